@@ -1,0 +1,3 @@
+"""Ensemble learning as a REST service."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,121 @@
+"""A node is one step of a compiled model: a matrix in, a matrix out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, NamedTuple
+
+from tutti.arrays import Indices, Matrix, Vector
+from tutti.errors import Code, TuttiError
+from tutti.spec.base import Rule
+
+ABSTAIN = -1
+
+
+class Decision(NamedTuple):
+    outputs: Matrix
+    labels: Indices
+    """Class positions, or `ABSTAIN`. Regression has one output, so its labels are all 0."""
+
+
+class Node(ABC):
+    """Subclasses are frozen dataclasses, and their fields are exactly what an artifact stores.
+
+    A field is a type from `tutti.arrays`, a JSON scalar, a node, a dataclass of such fields, or a
+    tuple of one of those. What a kernel derives for speed is a `cached_property`.
+    """
+
+    kinds: ClassVar[dict[str, type["Node"]]] = {}
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if kind is not None:
+            cls.kind = kind
+            Node.kinds[kind] = cls
+
+    @abstractmethod
+    def predict(self, x: Matrix) -> Matrix:
+        """Map C-contiguous, writable (rows, width) to (rows, outputs), each row on its own.
+
+        A model's outputs are its class probabilities, or one value. A detector's are
+        (1 - score, score).
+        """
+
+    @abstractmethod
+    def check(self, width: int) -> int:
+        """Prove that every shape and index is safe for any `width` floats; give the outputs."""
+
+    @classmethod
+    def examples(cls) -> Iterator[tuple["Node", Matrix]]:
+        """Tiny nodes, with inputs that between them reach every kernel the kind serves with."""
+        yield from ()
+
+    @property
+    def lean(self) -> Vector | None:
+        """Per-class factors that turn true probabilities into the decision, where it is tilted."""
+        return None
+
+    def decide(self, x: Matrix) -> Decision:
+        outputs = self.predict(x)
+        lean = self.lean
+        return Decision(outputs, (outputs if lean is None else outputs * lean).argmax(axis=1))
+
+    @property
+    def size(self) -> int:
+        """How many members or boosting rounds `first` can choose from."""
+        return 1
+
+    def first(self, count: int) -> "Node":
+        """The ensemble as it stood after `count` of its `size` members."""
+        return self
+
+    def under(self, rule: Rule) -> "Node":
+        """The same members, combined by another rule."""
+        raise TuttiError(
+            Code.INVALID_REQUEST,
+            "This model has no members that vote, so 'combine' does not apply. Leave it out.",
+        )
+
+    @property
+    def panel(self) -> "Panel | None":
+        """The members whose own answers can be shown, if there are any."""
+        return None
+
+
+class Polls(NamedTuple):
+    """What each member said."""
+
+    outputs: Matrix
+    """Shaped (members, rows, outputs)."""
+    labels: Indices
+    """Shaped (members, rows)."""
+
+
+class Panel(Node):
+    """A node made of members that each give a whole answer."""
+
+    @abstractmethod
+    def poll(self, x: Matrix) -> Polls:
+        """Memory grows with members x rows x outputs: give large inputs in slices."""
+
+    @property
+    @abstractmethod
+    def member_names(self) -> tuple[str, ...]: ...
+
+    @property
+    @abstractmethod
+    def member_weights(self) -> Vector | None:
+        """Shares that sum to 1, or None where a meta-learner decides."""
+
+    @property
+    def panel(self) -> "Panel":
+        return self
+
+
+def require(condition: object, claim: str) -> None:
+    """State one fact that a stored node must satisfy, such as 'children follow their parent'."""
+    if not condition:
+        raise TuttiError(
+            Code.INVALID_ARTIFACT,
+            f"The model file is damaged: it is not true that {claim}. Export it again.",
+        )

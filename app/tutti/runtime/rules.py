@@ -1,0 +1,135 @@
+"""The four ways to combine what members said.
+
+Every kernel takes `present` (members, rows), which says who has a say on each row. A row on which
+nobody has a say gets NaN.
+"""
+
+import numpy as np
+
+from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
+from tutti.jit import kernel
+from tutti.runtime.node import ABSTAIN, Decision, Polls
+from tutti.spec.base import Rule
+
+# Weights such as 0.1 + 0.2 against 0.3 are meant as a tie, whatever rounding makes of them.
+TIE = 1e-12
+
+
+def combine(
+    polls: Polls,
+    weights: Vector,
+    rule: Rule,
+    lean: Vector | None = None,
+    present: Mask | None = None,
+) -> Decision:
+    present = np.ones(polls.labels.shape, np.bool_) if present is None else present.copy()
+    if rule == "median":
+        values = _weighted_median(polls.outputs, weights, present)
+        return Decision(values, np.zeros(len(values), np.int64))
+    mean = _weighted_mean(polls.outputs, weights, present)
+    if rule == "average":
+        return Decision(mean, (mean if lean is None else mean * lean).argmax(axis=1))
+    return Decision(*_count_votes(polls.labels, mean, weights, present, rule == "majority"))
+
+
+@kernel
+def _weighted_mean(outputs: Cube, weights: Vector, present: Mask) -> Matrix:
+    members, rows, width = outputs.shape
+    mean = np.zeros((rows, width))
+    total = np.zeros(rows)
+    for member in range(members):
+        for row in range(rows):
+            weight = weights[member] * present[member, row]
+            total[row] += weight
+            for column in range(width):
+                mean[row, column] += weight * outputs[member, row, column]
+    for row in range(rows):
+        for column in range(width):
+            mean[row, column] /= total[row]
+    return mean
+
+
+@kernel
+def _count_votes(
+    labels: Indices, mean: Matrix, weights: Vector, present: Mask, needs_majority: bool
+) -> tuple[Matrix, Indices]:
+    """Vote shares and winners. A tie goes to the higher mean probability, then the first class.
+
+    A member that abstains spreads its vote evenly, so it helps no class win.
+    """
+    rows, classes = mean.shape
+    shares = np.zeros((rows, classes))
+    winners = np.zeros(rows, np.int64)
+    for row in range(rows):
+        total = abstained = 0.0
+        for member in range(len(weights)):
+            weight = weights[member] * present[member, row]
+            total += weight
+            if labels[member, row] == ABSTAIN:
+                abstained += weight
+            else:
+                shares[row, labels[member, row]] += weight
+        best = 0
+        for rival in range(1, classes):
+            lead = (shares[row, rival] - shares[row, best]) / total
+            if lead > TIE or (lead >= -TIE and mean[row, rival] > mean[row, best] + TIE):
+                best = rival
+        undecided = needs_majority and shares[row, best] / total <= 0.5 + TIE
+        winners[row] = ABSTAIN if undecided else best
+        for label in range(classes):
+            shares[row, label] = (shares[row, label] + abstained / classes) / total
+    return shares, winners
+
+
+@kernel
+def _weighted_median(outputs: Cube, weights: Vector, present: Mask) -> Matrix:
+    """The value with half of the weight on each side; midway where the halves meet exactly."""
+    members, rows, _ = outputs.shape
+    medians = np.full((rows, 1), np.nan)
+    values = np.empty(members)
+    says = np.empty(members)
+    for row in range(rows):
+        count = 0
+        half = 0.0
+        for member in range(members):
+            if present[member, row] and weights[member] > 0:
+                values[count] = outputs[member, row, 0]
+                says[count] = weights[member]
+                half += weights[member] / 2
+                count += 1
+        if count:
+            lower = _select(values, says, count, half * (1 - TIE))
+            upper = _select(values, says, count, half * (1 + TIE))
+            medians[row, 0] = lower + (upper - lower) / 2
+    return medians
+
+
+@kernel
+def _select(values: Vector, weights: Vector, count: int, rank: float) -> float:
+    """Quickselect: the least value at which the cumulative weight reaches `rank`."""
+    low, high = 0, count
+    while True:
+        pivot = values[(low + high) // 2]
+        smaller, at, larger = low, low, high
+        below = equal = 0.0
+        while at < larger:
+            value, weight = values[at], weights[at]
+            if value < pivot:
+                other = smaller
+                below += weight
+                smaller += 1
+            elif value > pivot:
+                other = larger = larger - 1
+            else:
+                other = at
+                equal += weight
+            values[at], weights[at] = values[other], weights[other]
+            values[other], weights[other] = value, weight
+            at += not value > pivot
+        if rank <= below and smaller > low:
+            high = smaller
+        elif rank <= below + equal or larger == high:
+            return float(pivot)
+        else:
+            rank -= below + equal
+            low = larger

@@ -1,0 +1,1 @@
+"""Decision trees: their stored form, and the nodes and kernels that run them."""

@@ -1,0 +1,41 @@
+"""Nodes that only route values between other nodes."""
+
+from dataclasses import dataclass
+
+from tutti.arrays import Indices, Matrix, Vector
+from tutti.runtime.node import Decision, Node, require
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Node, kind="select"):
+    """Some columns of the input, in a given order."""
+
+    columns: Indices
+
+    def predict(self, x: Matrix) -> Matrix:
+        return x.take(self.columns, axis=1)
+
+    def check(self, width: int) -> int:
+        require(((self.columns >= 0) & (self.columns < width)).all(), "selected columns exist")
+        return len(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Node, kind="chain"):
+    """`before` prepares the input of `after`, which gives the answer."""
+
+    before: Node
+    after: Node
+
+    def predict(self, x: Matrix) -> Matrix:
+        return self.after.predict(self.before.predict(x))
+
+    def decide(self, x: Matrix) -> Decision:
+        return self.after.decide(self.before.predict(x))
+
+    @property
+    def lean(self) -> Vector | None:
+        return self.after.lean
+
+    def check(self, width: int) -> int:
+        return self.after.check(self.before.check(width))

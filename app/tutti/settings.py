@@ -1,0 +1,46 @@
+"""Every setting, read from `TUTTI_*` variables."""
+
+from pathlib import Path
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 2**20
+GIB = 2**30
+
+
+class Limits(BaseSettings):
+    """What the service refuses. Each default is above what people really bring."""
+
+    model_config = SettingsConfigDict(env_prefix="TUTTI_", env_ignore_empty=True, frozen=True)
+
+    max_upload_bytes: PositiveInt = 2 * GIB
+    max_inflated_bytes: PositiveInt = 4 * GIB
+    max_request_bytes: PositiveInt = 256 * MIB
+    max_spec_bytes: PositiveInt = 1 * MIB
+    max_columns: PositiveInt = 10_000
+    max_classes: PositiveInt = 1_000
+    max_request_rows: PositiveInt = 1_000_000
+    max_json_depth: PositiveInt = 64
+    max_spec_depth: PositiveInt = 8
+    max_members: PositiveInt = 1_000_000
+    max_queued_jobs: PositiveInt = 1_000
+    max_connections: PositiveInt = 1_000
+    idle_seconds: PositiveFloat = 30.0
+    model_cache_bytes: PositiveInt = 2 * GIB
+    job_memory_bytes: PositiveInt | None = None
+    job_attempts: PositiveInt = 3
+
+
+class Settings(Limits):
+    home: Path = Path("tutti-data")
+    database_url: SecretStr | None = None
+    store_url: str | None = None
+    dask_scheduler: str | None = None
+    api_key: SecretStr | None = None
+    allowed_hosts: str = Field("", description="More Host names to accept, comma-separated.")
+    threads: PositiveInt | None = None
+    lease_seconds: PositiveFloat = 10.0
+    blob_grace_seconds: float = Field(3600.0, ge=0)
+    shutdown_seconds: PositiveFloat = 20.0
+    log_level: str = "info"

@@ -1,0 +1,1 @@
+"""What travels over the wire: requests, responses and ensemble specs."""

@@ -1,0 +1,75 @@
+"""The vocabulary that requests and responses share."""
+
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tutti.errors import TuttiError
+
+T = TypeVar("T")
+
+Label = bool | int | float | str
+Task = Literal["classification", "regression", "anomaly"]
+Rule = Literal["average", "plurality", "majority", "median"]
+Metric = Literal[
+    "accuracy",
+    "balanced_accuracy",
+    "log_loss",
+    "roc_auc",
+    "average_precision",
+    "precision",
+    "recall",
+    "f1",
+    "brier",
+    "rmse",
+    "mae",
+    "r2",
+]
+Metrics = dict[str, float | None]
+ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Share = Annotated[float, Field(gt=0, le=1)]
+ProperShare = Annotated[float, Field(gt=0, lt=1)]
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+Folds = Annotated[int, Field(ge=2, le=100)]
+
+
+class Request(BaseModel):
+    """Input: an unknown field or a value of the wrong type is refused, never ignored or coerced."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Response(BaseModel):
+    """Output: every field is always present, and a client skips those it does not know."""
+
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+
+class Page(Response, Generic[T]):
+    items: list[T]
+    next: str | None = None
+
+
+class Fault(Response):
+    pointer: str
+    detail: str
+
+
+class ProblemDetails(Response):
+    """The body of every error (RFC 9457)."""
+
+    status: int
+    title: str
+    detail: str
+    code: str
+    errors: list[Fault] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, error: TuttiError) -> "ProblemDetails":
+        code, pointer = error.code, error.pointer
+        faults = [] if pointer is None else [Fault(pointer=pointer, detail=error.detail)]
+        return cls(
+            status=code.status, title=code.title, detail=error.detail, code=code.slug, errors=faults
+        )

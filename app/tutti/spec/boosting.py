@@ -1,0 +1,32 @@
+"""The spec of gradient boosting."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from tutti.spec.base import Count, ProperShare, Share
+from tutti.spec.kind import ClassWeighted, Estimators
+
+Loss = Literal["log_loss", "squared_error", "absolute_error", "huber", "quantile", "poisson"]
+
+
+class GradientBoosting(ClassWeighted):
+    kind: Literal["gradient_boosting"] = "gradient_boosting"
+    n_estimators: Estimators = 100
+    learning_rate: float = Field(0.1, gt=0, le=100)
+    max_leaf_nodes: int = Field(31, ge=2, le=4096)
+    max_depth: Count | None = None
+    min_samples_leaf: Count | None = Field(None, description="Default: 20, less on small tables.")
+    max_features: Share = 1.0
+    max_bins: int = Field(255, ge=2, le=4095)
+    subsample: Share = 1.0
+    l2_regularization: float = Field(0.0, ge=0, le=1e9)
+    extra_trees: bool = Field(False, description="Draw each split's threshold at random.")
+    categories: Literal["partition", "one_hot"] = Field(
+        "partition", description="Split a category's levels into two sets, or one from the rest."
+    )
+    early_stopping: bool = False
+    validation_fraction: ProperShare = 0.1
+    n_iter_no_change: Count = 20
+    loss: Loss | None = Field(None, description="Default: log_loss or squared_error.")
+    quantile: ProperShare = 0.5

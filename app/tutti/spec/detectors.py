@@ -1,0 +1,16 @@
+"""Specs of anomaly detectors."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tutti.spec.base import Count, Share
+from tutti.spec.kind import Estimators, Kind
+
+
+class IsolationForest(Kind):
+    kind: Literal["isolation_forest"] = "isolation_forest"
+    n_estimators: Estimators = 100
+    max_samples: Literal["auto"] | Count | Share = "auto"
+    max_features: Share = 1.0
+    contamination: Literal["auto"] | Annotated[float, Field(gt=0, le=0.5)] = "auto"

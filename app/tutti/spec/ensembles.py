@@ -1,0 +1,166 @@
+"""The kinds that hold other specs, and `Spec`, the recursive union of all kinds."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tutti.spec.base import (
+    Count,
+    Folds,
+    ModelName,
+    ProperShare,
+    Rule,
+    Share,
+    VersionNumber,
+)
+from tutti.spec.boosting import GradientBoosting
+from tutti.spec.detectors import IsolationForest
+from tutti.spec.kind import ClassWeighted, Estimators, Kind
+from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
+from tutti.spec.trees import ExtraTrees, RandomForest, Tree
+
+
+class Bagging(ClassWeighted):
+    kind: Literal["bagging"] = "bagging"
+    base: "Spec | Annotated[list[Spec], Field(min_length=1)]" = Tree()
+    n_estimators: Estimators = 10
+    max_samples: Count | Share | None = None
+    max_features: Count | Share = 1.0
+    bootstrap: bool = True
+    balance: bool = False
+    combine: Rule = "average"
+
+    @property
+    def bases(self) -> "list[Spec]":
+        return self.base if isinstance(self.base, list) else [self.base]
+
+
+class AdaBoost(ClassWeighted):
+    kind: Literal["adaboost"] = "adaboost"
+    base: "Spec | None" = Field(None, description="Default: a stump, or depth 3 for regression.")
+    n_estimators: Estimators = 50
+    learning_rate: float = Field(1.0, gt=0, le=100)
+
+
+class Team(Kind):
+    """An ensemble of members that are each given their own spec."""
+
+    members: "list[Spec]" = Field([RandomForest(), GradientBoosting(), Linear()], min_length=1)
+
+
+class Voting(Team):
+    kind: Literal["voting"] = "voting"
+    weights: list[Annotated[float, Field(ge=0, le=1e12)]] | None = None
+    combine: Rule = "average"
+
+    @model_validator(mode="after")
+    def _one_weight_a_member(self) -> Self:
+        if self.weights is not None and len(self.weights) != len(self.members):
+            raise ValueError(
+                f"there are {len(self.members)} members but {len(self.weights)} weights; "
+                "give one weight a member"
+            )
+        if self.weights is not None and not any(self.weights):
+            raise ValueError("every weight is 0; give at least one member a positive weight")
+        return self
+
+
+class Blending(Team):
+    kind: Literal["blending"] = "blending"
+    refit: bool = Field(True, description="False keeps and averages the fold models.")
+    folds: Folds | None = Field(None, description="Default: the job's own folds.")
+    holdout: ProperShare | None = Field(None, description="One held-out share in place of folds.")
+    calibrate: bool = Field(False, description="Fit a temperature to the blended probabilities.")
+    combine: Rule = "average"
+
+    @model_validator(mode="after")
+    def _one_way_to_split(self) -> Self:
+        _refuse_both(self.folds, self.holdout)
+        return self
+
+
+class Stacking(Team):
+    kind: Literal["stacking"] = "stacking"
+    meta: "Spec" = Linear()
+    passthrough: bool = False
+    refit: bool = Field(True, description="False keeps and averages the fold models.")
+    folds: Folds | None = Field(None, description="Default: the job's own folds.")
+    holdout: ProperShare | None = Field(None, description="One held-out share in place of folds.")
+
+    @model_validator(mode="after")
+    def _one_way_to_split(self) -> Self:
+        _refuse_both(self.folds, self.holdout)
+        return self
+
+
+class ColumnMember(Kind):
+    """Somebody else's prediction, read from the table."""
+
+    kind: Literal["column"] = "column"
+    column: str | Annotated[dict[str, str], Field(min_length=2)]
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column] if isinstance(self.column, str) else list(self.column.values())
+
+
+class VersionMember(Kind):
+    """A trained version, copied in and not refitted."""
+
+    kind: Literal["version"] = "version"
+    model: ModelName
+    version: VersionNumber | None = Field(None, description="Default: the live one.")
+
+
+class Auto(Kind):
+    kind: Literal["auto"] = "auto"
+    max_latency_us: float | None = Field(None, gt=0)
+
+
+Spec = Annotated[
+    Tree
+    | Linear
+    | Svm
+    | NaiveBayes
+    | Knn
+    | Mlp
+    | Bagging
+    | RandomForest
+    | ExtraTrees
+    | AdaBoost
+    | GradientBoosting
+    | Voting
+    | Blending
+    | Stacking
+    | IsolationForest
+    | ColumnMember
+    | VersionMember
+    | Auto,
+    Field(discriminator="kind"),
+]
+
+for _recursive in (Bagging, AdaBoost, Team, Voting, Blending, Stacking):
+    _recursive.model_rebuild()
+
+
+def _refuse_both(folds: int | None, holdout: float | None) -> None:
+    if folds is not None and holdout is not None:
+        raise ValueError("both 'folds' and 'holdout' are set; give one of them")
+
+
+def children(spec: Spec) -> Iterator[tuple[str, Spec]]:
+    """The specs directly inside `spec`, each with its JSON pointer relative to `spec`."""
+    for field in ("base", "members", "meta"):
+        inner = getattr(spec, field, None)
+        if isinstance(inner, list):
+            yield from ((f"/{field}/{index}", child) for index, child in enumerate(inner))
+        elif inner is not None:
+            yield f"/{field}", inner
+
+
+def walk(spec: Spec, pointer: str = "/ensemble") -> Iterator[tuple[str, Spec]]:
+    """`spec` and everything nested in it, parents first."""
+    yield pointer, spec
+    for step, child in children(spec):
+        yield from walk(child, pointer + step)

@@ -1,0 +1,66 @@
+"""Jobs, as users see them."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from tutti.spec.base import Metrics, ProblemDetails, Request, Response, Task, VersionNumber
+from tutti.spec.card import MemberScore
+
+JobKind = Literal["training", "batch", "analysis"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
+
+
+class BatchRequest(Request):
+    dataset: str
+    model: str
+    version: VersionNumber | str | None = Field(None, description="A number or an alias.")
+    keep: list[str] = Field(default_factory=list)
+
+
+class Comparison(Response):
+    """The new version against the live one, on rows that neither was fitted on."""
+
+    metric: str
+    rows: int
+    live_version: int
+    live: float | None
+    candidate: float | None
+    promoted: bool
+    reason: str
+
+
+class Job(Response):
+    id: str
+    kind: JobKind
+    status: Status
+    progress: float = 0.0
+    stage: str | None = None
+    dataset: str
+    model: str | None = None
+    version: int | None = None
+    live: bool | None = None
+    task: Task | None = None
+    target: str | None = None
+    features: list[str] = Field(default_factory=list)
+    rows_used: int | None = None
+    notes: list[str] = Field(default_factory=list)
+    metrics: Metrics | None = None
+    fold_metrics: list[Metrics] | None = None
+    threshold: float | None = None
+    members: list[MemberScore] = Field(default_factory=list)
+    leaderboard: list[MemberScore] = Field(default_factory=list)
+    truncated: bool = False
+    comparison: Comparison | None = None
+    result: dict[str, Any] | None = None
+    error: ProblemDetails | None = None
+    attempts: int = 0
+    created_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ENDED

@@ -1,0 +1,45 @@
+"""Specs of the single learners other than trees."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tutti.spec.kind import ClassWeighted
+
+Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
+
+
+class Linear(ClassWeighted):
+    """Logistic or ridge regression."""
+
+    kind: Literal["linear"] = "linear"
+    C: Positive = 1.0
+    splines: bool = Field(False, description="Bend each number's effect with a spline.")
+
+
+class Svm(ClassWeighted):
+    kind: Literal["svm"] = "svm"
+    kernel: Literal["rbf", "linear"] = "rbf"
+    C: Positive = 1.0
+    gamma: Literal["scale"] | Positive = "scale"
+
+
+class NaiveBayes(ClassWeighted):
+    kind: Literal["naive_bayes"] = "naive_bayes"
+
+
+class Knn(ClassWeighted):
+    kind: Literal["knn"] = "knn"
+    n_neighbors: int = Field(5, ge=1, le=1000)
+    weights: Literal["uniform", "distance"] = "uniform"
+
+
+class Mlp(ClassWeighted):
+    kind: Literal["mlp"] = "mlp"
+    hidden_layer_sizes: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
+        [128, 128], min_length=1, max_length=8
+    )
+    alpha: float = Field(1e-4, ge=0, le=1e6)
+    learning_rate_init: float = Field(1e-3, gt=0, le=1)
+    max_iter: int = Field(200, ge=1, le=100_000)
+    early_stopping: bool = True

@@ -1,0 +1,42 @@
+"""Specs of the kinds that the tree grower fits."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from tutti.spec.base import Count, Rule, Share
+from tutti.spec.kind import ClassWeighted, Estimators
+
+MaxFeatures = Literal["auto", "sqrt", "log2"] | Count | Share | None
+
+
+class TreeParameters(ClassWeighted):
+    max_depth: Count | None = None
+    min_samples_split: int = Field(2, ge=2, lt=2**31)
+    min_samples_leaf: Count = 1
+    max_features: MaxFeatures = Field(
+        "auto",
+        description="Features tried at a split: a count, a share, or null for all. "
+        "'auto' is 'sqrt' in a classification forest, and otherwise all.",
+    )
+
+
+class Tree(TreeParameters):
+    kind: Literal["tree"] = "tree"
+
+
+class ForestParameters(TreeParameters):
+    n_estimators: Estimators = 100
+    max_samples: Count | Share | None = None
+    balance: bool = False
+    combine: Rule = "average"
+
+
+class RandomForest(ForestParameters):
+    kind: Literal["random_forest"] = "random_forest"
+    bootstrap: bool = True
+
+
+class ExtraTrees(ForestParameters):
+    kind: Literal["extra_trees"] = "extra_trees"
+    bootstrap: bool = False

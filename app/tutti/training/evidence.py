@@ -1,0 +1,60 @@
+"""Predictions for rows that fitted nothing, and the models that made them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutti.arrays import AnyArray, Indices, Mask, Matrix
+from tutti.runtime.committee import Committee
+from tutti.runtime.node import Decision, Node
+
+
+@dataclass(frozen=True, eq=False)
+class Bags:
+    """One bit for each member and each row of the sample: whether the member drew the row."""
+
+    bits: AnyArray
+    """Shaped (members, ceil(rows / 8)), as `np.packbits` packs."""
+
+    def left_out(self, positions: Indices) -> Mask:
+        """Shaped (members, positions)."""
+        masks = (128 >> (positions & 7)).astype(np.uint8)
+        left_out: Mask = self.bits.take(positions >> 3, axis=1) & masks == 0
+        return left_out
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """A model that can be questioned on rows that it did not learn from.
+
+    Rows are positions within the job's sample. With `bags`, the model is the published committee,
+    and only the members that left a row out answer for it.
+    """
+
+    node: Node
+    train: Indices
+    test: Indices
+    bags: Bags | None = None
+
+    def decide(self, x: Matrix, positions: Indices, count: int | None = None) -> Decision:
+        """Answer for `x`, the rows at `positions` or altered copies, with `count` members.
+
+        A row that every one of those members drew gets NaN.
+        """
+        node = self.node if count is None else self.node.first(count)
+        if self.bags is None or not isinstance(node, Committee):
+            return node.decide(x)
+        return node.tally(x, Bags(self.bags.bits[: node.size]).left_out(positions))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Held-out predictions for the rows at `positions` (ascending) within the job's sample."""
+
+    positions: Indices
+    decision: Decision
+    folds: Indices
+    """The fold that each of those rows is scored in."""
+    witnesses: tuple[Witness, ...]
+    members: tuple[Decision, ...] = ()
+    """For the same rows, each member of a vote, blend or stack. Empty for other kinds."""
