@@ -1,0 +1,145 @@
+"""What every benchmark needs: synthetic tables, timing, and a table of results."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from sklearn.datasets import make_classification, make_regression
+
+from tutti.arrays import Matrix, Vector
+from tutti.encoding.feature import Feature
+from tutti.training.sample import Problem, Sample
+
+LEVELS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Synthetic:
+    """An encoded table. Its first `categories` columns hold level codes; 0 classes is regression."""
+
+    x: Matrix
+    y: Vector
+    classes: int
+    categories: int
+
+    @property
+    def names(self) -> list[str]:
+        return [f"x{column}" for column in range(self.x.shape[1])]
+
+    def split(self, rows: int) -> tuple["Synthetic", "Synthetic"]:
+        """The first `rows`, and the rest."""
+        return (
+            Synthetic(self.x[:rows], self.y[:rows], self.classes, self.categories),
+            Synthetic(self.x[rows:], self.y[rows:], self.classes, self.categories),
+        )
+
+    def sample(self, threads: int = 1) -> Sample:
+        """The whole table, as Tutti's fit functions take it."""
+        features = tuple(
+            Feature(name, name, "category", LEVELS) if at < self.categories else Feature(name, name)
+            for at, name in enumerate(self.names)
+        )
+        if self.classes:
+            positive = 1 if self.classes == 2 else None
+            labels = tuple(range(self.classes))
+            problem = Problem(self.x, self.y, "classification", features, labels, positive)
+        else:
+            problem = Problem(self.x, self.y, "regression", features, metric="rmse")
+        return Sample.whole(problem, threads=threads)
+
+
+def synthetic(
+    rows: int,
+    columns: int = 20,
+    classes: int = 2,
+    *,
+    categories: int = 0,
+    gaps: float = 0.0,
+    seed: int = 0,
+) -> Synthetic:
+    """A noisy table with up to ten informative columns. `gaps` is the share of missing cells."""
+    informative = min(columns, 10)
+    if classes:
+        x, y = make_classification(
+            rows,
+            columns,
+            n_informative=informative,
+            n_redundant=0,
+            n_classes=classes,
+            flip_y=0.03,
+            random_state=seed,
+        )
+    else:
+        x, y = make_regression(
+            rows, columns, n_informative=informative, noise=30, random_state=seed
+        )
+    random = np.random.default_rng(seed)
+    for column in x.T[:categories]:
+        edges = np.quantile(column, np.arange(1, LEVELS) / LEVELS)
+        column[:] = random.permutation(LEVELS)[np.searchsorted(edges, column)]
+    if gaps:
+        x[random.random(x.shape) < gaps] = np.nan
+    return Synthetic(np.ascontiguousarray(x), y.astype(np.float64), classes, categories)
+
+
+def best_of(*works: Callable[[], object], repeats: int = 5, calls: int = 1) -> list[float]:
+    """The least seconds that a call of each work took, as the mean over `calls` calls.
+
+    The works take turns, so that a busy spell on the machine falls on all of them alike.
+    """
+    best = [math.inf] * len(works)
+    for _ in range(repeats):
+        for position, work in enumerate(works):
+            started = time.perf_counter()
+            for _ in range(calls):
+                work()
+            best[position] = min(best[position], (time.perf_counter() - started) / calls)
+    return best
+
+
+@dataclass(frozen=True)
+class Result:
+    """Our figure beside a peer's, or beside a budget. A ratio above 1 is in our favour."""
+
+    work: str
+    unit: str
+    ours: float
+    peer: str
+    theirs: float
+    target: float | None = None
+    better: Literal["lower", "higher"] = "lower"
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours if self.better == "lower" else self.ours / self.theirs
+
+    @property
+    def verdict(self) -> str:
+        if self.target is None:
+            return ""
+        return f"{self.target:.3g}x, {'met' if self.ratio >= self.target else 'MISSED'}"
+
+
+def print_results(results: Iterable[Result]) -> None:
+    print_table(
+        ["Work", "Unit", "Tutti", "Peer", "Peer's", "Ratio", "Target"],
+        (
+            [r.work, r.unit, figure(r.ours), r.peer, figure(r.theirs), f"{r.ratio:.2f}x", r.verdict]
+            for r in results
+        ),
+    )
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print Markdown, each row as soon as it is measured."""
+    print("|", " | ".join(header), "|")
+    print("|" + "---|" * len(header))
+    for row in rows:
+        print("|", " | ".join(row), "|", flush=True)
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
