@@ -1,6 +1,6 @@
 """Specs of the kinds that the tree grower fits."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -19,6 +19,11 @@ class TreeParameters(ClassWeighted):
         description="Features tried at a split: a count, a share, or null for all. "
         "'auto' is 'sqrt' in a classification forest, and otherwise all.",
     )
+
+    def resolved(self, auto: MaxFeatures = None) -> Self:
+        """With what 'auto' stands for written out."""
+        is_auto = self.max_features == "auto"
+        return self.model_copy(update={"max_features": auto}) if is_auto else self
 
 
 class Tree(TreeParameters):

@@ -1,0 +1,55 @@
+"""Which rows a member of a bagged ensemble learns from."""
+
+import numpy as np
+
+from tutti.arrays import Indices
+from tutti.training.sample import Sample
+
+
+def draw(
+    sample: Sample, seed: int, max_samples: float | None, bootstrap: bool, balance: bool
+) -> Indices:
+    """How many times one member draws each row of the sample.
+
+    `max_samples` is a count or a share of the rows. Under `balance` the member gets every row of
+    the rarest class, or `max_samples` of them, and as many of each other class.
+    """
+    random = np.random.default_rng(seed)
+    if not (balance and sample.classifies):
+        size = portion(max_samples, len(sample))
+        return np.bincount(_pick(random, len(sample), size, bootstrap), minlength=len(sample))
+
+    classes = [np.flatnonzero(sample.labels == label) for label in _present(sample)]
+    rarest = min(classes, key=len)
+    size = portion(max_samples, len(rarest))
+    drawn = [
+        rows[_pick(random, len(rows), size, bootstrap and rows is not rarest)] for rows in classes
+    ]
+    return np.bincount(np.concatenate(drawn), minlength=len(sample))
+
+
+def subspace(width: int, seed: int, max_features: float) -> Indices:
+    """The ascending positions, among `width` features, of those that one member may use."""
+    size = portion(max_features, width)
+    if size == width:
+        return np.arange(width)
+    return np.sort(np.random.default_rng([seed, 1]).choice(width, size, replace=False))
+
+
+def portion(amount: float | None, total: int) -> int:
+    """An integer is a count, a float a share and None everything: at least 1, at most `total`."""
+    if amount is None:
+        return total
+    return min(total, max(1, amount if isinstance(amount, int) else int(amount * total + 1e-9)))
+
+
+def _present(sample: Sample) -> Indices:
+    return np.flatnonzero(np.bincount(sample.labels))
+
+
+def _pick(random: np.random.Generator, total: int, size: int, replace: bool) -> Indices:
+    if replace:
+        return random.integers(total, size=size)
+    if size == total:
+        return np.arange(total)
+    return random.choice(total, size, replace=False, shuffle=False)

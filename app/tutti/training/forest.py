@@ -1,0 +1,62 @@
+"""Random forests, extra trees and bagged trees: trees grown apart, each on a bag of its own."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import TypeVar, cast
+
+import numpy as np
+
+from tutti.arrays import AnyArray
+from tutti.runtime.trees.forest import Forest
+from tutti.spec.ensembles import Bagging
+from tutti.spec.trees import ExtraTrees, RandomForest, Tree
+from tutti.training.bags import draw, subspace
+from tutti.training.evidence import Bags
+from tutti.training.grower import Grower, Sapling
+from tutti.training.sample import Fitted, Sample
+
+T = TypeVar("T")
+
+
+def fit_forest(spec: RandomForest | ExtraTrees, sample: Sample) -> Fitted:
+    spec = spec.resolved("sqrt" if sample.classifies else None)
+    return _bag_trees(spec, Grower(spec, sample, random_cuts=isinstance(spec, ExtraTrees)), sample)
+
+
+def fit_bagged_trees(spec: Bagging, sample: Sample) -> Fitted:
+    """Bagging whose base is one tree. Its `max_features` are drawn once for each member."""
+    base = cast(Tree, spec.bases[0]).resolved()
+    spec = spec.model_copy(update={"base": base})
+    return _bag_trees(spec, Grower(base, sample), sample, spec.max_features)
+
+
+def _bag_trees(
+    spec: RandomForest | ExtraTrees | Bagging, grower: Grower, sample: Sample, features: float = 1.0
+) -> Fitted:
+    def grow(seed: int) -> tuple[Sapling, AnyArray]:
+        counts = draw(sample, seed, spec.max_samples, spec.bootstrap, spec.balance)
+        columns = subspace(len(sample.columns), seed, features)
+        return grower.grow(counts * sample.weights, seed, columns), np.packbits(counts > 0)
+
+    saplings, drawn = zip(*_while_time_lasts(grow, spec.n_estimators, sample), strict=True)
+    return Fitted(
+        Forest(np.ones(len(saplings)), spec.combine, grower.gather(saplings)),
+        spec.model_copy(update={"n_estimators": len(saplings)}),
+        truncated=len(saplings) < spec.n_estimators,
+        bags=Bags(np.array(drawn)) if spec.bootstrap and not spec.balance else None,
+    )
+
+
+def _while_time_lasts(grow: Callable[[int], T], wanted: int, sample: Sample) -> list[T]:
+    """The first members, at least one. Every ticket that is taken is finished, so none is skipped."""
+    seeds, tickets = sample.seeds(wanted), count()
+    grown: dict[int, T] = {}
+
+    def work(thread: int) -> None:
+        while not (grown and sample.out_of_time) and (ticket := next(tickets)) < wanted:
+            grown[ticket] = grow(seeds[ticket])
+            if thread == 0:
+                sample.report(len(grown) / wanted)
+
+    sample.in_threads(work, range(sample.threads))
+    return [grown[ticket] for ticket in range(len(grown))]

@@ -1,0 +1,162 @@
+"""The best cut of one feature in one node, found in a histogram.
+
+codes     low . . . . . . . . . . . . . high      MISSING
+buckets   | 0 | 1 | 2 |  . . .  | at most 254 |   | 255 |     each 2 ** shift codes wide
+order     255, the occupied buckets ascending, 255
+
+Scanning `order` without its first entry sends missing values right, and without its last, left.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+
+from tutti.arrays import AnyArray, Bytes
+from tutti.training.grower.binning import BUCKETS, MISSING
+from tutti.training.grower.compiling import stage
+from tutti.training.grower.workspace import NO_GAIN, Branch, Cut, Histogram, Scratch, Span
+
+# With fewer rows than this, noting the touched buckets is cheaper than looking into all of them.
+FEW_ROWS = 128
+
+
+@stage
+def best_cut(branch: Branch, codes: AnyArray, span: Span, min_leaf: int, scratch: Scratch) -> Cut:
+    """Codes outside the span count as its ends, so a narrow span looks closely at one place."""
+    histogram, buckets = scratch.histogram, scratch.buckets[: len(codes)]
+    shift = 64 - leading_zeros((span.high - span.low) // BUCKETS)
+    _assign(codes, span, shift, buckets)
+    _fill(branch, buckets, min_leaf, scratch)
+    count = _list_occupied(buckets, (span.high - span.low) >> shift, histogram)
+
+    best = Cut(NO_GAIN, 0, False, np.nan)
+    for missing_left in range(1 + span.gaps):
+        order = histogram.order[1 - missing_left : 1 - missing_left + count + span.gaps]
+        first, last = _allowed(order, len(codes), min_leaf, histogram)
+        if branch.classes:
+            gain, at = _scan_classes(branch, order, max(first, missing_left), last, scratch)
+        else:
+            gain, at = _scan_deviations(branch, order, max(first, missing_left), last, histogram)
+        if gain > best.gain:
+            code = span.low + ((np.int64(order[at]) + 1) << shift) - 1
+            best = Cut(gain, MISSING - 1 if code >= span.high else code, missing_left > 0, np.nan)
+    _clear(histogram.order[1 : 1 + count + span.gaps], branch.classes, histogram)
+    return best
+
+
+@stage
+def gain_of(branch: Branch, squared_excess: float, left_weight: float) -> float:
+    """From how far the left side's sums exceed its fair share of the node's."""
+    # Boosting makes weights so unequal that the difference can be rounding alone.
+    right_weight = max(branch.weight - left_weight, branch.weight * 1e-14)
+    return squared_excess * branch.weight / (left_weight * right_weight)
+
+
+@stage
+def _assign(codes: AnyArray, span: Span, shift: int, buckets: Bytes) -> None:
+    low, high = np.uint16(span.low), np.uint16(span.high)
+    for row in range(len(codes)):
+        bucket = np.uint16(min(max(codes[row], low), high) - low) >> np.uint16(shift & 15)
+        buckets[row] = np.uint8(BUCKETS) if codes[row] == MISSING else np.uint8(bucket)
+
+
+@stage
+def _fill(branch: Branch, buckets: Bytes, min_leaf: int, scratch: Scratch) -> None:
+    histogram = scratch.histogram
+    if branch.classes:
+        for row in range(len(buckets)):
+            bucket, weight = buckets[row], branch.weights[row]
+            histogram.weights[bucket] += weight
+            histogram.moments[bucket * np.uint32(branch.classes) + scratch.slots[row]] += weight
+    else:
+        for row in range(len(buckets)):
+            bucket = buckets[row]
+            histogram.weights[bucket] += branch.weights[row]
+            histogram.moments[bucket] += branch.moments[row]
+    if min_leaf > 1:
+        for row in range(len(buckets)):
+            histogram.counts[buckets[row]] += 1
+
+
+@stage
+def _list_occupied(buckets: Bytes, highest: int, histogram: Histogram) -> int:
+    """Write `order`, and count its buckets of values."""
+    order, touched, one = histogram.order, histogram.touched, np.uint64(1)
+    end = one
+    if len(buckets) >= FEW_ROWS or len(buckets) > highest:
+        for bucket in range(highest + 1):
+            order[end] = bucket
+            end += np.uint64(histogram.weights[bucket] > 0)
+    else:
+        for row in range(len(buckets)):
+            touched[np.uint64(buckets[row] >> 6)] |= one << np.uint64(buckets[row] & 63)
+        touched[BUCKETS // 64] &= ~(one << np.uint64(BUCKETS % 64))
+        for word in range((BUCKETS + 1) // 64):
+            bits, touched[word] = touched[word], 0
+            while bits:
+                order[end] = 64 * word + np.int64(trailing_zeros(bits))
+                end += one
+                bits &= bits - one
+    order[0] = order[end] = BUCKETS
+    return int(np.int64(end)) - 1
+
+
+@stage
+def _allowed(order: Bytes, rows: int, min_leaf: int, histogram: Histogram) -> tuple[int, int]:
+    """The range of places in `order` after which a cut leaves `min_leaf` rows on each side."""
+    if min_leaf == 1:
+        return 0, len(order) - 1
+    first = last = left = 0
+    for at in range(len(order)):
+        left += histogram.counts[order[at]]
+        first += left < min_leaf
+        last += left <= rows - min_leaf
+    return first, last
+
+
+@stage
+def _scan_deviations(
+    branch: Branch, order: Bytes, first: int, last: int, histogram: Histogram
+) -> tuple[float, int]:
+    best, best_at = NO_GAIN, 0
+    weight = moment = 0.0
+    for at in range(last):
+        weight += histogram.weights[order[at]]
+        moment += histogram.moments[order[at]]
+        excess = moment - weight * branch.mean
+        gain = gain_of(branch, excess * excess, weight) if at >= first else NO_GAIN
+        best_at = at if gain > best else best_at
+        best = gain if gain > best else best
+    return best, best_at
+
+
+@stage
+def _scan_classes(
+    branch: Branch, order: Bytes, first: int, last: int, scratch: Scratch
+) -> tuple[float, int]:
+    histogram, excess = scratch.histogram, scratch.left
+    for slot in range(branch.classes):
+        excess[slot] = 0.0
+    best, best_at = NO_GAIN, 0
+    weight = 0.0
+    for at in range(last):
+        added, by_class = histogram.weights[order[at]], order[at] * np.uint32(branch.classes)
+        weight += added
+        squares = 0.0
+        for slot in range(branch.classes):
+            moved = histogram.moments[by_class + np.uint64(slot)] - added * scratch.shares[slot]
+            excess[slot] += moved
+            squares += excess[slot] * excess[slot]
+        gain = gain_of(branch, squares, weight) if at >= first else NO_GAIN
+        best_at = at if gain > best else best_at
+        best = gain if gain > best else best
+    return best, best_at
+
+
+@stage
+def _clear(occupied: Bytes, classes: int, histogram: Histogram) -> None:
+    for at in range(len(occupied)):
+        bucket = occupied[at]
+        histogram.weights[bucket] = histogram.moments[bucket] = 0.0
+        histogram.counts[bucket] = 0
+        for slot in range(classes):
+            histogram.moments[bucket * np.uint32(classes) + np.uint64(slot)] = 0.0

@@ -1,0 +1,125 @@
+"""The grower as its callers see it: bin a sample once, then grow any number of trees on it."""
+
+import math
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from tutti.arrays import Indices, Vector
+from tutti.encoding.feature import Feature
+from tutti.runtime.trees.arrays import CATEGORY, LEAF, Trees
+from tutti.spec.trees import Tree, TreeParameters
+from tutti.training.bags import portion
+from tutti.training.grower.binning import bin_sample
+from tutti.training.grower.growing import grow
+from tutti.training.grower.recording import LARGEST_SET
+from tutti.training.grower.workspace import Bag, Rules, Sapling, Scratch
+from tutti.training.sample import Problem, Sample
+
+__all__ = ["Grower", "Sapling", "warm"]
+
+
+class Grower:
+    """Threads may share one: each grows its trees in memory of its own."""
+
+    def __init__(self, spec: TreeParameters, sample: Sample, *, random_cuts: bool = False) -> None:
+        self._spec = spec
+        self._random_cuts = random_cuts
+        self._classes = len(sample.problem.classes)
+        self._binned = bin_sample(sample)
+        # Squares of the targets must not overflow, and a power of two changes no digit.
+        self._unit = 1.0 if self._classes else _power_of_two(np.abs(sample.y).max())
+        self._targets = sample.y / self._unit
+        self._memory = threading.local()
+
+    def grow(self, weights: Vector, seed: int, features: Indices | None = None) -> Sapling:
+        """One tree on the rows with a positive weight, and on `features` of the sample's."""
+        allowed = np.arange(len(self._binned.columns)) if features is None else features
+        rules = self._rules(len(allowed))
+        weights = weights / _power_of_two(weights.max())
+        bag, scratch, tree = self._workspace()
+        while True:
+            scratch.random[0], used = seed, np.zeros(4, np.int64)
+            problem = self._binned, self._targets, weights, allowed.copy()
+            if grow(*problem, rules, bag, scratch, tree, used):
+                break
+            tree = self._memory.tree = tree.enlarged(values=used[3] == len(tree.values))
+        nodes, sets, words, values = used
+        lengths = nodes, nodes, nodes, nodes, sets, words, values
+        return Sapling(*(part[:length].copy() for part, length in zip(tree, lengths, strict=True)))
+
+    def gather(self, saplings: Sequence[Sapling]) -> Trees:
+        """The trees end to end. Their pure leaves share one row of values for each class."""
+        set_ends, sets, words, values = [np.zeros(1, np.int64)], 0, 0, 0
+        starts = np.cumsum([0, *(len(tree.feature) for tree in saplings)])
+        threshold = np.concatenate([tree.threshold for tree in saplings])
+        child = np.concatenate([tree.child for tree in saplings])
+        for tree, start, end in zip(saplings, starts, starts[1:], strict=False):
+            if len(tree.values):
+                own_row = (tree.feature == LEAF) & (tree.child >= self._classes)
+                child[start:end] += own_row * np.int32(values)
+                values += len(tree.values)
+            if len(tree.sets):
+                threshold[start:end][tree.flags == CATEGORY] += sets
+                set_ends.append(tree.set_ends + words)
+                sets, words = sets + len(tree.set_ends), words + len(tree.sets)
+        pure = np.eye(self._classes, self._classes or 1)
+        return Trees(
+            starts=starts,
+            feature=np.concatenate([tree.feature for tree in saplings]),
+            threshold=threshold,
+            child=child,
+            flags=np.concatenate([tree.flags for tree in saplings]),
+            set_starts=np.concatenate(set_ends),
+            sets=np.concatenate([tree.sets for tree in saplings]),
+            values=np.concatenate([pure, *(tree.values for tree in saplings)]) * self._unit,
+        )
+
+    def _rules(self, width: int) -> Rules:
+        spec = self._spec
+        tries = _tries(spec, width)
+        return Rules(
+            classes=self._classes,
+            max_depth=spec.max_depth or 2**31,
+            min_split=max(spec.min_samples_split, 2 * spec.min_samples_leaf),
+            min_leaf=spec.min_samples_leaf,
+            tries=tries,
+            random_cuts=self._random_cuts,
+            # A second look costs as much as one more feature. Deep trees mend a coarse cut below.
+            exact_cuts=not self._random_cuts and (tries == width or spec.max_depth is not None),
+        )
+
+    def _workspace(self) -> tuple[Bag, Scratch, Sapling]:
+        memory, rows = self._memory, len(self._targets)
+        if not hasattr(memory, "tree"):
+            lanes = 2, rows
+            memory.bag = Bag(np.empty(lanes, np.uint32), np.empty(lanes), np.empty(lanes))
+            memory.scratch = Scratch.sized(self._binned, self._classes)
+            outputs = self._classes or 1
+            memory.tree = Sapling.sized(rows, outputs, LARGEST_SET + rows, rows // outputs + 1)
+        return memory.bag, memory.scratch, memory.tree
+
+
+def _tries(spec: TreeParameters, width: int) -> int:
+    match spec.max_features:
+        case "auto":
+            return width
+        case "sqrt":
+            return math.isqrt(width)
+        case "log2":
+            return max(1, width.bit_length() - 1)
+        case amount:
+            return portion(amount, width)
+
+
+def _power_of_two(size: float) -> float:
+    """The greatest that does not exceed a positive `size`."""
+    return math.ldexp(0.5, math.frexp(size)[1])
+
+
+def warm() -> None:
+    """Compile the kernel, or load it from the cache, so that no job has to wait for it."""
+    values = np.arange(2.0)
+    sample = Sample.whole(Problem(values[:, None], values, "regression", (Feature("x", "x"),)))
+    Grower(Tree(), sample).grow(sample.weights, seed=0)

@@ -1,0 +1,170 @@
+"""The values that the stages pass to each other, and the memory that they work in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tutti.arrays import AnyArray, Bytes, Indices, Int32s, Matrix, Vector, Words
+from tutti.training.grower.binning import BUCKETS, Binned
+
+NO_GAIN = -1.0
+
+
+class Rules(NamedTuple):
+    classes: int
+    """0 for regression."""
+    max_depth: int
+    min_split: int
+    min_leaf: int
+    tries: int
+    """Features sampled at a node."""
+    random_cuts: bool
+    exact_cuts: bool
+    """Whether the winning cut is sought again, code by code, around its bucket's edge."""
+
+
+class Bag(NamedTuple):
+    """The rows of one tree, in two lanes. A split deals a node's rows into the other lane.
+
+    lane 0   | root . . . . . . . . . . . . . |      then   | left-left | left-right |
+    lane 1   | left . . . . . . . . | right . |
+
+    So a node is one stretch of a lane, and its rows stay in ascending order.
+    """
+
+    rows: AnyArray
+    weights: Matrix
+    targets: Matrix
+
+
+class Branch(NamedTuple):
+    """The node being split. A row's deviation is its target less that of one row, the pivot.
+
+    With classes it is 1 for every class but the pivot's: for two, Gini impurity is its variance.
+    """
+
+    rows: AnyArray
+    weights: Vector
+    targets: Vector
+    moments: Vector
+    """Weight times deviation, for each row."""
+    pivot: float
+    weight: float
+    mean: float
+    """Of the deviations."""
+    spread: float
+    """Their weighted sum of squares about the mean: 0 in a pure node."""
+    classes: int
+    """How many are present, where that is more than two. Otherwise 0: deviations say it all."""
+
+
+class Span(NamedTuple):
+    """The range of a feature's codes within a node. `low` is above `high` if all are missing."""
+
+    low: int
+    high: int
+    gaps: bool
+
+
+class Cut(NamedTuple):
+    gain: float
+    """The fall in squared error or Gini impurity, or NO_GAIN where no cut is allowed."""
+    code: int
+    """Codes up to this one go left."""
+    missing_left: bool
+    drawn: float
+    """The threshold of a random cut. NaN asks for the midpoint."""
+
+
+class Histogram(NamedTuple):
+    """Sums by bucket, all zero between uses. The last bucket holds the missing values."""
+
+    weights: Vector
+    moments: Vector
+    """One for each bucket or, with many classes, a weight for each bucket and class."""
+    counts: Indices
+    touched: Words
+    order: Bytes
+
+
+class Scratch(NamedTuple):
+    random: Words
+    """The state of the random generator."""
+    pending: Indices
+    """A stack of nodes to visit, one row each."""
+    codes: AnyArray
+    """Two lanes: a node's codes for the best feature so far, and for the one on trial."""
+    buckets: Bytes
+    moments: Vector
+    slots: AnyArray
+    """Each row's class, numbered among those in the node, so that absent classes cost nothing."""
+    class_slots: Indices
+    shares: Vector
+    """Of the node's weight, by slot."""
+    left: Vector
+    """Running sums by slot."""
+    level_sums: Matrix
+    level_codes: AnyArray
+    levels_seen: AnyArray
+    histogram: Histogram
+
+    @classmethod
+    def sized(cls, binned: Binned, classes: int) -> "Scratch":
+        rows, slots = binned.codes.shape[1], max(classes, 1)
+        levels = int(binned.levels.max(initial=0)) + 2
+        histogram = Histogram(
+            weights=np.zeros(BUCKETS + 1),
+            moments=np.zeros((BUCKETS + 1) * slots),
+            counts=np.zeros(BUCKETS + 1, np.int64),
+            touched=np.zeros((BUCKETS + 1) // 64, np.uint64),
+            order=np.zeros(BUCKETS + 3, np.uint8),
+        )
+        return cls(
+            random=np.zeros(1, np.uint64),
+            pending=np.empty((rows + 1, 5), np.int64),
+            codes=np.empty((2, rows), np.uint16),
+            buckets=np.empty(rows, np.uint8),
+            moments=np.empty(rows),
+            slots=np.empty(rows, np.uint32),
+            class_slots=np.full(slots, -1),
+            shares=np.empty(slots),
+            left=np.empty(slots),
+            level_sums=np.zeros((levels, 3)),
+            level_codes=np.empty(levels, np.uint16),
+            levels_seen=np.empty(levels, np.uint16),
+            histogram=histogram,
+        )
+
+
+class Sapling(NamedTuple):
+    """One tree, laid out as in `Trees`, but for its leaves' rows.
+
+    A leaf of one class points at that class's number, and any other at `classes` plus its row of
+    `values`. A forest then needs the rows for pure leaves only once.
+    """
+
+    feature: Int32s
+    threshold: Vector
+    child: Int32s
+    flags: Bytes
+    set_ends: Indices
+    sets: Words
+    values: Matrix
+
+    @classmethod
+    def sized(cls, rows: int, outputs: int, words: int, values: int) -> "Sapling":
+        return cls(
+            feature=np.empty(2 * rows, np.int32),
+            threshold=np.empty(2 * rows),
+            child=np.empty(2 * rows, np.int32),
+            flags=np.empty(2 * rows, np.uint8),
+            set_ends=np.empty(rows, np.int64),
+            sets=np.empty(words, np.uint64),
+            values=np.empty((values, outputs)),
+        )
+
+    def enlarged(self, *, values: bool) -> "Sapling":
+        """With four times the room for values, or else for sets."""
+        if values:
+            return self._replace(values=np.empty((4 * len(self.values), self.values.shape[1])))
+        return self._replace(sets=np.empty(4 * len(self.sets), np.uint64))
