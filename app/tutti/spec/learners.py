@@ -15,17 +15,26 @@ class Linear(ClassWeighted):
     kind: Literal["linear"] = "linear"
     C: Positive = 1.0
     splines: bool = Field(False, description="Bend each number's effect with a spline.")
+    max_iter: int = Field(200, ge=1, le=100_000, description="Ridge needs no iterations.")
 
 
 class Svm(ClassWeighted):
     kind: Literal["svm"] = "svm"
     kernel: Literal["rbf", "linear"] = "rbf"
     C: Positive = 1.0
-    gamma: Literal["scale"] | Positive = "scale"
+    gamma: Literal["scale"] | Annotated[float, Field(ge=1e-9, le=1e4)] = "scale"
+    epsilon: float = Field(
+        0.1, ge=0, le=10, description="Regression errors to ignore, in standard deviations."
+    )
+    max_samples: int | None = Field(
+        None, ge=10, lt=2**31, description="Learn from at most this many rows, drawn at random."
+    )
 
 
 class NaiveBayes(ClassWeighted):
     kind: Literal["naive_bayes"] = "naive_bayes"
+    alpha: Positive = Field(1.0, description="Added to the count of each level and word.")
+    var_smoothing: Positive = Field(1e-9, description="Added to the variance of each score.")
 
 
 class Knn(ClassWeighted):

@@ -1,0 +1,1 @@
+"""The compiled forms of the learners that are not trees."""

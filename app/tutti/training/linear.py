@@ -1,0 +1,49 @@
+"""Logistic and ridge regression."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from tutti.runtime.learners.network import Network
+from tutti.spec.learners import Linear
+from tutti.training.preparation import Recipe, compact_matrix, learn_preparation, unit_weights
+from tutti.training.sample import Fitted, Sample
+from tutti.training.target import Target
+
+STRAIGHT = Recipe(max_levels=1024, sparse=True)
+CURVED = Recipe(softness=1 / 3, max_levels=1024, knots=8, sparse=True)
+STRETCH_WORK = 2e9
+"""Multiplications between looks at the clock. Each look costs L-BFGS what it knew of curvature."""
+
+
+def fit_linear(spec: Linear, sample: Sample) -> Fitted:
+    preparation = learn_preparation(sample, CURVED if spec.splines else STRAIGHT)
+    target, x = Target.of(sample), sample.full_x
+    if not preparation.width:
+        return Fitted(target.baseline(preparation, sample), spec)
+    prepared = compact_matrix(preparation, x)
+    if sample.classifies:
+        estimator, allowed = _fit_logistic(spec, sample, prepared, target)
+    else:
+        estimator, allowed = Ridge(alpha=1 / spec.C, tol=1e-8), spec.max_iter
+        estimator.fit(prepared, target.y, unit_weights(sample))
+    layer = target.last_layer(np.atleast_2d(estimator.coef_).T, np.atleast_1d(estimator.intercept_))
+    node = Network(preparation, (), layer, target.unscale)
+    target.confirm("linear model", node, x, estimator, prepared)
+    return Fitted(node, spec.model_copy(update={"max_iter": allowed}), allowed < spec.max_iter)
+
+
+def _fit_logistic(spec: Linear, sample: Sample, prepared: Any, target: Target) -> tuple[Any, int]:
+    """The estimator, and how many iterations the deadline allowed it."""
+    estimator = LogisticRegression(C=spec.C, warm_start=True)
+    stretch = max(10, int(STRETCH_WORK / (prepared.size * (2 + len(target.seen) / 4))))
+    for done in range(0, spec.max_iter, stretch):
+        if done and sample.out_of_time:
+            return estimator, done
+        estimator.max_iter = min(stretch, spec.max_iter - done)
+        estimator.fit(prepared, target.y, unit_weights(sample))
+        if estimator.n_iter_.max() < estimator.max_iter:
+            break
+        sample.report((done + estimator.max_iter) / spec.max_iter)
+    return estimator, spec.max_iter
