@@ -1,0 +1,135 @@
+"""AdaBoost: each member attends to the rows that those before it got wrong.
+
+Classes follow SAMME (Zhu, Zou, Rosset and Hastie, 2009), and values AdaBoost.R2 (Drucker, 1997).
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from tutti.arrays import Matrix, Vector
+from tutti.runtime.calibration import Calibrated
+from tutti.spec.ensembles import AdaBoost, Spec
+from tutti.spec.trees import Tree
+from tutti.training.boosted_members import Members, members_of
+from tutti.training.sample import Fitted, Sample
+from tutti.training.splits import holdout
+
+# No row is ever forgotten, so the error stays positive however high the learning rate.
+LEAST_WEIGHT = 1e-50
+PILOT_ROWS = 10_000
+PILOT_HOLDOUT = 0.3
+GREATEST_POWER = 900.0
+
+
+def fit_adaboost(spec: AdaBoost, sample: Sample) -> Fitted:
+    base = spec.base or Tree(max_depth=1 if sample.classifies else 3)
+    members = members_of(base, sample)
+    pilot = _Pilot(base, spec, sample) if sample.classifies else None
+    says: list[float] = []
+    for say in _boost(members, spec):
+        says.append(say)
+        if pilot:
+            pilot.advance()
+        sample.report(len(says) / spec.n_estimators)
+        if sample.out_of_time:
+            break
+
+    stopped = len(says) < spec.n_estimators
+    truncated = members.truncated or (stopped and sample.out_of_time)
+    note = (
+        f"AdaBoost stopped with {len(says)} of {spec.n_estimators} members: its base either "
+        "fitted every row or did no better than chance."
+    )
+    committee = members.committee(np.array(says))
+    even = np.ones(sample.problem.outputs)
+    return Fitted(
+        Calibrated(committee, pilot.power(), 1.0, even) if pilot else committee,
+        spec.model_copy(update={"base": members.spec, "n_estimators": len(says)}),
+        truncated=truncated,
+        notes=(note,) if stopped and not truncated else (),
+    )
+
+
+def _boost(members: Members, spec: AdaBoost) -> Iterator[float]:
+    """Add members one by one, and yield the say that each has in the vote or the median."""
+    sample = members.sample
+    rival_classes = len(np.unique(sample.y)) - 1 if sample.classifies else 1
+    log_weights = np.log(sample.weights)
+    for count, seed in enumerate(sample.seeds(spec.n_estimators)):
+        weights = np.maximum(np.exp(log_weights - log_weights.max()), LEAST_WEIGHT)
+        weights /= weights.sum()
+        losses = _losses(members.add(weights, seed), sample)
+        error = float((weights * losses).sum())
+        useless = error >= rival_classes / (rival_classes + 1) - 1e-12 and error > 0
+        if useless or members.truncated or (error == 0 and count == 0):
+            if count == 0:
+                yield 1.0
+            return
+        # A perfect member would have an infinite say. It is heard as if half a row were wrong.
+        odds = (1 - error) / error if error else 2 * len(sample)
+        say = spec.learning_rate * math.log(odds * max(rival_classes, 1))
+        yield say
+        if error == 0:
+            return
+        log_weights += say * losses
+
+
+def _losses(answers: Vector, sample: Sample) -> Vector:
+    """Between 0 and 1: whether the label is wrong, or the error as a share of the largest."""
+    if sample.classifies:
+        return (answers != sample.y).astype(np.float64)
+    errors = np.abs(answers - sample.y)
+    return errors / (errors.max() or 1.0)
+
+
+class _Pilot:
+    """The same boosting on a part of the rows, to learn on the rest how sure a vote is.
+
+    Vote shares are not probabilities: stumps win by a whisker where they are certain, and deep
+    trees are unanimous on every row that they were fitted to. Probabilities are taken in
+    proportion to (1 + share) ** power, which is nearly a softmax and keeps the order of the classes.
+    The pilot keeps step with the real fit, so that a deadline stops both at the same member.
+    """
+
+    def __init__(self, base: Spec, spec: AdaBoost, sample: Sample) -> None:
+        self._classes = sample.problem.outputs
+        self._says: list[float] = []
+        self._rounds: Iterator[float] = iter(())
+        if len(sample) > PILOT_ROWS and (part := holdout(sample, PILOT_ROWS / len(sample))):
+            sample = sample.take(part.test)
+        if fold := holdout(sample, PILOT_HOLDOUT):
+            self._held = sample.take(fold.test)
+            self._members = members_of(base, replace(sample.take(fold.train), deadline=math.inf))
+            self._rounds = _boost(self._members, spec)
+
+    def advance(self) -> None:
+        self._says.extend(islice(self._rounds, 1))
+
+    def power(self) -> float:
+        """At least the flat softmax of scikit-learn, which needs no evidence."""
+        least = self._classes / (self._classes - 1) ** 2 / math.log(2)
+        if not self._says:
+            return least
+        shares = self._members.committee(np.array(self._says)).predict(self._held.full_x)
+        return _best_power(np.log1p(shares), self._held, least)
+
+
+def _best_power(scores: Matrix, held: Sample, least: float) -> float:
+    # One imagined row of doubt keeps the power finite where every held-out vote is right.
+    doubt = 1 / (len(held) + 1)
+    rows, weights = np.arange(len(held)), held.weights / held.weights.sum()
+
+    def log_loss(log_power: float) -> float:
+        logs = log_softmax(math.exp(log_power) * scores, axis=1)
+        by_row = (1 - doubt) * logs[rows, held.labels] + doubt * logs.mean(axis=1)
+        return -float((weights * by_row).sum())
+
+    bounds = math.log(least), math.log(GREATEST_POWER)
+    best = minimize_scalar(log_loss, bounds=bounds, method="bounded", options={"xatol": 0.02})
+    return math.exp(best.x)
