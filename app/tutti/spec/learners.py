@@ -48,7 +48,17 @@ class Mlp(ClassWeighted):
     hidden_layer_sizes: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
         [128, 128], min_length=1, max_length=8
     )
-    alpha: float = Field(1e-4, ge=0, le=1e6)
-    learning_rate_init: float = Field(1e-3, gt=0, le=1)
-    max_iter: int = Field(200, ge=1, le=100_000)
+    splines: bool = Field(True, description="Also show each number as steps between quantiles.")
+    alpha: float = Field(0.1, ge=0, le=1e6)
+    learning_rate_init: float = Field(0.008, gt=0, le=1)
+    batch_size: int | None = Field(None, ge=1, le=65_536, description="By default, suits the rows.")
+    max_iter: int | None = Field(
+        None, ge=1, le=100_000, description="Epochs. By default, fewer the more rows there are."
+    )
     early_stopping: bool = True
+    stage_steps: list[Annotated[int, Field(ge=0, lt=2**31)]] | None = Field(
+        None,
+        min_length=3,
+        max_length=3,
+        description="The most batches at each of three falling rates. A time limit sets these.",
+    )

@@ -67,13 +67,10 @@ def _offer(distances: Matrix, found: Indices, row: int, distance: float, point: 
     """Let a point replace the farthest one kept, if it is nearer. Gives the farthest distance."""
     if (distance, point) < (distances[row, 0], found[row, 0]):
         at, size = 0, distances.shape[1]
-        while (child := 2 * at + 1) < size:
-            other = min(child + 1, size - 1)
-            if (distances[row, other], found[row, other]) > (
-                distances[row, child],
-                found[row, child],
-            ):
-                child = other
+        while 2 * at + 1 < size:
+            left, right = 2 * at + 1, min(2 * at + 2, size - 1)
+            leads = (distances[row, left], found[row, left])
+            child = right if (distances[row, right], found[row, right]) > leads else left
             if (distances[row, child], found[row, child]) < (distance, point):
                 break
             distances[row, at], found[row, at] = distances[row, child], found[row, child]

@@ -1,0 +1,158 @@
+"""Drives scikit-learn's perceptron a few batches at a time, and compiles what it has learned."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from tutti.arrays import AnyArray, Indices, Matrix
+from tutti.errors import Code, TuttiError
+from tutti.runtime.learners.layer import Layer, block_rows
+from tutti.runtime.learners.network import Network
+from tutti.runtime.learners.preparation import Preparation
+from tutti.spec.learners import Mlp
+from tutti.training.preparation import unit_weights
+from tutti.training.sample import Sample
+from tutti.training.target import CONFIRMED_ROWS, Target
+
+AVERAGED_SHARE = 0.25
+"""The average reaches back over about this share of the steps taken so far."""
+NEGLIGIBLE = 1e-12
+
+
+class _Inputs:
+    """Prepared rows as gradient descent likes them: centred, and with hats summed into ramps.
+
+    Both are linear, so the first layer absorbs them and serving does neither.
+    """
+
+    def __init__(self, preparation: Preparation, x: Matrix) -> None:
+        self._preparation = preparation
+        self.rows = np.empty((len(x), preparation.width), np.float32)
+        step = block_rows(preparation.width)
+        for start in range(0, len(x), step):
+            self.rows[start : start + step] = self._ramps(x[start : start + step])
+        self._varied = np.ptp(self.rows, axis=0) > 0
+        self._centres = self.rows.mean(axis=0, dtype=np.float64)
+        self.rows -= self._centres.astype(np.float32)
+
+    def exactly(self, x: Matrix) -> Matrix:
+        return (self._ramps(x) - self._centres) * self._varied
+
+    def absorb(self, weights: Matrix, bias: AnyArray) -> Layer:
+        """An input that never varied keeps its random first weights, so they are dropped."""
+        weights = weights * self._varied[:, None]
+        bias = bias - self._centres @ weights
+        curves = self._by_curve(weights.T)
+        curves[:] = curves.cumsum(axis=2)
+        return Layer(weights, bias)
+
+    def _ramps(self, x: Matrix) -> Matrix:
+        prepared = self._preparation.predict(x)
+        curves = self._by_curve(prepared)[:, :, ::-1]
+        curves[:] = curves.cumsum(axis=2)
+        return prepared
+
+    def _by_curve(self, matrix: Matrix) -> AnyArray:
+        knots = self._preparation.knots
+        return matrix[:, matrix.shape[1] - knots.size :].reshape(len(matrix), *knots.shape)
+
+
+class Descent:
+    """The library fixes Adam's rate when it starts, so each new rate is a warm start."""
+
+    def __init__(self, spec: Mlp, preparation: Preparation, sample: Sample, batch: int) -> None:
+        self._preparation, self._sample, self._batch = preparation, sample, batch
+        self._target, self._inputs = Target.of(sample), _Inputs(preparation, sample.full_x)
+        self._y = self._target.y if sample.classifies else self._target.y.astype(np.float32)
+        self._weights = unit_weights(sample).astype(np.float32) if np.ptp(sample.weights) else None
+        self._random = np.random.default_rng(sample.seed)
+        self._queue: Indices = np.empty(0, np.int64)
+        self._steps = 0
+        self._library = (MLPClassifier if sample.classifies else MLPRegressor)(
+            hidden_layer_sizes=spec.hidden_layer_sizes,
+            alpha=spec.alpha,
+            batch_size=batch,
+            max_iter=1,
+            n_iter_no_change=2**31,
+            shuffle=False,
+            random_state=sample.seed,
+        )
+        self._start(spec.learning_rate_init)
+        self._average = [array.astype(np.float64) for array in self._parameters]
+        self._marked = self._average
+
+    @property
+    def step_work(self) -> int:
+        return self._batch * sum(array.size for array in self._parameters)
+
+    def restart(self, rate: float) -> None:
+        """Go on at another rate from the marked weights."""
+        self._start(rate)
+        self._average = self._marked
+        for array, marked in zip(self._parameters, self._marked, strict=True):
+            array[:] = marked
+
+    def advance(self, steps: int, memory: int) -> None:
+        self._learn(self._library.partial_fit, self._next(steps * self._batch))
+        self._steps += steps
+        kept = np.exp(-steps / (AVERAGED_SHARE * min(self._steps, memory / 2)))
+        for array in self._parameters:
+            # The weights of dead units decay for ever, and subnormal floats are very slow.
+            array[np.abs(array) < NEGLIGIBLE] = 0
+        self._average = [
+            kept * mean + (1 - kept) * array
+            for mean, array in zip(self._average, self._parameters, strict=True)
+        ]
+
+    def mark(self) -> None:
+        self._marked = self._average
+
+    def network(self) -> Network:
+        """The running average of the weights, compiled."""
+        depth = len(self._average) // 2
+        first, *others = zip(self._average[:depth], self._average[depth:], strict=True)
+        hidden = (self._inputs.absorb(*first), *(Layer(*layer) for layer in others[:-1]))
+        last = self._target.last_layer(*others[-1])
+        return Network(self._preparation, hidden, last, self._target.unscale)
+
+    def finish(self) -> Network:
+        """The marked network, confirmed against the library holding the same weights."""
+        self._average, depth = self._marked, len(self._marked) // 2
+        self._library.coefs_, self._library.intercepts_ = self._marked[:depth], self._marked[depth:]
+        node, x = self.network(), self._sample.problem.x[self._sample.rows[:CONFIRMED_ROWS]]
+        self._target.confirm("perceptron", node, x, self._library, self._inputs.exactly(x))
+        return node
+
+    @property
+    def _parameters(self) -> list[AnyArray]:
+        return [*self._library.coefs_, *self._library.intercepts_]
+
+    def _start(self, rate: float) -> None:
+        """`fit` makes a fresh optimiser, and wants to see every class."""
+        leaders = np.unique(self._y, return_index=True)[1] if self._sample.classifies else [0]
+        self._library.set_params(learning_rate_init=rate, warm_start=True)
+        self._learn(self._library.fit, np.concatenate([leaders, self._next(self._batch - 1)]))
+        self._library.set_params(warm_start=False)
+
+    def _next(self, count: int) -> Indices:
+        """The next rows of an endless run of shuffled epochs."""
+        epochs = -((len(self._queue) - count) // len(self._y))
+        if epochs > 0:
+            shuffled = (self._random.permutation(len(self._y)) for _ in range(epochs))
+            self._queue = np.concatenate([self._queue, *shuffled])
+        rows, self._queue = self._queue[:count], self._queue[count:]
+        return rows
+
+    def _learn(self, method: Any, rows: Indices) -> None:
+        weights = None if self._weights is None else self._weights[rows]
+        try:
+            with np.errstate(all="ignore"):
+                method(self._inputs.rows.take(rows, axis=0), self._y[rows], weights)
+        except ValueError as error:
+            if "non-finite" not in str(error):
+                raise
+            raise TuttiError(
+                Code.TRAINING_FAILED,
+                "The perceptron's weights grew without bound. Lower its 'learning_rate_init'.",
+            ) from error
