@@ -18,7 +18,7 @@ LEVELS = 12
 
 @dataclass(frozen=True, eq=False)
 class Synthetic:
-    """An encoded table. Its first `categories` columns hold level codes; 0 classes is regression."""
+    """An encoded table. Its first `categories` columns hold levels. 0 classes is regression."""
 
     x: Matrix
     y: Vector

@@ -1,0 +1,81 @@
+"""Boost for the rounds that a spec asks for, or until held-out rows stop gaining."""
+
+import math
+
+import numpy as np
+
+from tutti.arrays import Matrix
+from tutti.runtime.metrics import loss
+from tutti.runtime.node import Decision
+from tutti.spec.boosting import GradientBoosting
+from tutti.training.gradient_boosting.booster import Booster
+from tutti.training.sample import Fitted, Sample
+from tutti.training.splits import holdout
+
+PROGRESS_REPORTS = 50
+# On fewer rows the best round is a matter of luck.
+LEAST_HELD_OUT = 8
+UNSPLIT = "Gradient boosting did not stop early, because too few rows could be held out."
+
+
+def fit_gradient_boosting(spec: GradientBoosting, sample: Sample) -> Fitted:
+    fold = holdout(sample, spec.validation_fraction) if spec.early_stopping else None
+    notes: tuple[str, ...] = ()
+    if fold is None or len(fold.test) < LEAST_HELD_OUT:
+        notes = (UNSPLIT,) if spec.early_stopping else ()
+        booster = Booster(spec, sample)
+        rounds, complete = _run(booster, spec, sample)
+    else:
+        held_out = sample.take(fold.test)
+        booster = Booster(spec, sample.take(fold.train), held_out)
+        rounds, complete = _run_while_gaining(booster, spec, sample, held_out)
+    return Fitted(
+        booster.compile(rounds),
+        spec.model_copy(update={"n_estimators": rounds}),
+        truncated=not complete,
+        notes=notes,
+    )
+
+
+def _run(booster: Booster, spec: GradientBoosting, sample: Sample) -> tuple[int, bool]:
+    """The rounds to keep, and whether the run ended of itself."""
+    while True:
+        booster.advance(math.ceil(spec.n_estimators / PROGRESS_REPORTS))
+        sample.report(booster.rounds / spec.n_estimators)
+        if booster.finished:
+            return spec.n_estimators, True
+        if sample.out_of_time:
+            return booster.rounds, False
+
+
+def _run_while_gaining(
+    booster: Booster, spec: GradientBoosting, sample: Sample, held_out: Sample
+) -> tuple[int, bool]:
+    best: tuple[float, ...] = ()
+    best_round = 0
+    while True:
+        booster.advance(1)
+        sample.report(booster.rounds / spec.n_estimators)
+        losses = _losses(spec, held_out, booster.watched())
+        if not best or losses < best:
+            best, best_round = losses, booster.rounds
+        if booster.finished or booster.rounds - best_round >= spec.n_iter_no_change:
+            return best_round, True
+        if sample.out_of_time:
+            return best_round, False
+
+
+def _losses(spec: GradientBoosting, held_out: Sample, outputs: Matrix) -> tuple[float, ...]:
+    """Lower is better, and a later loss settles ties."""
+    problem, y, weights = held_out.problem, held_out.y, held_out.weights
+    if spec.loss in ("quantile", "absolute_error", "huber"):
+        # Squared error would judge these by the very outliers or mean that they set aside.
+        quantile = spec.quantile if spec.loss == "quantile" else 0.5
+        residuals = y - outputs[:, 0]
+        return (float(np.sum(weights * residuals * (quantile - (residuals < 0)))),)
+    metrics = [problem.metric]
+    if held_out.classifies and problem.metric != "log_loss":
+        # A score of labels stands still for many rounds while the probabilities improve.
+        metrics.append("log_loss")
+    decision = Decision.of(outputs, None)
+    return tuple(loss(metric, y, decision, weights, problem.positive) for metric in metrics)

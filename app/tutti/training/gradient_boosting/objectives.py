@@ -1,0 +1,88 @@
+"""What LightGBM minimises under each loss, and how its answers map to the problem's."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tutti.arrays import AnyArray, Indices, Matrix, Vector
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.boosted import Boosted, Link
+from tutti.spec.boosting import GradientBoosting
+from tutti.training.sample import Sample
+from tutti.training.scaling import TargetScale
+
+Parameters = dict[str, object]
+
+# The share of residuals that Huber's loss treats as ordinary, as in scikit-learn.
+HUBER_INLIERS = 0.9
+# The most that one tree may move a margin. A Newton step in a leaf of a very rare class is about
+# one over its share, which would throw the fit out beyond recovery.
+LARGEST_STEP = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    parameters: Parameters
+    labels: Vector
+    link: Link
+    scale: TargetScale = field(default_factory=lambda: TargetScale(0.0, 1.0))
+    positions: Indices = field(default_factory=lambda: np.zeros(1, np.int64))
+    width: int = 1
+
+    @property
+    def leaf_scale(self) -> float:
+        return self.scale.spread if self.link == "identity" else 1.0
+
+    def node(self, trees: Trees) -> Boosted:
+        base = float(np.log(self.scale.spread)) if self.link == "exp" else self.scale.centre
+        return Boosted(trees, base, self.link, self.positions, self.width)
+
+    def outputs(self, answers: AnyArray) -> Matrix:
+        """LightGBM's predictions as the node gives them."""
+        outputs = np.zeros((len(answers), self.width))
+        if self.link == "softmax":
+            outputs[:, self.positions] = answers
+        elif self.link == "logistic":
+            outputs[:, self.positions[0]] = 1 - answers
+            outputs[:, self.positions[1]] += answers
+        else:
+            outputs[:, 0] = answers * self.scale.spread + self.scale.centre
+        return outputs
+
+
+def objective_of(spec: GradientBoosting, sample: Sample) -> Objective:
+    if sample.classifies:
+        return _log_loss(spec, sample)
+    scale = TargetScale.of(sample)
+    if spec.loss == "poisson":
+        # Counts cannot be centred. In units of their mean they fit float32 and LightGBM's limits.
+        mean = scale.centre or 1.0
+        return Objective({"objective": "poisson"}, sample.y / mean, "exp", TargetScale(0.0, mean))
+    if spec.loss in (None, "squared_error"):
+        return Objective({"objective": "l2"}, scale.standardise(sample.y), "identity", scale)
+    # Outliers can drag the mean so far that float32 no longer tells the other values apart.
+    median = np.quantile(sample.y, 0.5, weights=sample.weights, method="inverted_cdf")
+    scale = TargetScale(float(median), scale.spread)
+    name = {"absolute_error": "l1", "quantile": "quantile", "huber": "none"}[str(spec.loss)]
+    parameters = {"objective": name, "alpha": spec.quantile}
+    return Objective(parameters, scale.standardise(sample.y), "identity", scale)
+
+
+def _log_loss(spec: GradientBoosting, sample: Sample) -> Objective:
+    seen = np.flatnonzero(np.bincount(sample.labels))
+    labels = np.searchsorted(seen, sample.labels).astype(np.float64)
+    width = sample.problem.outputs
+    parameters: Parameters = {"max_delta_step": LARGEST_STEP / spec.learning_rate}
+    if len(seen) > 2:
+        parameters |= {"objective": "multiclass", "num_class": len(seen)}
+        return Objective(parameters, labels, "softmax", positions=seen, width=width)
+    parameters |= {"objective": "binary"}
+    return Objective(parameters, labels, "logistic", positions=seen[[0, -1]], width=width)
+
+
+def huber_gradients(residuals: Vector, weights: Vector) -> tuple[Vector, Vector]:
+    """Friedman's rule: the clip follows the residuals as they shrink. LightGBM's own is fixed."""
+    sizes = np.abs(residuals[residuals != 0])
+    rank = int(HUBER_INLIERS * (len(sizes) - 1))
+    clip = np.partition(sizes, rank)[rank] if len(sizes) else 0.0
+    return np.clip(residuals, -clip, clip) * weights, weights

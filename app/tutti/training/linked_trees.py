@@ -1,0 +1,51 @@
+"""Trees as libraries describe them, with a link to each child, turned into the stored form."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tutti.arrays import AnyArray, Indices, Vector, Words
+from tutti.runtime.trees.arrays import LEAF, Trees
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedTrees:
+    """The splits of many trees end to end, parents first, and likewise their leaves.
+
+    Within a tree a link is a split's number, or the complement (`~`) of a leaf's number.
+    """
+
+    splits: Indices
+    """How many each tree has. It has one leaf more."""
+    feature: Indices
+    threshold: Vector
+    flags: AnyArray
+    left: Indices
+    right: Indices
+    leaf_values: Vector
+    set_starts: Indices = field(default_factory=lambda: np.zeros(1, np.int64))
+    sets: Words = field(default_factory=lambda: np.zeros(0, np.uint64))
+
+    def stored(self) -> Trees:
+        """The children of a tree's split `s` become its nodes `2s + 1` and `2s + 2`."""
+        first_split = np.append(0, np.cumsum(self.splits))
+        first_leaf = first_split + np.arange(len(first_split))
+        starts = first_split + first_leaf
+        tree_of_split = np.repeat(np.arange(len(self.splits)), self.splits)
+        pairs = 2 * np.arange(len(tree_of_split)) + tree_of_split + 1
+
+        link = np.empty(starts[-1], np.int64)
+        link[starts[:-1]] = np.where(self.splits > 0, 0, ~0)
+        link[pairs], link[pairs + 1] = self.left, self.right
+        tree = np.repeat(np.arange(len(self.splits)), np.diff(starts))
+        inner = link >= 0
+        split = (first_split[tree] + link)[inner]
+
+        feature = np.full(len(link), LEAF, np.int32)
+        threshold, flags = np.zeros(len(link)), np.zeros(len(link), np.uint8)
+        feature[inner] = self.feature[split]
+        threshold[inner] = self.threshold[split]
+        flags[inner] = self.flags[split]
+        child = np.where(inner, 2 * link + 1, first_leaf[tree] + ~link).astype(np.int32)
+        values = self.leaf_values.reshape(-1, 1)
+        return Trees(starts, feature, threshold, child, flags, self.set_starts, self.sets, values)
