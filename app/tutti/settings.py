@@ -1,9 +1,13 @@
 """Every setting, read from `TUTTI_*` variables."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from tutti.errors import Code, TuttiError
 
 MIB = 2**20
 GIB = 2**30
@@ -21,6 +25,7 @@ class Limits(BaseSettings):
     max_columns: PositiveInt = 10_000
     max_classes: PositiveInt = 1_000
     max_request_rows: PositiveInt = 1_000_000
+    max_response_cells: PositiveInt = 50_000_000
     max_json_depth: PositiveInt = 64
     max_spec_depth: PositiveInt = 8
     max_members: PositiveInt = 1_000_000
@@ -28,6 +33,7 @@ class Limits(BaseSettings):
     max_connections: PositiveInt = 1_000
     idle_seconds: PositiveFloat = 30.0
     model_cache_bytes: PositiveInt = 2 * GIB
+    blob_cache_bytes: PositiveInt = 10 * GIB
     job_memory_bytes: PositiveInt | None = None
     job_attempts: PositiveInt = 3
 
@@ -41,6 +47,19 @@ class Settings(Limits):
     allowed_hosts: str = Field("", description="More Host names to accept, comma-separated.")
     threads: PositiveInt | None = None
     lease_seconds: PositiveFloat = 10.0
-    blob_grace_seconds: float = Field(3600.0, ge=0)
+    blob_grace_seconds: PositiveFloat = 3600.0
     shutdown_seconds: PositiveFloat = 20.0
     log_level: str = "info"
+
+
+@contextmanager
+def needs_extra(extra: str, setting: str) -> Iterator[None]:
+    """Turn a failed import of an optional library into the command that installs it."""
+    try:
+        yield
+    except ImportError as error:
+        raise TuttiError(
+            Code.INVALID_SETTING,
+            f"{setting} needs the '{extra}' extra, which is not installed. "
+            f"Run: pip install 'tutti-ensembles[{extra}]'",
+        ) from error

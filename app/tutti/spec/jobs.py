@@ -32,16 +32,29 @@ class Comparison(Response):
     reason: str
 
 
-class Job(Response):
+class JobState(Response):
+    """Where a job stands in the queue."""
+
     id: str
     kind: JobKind
     status: Status
     progress: float = 0.0
     stage: str | None = None
+    leaderboard: list[MemberScore] = Field(default_factory=list)
+    error: ProblemDetails | None = None
+    attempts: int = 0
     dataset: str
+    created_at: datetime
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class JobDetails(Response):
+    """What a job sets out to do and, once it has succeeded, what came of it."""
+
     model: str | None = None
     version: int | None = None
-    live: bool | None = None
+    live: bool | None = Field(None, description="Whether the version went live when published.")
     task: Task | None = None
     target: str | None = None
     features: list[str] = Field(default_factory=list)
@@ -51,16 +64,12 @@ class Job(Response):
     fold_metrics: list[Metrics] | None = None
     threshold: float | None = None
     members: list[MemberScore] = Field(default_factory=list)
-    leaderboard: list[MemberScore] = Field(default_factory=list)
     truncated: bool = False
     comparison: Comparison | None = None
     result: dict[str, Any] | None = None
-    error: ProblemDetails | None = None
-    attempts: int = 0
-    created_at: datetime
-    started_at: datetime | None = None
-    finished_at: datetime | None = None
 
+
+class Job(JobDetails, JobState):
     @property
     def ended(self) -> bool:
         return self.status in ENDED

@@ -22,6 +22,16 @@ class Route(Request):
     canary: Canary | None = None
     shadow: VersionNumber | None = None
 
+    @property
+    def versions(self) -> dict[str, int]:
+        """Every version that it names, by JSON pointer."""
+        named = {
+            "/version": self.version,
+            "/canary/version": self.canary.version if self.canary else None,
+            "/shadow": self.shadow,
+        }
+        return {pointer: number for pointer, number in named.items() if number is not None}
+
 
 class Alias(Response):
     model: str
@@ -30,6 +40,10 @@ class Alias(Response):
     canary: Canary | None = None
     shadow: int | None = None
     updated_at: datetime
+
+    @property
+    def route(self) -> Route:
+        return Route(version=self.version, canary=self.canary, shadow=self.shadow)
 
 
 class VersionSummary(Response):

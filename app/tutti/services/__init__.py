@@ -1,0 +1,26 @@
+"""The use cases. Each is synchronous, owns its transactions and raises `TuttiError`."""
+
+from typing import TYPE_CHECKING
+
+from tutti.settings import Settings
+
+if TYPE_CHECKING:
+    from tutti.services.wiring import Services
+
+__all__ = ["Services", "open_services"]
+
+
+def open_services(settings: Settings) -> "Services":
+    """Connect to the database and the store, and migrate the database."""
+    # Imported late, so that a worker's supervisor can use the queue without NumPy, polars or Numba.
+    from tutti.services.wiring import Services
+
+    return Services(settings)
+
+
+def __getattr__(name: str) -> object:
+    if name != "Services":
+        raise AttributeError(name)
+    from tutti.services.wiring import Services
+
+    return Services

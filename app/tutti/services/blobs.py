@@ -1,0 +1,64 @@
+"""Storing blobs, and clearing away those that nothing names.
+
+A blob is registered, then written and synced, and only then named by a row. The collector takes
+only what has been neither registered nor named for the grace period, and it deletes a blob in a
+writer's turn. So whoever stores the same bytes again registers either before that turn, and the
+blob is spared, or after it, and writes the blob anew.
+"""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from tutti.storage.database import Database
+from tutti.storage.disk import scratch_file
+from tutti.storage.folder import digest_of
+from tutti.storage.store import Store
+
+COLLECTING_SECONDS = 2.0
+
+
+class Blobs:
+    def __init__(self, database: Database, store: Store) -> None:
+        self._database = database
+        self._store = store
+        self.fetch = store.fetch
+        self.read = store.read
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        return scratch_file(self._store.scratch)
+
+    def put_file(self, file: Path) -> str:
+        """Take over a scratch file, and give its digest."""
+        return self._put(digest_of(file), file)
+
+    def put_bytes(self, data: bytes) -> str:
+        with self.scratch() as file, ThreadPoolExecutor(1) as beside:
+            digest = beside.submit(digest_of, data)
+            file.write_bytes(data)
+            return self._put(digest.result(), file)
+
+    def _put(self, digest: str, file: Path) -> str:
+        with self._database.write() as tx:
+            tx.blobs.reserve(digest, file.stat().st_size)
+        self._store.put(digest, file)
+        return digest
+
+    def collect(self, grace_seconds: float) -> None:
+        """Delete abandoned blobs, for a short while at most."""
+        until = time.monotonic() + COLLECTING_SECONDS
+        while time.monotonic() < until:
+            with self._database.write() as tx:
+                digest = tx.blobs.abandoned(grace_seconds)
+                if digest is None:
+                    break
+                self._store.delete(digest)
+                tx.blobs.forget(digest)
+
+    def sweep_scratch(self, idle_seconds: float) -> None:
+        """Delete the half-written files of processes that were killed."""
+        for file in self._store.scratch.glob(".*.part"):
+            with suppress(FileNotFoundError):
+                if file.stat().st_mtime < time.time() - idle_seconds:
+                    file.unlink()

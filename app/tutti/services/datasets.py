@@ -1,0 +1,153 @@
+"""Datasets: uploaded once, typed, and kept as Parquet."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+
+from tutti import tables
+from tutti.columns import Column
+from tutti.errors import Code, TuttiError, did_you_mean, quoted
+from tutti.services.blobs import Blobs
+from tutti.services.names import check_title, new_id
+from tutti.services.once import Once
+from tutti.settings import Limits
+from tutti.spec.base import Page
+from tutti.spec.datasets import Dataset, DatasetRows, ReadOptions
+from tutti.storage.database import Database, Transaction
+from tutti.storage.datasets import StoredDataset
+from tutti.storage.folder import digest_of
+from tutti.tables import Table
+
+PART_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class DatasetFile:
+    """A dataset with a checked local copy of its file."""
+
+    dataset: Dataset
+    digest: str
+    path: Path
+
+    def table(self, names: Iterable[str] | None = None) -> Table:
+        """It describes every column, but holds the cells of those in `names` alone."""
+        return tables.open_parquet(self.path, self.dataset.columns, names)
+
+    def rows(self, offset: int, limit: int) -> Table:
+        most = self.dataset.rows
+        scan = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+        frame = scan.slice(min(offset, most), min(limit, most)).collect()
+        return Table(frame, tuple(self.dataset.columns))
+
+    def parts(self, more_columns: int = 0) -> Iterator[tuple[int, Table]]:
+        """Runs of rows, each after its offset, that stay small with `more_columns` added."""
+        step = max(1, PART_CELLS // (len(self.dataset.columns) + more_columns))
+        return ((start, self.rows(start, step)) for start in range(0, self.dataset.rows, step))
+
+
+class Datasets:
+    """`dataset` is an id, or a name, which stands for its newest upload."""
+
+    def __init__(self, database: Database, blobs: Blobs, limits: Limits) -> None:
+        self._database = database
+        self._blobs = blobs
+        self._limits = limits
+
+    def upload(
+        self, source: Path | bytes, name: str | None, options: ReadOptions, once: str | None = None
+    ) -> Dataset:
+        if name is not None:
+            check_title("dataset", name)
+        request = Once.of(self._database, Dataset, once, lambda: (name, options, digest_of(source)))
+        if earlier := request.earlier():
+            return earlier
+        table = tables.read_table(source, options, self._limits)
+        with self._blobs.scratch() as file:
+            tables.write_parquet(table, file)
+            stored = self.store(file, name, table.frame.height, table.columns, table.notes)
+        return request.commit(lambda tx: add_dataset(tx, stored))
+
+    def store(
+        self,
+        file: Path,
+        name: str | None,
+        rows: int,
+        columns: Sequence[Column],
+        notes: Sequence[str],
+    ) -> StoredDataset:
+        """Keep a Parquet file, ready for `add_dataset`."""
+        dataset_id = new_id("ds")
+        dataset = Dataset(
+            id=dataset_id,
+            name=name or dataset_id,
+            rows=rows,
+            columns=list(columns),
+            notes=list(notes),
+            created_at=datetime.now(UTC),
+        )
+        return StoredDataset(dataset, self._blobs.put_file(file))
+
+    def get(self, dataset: str) -> Dataset:
+        with self._database.read() as tx:
+            return find_dataset(tx, dataset).dataset
+
+    def page(self, limit: int, cursor: str | None) -> Page[Dataset]:
+        with self._database.read() as tx:
+            return tx.datasets.page(limit, cursor)
+
+    def open(self, dataset: str) -> DatasetFile:
+        with self._database.read() as tx:
+            stored = find_dataset(tx, dataset)
+        return DatasetFile(stored.dataset, stored.blob, self._blobs.fetch(stored.blob))
+
+    def rows(self, dataset: str, offset: int, limit: int) -> DatasetRows:
+        shown = self.open(dataset).rows(offset, limit)
+        return DatasetRows(rows=tables.json_rows(shown, 0, shown.frame.height))
+
+    def file(self, dataset: str) -> Path:
+        return self.open(dataset).path
+
+    def batches(self, dataset: str) -> Iterator[pl.DataFrame]:
+        """The rows in order, a bounded number at a time."""
+        return (part.shown() for _, part in self.open(dataset).parts())
+
+    def delete(self, dataset: str) -> None:
+        with self._database.write() as tx:
+            stored = find_dataset(tx, dataset)
+            found = stored.dataset.id
+            if found != dataset:
+                # A name moves on to an older upload, which a repeated request would delete too.
+                raise TuttiError(
+                    Code.NOT_FOUND,
+                    f"A dataset is deleted by its id, and {quoted(dataset)} is a name. "
+                    f"Its newest upload is {found}.",
+                )
+            if job := tx.jobs.reading_dataset(found):
+                raise TuttiError(
+                    Code.CONFLICT,
+                    f"The dataset {found} is needed by the job {job}. "
+                    "Wait for that job to end, or cancel it.",
+                )
+            tx.datasets.remove(found)
+            tx.blobs.touch(stored.blob)
+
+
+def find_dataset(tx: Transaction, dataset: str) -> StoredDataset:
+    stored = tx.datasets.by_id(dataset) or tx.datasets.newest_named(dataset)
+    if stored is None:
+        hint = did_you_mean(dataset, tx.datasets.recent_names())
+        raise TuttiError(
+            Code.NOT_FOUND,
+            f"No dataset has the id or name {quoted(dataset)}."
+            + (hint or " GET /v1/datasets lists those there are."),
+        )
+    return stored
+
+
+def add_dataset(tx: Transaction, stored: StoredDataset) -> Dataset:
+    tx.blobs.touch(stored.blob)
+    tx.datasets.add(stored)
+    return stored.dataset

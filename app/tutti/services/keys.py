@@ -1,0 +1,50 @@
+"""API keys. Only their hashes are stored."""
+
+import hashlib
+import secrets
+
+from tutti.errors import Code, TuttiError
+from tutti.services.names import check_title, new_id
+from tutti.spec.base import Page
+from tutti.spec.keys import Key, KeyRequest, NewKey
+from tutti.storage.database import Database, Transaction
+
+
+def hash_key(key: str) -> str:
+    """A stored key is 256 random bits, so a slow or salted hash would add nothing."""
+    return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
+
+
+class Keys:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, request: KeyRequest) -> NewKey:
+        check_title("key", request.name, "/name")
+        with self._database.write() as tx:
+            return _add(tx, request)
+
+    def create_first(self) -> NewKey | None:
+        """An admin key, if there is no valid key. Of replicas that start together, one gets it."""
+        with self._database.write() as tx:
+            return None if tx.keys.by_hash() else _add(tx, KeyRequest(name="first", role="admin"))
+
+    def page(self, limit: int, cursor: str | None) -> Page[Key]:
+        with self._database.read() as tx:
+            return tx.keys.page(limit, cursor)
+
+    def revoke(self, key_id: str) -> None:
+        with self._database.write() as tx:
+            if not tx.keys.revoke(key_id):
+                # What came is not repeated: it may be the key itself, sent in its id's place.
+                raise TuttiError(
+                    Code.NOT_FOUND, "No valid key has this id. GET /v1/keys lists their ids."
+                )
+            tx.revise()
+
+
+def _add(tx: Transaction, request: KeyRequest) -> NewKey:
+    secret = f"tutti_{secrets.token_urlsafe(32)}"
+    key = tx.keys.add(new_id("key"), request, hash_key(secret))
+    tx.revise()
+    return NewKey(**dict(key), key=secret)

@@ -1,0 +1,129 @@
+"""Models and their versions."""
+
+from pathlib import Path
+
+from tutti.errors import Code, TuttiError, quoted
+from tutti.runtime import artifact
+from tutti.runtime.model import Model
+from tutti.services.blobs import Blobs
+from tutti.services.directory import DirectoryCache
+from tutti.services.names import check_path_name
+from tutti.services.once import Once
+from tutti.spec.base import Page
+from tutti.spec.models import LIVE, ModelInfo, Route, Version
+from tutti.spec.report import Report
+from tutti.storage.database import Database, Transaction
+from tutti.storage.folder import digest_of
+from tutti.storage.models import NewVersion
+
+
+class Models:
+    def __init__(self, database: Database, blobs: Blobs, directory: DirectoryCache) -> None:
+        self._database = database
+        self._blobs = blobs
+        self._directory = directory
+
+    def page(self, limit: int, cursor: str | None) -> Page[ModelInfo]:
+        with self._database.read() as tx:
+            return tx.models.page(limit, cursor)
+
+    def get(self, name: str) -> ModelInfo:
+        with self._database.read() as tx:
+            self._directory.within(tx).listing(name)
+            return tx.models.info(name)
+
+    def versions(self, name: str, limit: int, cursor: str | None) -> Page[Version]:
+        with self._database.read() as tx:
+            self._directory.within(tx).listing(name)
+            return tx.models.versions(name, limit, cursor)
+
+    def version(self, name: str, number: int) -> Version:
+        with self._database.read() as tx:
+            self._directory.within(tx).digest(name, number)
+            return tx.models.version(name, number)
+
+    def report(self, name: str, number: int) -> Report:
+        with self._database.read() as tx:
+            self._directory.within(tx).digest(name, number)
+            report = tx.models.report(name, number)
+        if report is None:
+            raise TuttiError(
+                Code.NOT_FOUND,
+                f"Version {number} of {quoted(name)} has no report; its notes say why. "
+                "Run an evaluation analysis to score it.",
+            )
+        return Report.model_validate_json(report)
+
+    def artifact(self, name: str, number: int) -> Path:
+        return self._blobs.fetch(self._directory.current().digest(name, number))
+
+    def load(self, digest: str) -> Model:
+        return artifact.load(self._blobs.read(digest))
+
+    def resolve(self, name: str, version: int | str | None) -> tuple[int, Model]:
+        """A version, by default the live one, with its number."""
+        directory = self._directory.current()
+        number = directory.route(name, version).version
+        return number, self.load(directory.digest(name, number))
+
+    def store(self, name: str, model: Model, data: bytes) -> NewVersion:
+        """Keep a model's artifact, ready for `add_version`."""
+        report = None if model.report is None else model.report.model_dump_json()
+        return NewVersion(name, self._blobs.put_bytes(data), model.card, report)
+
+    def import_version(
+        self, name: str, source: Path | bytes, promote: bool | None = None, once: str | None = None
+    ) -> Version:
+        check_path_name("model", name)
+        request = Once.of(self._database, Version, once, lambda: (name, promote, digest_of(source)))
+        if earlier := request.earlier():
+            return earlier
+        data = source if isinstance(source, bytes) else source.read_bytes()
+        new = self.store(name, artifact.load(data), data)
+        return request.commit(lambda tx: tx.models.version(name, add_version(tx, new, promote)[0]))
+
+    def delete_version(self, name: str, number: int) -> None:
+        with self._database.write() as tx:
+            directory = self._directory.within(tx)
+            digest = directory.digest(name, number)
+            for alias, route in directory.listing(name).aliases.items():
+                if number in route.versions.values():
+                    raise TuttiError(
+                        Code.CONFLICT,
+                        f"Version {number} of {quoted(name)} is in use by the alias "
+                        f"{quoted(alias)}. Point the alias elsewhere first.",
+                    )
+            _remove_version(tx, name, number, digest)
+            tx.revise()
+
+    def delete(self, name: str) -> None:
+        with self._database.write() as tx:
+            listing = self._directory.within(tx).listing(name)
+            for alias in listing.aliases:
+                tx.aliases.cut(name, alias)
+            for number, digest in listing.artifacts.items():
+                _remove_version(tx, name, number, digest)
+            tx.models.retire(name)
+            tx.revise()
+
+
+def add_version(tx: Transaction, new: NewVersion, promote: bool | None) -> tuple[int, bool]:
+    """Number a version, and say if it went live. Unless told, only a model's first does."""
+    live = not tx.models.has_versions(new.model) if promote is None else promote
+    tx.blobs.touch(new.blob)
+    number = tx.models.add_version(new)
+    if live:
+        tx.aliases.push(new.model, LIVE, Route(version=number))
+    tx.revise()
+    return number, live
+
+
+def _remove_version(tx: Transaction, name: str, number: int, digest: str) -> None:
+    if job := tx.jobs.reading_version(name, number):
+        raise TuttiError(
+            Code.CONFLICT,
+            f"Version {number} of {quoted(name)} is needed by the job {job}. "
+            "Wait for that job to end, or cancel it.",
+        )
+    tx.models.remove_version(name, number)
+    tx.blobs.touch(digest)

@@ -1,0 +1,84 @@
+"""The queue as a worker's supervisor uses it. Nothing here imports a numerical library."""
+
+from tutti.errors import Code, TuttiError
+from tutti.services.blobs import Blobs
+from tutti.services.once import REMEMBERED_SECONDS
+from tutti.settings import Settings
+from tutti.spec.base import ProblemDetails
+from tutti.spec.card import Progress
+from tutti.storage.database import Database, Transaction
+from tutti.storage.queue import Claim
+from tutti.storage.store import open_store
+
+__all__ = ["Claim", "Queue"]
+
+SCRATCH_IDLE_SECONDS = 6 * 3600
+
+
+class Queue:
+    def __init__(self, settings: Settings) -> None:
+        store = open_store(settings)
+        self._settings = settings
+        self._database = Database(settings)
+        self._blobs = Blobs(self._database, store)
+
+    def ping(self) -> None:
+        with self._database.read() as tx:
+            tx.revision()
+
+    def claim(self) -> Claim | None:
+        # Looking first keeps an idle worker out of the writers' way.
+        with self._database.read() as tx:
+            if not tx.queue.waiting():
+                return None
+        with self._database.write_row() as tx:
+            return tx.queue.claim(self._settings.lease_seconds)
+
+    def withdrawn(self, claim: Claim) -> bool:
+        with self._database.read() as tx:
+            return tx.queue.withdrawn(claim)
+
+    def renew(self, claim: Claim, progress: Progress | None = None) -> None:
+        with self._database.write_row() as tx:
+            tx.queue.renew(claim, self._settings.lease_seconds, progress)
+
+    def fail(self, claim: Claim, error: TuttiError) -> None:
+        with self._database.write_row() as tx:
+            tx.queue.fail(claim, ProblemDetails.of(error))
+
+    def hand_back(self, claim: Claim) -> None:
+        """Queue the job again as if this attempt had never begun."""
+        with self._database.write_row() as tx:
+            tx.queue.hand_back(claim)
+
+    def retry(self, claim: Claim, cause: TuttiError | None = None) -> None:
+        """Queue the job again, or fail it if that was its last attempt."""
+        with self._database.write_row() as tx:
+            self._retry(tx, claim, cause)
+
+    def recover(self) -> list[Claim]:
+        """Retry the jobs whose workers have fallen silent."""
+        with self._database.read() as tx:
+            if not tx.queue.expired():
+                return []
+        with self._database.write() as tx:
+            return [claim for claim in tx.queue.expired() if self._retry(tx, claim, None)]
+
+    def tidy(self) -> None:
+        self._blobs.sweep_scratch(SCRATCH_IDLE_SECONDS)
+        self._blobs.collect(self._settings.blob_grace_seconds)
+        with self._database.write() as tx:
+            tx.receipts.expire(REMEMBERED_SECONDS)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _retry(self, tx: Transaction, claim: Claim, cause: TuttiError | None) -> bool:
+        if claim.attempts < self._settings.job_attempts:
+            return tx.queue.requeue(claim)
+        lost = TuttiError(
+            Code.WORKER_LOST,
+            f"The process running this job died on each of its {claim.attempts} attempts. "
+            "Look in the worker's log and for out-of-memory kills, then submit it again.",
+        )
+        return tx.queue.fail(claim, ProblemDetails.of(cause or lost))

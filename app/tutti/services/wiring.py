@@ -1,0 +1,39 @@
+"""Every service, built once over one database and one store."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from tutti.services.aliases import Aliases
+from tutti.services.blobs import Blobs
+from tutti.services.datasets import Datasets
+from tutti.services.directory import DirectoryCache
+from tutti.services.jobs import Jobs
+from tutti.services.keys import Keys
+from tutti.services.models import Models
+from tutti.services.results import Results
+from tutti.services.traffic import Traffic
+from tutti.settings import Settings
+from tutti.storage.database import Database
+from tutti.storage.store import open_store
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        store = open_store(settings)
+        self.settings = settings
+        self.database = database = Database(settings)
+        self.blobs = Blobs(database, store)
+        self.directory = DirectoryCache(database)
+        self.datasets = Datasets(database, self.blobs, settings)
+        self.models = Models(database, self.blobs, self.directory)
+        self.aliases = Aliases(database, self.directory)
+        self.jobs = Jobs(database, self.datasets, self.models, self.directory, settings)
+        self.results = Results(database)
+        self.keys = Keys(database)
+        self.traffic = Traffic(database)
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        return self.blobs.scratch()
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,1 @@
+"""Where things are kept: rows in SQLite or PostgreSQL, blobs in a folder or on S3."""

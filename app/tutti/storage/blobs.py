@@ -1,0 +1,38 @@
+"""The register of blobs. A blob is entered here before it is written, so none goes astray."""
+
+from sqlalchemy import delete, exists, or_, select, update
+
+from tutti.errors import Code, TuttiError
+from tutti.storage.rows import Now, Rows
+from tutti.storage.schema import blobs, datasets, versions
+
+_IN_USE = or_(
+    exists().where(datasets.c.blob == blobs.c.digest),
+    exists().where(versions.c.blob == blobs.c.digest),
+)
+
+
+class BlobRows(Rows):
+    def reserve(self, digest: str, size: int) -> None:
+        self._upsert(blobs, {"digest": digest}, {"size": size, "touched_at": Now()})
+
+    def touch(self, digest: str) -> None:
+        """Restart the grace period, as a row takes up the blob or lets go of it."""
+        if not self._changes(update(blobs).filter_by(digest=digest).values(touched_at=Now())):
+            raise TuttiError(
+                Code.UNAVAILABLE,
+                "Storing the file took longer than TUTTI_BLOB_GRACE_SECONDS, so it was cleared "
+                "away. Try again, or raise that setting.",
+            )
+
+    def in_use(self) -> dict[str, int]:
+        """The size of each blob that a row names."""
+        return {row["digest"]: row["size"] for row in self._all(select(blobs).where(_IN_USE))}
+
+    def abandoned(self, grace_seconds: float) -> str | None:
+        query = select(blobs.c.digest).where(blobs.c.touched_at < Now() - grace_seconds, ~_IN_USE)
+        digest: str | None = self.connection.scalar(query.limit(1))
+        return digest
+
+    def forget(self, digest: str) -> None:
+        self._changes(delete(blobs).filter_by(digest=digest))

@@ -1,0 +1,102 @@
+"""Transactions, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from sqlalchemy import Connection, exc, select, update
+
+from tutti.errors import Code, TuttiError
+from tutti.settings import Settings
+from tutti.storage import schema
+from tutti.storage.aliases import AliasRows
+from tutti.storage.blobs import BlobRows
+from tutti.storage.datasets import DatasetRows
+from tutti.storage.disk import disk_full
+from tutti.storage.engines import connect
+from tutti.storage.jobs import JobRows
+from tutti.storage.keys import KeyRows
+from tutti.storage.migrate import migrate
+from tutti.storage.models import ModelRows
+from tutti.storage.queue import QueueRows
+from tutti.storage.receipts import ReceiptRows
+from tutti.storage.traffic import TrafficRows
+
+POSTGRESQL_DISK_FULL = "53100"
+_REVISION = select(schema.revision.c.number)
+
+
+class Transaction:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.aliases = AliasRows(connection)
+        self.blobs = BlobRows(connection)
+        self.datasets = DatasetRows(connection)
+        self.jobs = JobRows(connection)
+        self.keys = KeyRows(connection)
+        self.models = ModelRows(connection)
+        self.queue = QueueRows(connection)
+        self.receipts = ReceiptRows(connection)
+        self.traffic = TrafficRows(connection)
+
+    def revision(self) -> int:
+        number: int = self.connection.execute(_REVISION).scalar_one()
+        return number
+
+    def revise(self) -> None:
+        """Tell every process's cache that a model, an alias or a key has changed."""
+        self.connection.execute(update(schema.revision).values(number=schema.revision.c.number + 1))
+
+
+class Database:
+    """Writers take turns, so a check made in a transaction still holds when it commits."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._backend = connect(settings)
+        try:
+            with self._backend.starting(), self.write() as tx:
+                migrate(tx.connection)
+        except BaseException as error:
+            self.close()
+            if isinstance(error.__cause__, exc.DBAPIError):
+                raise TuttiError(
+                    Code.UNAVAILABLE, f"The database cannot be opened: {error.__cause__.orig}"
+                ) from error
+            raise
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        return self._transaction(self._backend.read)
+
+    def write(self) -> AbstractContextManager[Transaction]:
+        return self._transaction(self._backend.write)
+
+    def write_row(self) -> AbstractContextManager[Transaction]:
+        """For one guarded update of one row. On PostgreSQL these run side by side."""
+        return self._transaction(self._backend.write_row)
+
+    def close(self) -> None:
+        self._backend.engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Transaction]:
+        try:
+            with self._backend.engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield Transaction(connection)
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
+            raise (disk_full() if _is_full(error.orig) else _unavailable()) from error
+        except exc.TimeoutError as error:
+            raise _unavailable() from error
+
+
+def _is_full(error: BaseException | None) -> bool:
+    # SQLite reports a quota, and no room for its shared memory, as failures to write.
+    return (
+        getattr(error, "sqlite_errorcode", None)
+        in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+        or getattr(error, "sqlstate", None) == POSTGRESQL_DISK_FULL
+    )
+
+
+def _unavailable() -> TuttiError:
+    return TuttiError(Code.UNAVAILABLE, "The database does not answer. Try again shortly.")

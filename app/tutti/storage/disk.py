@@ -1,0 +1,53 @@
+"""Writing files so that a crash or a full disk leaves nothing half done."""
+
+import errno
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tutti.errors import Code, TuttiError
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def disk_full() -> TuttiError:
+    return TuttiError(
+        Code.DISK_FULL,
+        "The service's disk is full, so nothing was stored. Free some space and send it again.",
+    )
+
+
+@contextmanager
+def scratch_file(folder: Path) -> Iterator[Path]:
+    """A path to write, gone after the block. Running out of room inside it is `DISK_FULL`."""
+    path = folder / f".{secrets.token_hex(12)}.part"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        yield path
+    except Exception as error:
+        # Libraries written in Rust give the system's error as text alone.
+        if getattr(error, "errno", None) in NO_ROOM or (
+            not isinstance(error, TuttiError)
+            and any(os.strerror(number) in str(error) for number in NO_ROOM)
+        ):
+            raise disk_full() from error
+        raise
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def move_durably(source: Path, target: Path) -> None:
+    """Once this returns, a power cut leaves the whole of `target`; before, none of it."""
+    _sync(source)
+    source.replace(target)
+    _sync(target.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,59 @@
+"""A crew on a Dask cluster."""
+
+import pickle
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import partial
+from weakref import WeakKeyDictionary
+
+import dask.config
+from distributed import Client, Future, KilledWorker
+
+from tutti.errors import Code, TuttiError
+from tutti.training.crew import Crew
+
+CONNECT_SECONDS = 10
+WORKERS_SECONDS = 60
+CONFIG = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+
+
+@contextmanager
+def cluster_crew(address: str, threads: int) -> Iterator[Crew]:
+    """Each job is a client of its own. When that goes, even by a kill, its tasks are released."""
+    with dask.config.set(CONFIG), _connected(address) as client:
+        width = max(1, sum(client.nthreads().values()))
+        share = partial(_share, client, WeakKeyDictionary())
+        try:
+            yield Crew(client.get_executor(pure=False), width, threads, share)
+        except (CancelledError, ConnectionError, KilledWorker) as error:
+            raise _unavailable("lost its scheduler, or every worker that tried a task") from error
+
+
+def _connected(address: str) -> Client:
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError as error:
+        raise _unavailable("does not answer") from error
+    try:
+        client.wait_for_workers(1, timeout=WORKERS_SECONDS)
+    except OSError as error:
+        client.close()
+        raise _unavailable("has no workers") from error
+    return client
+
+
+def _share(client: Client, sent: "WeakKeyDictionary[object, Future]", value: object) -> Future:
+    # Scattered data dies with the workers that hold it. A task's result can be made again, from
+    # the scheduler's copy, and each worker still fetches it only once.
+    if value not in sent:
+        packed = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        sent[value] = client.submit(pickle.loads, packed, pure=False)
+    return sent[value]
+
+
+def _unavailable(fault: str) -> TuttiError:
+    return TuttiError(
+        Code.UNAVAILABLE,
+        f"The Dask cluster {fault}. Check TUTTI_DASK_SCHEDULER and the cluster, then submit again.",
+    )

@@ -1,0 +1,51 @@
+"""The memory and the time past which a job is stopped by force."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from tutti.errors import Code, TuttiError
+from tutti.services.queue import Claim
+from tutti.settings import MIB
+
+JOB_SHARE = 0.8
+OVERTIME_SECONDS = 60.0
+
+
+def default_memory_limit(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """Most of what the machine or the container has, which leaves some for serving."""
+    files = [cgroup / "memory.max", cgroup / "memory/memory.limit_in_bytes"]
+    quotas = [file.read_text().strip() for file in files if file.exists()]
+    sizes = [psutil.virtual_memory().total, *(int(quota) for quota in quotas if quota != "max")]
+    return int(JOB_SHARE * min(sizes))
+
+
+@dataclass(frozen=True)
+class Allowance:
+    memory: int
+    seconds: float
+
+    @classmethod
+    def of(cls, claim: Claim, memory: int) -> "Allowance":
+        """Training keeps its own `time_limit`. This catches a fit that cannot be interrupted."""
+        time_limit = json.loads(claim.request).get("time_limit") or math.inf
+        return cls(memory, 2 * time_limit + OVERTIME_SECONDS)
+
+    def breach(self, memory: int, seconds: float) -> TuttiError | None:
+        if memory > self.memory:
+            return TuttiError(
+                Code.MEMORY_LIMIT,
+                f"The job reached {memory // MIB:,} MiB of memory, and the limit is "
+                f"{self.memory // MIB:,} MiB. Use fewer rows, columns or members, or raise "
+                "TUTTI_JOB_MEMORY_BYTES.",
+            )
+        if seconds > self.seconds:
+            return TuttiError(
+                Code.TIME_LIMIT,
+                f"The job was still running after {seconds:.0f} s, far past its time_limit, and "
+                "was stopped. Raise time_limit, or choose quicker members.",
+            )
+        return None

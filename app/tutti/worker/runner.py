@@ -1,0 +1,83 @@
+"""The child process: warm up, then run each job that the supervisor sends."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+from tutti.services.queue import Claim
+from tutti.spec.card import Progress
+from tutti.worker.child import Idle, Message
+
+NICENESS = 10
+PROGRESS_STEP = 0.005
+
+
+class Reporter:
+    """Sends to the supervisor, from any thread."""
+
+    def __init__(self, pipe: "Connection[Message, Any]") -> None:
+        self._pipe = pipe
+        self._lock = threading.Lock()
+        self._last: Progress | None = None
+
+    def send(self, message: Message) -> None:
+        with self._lock:
+            if not isinstance(message, Progress):
+                self._last = None
+            elif self._is_news(message):
+                self._last = message
+            else:
+                return
+            self._pipe.send(message)
+
+    def _is_news(self, progress: Progress) -> bool:
+        last = self._last
+        return (
+            last is None
+            or progress.share >= last.share + PROGRESS_STEP
+            or (progress.stage, progress.leaderboard) != (last.stage, last.leaderboard)
+        )
+
+
+def main(descriptor: int) -> None:
+    # A signal to the whole process group is the supervisor's to act on: it hands the job back.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    pipe: Connection[Message, Any] = Connection(descriptor)
+    reporter = Reporter(pipe)
+
+    # These take seconds to import, and must not do so before the lines above have run.
+    from tutti.services import open_services
+    from tutti.worker import assignment, jobs, warming
+
+    settings = pipe.recv()
+    warming.load()
+    # Threads inherit this, and none that does a job's work has started yet.
+    os.nice(NICENESS)
+    warming.rehearse()
+    services = assignment.patiently(lambda: open_services(settings))
+    gc.freeze()
+
+    reporter.send(Idle())
+    while True:
+        claim: Claim = pipe.recv()
+        error = jobs.run(assignment.Assignment(claim, services, reporter.send, time.time()))
+        gc.collect()
+        reporter.send(Idle(error))
+
+
+def _die_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, ConnectionError):  # The supervisor is gone.
+        main(int(sys.argv[1]))

@@ -1,0 +1,44 @@
+"""Pay for imports and compiled kernels before any job's clock starts."""
+
+import time
+
+import numpy as np
+import polars as pl
+
+from tutti import tables
+from tutti.analysis.report import build_report
+from tutti.plan import resolve_training
+from tutti.runtime import catalogue
+from tutti.runtime.artifact import dump
+from tutti.runtime.model import Model
+from tutti.settings import Limits
+from tutti.spec.training import TrainingRequest
+from tutti.spec.trees import RandomForest
+from tutti.training import grower
+from tutti.training.crew import thread_crew
+from tutti.training.train import train
+
+
+def load() -> None:
+    catalogue.warm()
+    grower.warm()
+
+
+def rehearse() -> None:
+    """A tiny job, stored nowhere, runs what the first real one would otherwise run first."""
+    x = np.arange(60.0)
+    table = tables.table_of(pl.DataFrame({"x": np.sin(x), "y": x % 7 < 3}))
+    request = TrainingRequest(
+        dataset="rehearsal", model="rehearsal", target="y", ensemble=RandomForest(n_estimators=20)
+    )
+    plan = resolve_training(request, table, Limits.model_construct(), _no_versions)
+    with thread_crew(1) as crew:
+        trained = train(
+            plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
+        )
+    build_report(trained)
+    dump(trained.model)
+
+
+def _no_versions(name: str, version: int | None) -> tuple[int, Model]:
+    raise LookupError(name, version)
