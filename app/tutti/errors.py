@@ -1,6 +1,6 @@
 """The one exception that users see, and the stable codes it carries."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from enum import Enum
 
@@ -71,6 +71,12 @@ def quoted(value: object, limit: int = 60) -> str:
         return repr(value if len(value) <= limit else value[:limit] + "…")
     text = repr(value)
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+def listed(values: Sequence[object], most: int = 8) -> str:
+    """Users' values as they appear in a message, which stays short however many there are."""
+    shown = ", ".join(map(quoted, values[:most]))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

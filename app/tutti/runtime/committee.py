@@ -10,9 +10,11 @@ import numpy as np
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.runtime.node import Decision, Node, Panel, Polls, require
 from tutti.runtime.rules import combine
+from tutti.runtime.wiring import Constant
 from tutti.spec.base import Rule
 
-POLL_CELLS = 2**20
+POLL_CELLS = 2**19
+FIRST_SLICE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,25 +46,16 @@ class Committee(Panel):
 
     def tally(self, x: Matrix, present: Mask | None = None) -> Decision:
         """Poll and combine. `present` (members, rows) limits who has a say on each row."""
-        parts = [
-            combine(
-                self.poll(x[rows]),
-                self.weights,
-                self.rule,
-                self.lean,
-                None if present is None else present[:, rows],
-            )
-            for rows in self._slices(x)
-        ]
-        return (
-            parts[0]
-            if len(parts) == 1
-            else Decision(*map(np.concatenate, zip(*parts, strict=True)))
-        )
-
-    def _slices(self, x: Matrix) -> Iterator[slice]:
-        step = max(64, POLL_CELLS // self.size // 8)
-        return (slice(start, start + step) for start in range(0, max(len(x), 1), step))
+        parts = []
+        start, step = 0, FIRST_SLICE
+        while not parts or start < len(x):
+            rows = slice(start, start + step)
+            polls = self.poll(x[rows])
+            voters = None if present is None else present[:, rows]
+            parts.append(combine(polls, self.weights, self.rule, self.lean, voters))
+            start += step
+            step = max(FIRST_SLICE, POLL_CELLS // (self.size * polls.outputs.shape[2]))
+        return Decision.joined(parts)
 
     def check_weights(self, members: int) -> None:
         require(len(self.weights) == members > 0, "each member has a weight")
@@ -115,6 +108,12 @@ class Vote(Committee, kind="vote"):
         self.check_weights(len(self.members))
         require(len(self.names) == len(self.members), "each member has a name")
         return common_outputs(self.members, width)
+
+    @classmethod
+    def examples(cls) -> Iterator[tuple[Node, Matrix]]:
+        coin, value = Constant(np.array([0.5, 0.5])), Constant(np.ones(1))
+        yield cls.of([coin]).under("plurality"), np.zeros((1, 1))
+        yield cls.of([value]).under("median"), np.zeros((1, 1))
 
     @classmethod
     def of(cls, members: list[Node], stem: str = "member") -> "Vote":

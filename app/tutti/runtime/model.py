@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tutti.arrays import Matrix, Vector, Words
+from tutti.arrays import Mask, Matrix, Vector
 from tutti.encoding import Encoder
 from tutti.errors import Code, TuttiError
 from tutti.runtime.node import Decision, Node
+from tutti.runtime.row_hashes import RowHashes
 from tutti.spec.base import Rule
 from tutti.spec.card import Card
 from tutti.spec.report import Report
@@ -27,8 +28,8 @@ class Model:
     root: Node
     threshold: float | None
     """Set where costs or a precision floor overrule the root's own labels."""
-    row_hashes: Words
-    """Sorted hashes of the rows that it was fitted on."""
+    fitted_rows: tuple[RowHashes, ...]
+    """The rows that it was fitted on, then those of each version inside it."""
     held_out_errors: Vector
     """Sorted: absolute residuals, or 1 - the true class's probability. Empty if not validated."""
     background: Matrix
@@ -40,6 +41,11 @@ class Model:
         """The position of the positive class, where there are two."""
         card = self.card
         return None if card.positive is None else (card.classes or []).index(card.positive)
+
+    def is_new_to(self, x: Matrix, y: Vector) -> Mask:
+        """Which of these encoded rows the model was not fitted on."""
+        new: Mask = ~np.any([rows.holds(x, y) for rows in self.fitted_rows], axis=0)
+        return new
 
     def under(self, rule: Rule | None) -> Node:
         """The root, or its members under another rule."""

@@ -1,10 +1,12 @@
 """A node is one step of a compiled model: a matrix in, a matrix out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from tutti.arrays import Indices, Matrix, Vector
+import numpy as np
+
+from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
 from tutti.errors import Code, TuttiError
 from tutti.spec.base import Rule
 
@@ -15,6 +17,20 @@ class Decision(NamedTuple):
     outputs: Matrix
     labels: Indices
     """Class positions, or `ABSTAIN`. Regression has one output, so its labels are all 0."""
+
+    @classmethod
+    def of(cls, outputs: Matrix, lean: Vector | None = None) -> "Decision":
+        return cls(outputs, (outputs if lean is None else outputs * lean).argmax(axis=1))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Decision"]) -> "Decision":
+        if len(parts) == 1:
+            return parts[0]
+        outputs, labels = zip(*parts, strict=True)
+        return cls(np.concatenate(outputs), np.concatenate(labels))
+
+    def take(self, rows: Indices | Mask) -> "Decision":
+        return Decision(self.outputs[rows], self.labels[rows])
 
 
 class Node(ABC):
@@ -56,9 +72,7 @@ class Node(ABC):
         return None
 
     def decide(self, x: Matrix) -> Decision:
-        outputs = self.predict(x)
-        lean = self.lean
-        return Decision(outputs, (outputs if lean is None else outputs * lean).argmax(axis=1))
+        return Decision.of(self.predict(x), self.lean)
 
     @property
     def size(self) -> int:
@@ -85,7 +99,7 @@ class Node(ABC):
 class Polls(NamedTuple):
     """What each member said."""
 
-    outputs: Matrix
+    outputs: Cube
     """Shaped (members, rows, outputs)."""
     labels: Indices
     """Shaped (members, rows)."""

@@ -28,8 +28,9 @@ def combine(
         return Decision(values, np.zeros(len(values), np.int64))
     mean = _weighted_mean(polls.outputs, weights, present)
     if rule == "average":
-        return Decision(mean, (mean if lean is None else mean * lean).argmax(axis=1))
-    return Decision(*_count_votes(polls.labels, mean, weights, present, rule == "majority"))
+        return Decision.of(mean, lean)
+    votes = _count_votes(polls.labels, mean.shape[1], weights, present)
+    return Decision(*elect(votes, mean, rule == "majority"))
 
 
 @kernel
@@ -50,34 +51,43 @@ def _weighted_mean(outputs: Cube, weights: Vector, present: Mask) -> Matrix:
 
 
 @kernel
-def _count_votes(
-    labels: Indices, mean: Matrix, weights: Vector, present: Mask, needs_majority: bool
-) -> tuple[Matrix, Indices]:
-    """Vote shares and winners. A tie goes to the higher mean probability, then the first class.
-
-    A member that abstains spreads its vote evenly, so it helps no class win.
-    """
-    rows, classes = mean.shape
-    shares = np.zeros((rows, classes))
-    winners = np.zeros(rows, np.int64)
+def _count_votes(labels: Indices, classes: int, weights: Vector, present: Mask) -> Matrix:
+    """Each class's share of the weight that has a say. Abstentions leave the sum short of 1."""
+    members, rows = labels.shape
+    votes = np.zeros((rows, classes))
     for row in range(rows):
-        total = abstained = 0.0
-        for member in range(len(weights)):
+        total = 0.0
+        for member in range(members):
             weight = weights[member] * present[member, row]
             total += weight
-            if labels[member, row] == ABSTAIN:
-                abstained += weight
-            else:
-                shares[row, labels[member, row]] += weight
+            if labels[member, row] != ABSTAIN:
+                votes[row, labels[member, row]] += weight
+        for label in range(classes):
+            votes[row, label] /= total
+    return votes
+
+
+@kernel
+def elect(votes: Matrix, mean: Matrix, needs_majority: bool) -> tuple[Matrix, Indices]:
+    """Vote shares and winners. A tie goes to the higher mean probability, then the first class.
+
+    The share of members that abstained is spread evenly, so that it helps no class win.
+    """
+    rows, classes = votes.shape
+    shares = np.empty((rows, classes))
+    winners = np.empty(rows, np.int64)
+    for row in range(rows):
         best = 0
+        abstained = 1 - votes[row, 0]
         for rival in range(1, classes):
-            lead = (shares[row, rival] - shares[row, best]) / total
+            abstained -= votes[row, rival]
+            lead = votes[row, rival] - votes[row, best]
             if lead > TIE or (lead >= -TIE and mean[row, rival] > mean[row, best] + TIE):
                 best = rival
-        undecided = needs_majority and shares[row, best] / total <= 0.5 + TIE
+        undecided = needs_majority and votes[row, best] <= 0.5 + TIE
         winners[row] = ABSTAIN if undecided else best
         for label in range(classes):
-            shares[row, label] = (shares[row, label] + abstained / classes) / total
+            shares[row, label] = votes[row, label] + (abstained > TIE) * abstained / classes
     return shares, winners
 
 

@@ -2,8 +2,23 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.runtime.node import Decision, Node, require
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Node, kind="constant"):
+    """The same answer for every row."""
+
+    outputs: Vector
+
+    def predict(self, x: Matrix) -> Matrix:
+        return np.tile(self.outputs, (len(x), 1))
+
+    def check(self, width: int) -> int:
+        return len(self.outputs)
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,3 +73,10 @@ class ProblemDetails(Response):
         return cls(
             status=code.status, title=code.title, detail=error.detail, code=code.slug, errors=faults
         )
+
+
+def portion(amount: float | None, total: int) -> int:
+    """An integer is a count, a float a share and None everything: at least 1, at most `total`."""
+    if amount is None:
+        return total
+    return min(total, max(1, amount if isinstance(amount, int) else int(amount * total + 1e-9)))

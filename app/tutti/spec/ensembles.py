@@ -1,6 +1,6 @@
 """The kinds that hold other specs, and `Spec`, the recursive union of all kinds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -66,32 +66,31 @@ class Voting(Team):
         return self
 
 
-class Blending(Team):
-    kind: Literal["blending"] = "blending"
+class LearnedTeam(Team):
+    """A team whose combination is learned from its members' held-out predictions."""
+
     refit: bool = Field(True, description="False keeps and averages the fold models.")
     folds: Folds | None = Field(None, description="Default: the job's own folds.")
     holdout: ProperShare | None = Field(None, description="One held-out share in place of folds.")
+    max_samples: Count | None = Field(None, description="The most rows that one fit learns from.")
+
+    @model_validator(mode="after")
+    def _one_way_to_split(self) -> Self:
+        if self.folds is not None and self.holdout is not None:
+            raise ValueError("both 'folds' and 'holdout' are set; give one of them")
+        return self
+
+
+class Blending(LearnedTeam):
+    kind: Literal["blending"] = "blending"
     calibrate: bool = Field(False, description="Fit a temperature to the blended probabilities.")
     combine: Rule = "average"
 
-    @model_validator(mode="after")
-    def _one_way_to_split(self) -> Self:
-        _refuse_both(self.folds, self.holdout)
-        return self
 
-
-class Stacking(Team):
+class Stacking(LearnedTeam):
     kind: Literal["stacking"] = "stacking"
     meta: "Spec" = Linear()
     passthrough: bool = False
-    refit: bool = Field(True, description="False keeps and averages the fold models.")
-    folds: Folds | None = Field(None, description="Default: the job's own folds.")
-    holdout: ProperShare | None = Field(None, description="One held-out share in place of folds.")
-
-    @model_validator(mode="after")
-    def _one_way_to_split(self) -> Self:
-        _refuse_both(self.folds, self.holdout)
-        return self
 
 
 class ColumnMember(Kind):
@@ -140,18 +139,15 @@ Spec = Annotated[
     Field(discriminator="kind"),
 ]
 
-for _recursive in (Bagging, AdaBoost, Team, Voting, Blending, Stacking):
+NESTING_FIELDS = ("base", "members", "meta")
+
+for _recursive in (Bagging, AdaBoost, Team, Voting, LearnedTeam, Blending, Stacking):
     _recursive.model_rebuild()
-
-
-def _refuse_both(folds: int | None, holdout: float | None) -> None:
-    if folds is not None and holdout is not None:
-        raise ValueError("both 'folds' and 'holdout' are set; give one of them")
 
 
 def children(spec: Spec) -> Iterator[tuple[str, Spec]]:
     """The specs directly inside `spec`, each with its JSON pointer relative to `spec`."""
-    for field in ("base", "members", "meta"):
+    for field in NESTING_FIELDS:
         inner = getattr(spec, field, None)
         if isinstance(inner, list):
             yield from ((f"/{field}/{index}", child) for index, child in enumerate(inner))
@@ -159,8 +155,27 @@ def children(spec: Spec) -> Iterator[tuple[str, Spec]]:
             yield f"/{field}", inner
 
 
+def rebuilt(spec: Spec, change: Callable[[Spec], Spec]) -> Spec:
+    """`spec`, with `change` applied to each spec directly inside it."""
+    update = {
+        field: [change(child) for child in inner] if isinstance(inner, list) else change(inner)
+        for field in NESTING_FIELDS
+        if (inner := getattr(spec, field, None)) is not None
+    }
+    return spec.model_copy(update=update)
+
+
 def walk(spec: Spec, pointer: str = "/ensemble") -> Iterator[tuple[str, Spec]]:
     """`spec` and everything nested in it, parents first."""
     yield pointer, spec
     for step, child in children(spec):
         yield from walk(child, pointer + step)
+
+
+def learners_in(spec: Spec) -> Iterator[Spec]:
+    """The specs that read the table: `spec` itself, or those that it is made of."""
+    if not isinstance(spec, Team) or (isinstance(spec, Stacking) and spec.passthrough):
+        yield spec
+    if isinstance(spec, Team):
+        for member in spec.members:
+            yield from learners_in(member)

@@ -16,6 +16,9 @@ class Bags:
     bits: AnyArray
     """Shaped (members, ceil(rows / 8)), as `np.packbits` packs."""
 
+    def first(self, count: int) -> "Bags":
+        return Bags(self.bits[:count])
+
     def left_out(self, positions: Indices) -> Mask:
         """Shaped (members, positions)."""
         masks = (128 >> (positions & 7)).astype(np.uint8)
@@ -27,24 +30,25 @@ class Bags:
 class Witness:
     """A model that can be questioned on rows that it did not learn from.
 
-    Rows are positions within the job's sample. With `bags`, the model is the published committee,
-    and only the members that left a row out answer for it.
+    Rows are positions within the job's sample. With `bags`, only the members that left a row out
+    answer for it, and the committee is the published one grown `stretch` times as long.
     """
 
     node: Node
     train: Indices
     test: Indices
     bags: Bags | None = None
+    stretch: float = 1.0
 
     def decide(self, x: Matrix, positions: Indices, count: int | None = None) -> Decision:
         """Answer for `x`, the rows at `positions` or altered copies, with `count` members.
 
         A row that every one of those members drew gets NaN.
         """
-        node = self.node if count is None else self.node.first(count)
+        node = self.node if count is None else self.node.first(round(count * self.stretch))
         if self.bags is None or not isinstance(node, Committee):
             return node.decide(x)
-        return node.tally(x, Bags(self.bags.bits[: node.size]).left_out(positions))
+        return node.tally(x, self.bags.first(node.size).left_out(positions))
 
 
 @dataclass(frozen=True, eq=False)

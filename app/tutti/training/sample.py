@@ -13,8 +13,10 @@ import numpy as np
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.encoding.feature import Feature
 from tutti.errors import Code, TuttiError
+from tutti.plan.validation import Scheme
 from tutti.runtime.node import Node
 from tutti.spec.base import Label, Metric, Task
+from tutti.spec.card import MemberScore
 from tutti.spec.ensembles import Spec
 
 if TYPE_CHECKING:
@@ -41,6 +43,8 @@ class Problem:
     groups: Indices | None = None
     times: Indices | None = None
     """Ranks: equal times have equal ranks."""
+    scheme: Scheme = Scheme()
+    """How the job is validated, which is also how blends and stacks split by default."""
     borrowed: Mapping[str, "Borrowed"] = field(default_factory=dict)
 
     @property
@@ -68,6 +72,9 @@ class Sample:
     """Runs member and fold fits. Only the outermost level has one: nested submits deadlock."""
     advance: Callable[[float], None] | None = None
     """Takes the share of this fit that is done."""
+    rank: Callable[[list[MemberScore]], None] | None = None
+    """Takes the leaderboard so far."""
+    wants_evidence: bool = False
 
     @classmethod
     def whole(cls, problem: Problem, seed: int = 0, threads: int = 1) -> "Sample":
@@ -105,9 +112,24 @@ class Sample:
 
     def take(self, positions: Indices) -> "Sample":
         """The rows at these ascending positions within this sample."""
-        return replace(
-            self, rows=self.rows[positions], weights=self.weights[positions], advance=None
-        )
+        return replace(self.part(), rows=self.rows[positions], weights=self.weights[positions])
+
+    def part(self) -> "Sample":
+        """The same rows for a fit that is one step of this one, and so reports to nobody."""
+        return replace(self, advance=None, rank=None, wants_evidence=False)
+
+    def within(self, share: float) -> "Sample":
+        """The same, with only this share of the time that is left."""
+        now = time.time()
+        return replace(self, deadline=now + (self.deadline - now) * share)
+
+    def mean_outputs(self) -> Vector:
+        """The constant guess: the weighted class shares, or the weighted mean."""
+        if not self.classifies:
+            return np.array([self.y[0] + np.average(self.y - self.y[0], weights=self.weights)])
+        totals = np.bincount(self.labels, self.weights, self.problem.outputs)
+        shares: Vector = totals / totals.sum()
+        return shares
 
     def seeds(self, count: int) -> list[int]:
         """Drawn before any parallel work. The first seeds are the same whatever the count."""

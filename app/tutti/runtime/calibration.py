@@ -1,0 +1,88 @@
+"""Nodes that set probabilities and labels apart."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tutti.arrays import Matrix, Vector
+from tutti.runtime.node import Decision, Node, Panel, require
+from tutti.spec.base import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated(Node, kind="calibrated"):
+    """Probabilities in proportion to (p + floor) ** power * factors. Labels stay the inner node's.
+
+    `power` is a temperature, `factors` undo class weights or balancing, and `floor` keeps a class
+    that no member voted for from being impossible.
+    """
+
+    inner: Node
+    power: float
+    floor: float
+    factors: Vector
+
+    def adjust(self, probabilities: Matrix) -> Matrix:
+        adjusted: Matrix = (probabilities + self.floor) ** self.power * self.factors
+        adjusted /= adjusted.sum(axis=1, keepdims=True)
+        return adjusted
+
+    def predict(self, x: Matrix) -> Matrix:
+        return self.adjust(self.inner.predict(x))
+
+    def decide(self, x: Matrix) -> Decision:
+        outputs, labels = self.inner.decide(x)
+        return Decision(self.adjust(outputs), labels)
+
+    @cached_property
+    def lean(self) -> Vector | None:
+        inner = self.inner.lean
+        if inner is None and np.ptp(self.factors) == 0:
+            return None
+        # Carry the point at which the inner node is undecided through the adjustment.
+        undecided = np.ones(len(self.factors)) if inner is None else 1 / inner
+        lean: Vector = 1 / self.adjust(undecided[None] / undecided.sum())[0]
+        return lean
+
+    @property
+    def size(self) -> int:
+        return self.inner.size
+
+    def first(self, count: int) -> Node:
+        return replace(self, inner=self.inner.first(count))
+
+    def under(self, rule: Rule) -> Node:
+        # Vote shares are counts, not estimates, so there is nothing to correct in them.
+        inner = self.inner.under(rule)
+        return replace(self, inner=inner) if rule == "average" else inner
+
+    @property
+    def panel(self) -> Panel | None:
+        return self.inner.panel
+
+    def check(self, width: int) -> int:
+        require(self.inner.check(width) == len(self.factors), "each class has a factor")
+        require(self.power > 0 and self.floor >= 0, "the temperature is positive")
+        require((self.factors > 0).all(), "class factors are positive")
+        return len(self.factors)
+
+
+@dataclass(frozen=True, eq=False)
+class Tilted(Node, kind="tilted"):
+    """The inner node's probabilities, with labels at another threshold."""
+
+    inner: Node
+    tilt: Vector
+
+    def predict(self, x: Matrix) -> Matrix:
+        return self.inner.predict(x)
+
+    @property
+    def lean(self) -> Vector:
+        return self.tilt
+
+    def check(self, width: int) -> int:
+        require(self.inner.check(width) == len(self.tilt), "each class has a tilt")
+        require((self.tilt > 0).all(), "tilts are positive")
+        return len(self.tilt)

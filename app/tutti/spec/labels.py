@@ -1,0 +1,41 @@
+"""Find the class that a user means."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from tutti.columns.words import TRUTH
+from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
+from tutti.spec.base import Label
+
+
+def match_class(given: Label, classes: Sequence[Label]) -> int | None:
+    """The exact label, or else the only one that is equal but for its type, case and spaces.
+
+    JSON keys and command lines hold only text, so "1" must find 1, and "true" must find true.
+    """
+    for position, label in enumerate(classes):
+        if type(label) is type(given) and label == given:
+            return position
+    near = [position for position, label in enumerate(classes) if _plain(label) == _plain(given)]
+    return near[0] if len(near) == 1 else None
+
+
+def find_class(given: Label, classes: Sequence[Label], pointer: str) -> int:
+    position = match_class(given, classes)
+    if position is None:
+        raise TuttiError(
+            Code.INVALID_REQUEST,
+            f"{quoted(given)} is not a class of the target, whose classes are {listed(classes)}."
+            + did_you_mean(str(given), map(str, classes)),
+            pointer,
+        )
+    return position
+
+
+def _plain(label: Label) -> str | float:
+    text = str(label).strip().casefold()
+    if text in TRUTH:
+        return float(TRUTH[text])
+    with suppress(ValueError):
+        return float(text)
+    return text

@@ -1,0 +1,62 @@
+"""Blending: a weighted average, with weights chosen greedily on out-of-fold predictions."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from tutti.arrays import Indices, Vector
+from tutti.runtime.committee import Vote
+from tutti.runtime.node import Node
+from tutti.spec.ensembles import Blending
+from tutti.training.calibration import temper
+from tutti.training.cross_fitting import Assemble, cross_fit
+from tutti.training.members import Member, cut_short, fit_members, notes_of
+from tutti.training.sample import Fitted, Sample
+from tutti.training.schedule import Schedule
+from tutti.training.selection import Candidates, select
+
+MEMBERS_SHARE_OF_TIME = 0.95
+UNSPLIT = "Too few rows could be held out to weigh the members, so they count equally."
+
+
+def fit_blending(spec: Blending, sample: Sample) -> Fitted:
+    schedule = Schedule.of_team(spec, sample.within(MEMBERS_SHARE_OF_TIME))
+    return blend(spec, schedule, fit_members(spec.members, schedule, refit=spec.refit))
+
+
+def blend(spec: Blending, schedule: Schedule, members: Sequence[Member]) -> Fitted:
+    notes, evidence = notes_of(members, len(spec.members)), None
+    nodes = [member.node for member in members]
+    if schedule.folds:
+        learn = partial(learn_blend, spec, schedule, members)
+        node = learn(np.arange(len(schedule.held)))(nodes)
+        evidence = cross_fit(schedule, members, learn) if schedule.sample.wants_evidence else None
+    else:
+        node, notes = _vote(spec, members, np.ones(len(nodes)), nodes), (*notes, UNSPLIT)
+    resolved = spec.model_copy(update={"members": [member.spec for member in members]})
+    return Fitted(node, resolved, cut_short(members, len(spec.members)), notes, evidence=evidence)
+
+
+def learn_blend(
+    spec: Blending, schedule: Schedule, members: Sequence[Member], places: Indices
+) -> Assemble:
+    candidates = Candidates.of(schedule, members, places)
+    return assembler(spec, members, candidates, select(candidates))
+
+
+def assembler(
+    spec: Blending, members: Sequence[Member], candidates: Candidates, weights: Vector
+) -> Assemble:
+    vote = partial(_vote, spec, members, weights)
+    held = candidates.sample
+    if not (spec.calibrate and spec.combine == "average" and held.classifies):
+        return vote
+    calibrated = temper(candidates.mixed(weights), held.labels, held.weights)
+    return lambda nodes: calibrated(vote(nodes))
+
+
+def _vote(
+    spec: Blending, members: Sequence[Member], weights: Vector, nodes: Sequence[Node]
+) -> Node:
+    return Vote(weights, spec.combine, tuple(nodes), tuple(member.name for member in members))

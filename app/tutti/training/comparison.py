@@ -1,0 +1,67 @@
+"""Is a newly trained model better than the live one?"""
+
+import numpy as np
+
+from tutti.errors import TuttiError
+from tutti.plan import Plan
+from tutti.runtime.metrics import as_loss
+from tutti.runtime.model import Model
+from tutti.spec.jobs import Comparison
+from tutti.spec.labels import match_class
+from tutti.spec.training import TrainingRequest
+from tutti.tables import Table
+from tutti.training.scores import score_at
+from tutti.training.train import Trained
+
+FEWEST_ROWS = 30
+TIE = 1e-9
+
+
+def compare(
+    trained: Trained, live: Model, live_version: int, table: Table, plan: Plan[TrainingRequest]
+) -> Comparison:
+    """The candidate's held-out predictions against the live version's, on rows new to the latter."""
+    card, sample, evidence = trained.model.card, trained.sample, trained.evidence
+    metric = card.metric or "log_loss"
+
+    def verdict(
+        reason: str, rows: int = 0, old: float | None = None, new: float | None = None
+    ) -> Comparison:
+        gain = as_loss(metric, old) - as_loss(metric, new) if None not in (old, new) else 0.0
+        return Comparison(
+            metric=metric,
+            rows=rows,
+            live_version=live_version,
+            live=old,
+            candidate=new,
+            promoted=gain > TIE * max(1.0, abs(old or 0)),
+            reason=reason,
+        )
+
+    places = [match_class(label, plan.classes) for label in live.card.classes or []]
+    if (live.card.task, live.card.target, places) != (
+        card.task,
+        card.target,
+        [*range(len(plan.classes))],
+    ):
+        return verdict("The live version has another target, task or classes.")
+    if evidence is None:
+        return verdict("The new version has no held-out predictions to compare.")
+    try:
+        x = live.encoder.encode_table(table).x[plan.rows[evidence.positions]]
+    except TuttiError as error:
+        return verdict(f"The live version cannot read this dataset. {error.detail}")
+    fair = live.is_new_to(x, sample.y[evidence.positions])
+    rows = int(np.count_nonzero(fair))
+    if rows < FEWEST_ROWS:
+        return verdict(
+            f"Only {rows} held-out rows are new to the live version; a comparison needs {FEWEST_ROWS}.",
+            rows,
+        )
+    old, new = (
+        score_at(sample, evidence.positions[fair], decision)[metric]
+        for decision in (live.decide(x[fair]), evidence.decision.take(fair))
+    )
+    result = verdict("The new version is no better than the live one.", rows, old, new)
+    better = {"reason": "The new version is better than the live one."}
+    return result.model_copy(update=better) if result.promoted else result

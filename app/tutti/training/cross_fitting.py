@@ -1,0 +1,71 @@
+"""Score a combiner on held-out predictions that it did not learn from.
+
+Weights chosen among enough noise fit that noise: scored on the rows that chose them, a blend of
+useless members looks useful.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutti.arrays import Indices, Matrix, Vector
+from tutti.runtime.node import Decision, Node
+from tutti.training.evidence import Evidence, Witness
+from tutti.training.members import Member
+from tutti.training.schedule import Schedule
+from tutti.training.splits import Fold, cross_fits
+
+Assemble = Callable[[Sequence[Node]], Node]
+"""A learned combiner: it puts member nodes together into the ensemble."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Replay(Node):
+    """Stands in for a fold's member. The input's last column says which answer to repeat."""
+
+    member: Node
+    answers: Decision
+
+    def decide(self, x: Matrix) -> Decision:
+        return self.answers.take(x[:, -1].astype(np.int64))
+
+    def predict(self, x: Matrix) -> Matrix:
+        return self.decide(x).outputs
+
+    @property
+    def lean(self) -> Vector | None:
+        return self.member.lean
+
+    def check(self, width: int) -> int:
+        return self.member.check(width - 1)
+
+
+def cross_fit(
+    schedule: Schedule, members: Sequence[Member], learn: Callable[[Indices], Assemble]
+) -> Evidence | None:
+    """`learn` is given places among the schedule's held-out rows."""
+    held, fold_of = schedule.held_sample, schedule.fold_of_held
+    pairs = cross_fits(held, [np.flatnonzero(fold_of == k) for k in range(len(schedule.folds))])
+    if not pairs:
+        return None
+
+    def examine(pair: Fold) -> tuple[Decision, Witness]:
+        turn = fold_of[pair.test[0]]
+        nodes = [member.fold_nodes[turn] for member in members]
+        assemble = learn(pair.train)
+        replays = [_Replay(node, m.held_out) for node, m in zip(nodes, members, strict=True)]
+        x = np.column_stack([held.take(pair.test).full_x, pair.test])
+        witness = Witness(assemble(nodes), schedule.folds[turn].train, schedule.held[pair.test])
+        return assemble(replays).decide(x), witness
+
+    decisions, witnesses = zip(*held.in_threads(examine, pairs), strict=True)
+    places = np.concatenate([pair.test for pair in pairs])
+    order = np.argsort(places)
+    return Evidence(
+        schedule.held[places[order]],
+        Decision.joined(decisions).take(order),
+        fold_of[places[order]] - schedule.warm_ups,
+        witnesses,
+        tuple(member.held_out.take(places[order]) for member in members),
+    )

@@ -1,0 +1,93 @@
+"""Turn held-out predictions into the scores that a job reports."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tutti.arrays import Indices, Vector
+from tutti.runtime.metrics import score
+from tutti.runtime.node import Decision, Node
+from tutti.spec.base import Metrics
+from tutti.spec.card import MemberScore
+from tutti.training.evidence import Evidence
+from tutti.training.sample import Sample
+
+# A forest's trees are alike, so a few of them, on some rows, say what all would.
+MOST_LISTED_MEMBERS = 200
+POLLED_CELLS = 200_000
+MOST_KEPT_ERRORS = 20_000
+
+
+def score_at(sample: Sample, positions: Indices, decision: Decision) -> Metrics:
+    problem = sample.problem
+    return score(
+        problem.task, sample.y[positions], decision, sample.weights[positions], problem.positive
+    )
+
+
+def fold_scores(sample: Sample, evidence: Evidence) -> list[Metrics]:
+    folds = (evidence.folds == fold for fold in np.unique(evidence.folds))
+    return [
+        score_at(sample, evidence.positions[rows], evidence.decision.take(rows)) for rows in folds
+    ]
+
+
+def member_scores(root: Node, sample: Sample, evidence: Evidence | None) -> list[MemberScore]:
+    panel = root.panel
+    if panel is None:
+        return []
+    if evidence is not None and evidence.members:
+        names = panel.member_names
+        metrics = [score_at(sample, evidence.positions, member) for member in evidence.members]
+    else:
+        names = panel.member_names[:MOST_LISTED_MEMBERS]
+        metrics = [] if evidence is None else list(_polled_scores(sample, evidence, len(names)))
+    weights = panel.member_weights
+    return [
+        MemberScore(
+            name=name,
+            weight=None if weights is None else float(weights[index]),
+            metrics=metrics[index] if index < len(metrics) else {},
+        )
+        for index, name in enumerate(names)
+    ]
+
+
+def _polled_scores(sample: Sample, evidence: Evidence, count: int) -> Iterator[Metrics]:
+    """Score the member in each place of the fold models, on rows that it did not learn from."""
+    most = max(300, POLLED_CELLS // (count * sample.problem.outputs)) // len(evidence.witnesses)
+    random = np.random.default_rng(sample.seed)
+    heard: list[list[tuple[Indices, Decision]]] = [[] for _ in range(count)]
+    for witness in evidence.witnesses:
+        panel = witness.node.first(min(count, witness.node.size)).panel
+        if panel is None:
+            continue
+        rows = np.sort(random.choice(witness.test, min(most + 1, len(witness.test)), replace=False))
+        polls = panel.poll(sample.take(rows).full_x)
+        fair = (
+            np.ones(polls.labels.shape, np.bool_)
+            if witness.bags is None
+            else witness.bags.first(count).left_out(rows)
+        )
+        for answers, outputs, labels, own in zip(heard, *polls, fair, strict=False):
+            answers.append((rows[own], Decision(outputs, labels).take(own)))
+    for answers in heard:
+        if not answers:
+            return
+        positions, decisions = zip(*answers, strict=True)
+        yield score_at(sample, np.concatenate(positions), Decision.joined(decisions))
+
+
+def held_out_errors(sample: Sample, evidence: Evidence | None) -> Vector:
+    """How far off each held-out prediction was: what intervals and label sets are made from."""
+    if evidence is None:
+        return np.zeros(0)
+    outputs, y = evidence.decision.outputs, sample.y[evidence.positions]
+    errors = (
+        1 - outputs[np.arange(len(y)), y.astype(np.int64)]
+        if sample.classifies
+        else np.abs(outputs[:, 0] - y)
+    )
+    if len(errors) > MOST_KEPT_ERRORS:
+        errors = np.random.default_rng(sample.seed).choice(errors, MOST_KEPT_ERRORS, replace=False)
+    return np.sort(errors)

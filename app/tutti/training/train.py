@@ -1,0 +1,158 @@
+"""A whole training job: encode, fit, score, and wrap the result as a model."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+
+import numpy as np
+
+from tutti import __version__
+from tutti.arrays import Matrix
+from tutti.encoding import Encoder
+from tutti.errors import listed
+from tutti.plan import Plan
+from tutti.runtime.model import Model
+from tutti.runtime.node import Node
+from tutti.runtime.row_hashes import RowHashes
+from tutti.spec.card import Card, MemberScore, Progress
+from tutti.spec.ensembles import Auto
+from tutti.spec.training import TrainingRequest
+from tutti.tables import Table
+from tutti.training import scores
+from tutti.training.crew import Crew
+from tutti.training.evidence import Evidence
+from tutti.training.latency import latency_us
+from tutti.training.sample import Sample
+from tutti.training.setup import prepare
+from tutti.training.thresholds import Aim
+from tutti.training.validation import fit_and_validate
+
+BACKGROUND_ROWS, BACKGROUND_CELLS = 1024, 200_000
+# What is left of the time limit goes to scoring, the report and publishing. It is more for a spec
+# that fills its time with members, all of which must then be run and stored.
+FITTING_SHARE, SEARCHING_SHARE, CLOSING_SECONDS = 0.7, 0.96, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    model: Model
+    sample: Sample
+    evidence: Evidence | None
+
+
+def train(
+    plan: Plan[TrainingRequest],
+    table: Table,
+    *,
+    dataset_hash: str,
+    crew: Crew,
+    started: float,
+    on_progress: Callable[[Progress], None],
+) -> Trained:
+    request, target = plan.question, plan.target
+    watch = _Watch(on_progress)
+    encoder, sample = prepare(plan, table, crew)
+    watched = replace(
+        sample, deadline=_deadline(request, started), advance=watch.advance, rank=watch.rank
+    )
+    watch.advance(0.0)
+    fitted = fit_and_validate(plan.spec, watched, request.validation)
+    watch.tell(0.9, "scoring")
+
+    root, evidence, threshold = fitted.node, fitted.evidence, None
+    notes = [*plan.notes, *_unused(plan, encoder), *fitted.notes]
+    if evidence is None and request.validation.method != "none" and plan.task != "anomaly":
+        notes.append("No row could be held out, so this version has no scores.")
+    if target.positive is not None and (request.costs or request.min_precision):
+        aim = Aim(target.positive, request.costs, request.min_precision)
+        threshold, evidence, remarks = aim.settle(sample, evidence)
+        notes += remarks
+
+    card = Card(
+        task=plan.task,
+        target=request.target,
+        ensemble=fitted.spec,
+        seed=request.seed,
+        validation=request.validation,
+        metric=request.metric,
+        dataset_hash=dataset_hash,
+        rows_used=len(sample),
+        libraries=_libraries(),
+        columns=encoder.describe(),
+        classes=list(target.classes) or None,
+        positive=None if target.positive is None else target.classes[target.positive],
+        threshold=_own_threshold(root, target.positive) if threshold is None else threshold,
+        metrics={}
+        if evidence is None
+        else scores.score_at(sample, evidence.positions, evidence.decision),
+        fold_metrics=[] if evidence is None else scores.fold_scores(sample, evidence),
+        members=scores.member_scores(root, sample, evidence),
+        latency_us=round(latency_us(root, sample.problem.x), 1),
+        truncated=fitted.truncated,
+        notes=list(dict.fromkeys(notes)),
+    )
+    errors = scores.held_out_errors(sample, evidence)
+    model = Model(
+        card, encoder, root, threshold, (*_fitted_rows(sample),), errors, _background(sample)
+    )
+    return Trained(model, sample, evidence)
+
+
+class _Watch:
+    def __init__(self, on_progress: Callable[[Progress], None]) -> None:
+        self._on_progress = on_progress
+        self._share = 0.0
+        self._leaderboard: list[MemberScore] = []
+
+    def advance(self, share: float) -> None:
+        self.tell(0.05 + 0.85 * share, "fitting")
+
+    def rank(self, leaderboard: list[MemberScore]) -> None:
+        self._leaderboard = leaderboard
+        self.advance(0.0)
+
+    def tell(self, share: float, stage: str) -> None:
+        self._share = max(self._share, share)
+        self._on_progress(Progress(share=self._share, stage=stage, leaderboard=self._leaderboard))
+
+
+def _deadline(request: TrainingRequest, started: float) -> float:
+    if request.time_limit is None:
+        return math.inf
+    share = SEARCHING_SHARE if isinstance(request.ensemble, Auto) else FITTING_SHARE
+    return max(time.time(), started + request.time_limit * share - CLOSING_SECONDS)
+
+
+def _unused(plan: Plan[TrainingRequest], encoder: Encoder) -> list[str]:
+    read = {column.name for column in encoder.columns}
+    unused = [name for name in plan.features if name not in read]
+    return [f"Left out as having nothing that repeats or varies: {listed(unused)}."] * bool(unused)
+
+
+def _own_threshold(root: Node, positive: int | None) -> float | None:
+    """The probability at which the root's labels turn: 0.5, unless it leans."""
+    if positive is None:
+        return None
+    return 0.5 if root.lean is None else float(root.lean[1 - positive] / root.lean.sum())
+
+
+def _fitted_rows(sample: Sample) -> Iterator[RowHashes]:
+    yield RowHashes.of(sample.problem.x, sample.problem.y)
+    for borrowed in sample.problem.borrowed.values():
+        if isinstance(borrowed.source, Model):
+            yield from (rows.shifted(borrowed.offset) for rows in borrowed.source.fitted_rows)
+
+
+def _background(sample: Sample) -> Matrix:
+    x = sample.problem.x
+    size = min(len(x), BACKGROUND_ROWS, max(128, BACKGROUND_CELLS // max(1, x.shape[1])))
+    return x[np.random.default_rng(sample.seed).choice(len(x), size, replace=False)]
+
+
+@cache
+def _libraries() -> dict[str, str]:
+    names = ("numpy", "numba", "scikit-learn", "lightgbm")
+    return {"tutti": __version__} | {name: version(name) for name in names}
