@@ -107,7 +107,7 @@ class BiasVariance(Response):
 class Neighbour(Response):
     row: int
     label: Label
-    proximity: float = Field(description="The share of trees in which the two rows share a leaf.")
+    proximity: float = Field(description="How often the two rows share a leaf.")
 
 
 class Outlier(Response):
@@ -158,7 +158,9 @@ class VersionEvaluation(Response):
     rows: int
     rows_fitted: int = Field(description="How many of `rows` the version was fitted on.")
     metrics: Metrics
-    unseen_metrics: Metrics | None = Field(description="On the rows that no version was fitted on.")
+    unseen_metrics: Metrics | None = Field(
+        None, description="On the rows that no version was fitted on."
+    )
     importances: list[Importance] | None
 
 

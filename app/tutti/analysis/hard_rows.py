@@ -1,0 +1,45 @@
+"""The rows that AdaBoost kept returning to: the borderline, the odd and the mislabelled."""
+
+import numpy as np
+
+from tutti.arrays import Indices
+from tutti.spec.analyses import HardRow, HardRows, HardRowsRequest
+from tutti.spec.base import Label
+from tutti.training.adaboost import rounds
+from tutti.training.sample import Sample
+
+
+def hard_rows(
+    request: HardRowsRequest, sample: Sample, numbers: Indices, notes: list[str]
+) -> HardRows:
+    """`numbers` are the dataset's numbers for the sample's rows."""
+    weights, losses, count = np.zeros(len(sample)), np.zeros(len(sample)), 0
+    for count, boosted in enumerate(rounds(request.ensemble, sample), 1):
+        weights += boosted.weights
+        losses += boosted.losses
+        sample.report(count / request.ensemble.n_estimators)
+    if count < request.ensemble.n_estimators:
+        stop = "its base fitted every row, or did no better than chance"
+        notes = [*notes, f"Boosting stopped after round {count}: {stop}."]
+
+    def target(at: int) -> Label:
+        return (
+            sample.problem.classes[sample.labels[at]] if sample.classifies else float(sample.y[at])
+        )
+
+    hardest = np.lexsort((-losses, -weights))[: request.limit]
+    return HardRows(
+        hardest=[
+            HardRow(
+                row=numbers[at],
+                target=target(at),
+                weight=weights[at] / weights.mean(),
+                missed=losses[at] / count,
+            )
+            for at in hardest
+        ],
+        weight_share=weights[hardest].sum() / weights.sum(),
+        rounds=count,
+        rows=len(sample),
+        notes=notes,
+    )

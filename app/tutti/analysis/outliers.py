@@ -1,0 +1,74 @@
+"""Rows that lie far from their own class, by forest proximity.
+
+Two rows are near when many trees put them in one leaf. The table of all pairs is never built:
+counting each leaf's classes gives every row's nearness to its class, and only the listed rows are
+compared with the rest. A tree isolates a mislabelled row that it learned from, so each row is
+judged by the trees that left it out.
+"""
+
+import numpy as np
+
+from tutti.arrays import AnyArray, Indices, Mask, Vector
+from tutti.runtime.trees import leaves
+from tutti.runtime.trees.forest import Forest
+from tutti.spec.analyses import Neighbour, Outlier, Outliers, OutliersRequest
+from tutti.spec.base import Label
+from tutti.spec.ensembles import Spec
+from tutti.training.fit import fit
+from tutti.training.sample import Sample
+
+
+def outliers(
+    request: OutliersRequest, spec: Spec, sample: Sample, numbers: Indices, notes: list[str]
+) -> Outliers:
+    """`numbers` are the dataset's numbers for the sample's rows."""
+    fitted = fit(spec, sample)
+    assert isinstance(fitted.node, Forest)
+    assert fitted.bags is not None
+    ends = leaves(fitted.node.trees, sample.full_x)
+    left_out = fitted.bags.left_out(np.arange(len(sample)))
+    scores = _within_class(_own_class_share(ends, left_out, sample.labels), sample.labels)
+
+    def label(at: int) -> Label:
+        return sample.problem.classes[sample.labels[at]]
+
+    found = []
+    for at in np.argsort(-scores, stable=True)[: request.limit]:
+        nearest = [
+            Neighbour(row=numbers[other], label=label(other), proximity=proximity)
+            for other, proximity in _nearest(ends, left_out[:, at], at, request.neighbours)
+        ]
+        found.append(Outlier(row=numbers[at], label=label(at), score=scores[at], nearest=nearest))
+    return Outliers(outliers=found, rows=len(sample), notes=notes)
+
+
+def _own_class_share(ends: AnyArray, left_out: Mask, labels: Indices) -> Vector:
+    """How much of each row's proximity goes to its own class. NaN where no tree left it out."""
+    total = np.zeros(len(labels))
+    for nodes, judged in zip(ends.T, left_out, strict=True):
+        leaf = (nodes - nodes.min()).astype(np.int64)
+        _, kin, kin_counts = np.unique(
+            leaf * (labels.max() + 1) + labels, return_inverse=True, return_counts=True
+        )
+        total += judged * (kin_counts[kin] - 1) / np.maximum(np.bincount(leaf)[leaf] - 1, 1)
+    judges = left_out.sum(axis=0)
+    return total / np.where(judges > 0, judges, np.nan)
+
+
+def _within_class(shares: Vector, labels: Indices) -> Vector:
+    """Measure against what is usual in the class, or a rare class would fill the list."""
+    known = ~np.isnan(shares)
+    usual = np.bincount(labels, np.nan_to_num(shares)) / np.maximum(np.bincount(labels, known), 1)
+    ratios = np.divide(
+        shares, usual[labels], out=np.ones(len(labels)), where=known & (usual[labels] > 0)
+    )
+    scores: Vector = np.maximum(1 - ratios, 0)
+    return scores
+
+
+def _nearest(ends: AnyArray, judges: Mask, at: int, count: int) -> list[tuple[int, float]]:
+    shared = np.count_nonzero(ends == np.where(judges, ends[at], -1), axis=1)
+    shared[at] = 0
+    met = np.flatnonzero(shared)
+    nearest = met[np.argsort(-shared[met], stable=True)[:count]]
+    return [(other, shared[other] / judges.sum()) for other in nearest.tolist()]

@@ -1,0 +1,155 @@
+"""Assemble a version's report from what training and validation already made."""
+
+import numpy as np
+
+from tutti.analysis import curves
+from tutti.analysis.findings import findings
+from tutti.analysis.growth import growth
+from tutti.analysis.importance import (
+    Columns,
+    columns_of,
+    explained_alone,
+    permutation_importance,
+    score_sensitivity,
+)
+from tutti.analysis.inquiry import Inquiry, prediction_budget
+from tutti.analysis.marking import AnswerKey, share_removed
+from tutti.analysis.members import Hearing
+from tutti.runtime.model import Model
+from tutti.spec.report import Gain, Importance, Report
+from tutti.training.sample import Sample
+from tutti.training.train import Trained
+
+SHUFFLED_ROWS = (48, 2_000)
+LEAST_COLUMNS = 5
+SCREENED_ROWS = (128, 512)
+SCREEN_REACH = 8
+LEAK_SHARE = 0.95
+LEAK_ROWS = 30
+
+NOT_VALIDATED = "No rows were held out, so nothing here says how well the model does on new rows."
+ON_REQUEST = "An 'evaluation' analysis with 'importance' measures them all."
+
+
+def build_report(trained: Trained) -> Report:
+    model, sample, evidence = trained.model, trained.sample, trained.evidence
+    rng = np.random.default_rng(sample.seed)
+    fits = max(1, len(evidence.witnesses)) if evidence else 1
+    budget = prediction_budget(model.card.ensemble, len(sample), fits)
+    # Few rows leave many ratios undefined. They come out as NaN, and travel as null.
+    with np.errstate(all="ignore"):
+        if model.card.task == "anomaly":
+            return _of_detector(model, sample, budget, rng)
+        suspects, leak = _screen(sample, rng)
+        if evidence is None or not len(evidence.positions):
+            return Report(findings=[NOT_VALIDATED, *findings(Report(), leak)])
+        report = _of_predictor(model, Inquiry(sample, evidence, budget, rng), suspects)
+    return report.model_copy(update={"findings": findings(report, leak)})
+
+
+def _of_predictor(model: Model, inquiry: Inquiry, suspects: Columns) -> Report:
+    evidence, classes = inquiry.evidence, model.card.classes or []
+    key = inquiry.key.take(evidence.positions)
+    outputs, labels = evidence.decision
+    hearing = Hearing.hold(inquiry, model.root.panel)
+    team = hearing if hearing is not None and hearing.size > 1 else None
+    importances, notes = _importances(inquiry, suspects)
+    if team is not None:
+        notes.append(
+            f"Members were compared on {len(team.key):,} held-out rows. "
+            f"{len(team.shown)} of {team.size:,} are listed."
+        )
+    return Report(
+        measure=key.measure,
+        held_out_rows=len(key),
+        gain=_gain(inquiry, key, team),
+        members=team.parts() if team else [],
+        growth=growth(inquiry, hearing),
+        diversity=team.diversity() if team else None,
+        confusion=curves.confusion(key, labels, classes) if classes else None,
+        curves=curves.rankings(key, outputs, classes, model.positive) if classes else [],
+        reliability=curves.reliability(key, outputs, model.positive) if classes else None,
+        residuals=None if classes else curves.residuals(key, outputs[:, 0], inquiry.rng),
+        importances=importances,
+        notes=notes,
+    )
+
+
+def _gain(inquiry: Inquiry, key: AnswerKey, team: Hearing | None) -> Gain:
+    evidence = inquiry.evidence
+    ensemble, constant = key.scores(evidence.decision), key.scores(key.constant())
+    best = lead = None
+    if team is not None:
+        at = np.searchsorted(evidence.positions, team.key.positions)
+        best, lead = team.lead_over_best(evidence.decision.take(at))
+    return Gain(
+        ensemble=ensemble,
+        constant=constant,
+        over_constant=share_removed(ensemble[key.measure], constant[key.measure]),
+        best_member=best,
+        over_best_member=lead,
+    )
+
+
+def _screen(sample: Sample, rng: np.random.Generator) -> tuple[Columns, str | None]:
+    """All columns, those that tell most alone first; and one that tells suspiciously much."""
+    features = sample.problem.features
+    columns = columns_of(features)
+    key = AnswerKey.of_sample(sample).draw(int(np.clip(len(sample) // 8, *SCREENED_ROWS)), rng)
+    if len(key) < LEAK_ROWS or len(columns) < 2:
+        return columns, None
+    x = sample.problem.x.take(sample.rows[key.positions], axis=0)
+    alone = explained_alone(x, key, SCREEN_REACH)
+    order = np.argsort(-alone, stable=True)
+    ranked = {features[at].column: columns[features[at].column] for at in order}
+    # Somebody else's prediction is meant to tell the target, so only features can leak.
+    learned = order[np.isin(order, sample.columns)][:1]
+    if len(learned) and explained_alone(x[:, learned], key, reach=1)[0] >= LEAK_SHARE:
+        return ranked, features[learned[0]].column
+    return ranked, None
+
+
+def _importances(inquiry: Inquiry, suspects: Columns) -> tuple[list[Importance], list[str]]:
+    if not len(inquiry.answerable) or not suspects:
+        return [], []
+    columns, rows = _affordable(suspects, inquiry.budget, len(inquiry.sample.problem.features))
+    key = inquiry.draw(inquiry.answerable, rows)
+    donors = inquiry.x(inquiry.rng.integers(len(inquiry.sample), size=len(key)))
+    found = permutation_importance(inquiry.answer, inquiry.x(key.positions), donors, key, columns)
+    notes = [f"Importances were measured on {len(key):,} held-out rows."]
+    if len(columns) < len(suspects):
+        notes.append(
+            f"Of {len(suspects):,} columns, only the {len(columns)} that tell most about the "
+            f"target alone were shuffled. {ON_REQUEST}"
+        )
+    return found, notes
+
+
+def _affordable(columns: Columns, budget: int, width: int) -> tuple[Columns, int]:
+    """The first columns, and how many rows to shuffle each on. Wide rows count for more."""
+    budget = budget * 3 // 4 // (1 + width // 500)
+    count = min(len(columns), max(LEAST_COLUMNS, budget // SHUFFLED_ROWS[0]))
+    rows = int(np.clip(budget // (count + 1), *SHUFFLED_ROWS))
+    return dict(list(columns.items())[:count]), rows
+
+
+def _of_detector(model: Model, sample: Sample, budget: int, rng: np.random.Generator) -> Report:
+    x, every = sample.problem.x, columns_of(sample.problem.features)
+    drawn = x[rng.choice(sample.rows, min(len(sample), budget // 2), replace=False)]
+    scores, flags = model.decide(drawn)
+    columns, rows = _affordable(every, budget, x.shape[1])
+    notes = ["Scores are those of training rows: a detector has no target to validate against."]
+    importances = []
+    if len(columns) == len(every):
+        # The most anomalous rows, since users ask what set those apart.
+        odd = drawn[np.argsort(-scores[:, 1], stable=True)[: min(rows, 1 + len(drawn) // 10)]]
+        donors = x[rng.choice(sample.rows, len(odd))]
+        importances = score_sensitivity(lambda x, _: model.root.predict(x), odd, donors, columns)
+    else:
+        notes.append("There are too many columns to shuffle. Use 'explain' on the flagged rows.")
+    return Report(
+        anomaly_scores=curves.histogram(scores[:, 1]),
+        importances=importances,
+        notes=notes,
+        findings=[f"It flags {(flags == 1).mean():.1%} of {len(drawn):,} sampled training rows."],
+    )
