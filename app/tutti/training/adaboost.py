@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -27,13 +28,21 @@ PILOT_HOLDOUT = 0.3
 GREATEST_POWER = 900.0
 
 
+class Round(NamedTuple):
+    say: float
+    """The member's weight in the vote or the median."""
+    weights: Vector
+    """The rows' weights that it was fitted to, which sum to 1."""
+    losses: Vector
+
+
 def fit_adaboost(spec: AdaBoost, sample: Sample) -> Fitted:
-    base = spec.base or Tree(max_depth=1 if sample.classifies else 3)
+    base = _base(spec, sample)
     members = members_of(base, sample)
     pilot = _Pilot(base, spec, sample) if sample.classifies else None
     says: list[float] = []
-    for say in _boost(members, spec):
-        says.append(say)
+    for latest in _boost(members, spec):
+        says.append(latest.say)
         if pilot:
             pilot.advance()
         sample.report(len(says) / spec.n_estimators)
@@ -56,8 +65,16 @@ def fit_adaboost(spec: AdaBoost, sample: Sample) -> Fitted:
     )
 
 
-def _boost(members: Members, spec: AdaBoost) -> Iterator[float]:
-    """Add members one by one, and yield the say that each has in the vote or the median."""
+def rounds(spec: AdaBoost, sample: Sample) -> Iterator[Round]:
+    """The course of a fit, for those who study it."""
+    return _boost(members_of(_base(spec, sample), sample), spec)
+
+
+def _base(spec: AdaBoost, sample: Sample) -> Spec:
+    return spec.base or Tree(max_depth=1 if sample.classifies else 3)
+
+
+def _boost(members: Members, spec: AdaBoost) -> Iterator[Round]:
     sample = members.sample
     rival_classes = len(np.unique(sample.y)) - 1 if sample.classifies else 1
     log_weights = np.log(sample.weights)
@@ -69,12 +86,12 @@ def _boost(members: Members, spec: AdaBoost) -> Iterator[float]:
         useless = error >= rival_classes / (rival_classes + 1) - 1e-12 and error > 0
         if useless or members.truncated or (error == 0 and count == 0):
             if count == 0:
-                yield 1.0
+                yield Round(1.0, weights, losses)
             return
         # A perfect member would have an infinite say. It is heard as if half a row were wrong.
         odds = (1 - error) / error if error else 2 * len(sample)
         say = spec.learning_rate * math.log(odds * max(rival_classes, 1))
-        yield say
+        yield Round(say, weights, losses)
         if error == 0:
             return
         log_weights += say * losses
@@ -100,7 +117,7 @@ class _Pilot:
     def __init__(self, base: Spec, spec: AdaBoost, sample: Sample) -> None:
         self._classes = sample.problem.outputs
         self._says: list[float] = []
-        self._rounds: Iterator[float] = iter(())
+        self._rounds: Iterator[Round] = iter(())
         if len(sample) > PILOT_ROWS and (part := holdout(sample, PILOT_ROWS / len(sample))):
             sample = sample.take(part.test)
         if fold := holdout(sample, PILOT_HOLDOUT):
@@ -109,7 +126,7 @@ class _Pilot:
             self._rounds = _boost(self._members, spec)
 
     def advance(self) -> None:
-        self._says.extend(islice(self._rounds, 1))
+        self._says.extend(latest.say for latest in islice(self._rounds, 1))
 
     def power(self) -> float:
         """At least the flat softmax of scikit-learn, which needs no evidence."""

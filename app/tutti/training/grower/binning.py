@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
+from tutti.training.grower.lanes import LANES
 from tutti.training.sample import Sample
 
 MISSING = 2**16 - 1
@@ -24,6 +25,8 @@ FEWEST_CODES = 1024
 class Binned(NamedTuple):
     codes: AnyArray
     """uint16, shaped (features, rows). A category's code is its level."""
+    by_row: AnyArray
+    """The same codes, flat and row after row, with a block's worth of padding at the end."""
     bounds: Matrix
     """The LOW and HIGH value of each code. Those of a number's code `c` are in row `start + c`."""
     starts: Indices
@@ -48,13 +51,20 @@ def bin_sample(sample: Sample) -> Binned:
         return np.empty((0, 2))
 
     bounds = sample.in_threads(bin_column, range(width))
-    starts = np.cumsum([0, *map(len, bounds)])
-    columns = sample.columns.astype(np.int64)
-    return Binned(codes, np.concatenate([np.empty((0, 2)), *bounds]), starts, levels, columns)
+    by_row = np.zeros(codes.size + LANES, np.uint16)
+    by_row[: codes.size].reshape(len(sample), width)[:] = codes.T
+    return Binned(
+        codes=codes,
+        by_row=by_row,
+        bounds=np.concatenate([np.empty((0, 2)), *bounds]),
+        starts=np.cumsum([0, *map(len, bounds)]),
+        levels=levels,
+        columns=sample.columns.astype(np.int64),
+    )
 
 
 def _bin_numbers(values: Vector, most: int, codes: AnyArray) -> Matrix:
-    """Fill `codes`, and give their bounds. An unused code has those of the next used one."""
+    """Fill `codes`, and give their bounds. An unused code lies in the middle of its gap."""
     gaps = np.isnan(values)
     present = ~gaps if gaps.any() else slice(None)
     distinct, ranks = np.unique(values[present], return_inverse=True)
@@ -65,8 +75,10 @@ def _bin_numbers(values: Vector, most: int, codes: AnyArray) -> Matrix:
     marks = _marks(distinct, most)
     codes[present] = marks[ranks]
     sizes = np.bincount(marks)
-    firsts = np.cumsum(sizes) - sizes
-    return np.column_stack([distinct[firsts], distinct[firsts + np.maximum(sizes, 1) - 1]])
+    ends = np.cumsum(sizes)
+    low, high = distinct[ends - sizes], distinct[ends - 1]
+    middle = np.clip(high / 2 + low / 2, high, np.nextafter(low, high))
+    return np.column_stack([np.where(sizes, low, middle), np.where(sizes, high, middle)])
 
 
 def _marks(distinct: Vector, most: int) -> AnyArray:
@@ -80,7 +92,7 @@ def _marks(distinct: Vector, most: int) -> AnyArray:
     by_rank = min(count, most * 3 // 4)
     lower, middle, upper = distinct[[count // 4, count // 2, count * 3 // 4]] / 2
     with np.errstate(over="ignore"):
-        reach = (distinct / 2 - middle) / (upper - lower)
-    distance = np.maximum.accumulate(np.arcsinh(reach.clip(-1e12, 1e12)))
+        reach = ((distinct / 2 - middle) / (upper - lower)).clip(-1e12, 1e12)
+    distance = np.maximum.accumulate(np.arcsinh(reach.astype(np.float32)))
     distance = (distance - distance[0]) * (by_rank // 3 / (distance[-1] - distance[0]))
     return (np.arange(count) * by_rank // count + distance.astype(np.int64)).astype(np.uint16)

@@ -1,4 +1,7 @@
-"""A random generator whose whole state is one word (SplitMix64), so that each tree has its own."""
+"""A random generator whose whole state is one word, so that each tree has its own.
+
+It is Knuth's 64-bit linear congruential one. Only its high half is used, which is the random one.
+"""
 
 import numpy as np
 
@@ -7,15 +10,13 @@ from tutti.training.grower.compiling import stage
 
 
 @stage
-def uniform(state: Words) -> float:
-    """In [0, 1)."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = state[0]
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float(np.int64(bits >> np.uint64(24))) / 2.0**40
+def below(state: Words, count: int) -> int:
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    half = np.uint64(32)
+    return int(np.int64(((state[0] >> half) * np.uint64(count)) >> half))
 
 
 @stage
-def below(state: Words, count: int) -> int:
-    return int(uniform(state) * count)
+def uniform(state: Words) -> float:
+    """In [0, 1)."""
+    return below(state, 2**32) / 2**32

@@ -1,24 +1,29 @@
 """How the grower's stages become one cached kernel.
 
 They allocate nothing, so they are compiled without reference counts, which would cost two atomic
-operations for every array that is sliced or passed on. Sums may be reordered, to vectorise them.
+operations for every array that is sliced or passed on.
 """
 
 import hashlib
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numba
 
 from tutti.jit import F
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_PART: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def stage(function: F) -> F:
-    """A part of the kernel, which LLVM copies into its callers."""
-    jit = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-    return cast(F, jit(function))
+    """A part of the kernel, which LLVM copies into its callers. It may reorder sums, for speed."""
+    return cast(F, numba.njit(fastmath={"reassoc", "nsz"}, **_PART, **_OPTIONS)(function))
+
+
+def exact(function: F) -> F:
+    """A part whose arithmetic is done as it is written."""
+    return cast(F, numba.njit(fastmath=False, **_PART, **_OPTIONS)(function))
 
 
 def entry(function: F) -> F:

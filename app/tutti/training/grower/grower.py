@@ -13,7 +13,8 @@ from tutti.spec.trees import Tree, TreeParameters
 from tutti.training.bags import portion
 from tutti.training.grower.binning import bin_sample
 from tutti.training.grower.growing import grow
-from tutti.training.grower.recording import LARGEST_SET
+from tutti.training.grower.lanes import LANES
+from tutti.training.grower.recording import LARGEST_SET, PARTS, VALUES
 from tutti.training.grower.workspace import Bag, Rules, Sapling, Scratch
 from tutti.training.sample import Problem, Sample
 
@@ -40,12 +41,12 @@ class Grower:
         weights = weights / _power_of_two(weights.max())
         bag, scratch, tree = self._workspace()
         while True:
-            scratch.random[0], used = seed, np.zeros(4, np.int64)
+            scratch.random[0], used = seed, np.zeros(len(PARTS), np.int64)
             problem = self._binned, self._targets, weights, allowed.copy()
             if grow(*problem, rules, bag, scratch, tree, used):
                 break
-            tree = self._memory.tree = tree.enlarged(values=used[3] == len(tree.values))
-        nodes, sets, words, values = used
+            tree = self._memory.tree = tree.enlarged(values=used[VALUES] == len(tree.values))
+        nodes, sets, words, values, _ = used
         lengths = nodes, nodes, nodes, nodes, sets, words, values
         return Sapling(*(part[:length].copy() for part, length in zip(tree, lengths, strict=True)))
 
@@ -86,9 +87,15 @@ class Grower:
             min_leaf=spec.min_samples_leaf,
             tries=tries,
             random_cuts=self._random_cuts,
+            sweep_rows=2**32 if self._random_cuts else self._sweep_rows(tries),
             # A second look costs as much as one more feature. Deep trees mend a coarse cut below.
             exact_cuts=not self._random_cuts and (tries == width or spec.max_depth is not None),
         )
+
+    def _sweep_rows(self, tries: int) -> int:
+        """A sweep costs the square of the rows for a block, and histograms cost by the feature."""
+        blocks = -(-len(self._binned.columns) // LANES)
+        return 4 * tries // blocks + 4
 
     def _workspace(self) -> tuple[Bag, Scratch, Sapling]:
         memory, rows = self._memory, len(self._targets)

@@ -6,13 +6,18 @@ from tutti.arrays import Indices, Vector
 from tutti.training.grower.binning import Binned
 from tutti.training.grower.chance import below
 from tutti.training.grower.compiling import entry, stage
-from tutti.training.grower.random_cut import count_left, goes_left
-from tutti.training.grower.recording import NODES, has_room, record_leaf, record_split
-from tutti.training.grower.splitting import Split, choose_split
+from tutti.training.grower.recording import (
+    NODES,
+    has_room,
+    record_leaf,
+    record_split,
+    record_thresholds,
+)
+from tutti.training.grower.splitting import Split, choose_split, goes_left
 from tutti.training.grower.workspace import Bag, Branch, Rules, Sapling, Scratch
 
-# Keeps the product of two sums of weights clear of underflow.
-LEAST_WEIGHT = 1e-60
+# Beside the greatest weight, which is about 1. It keeps float32 sums clear of underflow.
+LEAST_WEIGHT = 1e-18
 
 
 @entry
@@ -33,6 +38,7 @@ def grow(
     """
     pending = scratch.pending
     used[NODES] = 1
+    _reset_sweep(rules, scratch)
     waiting = _push(pending, 0, (0, 0, _fill_bag(targets, weights, bag), 0, 0))
     while waiting:
         waiting -= 1
@@ -40,18 +46,27 @@ def grow(
         depth, constants = pending[waiting, 3], pending[waiting, 4]
         if not has_room(tree, used):
             return False
-        branch = _survey(bag, depth & 1, start, end, rules.classes, scratch)
+        branch = _survey(node, bag, depth & 1, start, end, rules.classes, scratch)
         if branch.spread > 0 and depth < rules.max_depth and end - start >= rules.min_split:
             split = choose_split(branch, binned, features, constants, rules, scratch)
             if split.cut.gain >= 0:
-                middle = start + count_left(split.codes, split.cut)
-                _deal(branch, split, bag, 1 - (depth & 1), start, middle)
-                left, right = record_split(branch, split, binned, node, tree, used)
+                middle = _deal(branch, split, bag, 1 - (depth & 1), start)
+                left, right = record_split(branch, split, binned, rules, scratch, tree, used)
                 waiting = _push(pending, waiting, (right, middle, end, depth + 1, split.constants))
                 waiting = _push(pending, waiting, (left, start, middle, depth + 1, split.constants))
                 continue
-        record_leaf(branch, rules.classes, node, tree, used)
+        record_leaf(branch, rules.classes, tree, used)
+    record_thresholds(binned.bounds, rules, scratch, tree, used)
     return True
+
+
+@stage
+def _reset_sweep(rules: Rules, scratch: Scratch) -> None:
+    sweep = scratch.sweep
+    for block in range(len(sweep.done)):
+        sweep.done[block] = -1
+    for at in range(len(sweep.noise) * rules.random_cuts):
+        sweep.noise[at] = below(scratch.random, 2**16)
 
 
 @stage
@@ -74,7 +89,9 @@ def _fill_bag(targets: Vector, weights: Vector, bag: Bag) -> int:
 
 
 @stage
-def _survey(bag: Bag, lane: int, start: int, end: int, classes: int, scratch: Scratch) -> Branch:
+def _survey(
+    node: int, bag: Bag, lane: int, start: int, end: int, classes: int, scratch: Scratch
+) -> Branch:
     """Deviations from a row of the node keep their precision however far the targets are from 0."""
     weights, targets = bag.weights[lane, start:end], bag.targets[lane, start:end]
     moments = scratch.moments[: len(weights)]
@@ -83,6 +100,7 @@ def _survey(bag: Bag, lane: int, start: int, end: int, classes: int, scratch: Sc
     for row in range(len(weights)):
         deviation = np.float64(targets[row] != pivot) if classes else targets[row] - pivot
         moments[row] = weights[row] * deviation
+        scratch.sweep.weights[row], scratch.sweep.moments[row] = weights[row], moments[row]
         weight += weights[row]
         moment += weights[row] * deviation
         squares += weights[row] * deviation * deviation
@@ -91,7 +109,7 @@ def _survey(bag: Bag, lane: int, start: int, end: int, classes: int, scratch: Sc
     present = _number_classes(targets, weights, weight, scratch) if classes > 2 and spread else 0
     rows = bag.rows[lane, start:end]
     return Branch(
-        rows, weights, targets, moments, pivot, weight, mean, spread, present * (present > 2)
+        node, rows, weights, targets, moments, pivot, weight, mean, spread, present * (present > 2)
     )
 
 
@@ -115,15 +133,18 @@ def _number_classes(targets: Vector, weights: Vector, weight: float, scratch: Sc
 
 
 @stage
-def _deal(branch: Branch, split: Split, bag: Bag, lane: int, start: int, middle: int) -> None:
-    """Copy the node's rows to their sides in the other lane, without a branch to mispredict."""
+def _deal(branch: Branch, split: Split, bag: Bag, lane: int, start: int) -> int:
+    """Copy the node's rows into the other lane from both ends, and give the place where they meet.
+
+    The arithmetic stands in for a branch, which would be mispredicted half of the time.
+    """
     rows, weights, targets = bag.rows[lane], bag.weights[lane], bag.targets[lane]
-    left, right = np.uint64(start), np.uint64(middle)
+    left, last = np.uint64(start), np.uint64(len(branch.rows) - 1)
     for row in range(len(branch.rows)):
         is_left = np.uint64(goes_left(split.codes[row], split.cut))
-        place = right ^ ((left ^ right) & -is_left)
+        place = left + ((last - np.uint64(row)) & (is_left - np.uint64(1)))
         rows[place] = branch.rows[row]
         weights[place] = branch.weights[row]
         targets[place] = branch.targets[row]
         left += is_left
-        right += np.uint64(1) - is_left
+    return int(np.int64(left))

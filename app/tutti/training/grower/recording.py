@@ -5,13 +5,13 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices, Matrix
 from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT
 from tutti.training.grower.binning import HIGH, LOW, MISSING, Binned
-from tutti.training.grower.compiling import stage
-from tutti.training.grower.random_cut import goes_left
-from tutti.training.grower.splitting import Split
-from tutti.training.grower.workspace import Branch, Cut, Sapling
+from tutti.training.grower.chance import uniform
+from tutti.training.grower.compiling import exact, stage
+from tutti.training.grower.splitting import Split, goes_left
+from tutti.training.grower.workspace import Branch, Rules, Sapling, Scratch
 
 # The places in `used`, which counts how much of a sapling is written.
-NODES, SETS, WORDS, VALUES = range(4)
+NODES, SETS, WORDS, VALUES, THRESHOLDS = PARTS = range(5)
 
 LARGEST_SET = MISSING // 64 + 1
 ABOVE_ALL = float(np.finfo(np.float64).max)
@@ -23,7 +23,8 @@ def has_room(tree: Sapling, used: Indices) -> bool:
 
 
 @stage
-def record_leaf(branch: Branch, classes: int, node: int, tree: Sapling, used: Indices) -> None:
+def record_leaf(branch: Branch, classes: int, tree: Sapling, used: Indices) -> None:
+    node = branch.node
     tree.feature[node], tree.threshold[node], tree.flags[node] = LEAF, 0.0, 0
     if classes and branch.spread == 0:
         tree.child[node] = int(branch.pivot)
@@ -47,16 +48,26 @@ def record_leaf(branch: Branch, classes: int, node: int, tree: Sapling, used: In
 
 @stage
 def record_split(
-    branch: Branch, split: Split, binned: Binned, node: int, tree: Sapling, used: Indices
+    branch: Branch,
+    split: Split,
+    binned: Binned,
+    rules: Rules,
+    scratch: Scratch,
+    tree: Sapling,
+    used: Indices,
 ) -> tuple[int, int]:
     """Give the nodes for the rows that the cut sends left, and for the rest."""
-    child = used[NODES]
+    node, child, missing_left = branch.node, used[NODES], split.cut.missing_left
     used[NODES] += 2
     tree.feature[node], tree.child[node] = binned.columns[split.feature], child
-    missing_left = _missing_goes_left(branch, split)
     if not binned.levels[split.feature]:
-        bounds = binned.bounds[binned.starts[split.feature] :]
-        tree.threshold[node] = _threshold(split.codes, split.cut, bounds)
+        tree.threshold[node] = ABOVE_ALL
+        if split.cut.code < MISSING - 1:
+            last, start = split.cut.code, binned.starts[split.feature]
+            before, after = (last, last + 1) if rules.random_cuts else _nearest(split.codes, last)
+            noted = scratch.neighbours[used[THRESHOLDS]]
+            noted[0], noted[1], noted[2] = node, start + before, start + after
+            used[THRESHOLDS] += 1
         tree.flags[node] = MISSING_LEFT * missing_left
         return child, child + 1
     # Levels outside the set go right. Missing values belong with them, so the sides may swap.
@@ -66,28 +77,34 @@ def record_split(
 
 
 @stage
-def _missing_goes_left(branch: Branch, split: Split) -> bool:
-    """As the cut learned or, in a node without gaps, to the heavier side."""
-    top, left_weight = np.uint16(0), 0.0
-    for row in range(len(split.codes)):
-        top = max(top, split.codes[row])
-        left_weight += np.float64(goes_left(split.codes[row], split.cut)) * branch.weights[row]
-    return split.cut.missing_left if top == MISSING else 2 * left_weight > branch.weight
+def record_thresholds(
+    bounds: Matrix, rules: Rules, scratch: Scratch, tree: Sapling, used: Indices
+) -> None:
+    """Midway between a node's nearest values on either side, or just where a random cut fell.
+
+    This is left to the end because the look-ups miss the cache, and here the misses overlap.
+    """
+    for at in range(used[THRESHOLDS]):
+        noted = scratch.neighbours[at]
+        lower, upper = bounds[noted[1], HIGH], bounds[noted[2], LOW]
+        share = uniform(scratch.random) if rules.random_cuts else 0.5
+        tree.threshold[noted[0]] = _between(lower, upper, share)
+
+
+@exact
+def _between(lower: float, upper: float, share: float) -> float:
+    threshold = lower * (1 - share) + upper * share
+    return threshold if lower <= threshold < upper else lower
 
 
 @stage
-def _threshold(codes: AnyArray, cut: Cut, bounds: Matrix) -> float:
-    """Between the node's nearest values on either side: midway, or where a random cut fell."""
-    last, before, after = np.uint16(cut.code), np.uint16(0), np.uint16(MISSING)
+def _nearest(codes: AnyArray, cut: int) -> tuple[int, int]:
+    last, before, after = np.uint16(cut), np.uint16(0), np.uint16(MISSING)
     for row in range(len(codes)):
         code = codes[row]
         before = max(before, code if code <= last else np.uint16(0))
         after = min(after, code if code > last else np.uint16(MISSING))
-    if after == MISSING:
-        return ABOVE_ALL
-    lower, upper = bounds[before, HIGH], bounds[after, LOW]
-    threshold = lower / 2 + upper / 2 if np.isnan(cut.drawn) else cut.drawn
-    return float(threshold if lower <= threshold < upper else lower)
+    return int(np.int64(before)), int(np.int64(after))
 
 
 @stage

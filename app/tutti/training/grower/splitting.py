@@ -5,13 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices
-from tutti.training.grower.best_cut import best_cut
 from tutti.training.grower.binning import BUCKETS, MISSING, Binned
 from tutti.training.grower.categories import recode
 from tutti.training.grower.chance import below
 from tutti.training.grower.compiling import stage
-from tutti.training.grower.random_cut import random_cut
+from tutti.training.grower.histogram import histogram_cut
+from tutti.training.grower.lanes import LANES
+from tutti.training.grower.sweep import sweep_block, swept_cut
 from tutti.training.grower.workspace import NO_GAIN, Branch, Cut, Rules, Scratch, Span
+
+# A node is scattered if it has under one in so many rows, of a table that the cache cannot hold.
+# Each row then costs a cache line, which serves the other features too if it is read by row.
+SCATTERED = 64
+CACHED_ROWS = 2**17
 
 
 class Split(NamedTuple):
@@ -21,6 +27,13 @@ class Split(NamedTuple):
     """What the cut applies to, for each of the node's rows."""
     constants: int
     """How many features are now known to be constant here, and so in every node below."""
+
+
+@stage
+def goes_left(code: np.uint16, cut: Cut) -> bool:
+    # Adding 1 wraps MISSING round to 0, below every other code.
+    lift = np.uint16(cut.missing_left)
+    return bool(np.uint16(code + lift) <= np.uint16(np.uint16(cut.code) + lift))
 
 
 @stage
@@ -40,8 +53,10 @@ def choose_split(
         | known constants | found constant | not yet drawn | tried |
                                            ^ constants     ^ end
     """
-    best, winner, lane = Cut(NO_GAIN, 0, False, np.nan), 0, 0
-    perfect = np.inf if branch.classes else branch.spread * (1 - 1e-12)
+    best, winner, lane = Cut(NO_GAIN, 0, False), 0, 0
+    sweeps, sweep = len(branch.rows) <= rules.sweep_rows, scratch.sweep
+    scattered = binned.codes.shape[1] > max(CACHED_ROWS, SCATTERED * len(branch.rows))
+    perfect = np.inf if branch.classes else branch.spread * (1 - 1e-6)
     undrawn_constants, end, tries = constants, len(features), 0
     while constants < end and best.gain < perfect and (tries < rules.tries or best.gain < 0):
         tries += 1
@@ -49,29 +64,44 @@ def choose_split(
         if at >= end:
             undrawn_constants -= 1
             continue
-        feature, codes = features[at], scratch.codes[lane, : len(branch.rows)]
-        span = _gather(binned.codes[feature], branch.rows, codes)
-        if _is_constant(span):
-            features[at], features[constants] = features[constants], feature
-            constants += 1
-            continue
+        feature = features[at]
+        if sweeps and not binned.levels[feature]:
+            block = feature // LANES
+            if sweep.done[block] != branch.node:
+                sweep.done[block] = branch.node
+                sweep_block(branch, binned, block * LANES, rules, scratch)
+            cut = swept_cut(branch, feature, sweep)
+        else:
+            codes = scratch.codes[lane, : len(branch.rows)]
+            _gather(binned, feature, branch.rows, scattered, codes)
+            span = _span_of(codes)
+            if _is_constant(span):
+                features[at], features[constants] = features[constants], feature
+                constants += 1
+                continue
+            cut = _try_codes(branch, codes, span, binned.levels[feature], rules, scratch)
+            lane ^= cut.gain > best.gain
         end -= 1
         features[at], features[end] = features[end], feature
-        cut = _try_feature(branch, binned, feature, codes, span, rules, scratch)
-        if cut.gain > best.gain:
-            best, winner, lane = cut, feature, 1 - lane
+        winner = feature if cut.gain > best.gain else winner
+        best = cut if cut.gain > best.gain else best
 
     codes = scratch.codes[1 - lane, : len(branch.rows)]
-    if rules.exact_cuts and best.gain > 0 and not binned.levels[winner]:
-        best = _look_closer(branch, codes, best, rules, scratch)
+    if best.gain >= 0 and not binned.levels[winner]:
+        if sweeps:
+            _gather(binned, winner, branch.rows, True, codes)
+        elif rules.exact_cuts:
+            best = _look_closer(branch, codes, best, rules, scratch)
     return Split(winner, best, codes, constants)
 
 
 @stage
-def _gather(column: AnyArray, rows: AnyArray, codes: AnyArray) -> Span:
+def _gather(binned: Binned, feature: int, rows: AnyArray, by_row: bool, codes: AnyArray) -> None:
+    column, stride = binned.codes[feature], np.uint64(1)
+    if by_row:
+        column, stride = binned.by_row[feature:], np.uint64(len(binned.columns))
     for row in range(len(rows)):
-        codes[row] = column[rows[row]]
-    return _span_of(codes)
+        codes[row] = column[rows[row] * stride]
 
 
 @stage
@@ -90,26 +120,16 @@ def _is_constant(span: Span) -> bool:
 
 
 @stage
-def _try_feature(
-    branch: Branch,
-    binned: Binned,
-    feature: int,
-    codes: AnyArray,
-    span: Span,
-    rules: Rules,
-    scratch: Scratch,
+def _try_codes(
+    branch: Branch, codes: AnyArray, span: Span, levels: int, rules: Rules, scratch: Scratch
 ) -> Cut:
     trust = 1.0
-    if binned.levels[feature]:
-        span, trust = recode(branch, codes, binned.levels[feature], scratch)
+    if levels:
+        span, trust = recode(branch, codes, levels, scratch)
         if _is_constant(span):
-            return Cut(NO_GAIN, 0, False, np.nan)
-    if rules.random_cuts:
-        bounds = binned.bounds[binned.starts[feature] : binned.starts[feature + 1]]
-        cut = random_cut(branch, codes, span, bounds, rules.min_leaf, scratch)
-    else:
-        cut = best_cut(branch, codes, span, rules.min_leaf, scratch)
-    return Cut(min(cut.gain, cut.gain * trust), cut.code, cut.missing_left, cut.drawn)
+            return Cut(NO_GAIN, 0, False)
+    cut = histogram_cut(branch, codes, span, rules, scratch)
+    return Cut(min(cut.gain, cut.gain * trust), cut.code, cut.missing_left)
 
 
 @stage
@@ -120,4 +140,4 @@ def _look_closer(branch: Branch, codes: AnyArray, cut: Cut, rules: Rules, scratc
         return cut
     low = max(span.low, cut.code - BUCKETS // 2)
     near = Span(low, min(span.high, low + BUCKETS - 1), span.gaps)
-    return best_cut(branch, codes, near, rules.min_leaf, scratch)
+    return histogram_cut(branch, codes, near, rules, scratch)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Bytes, Indices, Int32s, Matrix, Vector, Words
 from tutti.training.grower.binning import BUCKETS, Binned
+from tutti.training.grower.lanes import LANES
 
 NO_GAIN = -1.0
 
@@ -19,6 +20,8 @@ class Rules(NamedTuple):
     tries: int
     """Features sampled at a node."""
     random_cuts: bool
+    sweep_rows: int
+    """Nodes with up to this many rows are swept, and larger ones use histograms."""
     exact_cuts: bool
     """Whether the winning cut is sought again, code by code, around its bucket's edge."""
 
@@ -29,7 +32,7 @@ class Bag(NamedTuple):
     lane 0   | root . . . . . . . . . . . . . |      then   | left-left | left-right |
     lane 1   | left . . . . . . . . | right . |
 
-    So a node is one stretch of a lane, and its rows stay in ascending order.
+    So a node is one stretch of a lane, and its rows stay in order, up or down, as memory likes.
     """
 
     rows: AnyArray
@@ -43,6 +46,7 @@ class Branch(NamedTuple):
     With classes it is 1 for every class but the pivot's: for two, Gini impurity is its variance.
     """
 
+    node: int
     rows: AnyArray
     weights: Vector
     targets: Vector
@@ -72,8 +76,7 @@ class Cut(NamedTuple):
     code: int
     """Codes up to this one go left."""
     missing_left: bool
-    drawn: float
-    """The threshold of a random cut. NaN asks for the midpoint."""
+    """As the rows with gaps are best placed or, where there are none, the heavier side."""
 
 
 class Histogram(NamedTuple):
@@ -87,11 +90,43 @@ class Histogram(NamedTuple):
     order: Bytes
 
 
+class Sweep(NamedTuple):
+    """Memory for sweeps. Its floats are float32."""
+
+    weights: AnyArray
+    moments: AnyArray
+    by_class: AnyArray
+    """Lanes of weights for each slot, all zero between uses."""
+    noise: AnyArray
+    """Random uint16, drawn once for a tree. A node reads them from a random place."""
+    done: Indices
+    """For each block, the node that it was last swept in. Then its features' cuts."""
+    gains: AnyArray
+    codes: AnyArray
+    missing_left: AnyArray
+
+    @classmethod
+    def sized(cls, rows: int, width: int, slots: int) -> "Sweep":
+        blocks = -(-width // LANES)
+        return cls(
+            weights=np.empty(rows, np.float32),
+            moments=np.empty(rows, np.float32),
+            by_class=np.zeros(slots * LANES, np.float32),
+            noise=np.empty(min(4 * rows, 4096) + 4 * LANES, np.uint16),
+            done=np.empty(blocks, np.int64),
+            gains=np.empty(blocks * LANES, np.float32),
+            codes=np.empty(blocks * LANES, np.uint16),
+            missing_left=np.empty(blocks * LANES, np.uint16),
+        )
+
+
 class Scratch(NamedTuple):
     random: Words
     """The state of the random generator."""
     pending: Indices
     """A stack of nodes to visit, one row each."""
+    neighbours: Indices
+    """For each split of a number: its node, and the rows of `bounds` on either side of the cut."""
     codes: AnyArray
     """Two lanes: a node's codes for the best feature so far, and for the one on trial."""
     buckets: Bytes
@@ -107,6 +142,7 @@ class Scratch(NamedTuple):
     level_codes: AnyArray
     levels_seen: AnyArray
     histogram: Histogram
+    sweep: Sweep
 
     @classmethod
     def sized(cls, binned: Binned, classes: int) -> "Scratch":
@@ -122,6 +158,7 @@ class Scratch(NamedTuple):
         return cls(
             random=np.zeros(1, np.uint64),
             pending=np.empty((rows + 1, 5), np.int64),
+            neighbours=np.empty((rows, 3), np.int64),
             codes=np.empty((2, rows), np.uint16),
             buckets=np.empty(rows, np.uint8),
             moments=np.empty(rows),
@@ -133,6 +170,7 @@ class Scratch(NamedTuple):
             level_codes=np.empty(levels, np.uint16),
             levels_seen=np.empty(levels, np.uint16),
             histogram=histogram,
+            sweep=Sweep.sized(rows, len(binned.columns), slots),
         )
 
 

@@ -1,4 +1,4 @@
-"""The best cut of one feature in one node, found in a histogram.
+"""The cut of one feature in one node, found in a histogram.
 
 codes     low . . . . . . . . . . . . . high      MISSING
 buckets   | 0 | 1 | 2 |  . . .  | at most 254 |   | 255 |     each 2 ** shift codes wide
@@ -12,39 +12,47 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from tutti.arrays import AnyArray, Bytes
 from tutti.training.grower.binning import BUCKETS, MISSING
+from tutti.training.grower.chance import below
 from tutti.training.grower.compiling import stage
-from tutti.training.grower.workspace import NO_GAIN, Branch, Cut, Histogram, Scratch, Span
+from tutti.training.grower.workspace import NO_GAIN, Branch, Cut, Histogram, Rules, Scratch, Span
 
 # With fewer rows than this, noting the touched buckets is cheaper than looking into all of them.
 FEW_ROWS = 128
 
 
 @stage
-def best_cut(branch: Branch, codes: AnyArray, span: Span, min_leaf: int, scratch: Scratch) -> Cut:
+def histogram_cut(
+    branch: Branch, codes: AnyArray, span: Span, rules: Rules, scratch: Scratch
+) -> Cut:
     """Codes outside the span count as its ends, so a narrow span looks closely at one place."""
     histogram, buckets = scratch.histogram, scratch.buckets[: len(codes)]
     shift = 64 - leading_zeros((span.high - span.low) // BUCKETS)
     _assign(codes, span, shift, buckets)
-    _fill(branch, buckets, min_leaf, scratch)
+    _fill(branch, buckets, rules.min_leaf, scratch)
     count = _list_occupied(buckets, (span.high - span.low) >> shift, histogram)
 
-    best = Cut(NO_GAIN, 0, False, np.nan)
+    best = Cut(NO_GAIN, 0, False)
     for missing_left in range(1 + span.gaps):
         order = histogram.order[1 - missing_left : 1 - missing_left + count + span.gaps]
-        first, last = _allowed(order, len(codes), min_leaf, histogram)
+        first, last = _allowed(order, len(codes), rules.min_leaf, histogram)
+        first = max(first, missing_left)
+        if rules.random_cuts and first < last:
+            first += below(scratch.random, last - first)
+            last = first + 1
         if branch.classes:
-            gain, at = _scan_classes(branch, order, max(first, missing_left), last, scratch)
+            gain, at, weight = _scan_classes(branch, order, first, last, scratch)
         else:
-            gain, at = _scan_deviations(branch, order, max(first, missing_left), last, histogram)
+            gain, at, weight = _scan_deviations(branch, order, first, last, histogram)
         if gain > best.gain:
             code = span.low + ((np.int64(order[at]) + 1) << shift) - 1
-            best = Cut(gain, MISSING - 1 if code >= span.high else code, missing_left > 0, np.nan)
+            side = missing_left > 0 if span.gaps else 2 * weight > branch.weight
+            best = Cut(gain, MISSING - 1 if code >= span.high else code, side)
     _clear(histogram.order[1 : 1 + count + span.gaps], branch.classes, histogram)
     return best
 
 
 @stage
-def gain_of(branch: Branch, squared_excess: float, left_weight: float) -> float:
+def _gain(branch: Branch, squared_excess: float, left_weight: float) -> float:
     """From how far the left side's sums exceed its fair share of the node's."""
     # Boosting makes weights so unequal that the difference can be rounding alone.
     right_weight = max(branch.weight - left_weight, branch.weight * 1e-14)
@@ -53,9 +61,10 @@ def gain_of(branch: Branch, squared_excess: float, left_weight: float) -> float:
 
 @stage
 def _assign(codes: AnyArray, span: Span, shift: int, buckets: Bytes) -> None:
-    low, high = np.uint16(span.low), np.uint16(span.high)
+    # A product and a fixed shift stay in 16 bits, where a variable shift would be widened.
+    low, high, factor = np.uint16(span.low), np.uint16(span.high), np.uint16(256 >> shift)
     for row in range(len(codes)):
-        bucket = np.uint16(min(max(codes[row], low), high) - low) >> np.uint16(shift & 15)
+        bucket = np.uint16((min(max(codes[row], low), high) - low) * factor) >> np.uint16(8)
         buckets[row] = np.uint8(BUCKETS) if codes[row] == MISSING else np.uint8(bucket)
 
 
@@ -116,27 +125,29 @@ def _allowed(order: Bytes, rows: int, min_leaf: int, histogram: Histogram) -> tu
 @stage
 def _scan_deviations(
     branch: Branch, order: Bytes, first: int, last: int, histogram: Histogram
-) -> tuple[float, int]:
-    best, best_at = NO_GAIN, 0
+) -> tuple[float, int, float]:
+    """The greatest gain, its place in `order` and the weight on its left."""
+    best, best_at, best_weight = NO_GAIN, 0, 0.0
     weight = moment = 0.0
     for at in range(last):
         weight += histogram.weights[order[at]]
         moment += histogram.moments[order[at]]
         excess = moment - weight * branch.mean
-        gain = gain_of(branch, excess * excess, weight) if at >= first else NO_GAIN
+        gain = _gain(branch, excess * excess, weight) if at >= first else NO_GAIN
         best_at = at if gain > best else best_at
+        best_weight = weight if gain > best else best_weight
         best = gain if gain > best else best
-    return best, best_at
+    return best, best_at, best_weight
 
 
 @stage
 def _scan_classes(
     branch: Branch, order: Bytes, first: int, last: int, scratch: Scratch
-) -> tuple[float, int]:
+) -> tuple[float, int, float]:
     histogram, excess = scratch.histogram, scratch.left
     for slot in range(branch.classes):
         excess[slot] = 0.0
-    best, best_at = NO_GAIN, 0
+    best, best_at, best_weight = NO_GAIN, 0, 0.0
     weight = 0.0
     for at in range(last):
         added, by_class = histogram.weights[order[at]], order[at] * np.uint32(branch.classes)
@@ -146,10 +157,11 @@ def _scan_classes(
             moved = histogram.moments[by_class + np.uint64(slot)] - added * scratch.shares[slot]
             excess[slot] += moved
             squares += excess[slot] * excess[slot]
-        gain = gain_of(branch, squares, weight) if at >= first else NO_GAIN
+        gain = _gain(branch, squares, weight) if at >= first else NO_GAIN
         best_at = at if gain > best else best_at
+        best_weight = weight if gain > best else best_weight
         best = gain if gain > best else best
-    return best, best_at
+    return best, best_at, best_weight
 
 
 @stage

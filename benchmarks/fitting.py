@@ -1,0 +1,144 @@
+"""Fitting time of the tree kinds, beside oneDAL and scikit-learn on the same cores.
+
+python -m benchmarks.fitting [--large] [--only WORDS]
+"""
+
+import argparse
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.harness import Result, Synthetic, print_results, synthetic
+from tutti.arrays import Matrix
+from tutti.cpus import available_cpus
+from tutti.spec.ensembles import AdaBoost, Bagging, Spec
+from tutti.spec.trees import ExtraTrees, RandomForest
+from tutti.training.fit import fit
+from tutti.training.grower import warm
+
+THREADS = available_cpus()
+TEST_ROWS = 20_000
+ENOUGH_SECONDS = 1.5
+ESTIMATORS = {
+    "random_forest": "RandomForest",
+    "extra_trees": "ExtraTrees",
+    "bagging": "Bagging",
+    "adaboost": "AdaBoost",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    table: str
+    spec: RandomForest | ExtraTrees | Bagging | AdaBoost
+    targets: dict[str, float | None]
+    """The speed-up wanted over each peer."""
+    rows: int = 20_000
+    shape: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.spec.kind} of {self.spec.n_estimators}, {self.rows:,} x {self.table}"
+
+
+REFERENCE: dict[str, float | None] = {"oneDAL": None, "scikit-learn": None}
+CASES = [
+    Case("20", RandomForest(), {"oneDAL": 2, "scikit-learn": 8}),
+    Case("20", RandomForest(), {"oneDAL": 2}, rows=200_000),
+    Case("20", ExtraTrees(), {"scikit-learn": 8}),
+    Case("20", Bagging(), {"scikit-learn": 8}),
+    Case("20", AdaBoost(), {"scikit-learn": 8}),
+    Case("20, regression", RandomForest(n_estimators=20), REFERENCE, shape={"classes": 0}),
+    Case("20, regression", ExtraTrees(n_estimators=20), {"scikit-learn": 8}, shape={"classes": 0}),
+    Case("20, regression", AdaBoost(), {"scikit-learn": 8}, shape={"classes": 0}),
+    Case("20, 26 classes", RandomForest(n_estimators=40), REFERENCE, shape={"classes": 26}),
+    Case(
+        "20, half categories, with gaps",
+        RandomForest(n_estimators=40),
+        {"scikit-learn": None},
+        shape={"categories": 10, "gaps": 0.05},
+    ),
+    Case("1,000", RandomForest(), REFERENCE, rows=5_000, shape={"columns": 1_000}),
+]
+
+
+def compare(case: Case) -> Iterator[Result]:
+    train, test = synthetic(case.rows + TEST_ROWS, **case.shape).split(case.rows)
+    seconds, fitted = timed(lambda: fit(case.spec, train.sample(THREADS)))
+    measure, ours = error(test, fitted.node.predict(test.x))
+    for peer, target in case.targets.items():
+        estimator = peer_estimator(peer, case, train)
+        their_seconds, model = timed(partial(estimator.fit, train.x, train.y))
+        outputs = model.predict_proba(test.x) if test.classes else model.predict(test.x)[:, None]
+        yield Result(case.name, "s", seconds, peer, their_seconds, target)
+        yield Result("its test error", measure, ours, peer, error(test, outputs)[1])
+
+
+def peer_estimator(peer: str, case: Case, train: Synthetic) -> Any:
+    library = ensemble
+    if peer == "oneDAL":
+        from sklearnex import ensemble as library
+    name = ESTIMATORS[case.spec.kind] + ("Classifier" if train.classes else "Regressor")
+    estimator = getattr(library, name)(n_estimators=case.spec.n_estimators, random_state=0)
+    return estimator.set_params(n_jobs=THREADS) if hasattr(estimator, "n_jobs") else estimator
+
+
+def error(test: Synthetic, outputs: Matrix) -> tuple[str, float]:
+    if test.classes == 2:
+        return "1 - AUC", 1 - roc_auc_score(test.y, outputs[:, 1])
+    if test.classes:
+        return "error rate", float(np.mean(outputs.argmax(axis=1) != test.y))
+    return "RMSE", float(np.sqrt(np.mean((outputs[:, 0] - test.y) ** 2)))
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The best time of as many runs as it takes to fill a moment, and the last run's result."""
+    times: list[float] = []
+    while sum(times) < ENOUGH_SECONDS:
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def scale(spec: Spec) -> Iterator[Result]:
+    """Time against a tenth of the rows, and peak memory against the table and the model."""
+    table = synthetic(2_000_000)
+    small, _ = timed(lambda: fit(spec, table.split(200_000)[0].sample(THREADS)))
+    tracemalloc.start()
+    large, fitted = timed(lambda: fit(spec, table.sample(THREADS)))
+    peak = tracemalloc.get_traced_memory()[1] + table.x.nbytes
+    tracemalloc.stop()
+    model = sum(a.nbytes for a in vars(fitted.node.trees).values() if isinstance(a, np.ndarray))
+    name = "random_forest of 100, 2,000,000 x 20"
+    yield Result(name, "s", large, "15 x 200,000 rows", 15 * small, 1)
+    budget = 4 * table.x.nbytes + model
+    yield Result("its peak memory", "MB", peak / 1e6, "4 x table + model", budget / 1e6, 1)
+
+
+def results(only: str = "", large: bool = False) -> Iterator[Result]:
+    warm()
+    for case in CASES:
+        if only in case.name:
+            yield from compare(case)
+    if large:
+        yield from scale(RandomForest())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="run the cases with these words in their name")
+    parser.add_argument("--large", action="store_true", help="add a forest on 2,000,000 rows")
+    arguments = parser.parse_args()
+    print_results(results(arguments.only, arguments.large))
+
+
+if __name__ == "__main__":
+    main()
