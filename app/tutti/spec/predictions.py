@@ -1,8 +1,40 @@
 """Prediction requests and their answers."""
 
-from typing import Any
+from typing import Any, Literal
 
-from tutti.spec.base import Label, Request, Response
+from pydantic import Field
+
+from tutti.spec.base import Label, Request, Response, Rule
+from tutti.spec.datasets import ReadOptions, Repeatable
+
+Format = Literal["json", "csv", "arrow", "parquet"]
+
+MEDIA_TYPES: dict[Format, str] = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "arrow": "application/vnd.apache.arrow.file",
+    "parquet": "application/vnd.apache.parquet",
+}
+MODEL_HEADER = "tutti-model"
+VERSION_HEADER = "tutti-version"
+WARNINGS_HEADER = "tutti-warnings"
+"""A reply that is a table carries these. The warnings are a JSON list."""
+
+
+class PredictionQuery(ReadOptions):
+    """The query string of a prediction."""
+
+    version: str | None = Field(None, description="A number or an alias. Default: `live`.")
+    combine: Rule | None = Field(None, description="Another rule over the same members.")
+    threshold: float | None = Field(
+        None, ge=0, le=1, description="The probability from which the positive class is predicted."
+    )
+    keep: Repeatable = Field(default_factory=list, description="Input columns to echo.")
+    members: bool = Field(False, description="Add each member's own prediction.")
+    interval: float | None = Field(
+        None, gt=0, lt=1, description="Add intervals or label sets that cover this share."
+    )
+    explain: bool = Field(False, description="Add each column's contribution.")
 
 
 class PredictionRequest(Request):

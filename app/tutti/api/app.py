@@ -1,0 +1,141 @@
+"""Put one API process together."""
+
+import asyncio
+import gc
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from time import monotonic
+from typing import NoReturn
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import iter_route_contexts
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from tutti import __version__
+from tutti.api import protocols
+from tutti.api.access import Gate
+from tutti.api.context import Context
+from tutti.api.door import FrontDoor
+from tutti.api.exchange import Allowance, Dialect
+from tutti.api.faults import invalid_parameters
+from tutti.api.openapi import DESCRIPTION, Described
+from tutti.api.predicting import shortcut
+from tutti.api.predictor import Predictor
+from tutti.api.problems import RefusalError, problem
+from tutti.api.routes import ROUTERS
+from tutti.api.routes.operations import DOCS_ASSETS
+from tutti.api.watching.ledger import Ledger
+from tutti.api.watching.metrics import Metrics
+from tutti.errors import Code, TuttiError, did_you_mean, quoted
+from tutti.runtime.catalogue import warm
+from tutti.services import Services
+
+POLL_SECONDS = 0.25
+FLUSH_SECONDS = 0.5
+PRELOAD_SECONDS = 0.5
+BODIES_IN_MEMORY = 4
+"""Large prediction bodies in flight may add up to this many times the limit for one."""
+
+log = logging.getLogger(__name__)
+
+
+def create_context(services: Services, ledger: Ledger) -> Context:
+    metrics = Metrics(ledger)
+    return Context(services, Predictor(services, metrics), metrics)
+
+
+def create_app(context: Context, *, exposed: bool, dashboard: ASGIApp) -> ASGIApp:
+    """`exposed` says that the socket can be reached from other machines."""
+    settings, predictor = context.services.settings, context.predictor
+    router = create_router()
+    router.state.context = context
+    foreign = protocols.dialects(predictor)
+    for dialect in foreign:
+        router.include_router(dialect.router)
+    own = Dialect("/v1", problem, [shortcut(predictor)], health=re.compile("/healthz|/readyz"))
+    return FrontDoor(
+        router=router,
+        dashboard=dashboard,
+        dialects=[own, *foreign],
+        gate=Gate(settings, predictor.registry, exposed=exposed),
+        metrics=context.metrics,
+        allowance=Allowance(BODIES_IN_MEMORY * settings.max_request_bytes),
+    )
+
+
+def create_router() -> FastAPI:
+    router = Described(
+        title="Tutti",
+        version=__version__,
+        description=DESCRIPTION,
+        openapi_url=None,
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(
+            (RequestValidationError, HTTPException, Exception), _reword
+        ),
+        # Its records would carry exception messages, which can quote cells.
+        telemetry={"logs": False},
+    )
+    for each in ROUTERS:
+        router.include_router(each)
+    router.mount(DOCS_ASSETS, StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    return router
+
+
+async def _reword(request: Request, error: Exception) -> NoReturn:
+    """Pass every failure up to the front door, which answers in the dialect of the path."""
+    if isinstance(error, RequestValidationError):
+        raise invalid_parameters(error.errors())
+    if not isinstance(error, HTTPException) or error.status_code not in (404, 405):
+        raise error
+    path = request.scope["path"]
+    routes = [route for route in iter_route_contexts(request.app.routes) if route.methods]
+    methods = sorted({m for r in routes if r.path_regex.match(path) for m in r.methods or ()})
+    if error.status_code == 405 and methods:
+        allowed = ", ".join(methods)
+        detail = f"{quoted(path)} takes {allowed}, but {request.method} came."
+        raise RefusalError(Code.METHOD_NOT_ALLOWED, detail, headers=[(b"allow", allowed.encode())])
+    hint = did_you_mean(path, (route.path or "" for route in routes)) or " /docs lists the routes."
+    raise TuttiError(Code.NOT_FOUND, f"There is no route {quoted(path)}.{hint}")
+
+
+@asynccontextmanager
+async def _lifespan(router: FastAPI) -> AsyncIterator[None]:
+    predictor: Predictor = router.state.context.predictor
+    tasks = [
+        asyncio.create_task(_get_ready(predictor)),
+        asyncio.create_task(_repeat(predictor.registry.poll, POLL_SECONDS, rest=0)),
+        asyncio.create_task(_repeat(predictor.recorder.flush, FLUSH_SECONDS, rest=10)),
+    ]
+    yield
+    await predictor.recorder.flush()
+    for task in tasks:
+        task.cancel()
+
+
+async def _get_ready(predictor: Predictor) -> None:
+    await asyncio.to_thread(warm)
+    preloading = asyncio.create_task(predictor.registry.preload())
+    await asyncio.wait([preloading], timeout=PRELOAD_SECONDS)
+    # What exists now lives as long as the process, so the collector need never look at it again.
+    gc.freeze()
+    predictor.ready = True
+    log.info("ready")
+    await preloading
+
+
+async def _repeat(work: Callable[[], Awaitable[None]], seconds: float, rest: float) -> None:
+    """After slow work, wait `rest` times as long as it took, so that it never crowds requests."""
+    while True:
+        started = monotonic()
+        try:
+            await work()
+        except Exception:
+            log.exception("background work failed")
+        await asyncio.sleep(max(seconds, min(10, rest * (monotonic() - started))))

@@ -1,0 +1,105 @@
+"""Loaded versions, bounded in bytes. The least recently used goes first."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import NamedTuple
+
+from tutti.api.watching.meter import Baseline, Meter
+from tutti.errors import TuttiError
+from tutti.runtime.model import Model
+from tutti.scoring import score
+from tutti.services import Services
+
+INLINE_MICROSECONDS = 1_000
+"""The most scoring that one request may do on the event loop."""
+RETRY_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Stored(NamedTuple):
+    name: str
+    version: int
+    digest: str
+
+
+@dataclass(slots=True, eq=False)
+class Loaded:
+    stored: Stored
+    model: Model
+    size: int
+    inline_rows: int
+    baseline: Baseline
+    used_at: float = field(default_factory=perf_counter)
+    meter: Meter | None = None
+    counts: "memoryview[float] | None" = None
+
+
+class ModelCache:
+    def __init__(self, services: Services, on_drop: Callable[[], None]) -> None:
+        self._models = services.models
+        self._capacity = services.settings.model_cache_bytes
+        self._on_drop = on_drop
+        self._loaded: dict[Stored, Loaded] = {}
+        self._loading: dict[Stored, asyncio.Future[Loaded]] = {}
+        self._loaders = ThreadPoolExecutor(2, "loader")
+
+    def __contains__(self, stored: Stored) -> bool:
+        return stored in self._loaded
+
+    @property
+    def size(self) -> int:
+        return sum(loaded.size for loaded in self._loaded.values())
+
+    @property
+    def roomy(self) -> bool:
+        return self.size < self._capacity / 16
+
+    def names(self) -> set[str]:
+        return {stored.name for stored in [*self._loaded, *self._loading]}
+
+    async def get(self, stored: Stored) -> Loaded:
+        if stored in self._loaded:
+            return self._loaded[stored]
+        if stored not in self._loading:
+            loop = asyncio.get_running_loop()
+            self._loading[stored] = loop.run_in_executor(self._loaders, self._load, stored)
+            self._loading[stored].add_done_callback(lambda future: self._arrive(stored, future))
+        try:
+            return await asyncio.shield(self._loading[stored])
+        except TuttiError as error:
+            raise TuttiError(*error.args) from None
+
+    def keep_only(self, wanted: Callable[[Stored], bool]) -> None:
+        self._loaded = {stored: each for stored, each in self._loaded.items() if wanted(stored)}
+
+    def _arrive(self, stored: Stored, future: asyncio.Future[Loaded]) -> None:
+        if error := future.exception():
+            where = {"model": stored.name, "version": stored.version}
+            log.error("a version cannot be loaded", exc_info=error, extra=where)
+            # The failure stands for a moment, so that a damaged file is not read for every request.
+            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._loading.pop, stored)
+            return
+        del self._loading[stored]
+        excess = self.size + future.result().size - self._capacity
+        for loaded in sorted(self._loaded.values(), key=lambda each: each.used_at):
+            if excess > 0:
+                excess -= self._loaded.pop(loaded.stored).size
+                self._on_drop()
+        self._loaded[stored] = future.result()
+
+    def _load(self, stored: Stored) -> Loaded:
+        model = self._models.load(stored.digest)
+        # Nodes and encoders lay out their fast forms on first use: let that be now.
+        blank = {column.name: None for column in model.encoder.columns}
+        with suppress(TuttiError):
+            score(model, model.encoder.encode_rows([blank])).document()
+        # Those forms are about as large again as the stored arrays.
+        size = 2 * self._models.artifact(stored.name, stored.version).stat().st_size
+        inline_rows = int(INLINE_MICROSECONDS / max(model.card.latency_us, 1))
+        return Loaded(stored, model, size, inline_rows, Baseline(model.encoder, model.background))

@@ -1,0 +1,112 @@
+"""uvicorn's HTTP protocol, with bounds on how many connections there are and how slow they get."""
+
+import asyncio
+from email.utils import formatdate
+from http import HTTPStatus
+from typing import Any, ClassVar
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from tutti.api.problems import problem
+from tutti.errors import Code, TuttiError
+from tutti.settings import Limits
+
+MAX_HEAD_BYTES = 2**16
+BODY_STEP_BYTES = 2**10
+"""A body must grow by this much in each idle period, so that dripping bytes holds nothing open."""
+
+
+class Connection(HttpToolsProtocol):
+    """One timer looks at the connection now and then, so a request pays for no timer of its own."""
+
+    limits: ClassVar[Limits]
+
+    @classmethod
+    def under(cls, limits: Limits) -> type["Connection"]:
+        return type(cls.__name__, (cls,), {"limits": limits})
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._surplus = len(self.connections) > self.limits.max_connections
+        self._patience = min(self.limits.idle_seconds, 1.0 if self._surplus else float("inf"))
+        self._received = self._head_bytes = 0
+        self._progress, self._progressed_at = self._position(), self.loop.time()
+        self._look_later()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self._surplus:
+            most = self.limits.max_connections
+            return self._refuse(
+                Code.UNAVAILABLE,
+                f"This process already holds {most:,} connections. "
+                "Try again, reuse connections, or raise TUTTI_MAX_CONNECTIONS.",
+            )
+        self._received += len(data)
+        super().data_received(data)
+        cycle = self.cycle
+        if cycle is not None and cycle.scope is self.scope:
+            self._head_bytes = 0
+            return None
+        self._head_bytes += len(data)
+        if self._head_bytes > MAX_HEAD_BYTES:
+            self._refuse(Code.TOO_LARGE, f"The headers pass {MAX_HEAD_BYTES:,} bytes. Send fewer.")
+        return None
+
+    def on_response_complete(self) -> None:
+        if self.pipeline or self.flow.read_paused:
+            super().on_response_complete()
+
+    def timeout_keep_alive_handler(self) -> None:
+        """Idleness is left to `_look`, which also waits for a slow reader's last bytes."""
+
+    def send_400_response(self, msg: str) -> None:
+        self._refuse(Code.BAD_REQUEST, "The request is not valid HTTP/1.1.")
+
+    @property
+    def _reading_body(self) -> bool:
+        return self.cycle is not None and self.cycle.more_body and not self.cycle.response_started
+
+    def _position(self) -> tuple[Any, ...]:
+        """Changes whenever the client makes real progress. Bytes of a head do not count."""
+        body_steps = self._received // BODY_STEP_BYTES if self._reading_body else None
+        return self.cycle, body_steps, self.transport.get_write_buffer_size()
+
+    def _look_later(self) -> None:
+        self._timer = self.loop.call_later(min(1.0, self._patience / 4), self._look)
+
+    def _look(self) -> None:
+        self._look_later()
+        unsent = self.transport.get_write_buffer_size()
+        answering = self.cycle is not None and not self.cycle.response_complete
+        our_turn = answering and not unsent and (self.flow.read_paused or not self._reading_body)
+        position = self._position()
+        if our_turn or position != self._progress:
+            self._progress, self._progressed_at = position, self.loop.time()
+        elif self.loop.time() - self._progressed_at < self._patience:
+            return
+        elif unsent:
+            self.transport.abort()
+        elif self._head_bytes or self._reading_body:
+            self._refuse(
+                Code.REQUEST_TIMEOUT,
+                f"The request made no headway for {self._patience:g} seconds. "
+                "Send it faster, or raise TUTTI_IDLE_SECONDS.",
+            )
+        else:
+            self.transport.close()
+
+    def _refuse(self, code: Code, detail: str) -> None:
+        if self.transport.is_closing():
+            return
+        body, media_type, status, _ = problem(TuttiError(code, detail))
+        head = (
+            f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\ndate: {formatdate(usegmt=True)}\r\n"
+            f"content-type: {media_type.decode()}\r\ncontent-length: {len(body)}\r\n"
+            "connection: close\r\n\r\n"
+        )
+        self.transport.write(head.encode() + body)
+        self.transport.close()

@@ -1,0 +1,49 @@
+"""The OpenAPI file: FastAPI's, with the errors and the key as they really are."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic.json_schema import models_json_schema
+
+from tutti.api.problems import PROBLEM
+from tutti.api.strict import ROLE
+from tutti.spec.base import ProblemDetails
+from tutti.spec.predictions import PredictionRequest
+
+SCHEMAS = "#/components/schemas/"
+DESCRIPTION = (
+    "Upload a table, train an ensemble on it, and query predictions. The examples work in turn "
+    "from the top: upload the dataset, train, predict. An operation's `x-role` is the least role "
+    "that its key needs."
+)
+
+
+class Described(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        if self.openapi_schema is None:
+            _correct(super().openapi())
+        return super().openapi()
+
+
+def _correct(document: dict[str, Any]) -> None:
+    components = document["components"]
+    _, more = models_json_schema(
+        [(ProblemDetails, "serialization"), (PredictionRequest, "validation")],
+        ref_template=SCHEMAS + "{model}",
+    )
+    components["schemas"] |= more["$defs"]
+    del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    document["security"] = [{"key": []}]
+
+    problem = {PROBLEM: {"schema": {"$ref": SCHEMAS + "ProblemDetails"}}}
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            operation.setdefault(ROLE, "train")
+            operation["responses"].pop("422", None)
+            operation["responses"] = {
+                "4XX": {"description": "The request is refused.", "content": problem},
+                "5XX": {"description": "The service cannot answer now.", "content": problem},
+                **operation["responses"],
+            }
+            operation["responses"] = dict(sorted(operation["responses"].items()))

@@ -1,0 +1,153 @@
+"""`POST /v1/models/{name}/predict`. Small JSON meets no database, data frame or thread here."""
+
+import io
+import json
+import re
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import orjson
+import polars as pl
+from pydantic import ValidationError
+from starlette.datastructures import QueryParams
+
+from tutti import tables
+from tutti.api.exchange import SMALL_BODY_BYTES, Call, Reply, Shortcut, dump_json
+from tutti.api.faults import invalid_parameters
+from tutti.api.formats import negotiate
+from tutti.api.predictor import Predictor
+from tutti.api.registry import Served
+from tutti.api.strict import check_query, takes_many
+from tutti.api.uploads import FilePart, is_multipart
+from tutti.encoding import Encoded, Encoder
+from tutti.scoring import Answer, Options
+from tutti.scoring.given import LOOKS_LIKE_JSON, Given, read_file, read_json
+from tutti.spec.datasets import ReadOptions
+from tutti.spec.predictions import (
+    MEDIA_TYPES,
+    MODEL_HEADER,
+    VERSION_HEADER,
+    WARNINGS_HEADER,
+    Format,
+    PredictionQuery,
+)
+
+ROUTE = "/v1/models/{name}/predict"
+JSON_LINES = re.compile(rb"ndjson|jsonl|json-?lines", re.IGNORECASE)
+WARNING_HEADER_CHARACTERS = 3_000
+
+
+class Query(NamedTuple):
+    version: str | None
+    options: Options
+    keep: list[str]
+    overrides: ReadOptions
+    overridden: bool
+
+
+def shortcut(predictor: Predictor) -> Shortcut:
+    return Shortcut(ROUTE, re.compile("/v1/models/([^/]+)/predict"), partial(predict, predictor))
+
+
+async def predict(predictor: Predictor, call: Call, name: str) -> Reply:
+    headers = call.headers
+    query = _parse_query(call.scope["query_string"])
+    form = negotiate(headers.get(b"accept", b""))
+    body = await call.read(predictor.limits.max_request_bytes)
+    served = await predictor.resolve(name, query.version)
+    content_type = headers.get(b"content-type", b"")
+    is_json = LOOKS_LIKE_JSON.match(body) is not None and _may_be_json(content_type)
+    prediction = Prediction(predictor, served, query, form, body, content_type, is_json)
+    # Any file may inflate, and any table is made by polars, so neither is for the event loop.
+    light = is_json and form == "json" and not query.overridden
+    size = len(body) if light else len(body) + SMALL_BODY_BYTES + 1
+    return await predictor.answer(
+        served, prediction.encode, prediction.render, size=size, options=query.options
+    )
+
+
+@dataclass(slots=True)
+class Prediction:
+    predictor: Predictor
+    served: Served
+    query: Query
+    form: Format
+    body: bytes
+    content_type: bytes
+    is_json: bool
+    given: Given | None = None
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        if self.query.overridden:
+            encoder = encoder.under(self.query.overrides)
+        given = self.given
+        if given is None:
+            given = self.given = self._read(encoder)
+        self.predictor.check_rows(encoder, len(given))
+        return given.encode(encoder)
+
+    def render(self, answer: Answer) -> Reply:
+        served, given = self.served, self.given
+        assert given is not None
+        kept = given.choose(self.query.keep) if self.query.keep else ()
+        if self.form == "json":
+            document = {"model": served.name, "version": served.version, **answer.document()}
+            if self.query.keep:
+                document["kept"] = {name: _echoed(given.cells(name)) for name in kept}
+            return Reply(dump_json(document))
+        sink = io.BytesIO()
+        frame = answer.frame(pl.DataFrame([given.series(name) for name in kept]))
+        tables.write(frame, self.form, sink)
+        media_type = MEDIA_TYPES[self.form] + ("; charset=utf-8" if self.form == "csv" else "")
+        return Reply(sink.getvalue(), media_type.encode(), 200, _headers(served, answer.warnings))
+
+    def _read(self, encoder: Encoder) -> Given:
+        body, limits, is_json = self.body, self.predictor.limits, self.is_json
+        if not is_json and is_multipart(self.content_type):
+            body = FilePart(self.content_type).feed(body, last=True)
+            is_json = LOOKS_LIKE_JSON.match(body) is not None
+        given = read_json(body, limits) if is_json else None
+        return read_file(body, encoder, self.query.overrides, limits) if given is None else given
+
+
+@lru_cache(64)
+def _may_be_json(content_type: bytes) -> bool:
+    """One line of JSON Lines is JSON too, and only its Content-Type tells them apart."""
+    return JSON_LINES.search(content_type) is None
+
+
+@lru_cache(256)
+def _parse_query(text: bytes) -> Query:
+    given, fields = QueryParams(text), PredictionQuery.model_fields
+    check_query(given, fields)
+    values = {n: given.getlist(n) if takes_many(fields[n]) else given[n] for n in given}
+    try:
+        query = PredictionQuery.model_validate(values)
+    except ValidationError as error:
+        errors = [{**each, "loc": ("query", *each["loc"])} for each in error.errors()]
+        raise invalid_parameters(errors) from None
+    overridden = not ReadOptions.model_fields.keys().isdisjoint(values)
+    return Query(query.version, Options.of(query), query.keep, query, overridden)
+
+
+def _echoed(cells: list[Any]) -> orjson.Fragment:
+    """A file's cells can be of types that JSON lacks, and a body's integers of any size."""
+    try:
+        return orjson.Fragment(orjson.dumps(cells, default=str))
+    except orjson.JSONEncodeError:
+        texts = [None if cell is None else str(cell) for cell in cells]
+        return orjson.Fragment(json.dumps(texts))
+
+
+def _headers(served: Served, warnings: list[str]) -> list[tuple[bytes, bytes]]:
+    headers = {MODEL_HEADER: served.name, VERSION_HEADER: str(served.version)}
+    if warnings:
+        # Clients refuse long headers. As ASCII JSON, no cell's text can break out of this one.
+        shown = list(warnings)
+        while len(shown) > 1 and len(json.dumps(shown)) > WARNING_HEADER_CHARACTERS:
+            shown.pop()
+        if len(shown) < len(warnings):
+            shown.append(f"Ask for JSON to see {len(warnings) - len(shown)} more warnings.")
+        headers[WARNINGS_HEADER] = json.dumps(shown)
+    return [(name.encode(), value.encode()) for name, value in headers.items()]

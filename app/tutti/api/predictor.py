@@ -1,0 +1,109 @@
+"""Where predictions run: on the event loop when that is quickest, otherwise on threads."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+from typing import TypeVar
+
+from tutti.api.exchange import SMALL_BODY_BYTES
+from tutti.api.registry import Registry, Served
+from tutti.api.watching.metrics import Metrics
+from tutti.api.watching.recorder import Encode, Recorder
+from tutti.cpus import available_cpus
+from tutti.encoding import Encoded, Encoder
+from tutti.errors import Code, TuttiError
+from tutti.runtime.model import Model
+from tutti.scoring import PLAIN, Answer, Options, score
+from tutti.scoring.score import panel_of
+from tutti.services import Services
+
+T = TypeVar("T")
+
+BULK_BYTES = 2**20
+BULK_ROWS = 4096
+
+
+class Predictor:
+    def __init__(self, services: Services, metrics: Metrics) -> None:
+        self.services = services
+        self.limits = services.settings
+        self.registry = Registry(services)
+        self.recorder = Recorder(services.traffic, metrics, self.registry.cache)
+        self.resolve = self.registry.resolve
+        self.ready = False
+        """Whether the kernels are compiled, so that calling one cannot stall the event loop."""
+        threads = services.settings.threads or available_cpus()
+        # Two lanes, so that a few rows for a slow model never queue behind a large batch.
+        self._brief = ThreadPoolExecutor(threads + 1, "brief")
+        self._bulk = ThreadPoolExecutor(max(2, threads), "bulk")
+        self._slices = ThreadPoolExecutor(threads, "slices", _yield_to_the_loop)
+
+    async def answer(
+        self,
+        served: Served,
+        encode: Encode,
+        render: Callable[[Answer], T],
+        *,
+        size: int,
+        options: Options = PLAIN,
+    ) -> T:
+        """`size` is the body's length in bytes, or a generous guess where it may inflate."""
+        started = perf_counter()
+        model = served.model
+        encoded = encode(model.encoder) if size <= SMALL_BODY_BYTES else None
+        if (
+            encoded is not None
+            and len(encoded.x) <= served.loaded.inline_rows
+            and self.ready
+            and not (options.explain or options.members)
+        ):
+            answer = score(model, encoded, options)
+            rendered = render(answer)
+        else:
+
+            def work(encoded: Encoded | None) -> tuple[Encoded, Answer, T]:
+                encoded = encode(model.encoder) if encoded is None else encoded
+                self._check_response(model, len(encoded.x), options)
+                pool = self._slices if len(encoded.x) > BULK_ROWS else None
+                answer = score(model, encoded, options, pool)
+                return encoded, answer, render(answer)
+
+            lane = self._bulk if size > BULK_BYTES or options.explain else self._brief
+            loop = asyncio.get_running_loop()
+            encoded, answer, rendered = await loop.run_in_executor(lane, work, encoded)
+        self.recorder.note(served.loaded, encoded, started)
+        if served.shadow is not None and options.combine is None and options.threshold is None:
+            self.recorder.echo(served.shadow, encode, answer, served.version, size)
+        return rendered
+
+    def check_rows(self, encoder: Encoder, rows: int) -> None:
+        """Refuse a request before its matrix is made."""
+        limits = self.limits
+        if rows > limits.max_request_rows:
+            raise _too_many(rows, limits.max_request_rows, "TUTTI_MAX_REQUEST_ROWS")
+        if rows > 1 and rows > (most := limits.max_inflated_bytes // (8 * len(encoder.features))):
+            raise _too_many(rows, most, "TUTTI_MAX_INFLATED_BYTES")
+
+    def _check_response(self, model: Model, rows: int, options: Options) -> None:
+        cells = 1 + len(model.card.classes or ())
+        if options.members:
+            cells += len(panel_of(model).member_names)
+        if rows > (most := self.limits.max_response_cells // cells):
+            raise _too_many(rows, most, "TUTTI_MAX_RESPONSE_CELLS")
+
+
+def _too_many(rows: int, most: int, setting: str) -> TuttiError:
+    return TuttiError(
+        Code.TOO_LARGE,
+        f"The request has {rows:,} rows, but at most {most:,} are scored at once. "
+        f"Send fewer, score them as a batch (POST /v1/batches), or raise {setting}.",
+    )
+
+
+def _yield_to_the_loop() -> None:
+    """Let one-row requests go ahead of a batch. Only Linux gives a thread a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(5)

@@ -1,0 +1,175 @@
+"""Which version answers to which name, and the versions held in memory.
+
+All state here belongs to the event loop; only the reading of the database and the store leaves it.
+"""
+
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from time import monotonic
+from typing import NamedTuple
+
+from tutti.api.cache import Loaded, ModelCache, Stored
+from tutti.errors import TuttiError
+from tutti.runtime.model import Model
+from tutti.services import Services
+from tutti.services.directory import Directory
+from tutti.spec.models import LIVE
+
+PATIENCE_SECONDS = 2.0
+"""How long a request waits for the database before it makes do with what is already known."""
+SILENCE_SECONDS = 5.0
+MOST_PICKS = 10_000
+
+log = logging.getLogger(__name__)
+
+
+class Served(NamedTuple):
+    """The version that answers a request, and the one that shadows it."""
+
+    name: str
+    version: int
+    model: Model
+    loaded: Loaded
+    shadow: Stored | None
+
+
+class Registry:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.directory = services.directory.current()
+        self._picks: dict[tuple[str, str | None], Served] = {}
+        self.cache = ModelCache(services, on_drop=self._picks.clear)
+        self._held_back: dict[str, Directory] = {}
+        """Models whose aliases stay as they were until the versions they now name are loaded."""
+        self._switches: dict[str, asyncio.Task[None]] = {}
+        self._poller = ThreadPoolExecutor(1, "directory")
+        self._turn = asyncio.Lock()
+        self._polls = 0
+        self._fault: TuttiError | None = None
+        self._heard_at = monotonic()
+
+    @property
+    def in_touch(self) -> bool:
+        """Whether the database has answered lately."""
+        return self._fault is None and monotonic() - self._heard_at < SILENCE_SECONDS
+
+    async def resolve(self, name: str, version: str | None) -> Served:
+        """`version` is a number or an alias; None is the live one."""
+        return self._picks.get((name, version)) or await self._pick(name, version)
+
+    async def sync(self, name: str | None = None) -> None:
+        """Catch up with what is stored, so that what a client was just told holds here."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.shield(self.poll()), PATIENCE_SECONDS)
+        if name in self._held_back and name in self._switches:
+            await asyncio.shield(self._switches[name])
+
+    async def poll(self) -> None:
+        """Requests that ask together share one reading, begun after they asked."""
+        asked_at = self._polls
+        async with self._turn:
+            if self._polls > asked_at:
+                return
+            self._polls += 1
+            loop = asyncio.get_running_loop()
+            try:
+                latest = await loop.run_in_executor(self._poller, self._services.directory.current)
+            except TuttiError as error:
+                if self._fault is None:
+                    log.warning("serving from memory", extra={"code": error.code.slug})
+                self._fault = error
+            else:
+                self._fault, self._heard_at = None, monotonic()
+                self._adopt(latest)
+
+    async def preload(self) -> None:
+        for name in list(self.directory.models):
+            await self._preload(name)
+
+    async def _pick(self, name: str, version: str | None) -> Served:
+        try:
+            directory = self._held_back.get(name, self.directory)
+            route = directory.route(name, version)
+        except TuttiError:
+            await self.sync()
+            directory = self.directory
+            try:
+                route = directory.route(name, version)
+            except TuttiError as absent:
+                raise absent if self._fault is None else TuttiError(*self._fault.args) from None
+        canary = route.canary
+        number = canary.version if canary and random.random() < canary.share else route.version
+        stored = _stored(directory, name, number)
+        loaded = await self.cache.get(stored)
+        shadow = None if route.shadow is None else _stored(directory, name, route.shadow)
+        served = Served(name, number, loaded.model, loaded, shadow)
+        current = directory is self._held_back.get(name, self.directory)
+        if current and canary is None and stored in self.cache and len(self._picks) < MOST_PICKS:
+            self._picks[name, version] = served
+        return served
+
+    def _adopt(self, latest: Directory) -> None:
+        earlier, self.directory = self.directory, latest
+        if latest is not earlier:
+            self._picks.clear()
+            in_use = self.cache.names()
+            for name, listing in latest.models.items():
+                before = earlier.models.get(name)
+                if before is not None and before.aliases == listing.aliases:
+                    continue
+                if before is not None and name in in_use:
+                    self._held_back.setdefault(name, earlier)
+                else:
+                    self._start(name, self._preload)
+            self._held_back = {n: d for n, d in self._held_back.items() if n in latest.models}
+            self.cache.keep_only(self._is_stored)
+        for name in self._held_back:
+            self._start(name, self._switch)
+
+    def _start(self, name: str, work: Callable[[str], Awaitable[None]]) -> None:
+        async def run() -> None:
+            try:
+                await work(name)
+            finally:
+                del self._switches[name]
+
+        if name not in self._switches:
+            self._switches[name] = asyncio.create_task(run())
+
+    async def _switch(self, name: str) -> None:
+        """A version that fails to load is not switched in; the next poll tries again."""
+        with suppress(TuttiError):
+            while (before := self._held_back.get(name)) is not None:
+                latest = self.directory
+                for number in _newly_named(before, latest, name):
+                    await self.cache.get(_stored(latest, name, number))
+                if latest is self.directory:
+                    del self._held_back[name]
+                    self._picks.clear()
+                    self.cache.keep_only(self._is_stored)
+
+    async def _preload(self, name: str) -> None:
+        """Spare the first request the wait, where that pushes nothing out of memory."""
+        if self.cache.roomy:
+            with suppress(TuttiError):
+                number = self.directory.route(name, LIVE).version
+                await self.cache.get(_stored(self.directory, name, number))
+
+    def _is_stored(self, stored: Stored) -> bool:
+        listing = self.directory.models.get(stored.name)
+        listed = listing is not None and listing.artifacts.get(stored.version) == stored.digest
+        return listed or stored.name in self._held_back
+
+
+def _stored(directory: Directory, name: str, version: int) -> Stored:
+    return Stored(name, version, directory.digest(name, version))
+
+
+def _newly_named(before: Directory, latest: Directory, name: str) -> list[int]:
+    earlier = before.models[name].aliases
+    moved = [r for alias, r in latest.models[name].aliases.items() if earlier.get(alias) != r]
+    return [route.version for route in moved] + [r.canary.version for r in moved if r.canary]

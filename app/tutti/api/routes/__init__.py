@@ -1,0 +1,7 @@
+"""The routes, a file for each resource. They translate; the work is done in `tutti.services`."""
+
+from tutti.api.routes import aliases, datasets, jobs, keys, models, operations, predictions, theory
+
+ROUTERS = [
+    each.router for each in (datasets, jobs, models, aliases, predictions, theory, keys, operations)
+]

@@ -1,0 +1,122 @@
+"""Datasets: upload, list, look at, download and delete."""
+
+import io
+from collections.abc import Iterable, Iterator
+from pathlib import PureWindowsPath
+from typing import Annotated, Literal
+from urllib.parse import quote
+
+import polars as pl
+from fastapi import Path, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse, StreamingResponse
+from pydantic import Field
+
+from tutti import tables
+from tutti.api.context import PAGE, Cursor, Limit, Once, TheCall, TheServices
+from tutti.api.examples import PENGUINS
+from tutti.api.formats import negotiate
+from tutti.api.strict import strict_router
+from tutti.api.uploads import BINARY, file_body, spooled
+from tutti.errors import Code, TuttiError
+from tutti.spec.base import Page
+from tutti.spec.datasets import Dataset, DatasetRows, ReadOptions
+from tutti.spec.predictions import MEDIA_TYPES
+
+router = strict_router("/v1/datasets", "Datasets")
+
+Id = Annotated[
+    str,
+    Path(alias="id", description="An id, or a name (its newest upload).", examples=["penguins"]),
+]
+MOST_CELLS = 5_000_000
+
+
+class UploadQuery(ReadOptions):
+    name: str | None = Field(
+        None, description="Default: a multipart file's name, or the id.", examples=["penguins"]
+    )
+
+
+@router.post("", status_code=201, openapi_extra=file_body(csv=PENGUINS))
+async def upload_dataset(
+    query: Annotated[UploadQuery, Query()],
+    call: TheCall,
+    response: Response,
+    services: TheServices,
+    once: Once,
+) -> Dataset:
+    """The body is the file itself, whatever its Content-Type, or a multipart field `file`."""
+    async with spooled(call, services) as (path, filename):
+        name = query.name
+        if name is None and filename:
+            name = PureWindowsPath(filename.removesuffix(".gz")).stem or None
+        dataset = await run_in_threadpool(services.datasets.upload, path, name, query, once)
+    response.headers["location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
+@router.get("")
+def list_datasets(
+    services: TheServices, limit: Limit = PAGE, cursor: Cursor = None
+) -> Page[Dataset]:
+    return services.datasets.page(limit, cursor)
+
+
+@router.get("/{id}")
+def get_dataset(dataset: Id, services: TheServices) -> Dataset:
+    return services.datasets.get(dataset)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_dataset(dataset: Annotated[str, Path(alias="id")], services: TheServices) -> None:
+    services.datasets.delete(dataset)
+
+
+@router.get("/{id}/rows")
+def get_rows(
+    dataset: Id,
+    services: TheServices,
+    limit: Annotated[int, Query(ge=0, le=100_000)] = PAGE,
+    offset: Annotated[int, Query(ge=0)] = 0,
+) -> DatasetRows:
+    cells = limit * len(services.datasets.get(dataset).columns)
+    if limit > PAGE and cells > MOST_CELLS:
+        raise TuttiError(
+            Code.TOO_LARGE,
+            f"{limit:,} rows of this dataset are {cells:,} cells, but a page holds at most "
+            f"{MOST_CELLS:,}. Ask for fewer, or download its file.",
+        )
+    return services.datasets.rows(dataset, offset, limit)
+
+
+@router.get(
+    "/{id}/file",
+    response_class=Response,
+    responses={200: {"content": {MEDIA_TYPES["csv"]: BINARY, MEDIA_TYPES["parquet"]: BINARY}}},
+)
+def download_dataset(
+    dataset: Id,
+    call: TheCall,
+    services: TheServices,
+    form: Annotated[
+        Literal["csv", "parquet"] | None,
+        Query(alias="format", description="Default: what `Accept` prefers, or CSV."),
+    ] = None,
+) -> Response:
+    chosen = form or negotiate(call.headers.get(b"accept", b""), ("csv", "parquet"))
+    found = services.datasets.get(dataset)
+    filename = quote(f"{found.name}.{chosen}", safe="")
+    headers = {"content-disposition": f"attachment; filename*=utf-8''{filename}"}
+    if chosen == "parquet":
+        return FileResponse(services.datasets.file(found.id), 200, headers, MEDIA_TYPES[chosen])
+    return StreamingResponse(
+        _csv(services.datasets.batches(found.id)), 200, headers, MEDIA_TYPES[chosen]
+    )
+
+
+def _csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    for position, frame in enumerate(frames):
+        sink = io.BytesIO()
+        tables.write(frame, "csv", sink, header=position == 0)
+        yield sink.getvalue()

@@ -1,0 +1,141 @@
+"""Jobs of every kind: submitting them, and following them to their end."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from time import monotonic
+from typing import Annotated
+
+from fastapi import Body, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from tutti.api.context import PAGE, Context, Cursor, Id, Limit, Once, TheContext, TheServices
+from tutti.api.examples import ANALYSIS, BATCH, TRAINING
+from tutti.api.strict import strict_router
+from tutti.errors import TuttiError
+from tutti.spec.analyses import AnalysisRequest
+from tutti.spec.base import Page
+from tutti.spec.jobs import BatchRequest, Job, JobKind, Status
+from tutti.spec.training import TrainingRequest
+
+router = strict_router("/v1", "Jobs")
+
+EVENTS = "text/event-stream"
+QUIET_SECONDS = 10
+"""How long a stream may say nothing, lest a proxy take it for dead."""
+
+
+@router.post("/jobs", status_code=202)
+def train(
+    request: Annotated[TrainingRequest, Body(examples=[TRAINING])],
+    response: Response,
+    services: TheServices,
+    once: Once,
+) -> Job:
+    """Train an ensemble and publish it as a model's next version."""
+    return _accepted(services.jobs.train(request, once), response)
+
+
+@router.post("/batches", status_code=202)
+def score_dataset(
+    request: Annotated[BatchRequest, Body(examples=[BATCH])],
+    response: Response,
+    services: TheServices,
+    once: Once,
+) -> Job:
+    """Score a stored dataset. The job's `result.dataset` has a row for each of its rows."""
+    return _accepted(services.jobs.batch(request, once), response)
+
+
+@router.post("/analyses", status_code=202)
+def analyse(
+    request: Annotated[AnalysisRequest, Body(discriminator="kind", examples=[ANALYSIS])],
+    response: Response,
+    services: TheServices,
+    once: Once,
+) -> Job:
+    """Study a dataset or some versions. The job's `result` holds the answer."""
+    return _accepted(services.jobs.analyse(request, once), response)
+
+
+@router.get("/jobs")
+def list_jobs(
+    services: TheServices,
+    limit: Limit = PAGE,
+    cursor: Cursor = None,
+    status: Status | None = None,
+    kind: JobKind | None = None,
+    model: str | None = None,
+) -> Page[Job]:
+    return services.jobs.page(limit, cursor, status=status, kind=kind, model=model)
+
+
+@router.get("/jobs/{id}")
+async def get_job(
+    job_id: Id,
+    request: Request,
+    context: TheContext,
+    wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for its end.")] = 0,
+) -> Job:
+    started = monotonic()
+    job = await _look(context, job_id)
+    while not (job.ended or context.closing) and (left := started + wait - monotonic()) > 0:
+        await asyncio.sleep(min(left, _pause(started)))
+        if await request.is_disconnected():
+            break
+        job = await _look(context, job_id)
+    return job
+
+
+@router.get(
+    "/jobs/{id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {EVENTS: {"schema": {"type": "string"}}}}},
+)
+async def follow_job(job_id: Id, context: TheContext) -> StreamingResponse:
+    """Server-sent events. Each one's data is the whole job; the stream ends when the job does."""
+    headers = {"cache-control": "no-store", "x-accel-buffering": "no"}
+    events = _events(context, await _look(context, job_id))
+    return StreamingResponse(events, media_type=EVENTS, headers=headers)
+
+
+@router.post("/jobs/{id}/cancel")
+def cancel_job(job_id: Id, services: TheServices) -> Job:
+    return services.jobs.cancel(job_id)
+
+
+def _accepted(job: Job, response: Response) -> Job:
+    response.headers["location"] = f"/v1/jobs/{job.id}"
+    return job
+
+
+async def _look(context: Context, job_id: str) -> Job:
+    """Whoever hears that a version is published may ask it for a prediction at once."""
+    job = await asyncio.to_thread(context.services.jobs.get, job_id)
+    if job.kind == "training" and job.status == "succeeded":
+        await context.predictor.registry.sync(job.model)
+    return job
+
+
+def _pause(started: float) -> float:
+    """Look often at a short job and seldom at a long one: a twentieth of the wait so far."""
+    return min(0.25, max(0.015, (monotonic() - started) / 20))
+
+
+async def _events(context: Context, job: Job) -> AsyncIterator[str]:
+    started = said_at = monotonic()
+    said = None
+    while True:
+        if job != said:
+            said, said_at = job, monotonic()
+            yield f"data: {job.model_dump_json()}\n\n"
+        elif monotonic() - said_at > QUIET_SECONDS:
+            said_at = monotonic()
+            yield ": waiting\n\n"
+        if job.ended or context.closing:
+            return
+        await asyncio.sleep(_pause(started))
+        try:
+            job = await _look(context, job.id)
+        except TuttiError:
+            # The status has been sent. A client that reconnects is told what is wrong.
+            return

@@ -1,0 +1,31 @@
+"""API keys, for admins."""
+
+from typing import Annotated
+
+from fastapi import Body
+
+from tutti.api.context import PAGE, Cursor, Id, Limit, TheServices
+from tutti.api.strict import role, strict_router
+from tutti.spec.base import Page
+from tutti.spec.keys import Key, KeyRequest, NewKey
+
+router = strict_router("/v1/keys", "Keys")
+
+
+@router.post("", status_code=201, openapi_extra=role("admin"))
+def create_key(
+    request: Annotated[KeyRequest, Body(examples=[{"name": "operator", "role": "admin"}])],
+    services: TheServices,
+) -> NewKey:
+    """The key is shown this once. From the first key on, every request needs one."""
+    return services.keys.create(request)
+
+
+@router.get("", openapi_extra=role("admin"))
+def list_keys(services: TheServices, limit: Limit = PAGE, cursor: Cursor = None) -> Page[Key]:
+    return services.keys.page(limit, cursor)
+
+
+@router.delete("/{id}", status_code=204, openapi_extra=role("admin"))
+def revoke_key(key_id: Id, services: TheServices) -> None:
+    services.keys.revoke(key_id)

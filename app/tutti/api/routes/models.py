@@ -1,0 +1,87 @@
+"""Models and their versions."""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+
+from tutti.api.context import PAGE, Cursor, Limit, Name, Number, Once, TheCall, TheServices
+from tutti.api.strict import role, strict_router
+from tutti.api.uploads import BINARY, file_body, spooled
+from tutti.spec.base import Page
+from tutti.spec.models import ModelInfo, Version
+from tutti.spec.report import Report
+
+router = strict_router("/v1/models", "Models")
+
+ARTIFACT = "application/octet-stream"
+
+
+@router.get("", openapi_extra=role("predict"))
+def list_models(
+    services: TheServices, limit: Limit = PAGE, cursor: Cursor = None
+) -> Page[ModelInfo]:
+    return services.models.page(limit, cursor)
+
+
+@router.get("/{name}", openapi_extra=role("predict"))
+def get_model(name: Name, services: TheServices) -> ModelInfo:
+    return services.models.get(name)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_model(name: Name, services: TheServices) -> None:
+    services.models.delete(name)
+
+
+@router.get("/{name}/versions", openapi_extra=role("predict"))
+def list_versions(
+    name: Name, services: TheServices, limit: Limit = PAGE, cursor: Cursor = None
+) -> Page[Version]:
+    return services.models.versions(name, limit, cursor)
+
+
+@router.post("/{name}/versions", status_code=201, openapi_extra=role("admin") | file_body())
+async def import_version(
+    name: Name,
+    call: TheCall,
+    response: Response,
+    services: TheServices,
+    once: Once,
+    promote: Annotated[bool | None, Query(description="Default: only a first version.")] = None,
+) -> Version:
+    """Add an exported artifact as the model's next version."""
+    async with spooled(call, services) as (path, _):
+        version = await run_in_threadpool(services.models.import_version, name, path, promote, once)
+    response.headers["location"] = f"/v1/models/{version.model}/versions/{version.version}"
+    return version
+
+
+@router.get("/{name}/versions/{n}", openapi_extra=role("predict"))
+def get_version(name: Name, n: Number, services: TheServices) -> Version:
+    return services.models.version(name, n)
+
+
+@router.delete("/{name}/versions/{n}", status_code=204)
+def delete_version(name: Name, n: Number, services: TheServices) -> None:
+    """A version that an alias names cannot be deleted. Its number is never used again."""
+    services.models.delete_version(name, n)
+
+
+@router.get("/{name}/versions/{n}/report")
+def get_report(name: Name, n: Number, services: TheServices) -> Report:
+    """Curves, importances, diversity, and the gain over the best member and a constant guess."""
+    return services.models.report(name, n)
+
+
+@router.get(
+    "/{name}/versions/{n}/artifact",
+    response_class=FileResponse,
+    responses={200: {"content": {ARTIFACT: BINARY}}},
+    openapi_extra=role("admin"),
+)
+def export_version(name: Name, n: Number, services: TheServices) -> FileResponse:
+    """The version as one file. It can hold training rows."""
+    path = services.models.artifact(name, n)
+    return FileResponse(path, media_type=ARTIFACT, filename=f"{name}-{n}.tutti")

@@ -1,0 +1,72 @@
+"""Health, metrics and the API's own description."""
+
+import asyncio
+from contextlib import suppress
+from typing import Literal
+
+from fastapi import Request
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from tutti import __version__
+from tutti.api.context import TheContext
+from tutti.api.strict import role, strict_router
+from tutti.errors import Code, TuttiError
+from tutti.spec.base import Response
+
+router = strict_router("", "Operations")
+
+DOCS_ASSETS = "/docs/assets"
+
+
+class Health(Response):
+    status: Literal["ok", "degraded"] = "ok"
+    version: str = __version__
+
+
+@router.get("/healthz", openapi_extra=role(None))
+async def check_health() -> Health:
+    """The process is alive."""
+    return Health()
+
+
+@router.get("/readyz", openapi_extra=role(None))
+async def check_readiness(context: TheContext) -> Health:
+    """Predictions can be served: 'degraded' when only from memory, as the database is down."""
+    registry = context.predictor.registry
+    if context.closing:
+        raise TuttiError(Code.UNAVAILABLE, "The service is shutting down.")
+    if not context.predictor.ready:
+        raise TuttiError(Code.UNAVAILABLE, "The service is starting. Try again shortly.")
+    if not registry.in_touch and not registry.cache.names():
+        raise TuttiError(Code.UNAVAILABLE, "The database does not answer, and no model is loaded.")
+    return Health(status="ok" if registry.in_touch else "degraded")
+
+
+@router.get("/metrics", response_class=PlainTextResponse, openapi_extra=role("predict"))
+async def get_metrics(context: TheContext) -> PlainTextResponse:
+    """Prometheus metrics, summed over this service's API processes."""
+    jobs = None
+    if context.predictor.registry.in_touch:
+        with suppress(TuttiError):
+            jobs = await asyncio.to_thread(context.services.jobs.counts)
+    text = await asyncio.to_thread(context.metrics.exposition, jobs)
+    return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/openapi.json", include_in_schema=False, openapi_extra=role("predict"))
+def get_openapi(request: Request) -> JSONResponse:
+    return JSONResponse(request.app.openapi())
+
+
+@router.get("/docs", include_in_schema=False, openapi_extra=role("predict"))
+async def get_docs() -> HTMLResponse:
+    return get_swagger_ui_html(
+        openapi_url="/openapi.json",
+        title="Tutti API",
+        swagger_js_url=f"{DOCS_ASSETS}/swagger-ui-bundle.js",
+        swagger_css_url=f"{DOCS_ASSETS}/swagger-ui.css",
+        swagger_favicon_url=f"{DOCS_ASSETS}/favicon-32x32.png",
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+    )

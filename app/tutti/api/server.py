@@ -1,0 +1,60 @@
+"""Run the application on a socket that is already listening."""
+
+import gc
+import math
+import resource
+import signal
+import socket
+import sys
+from contextlib import suppress
+from types import FrameType
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from tutti.api.connection import Connection
+from tutti.api.context import Context
+
+SWITCH_SECONDS = 0.0002
+"""How long a thread that reads a large body may keep the event loop from the interpreter."""
+YOUNG_OBJECTS = 50_000
+"""A parsed body is many containers and no cycles: collecting while it is built finds nothing."""
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, context: Context) -> None:
+        super().__init__(config)
+        self._context = context
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Drain, then return to the caller, which has more to close. Ctrl+C is the supervisor's."""
+        if sig != signal.SIGINT:
+            self._context.closing = self.should_exit = True
+
+
+def run_server(app: ASGIApp, context: Context, listener: socket.socket) -> None:
+    settings = context.services.settings
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.set_threshold(YOUNG_OBJECTS)
+    _allow_open_files(4 * settings.max_connections)
+    config = uvicorn.Config(
+        app,
+        http=Connection.under(settings),
+        ws="none",
+        lifespan="on",
+        interface="asgi3",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=math.ceil(settings.shutdown_seconds),
+    )
+    _Server(config, context).run([listener])
+
+
+def _allow_open_files(wanted: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

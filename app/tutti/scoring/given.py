@@ -1,0 +1,172 @@
+"""A request's body as rows, columns or a frame, before any version's rules have read its cells."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from tutti.encoding import Encoded, Encoder
+from tutti.errors import Code, TuttiError, did_you_mean, json_pointer, quoted
+from tutti.settings import Limits
+from tutti.spec.datasets import ReadOptions
+from tutti.tables import parse_json
+from tutti.tables.table import unknown_column
+
+LOOKS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}(?:\{|\[\s{0,1000}[{\]])")
+SHAPES = """Send {"rows": [{...}]}, {"columns": {"name": [...]}} or a table file."""
+
+
+class Given(ABC):
+    __slots__ = ()
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def encode(self, encoder: Encoder) -> Encoded: ...
+
+    @abstractmethod
+    def names(self) -> Sequence[str]: ...
+
+    @abstractmethod
+    def cells(self, name: str) -> list[Any]: ...
+
+    def series(self, name: str) -> pl.Series:
+        """Cells of mixed or nested types become text, as they would in a file."""
+        cells = self.cells(name)
+        kinds = set(map(type, cells)) - {type(None)}
+        if kinds == {int} and all(abs(cell or 0) < 2**63 for cell in cells):
+            return pl.Series(name, cells, pl.Int64)
+        if kinds in ({bool}, {float}, {float, int}):
+            return pl.Series(name, cells, pl.Boolean if bool in kinds else pl.Float64, strict=False)
+        texts = [c if c is None or isinstance(c, str) else json.dumps(c) for c in cells]
+        return pl.Series(name, texts, pl.String)
+
+    def choose(self, wanted: Sequence[str]) -> list[str]:
+        """Each of `wanted` is a column's name, or else several with commas between them."""
+        known = dict.fromkeys(self.names())
+        names = [name for text in wanted for name in ([text] if text in known else text.split(","))]
+        for name in names:
+            if name not in known and len(self):
+                raise unknown_column(name, known)
+        return [name for name in dict.fromkeys(names) if name in known]
+
+
+@dataclass(slots=True)
+class Rows(Given):
+    rows: list[dict[str, Any]]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        return encoder.encode_rows(self.rows)
+
+    def names(self) -> Sequence[str]:
+        return list(dict.fromkeys(chain.from_iterable(self.rows)))
+
+    def cells(self, name: str) -> list[Any]:
+        return [row.get(name) for row in self.rows]
+
+
+@dataclass(slots=True)
+class Columns(Given):
+    columns: dict[str, list[Any]]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        return encoder.encode_columns(self.columns)
+
+    def names(self) -> Sequence[str]:
+        return list(self.columns)
+
+    def cells(self, name: str) -> list[Any]:
+        return self.columns[name]
+
+
+@dataclass(slots=True)
+class Frame(Given):
+    frame: pl.DataFrame
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        return encoder.encode_frame(self.frame)
+
+    def names(self) -> Sequence[str]:
+        return self.frame.columns
+
+    def cells(self, name: str) -> list[Any]:
+        return self.series(name).to_list()
+
+    def series(self, name: str) -> pl.Series:
+        return self.frame.get_column(name)
+
+
+def read_json(body: bytes, limits: Limits) -> Given | None:
+    """None where the body is not JSON of these shapes, but may be JSON Lines or another table."""
+    try:
+        document = parse_json(body, limits)
+    except TuttiError as error:
+        if error.code is Code.TOO_LARGE or not _has_lines(body):
+            raise
+        return None
+    if type(document) is dict and len(document) == 1:
+        if type(rows := document.get("rows")) is list:
+            return Rows(rows)
+        if type(columns := document.get("columns")) is dict:
+            return Columns(_of_one_length(columns))
+    if type(document) is list:
+        return Rows(document)
+    raise _misshapen(document)
+
+
+def read_file(body: bytes, encoder: Encoder, options: ReadOptions, limits: Limits) -> Given:
+    if not body or body.isspace():
+        raise TuttiError(Code.BAD_REQUEST, f"The body is empty. {SHAPES}")
+    return Frame(encoder.read_request(body, options, limits))
+
+
+def _has_lines(body: bytes) -> bool:
+    return re.search(rb"\}[ \t\r]*\n\s*\{", body) is not None
+
+
+def _of_one_length(columns: dict[str, Any]) -> dict[str, list[Any]]:
+    first = next(iter(columns), "")
+    for name, cells in columns.items():
+        if type(cells) is not list:
+            fault = f"is {quoted(cells)}. Send a list with one value for each row"
+        elif len(cells) != len(columns[first]):
+            fault = (
+                f"has {len(cells):,} values, but {quoted(first)} has {len(columns[first]):,}. "
+                "Send one value for each row"
+            )
+        else:
+            continue
+        raise TuttiError(
+            Code.INVALID_REQUEST, f"Column {quoted(name)} {fault}.", json_pointer("columns", name)
+        )
+    return columns
+
+
+def _misshapen(document: Any) -> TuttiError:
+    fields = list(document) if isinstance(document, dict) else []
+    unknown = [field for field in fields if field not in ("rows", "columns")]
+    if unknown:
+        hint = did_you_mean(unknown[0], ["rows", "columns"])
+        fault = f"The body has no field {quoted(unknown[0])}; options go in the query.{hint}"
+    elif len(fields) == 1:
+        shape = "a list of objects" if fields[0] == "rows" else "an object of lists"
+        fault = f"'{fields[0]}' should be {shape}, but {quoted(document[fields[0]])} came."
+    else:
+        fault = "The body should have exactly one of 'rows' and 'columns'."
+    pointer = json_pointer(*(unknown or fields)[:1])
+    return TuttiError(Code.INVALID_REQUEST, f"{fault} {SHAPES}", pointer)

@@ -1,0 +1,176 @@
+"""Traffic figures: every API process adds to one row for each version and hour."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from tutti.arrays import Matrix
+from tutti.spec.traffic import ColumnTraffic, Latency, ModelTraffic, ShadowTraffic, VersionTraffic
+from tutti.storage.database import Database
+
+KEPT_HOURS = 7 * 24
+STEPS_A_DOUBLING = 8
+"""Durations are counted in buckets 9% wide: bucket k holds those near 2 ** (k / 8) seconds."""
+FEWEST_ROWS = 30
+DRIFTED = 0.2
+
+
+class Spread(BaseModel):
+    """How each watched feature's values fell into its bins. The last bin is for missing values."""
+
+    columns: list[str]
+    training: list[list[float]]
+    served: list[list[float]]
+    sampled: int
+    """How many rows were really looked at; `served` is scaled up to all that came."""
+
+    def __add__(self, other: Self) -> Self:
+        served = np.add(self.served, other.served).tolist()
+        return self.model_copy(update={"served": served, "sampled": self.sampled + other.sampled})
+
+
+class Figures(BaseModel):
+    """Counts only, so that those of any processes and hours add up."""
+
+    requests: int = 0
+    rows: int = 0
+    seconds: float = 0.0
+    durations: Counter[int] = Field(default_factory=Counter)
+    unseen: Counter[str] = Field(default_factory=Counter)
+    spread: Spread | None = None
+    # As a shadow, by the version that answered:
+    compared: Counter[int] = Field(default_factory=Counter)
+    differed: Counter[int] = Field(default_factory=Counter)
+    failed: Counter[int] = Field(default_factory=Counter)
+    gaps: dict[int, float] = Field(default_factory=dict)
+
+    def __add__(self, other: "Figures") -> "Figures":
+        both = self.spread and other.spread and self.spread + other.spread
+        return Figures(
+            requests=self.requests + other.requests,
+            rows=self.rows + other.rows,
+            seconds=self.seconds + other.seconds,
+            durations=self.durations + other.durations,
+            unseen=self.unseen + other.unseen,
+            spread=both or self.spread or other.spread,
+            compared=self.compared + other.compared,
+            differed=self.differed + other.differed,
+            failed=self.failed + other.failed,
+            gaps={k: self.gaps.get(k, 0) + other.gaps.get(k, 0) for k in self.gaps | other.gaps},
+        )
+
+
+class Traffic:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, model: str, version: int, figures: Figures) -> None:
+        hour = _this_hour()
+        with self._database.write() as tx:
+            if stored := tx.traffic.get(model, version, hour):
+                figures += Figures.model_validate_json(stored)
+            else:
+                tx.traffic.forget_before(model, hour - KEPT_HOURS)
+            tx.traffic.put(model, version, hour, figures.model_dump_json())
+
+    def report(self, model: str, versions: Iterable[int], hours: int) -> ModelTraffic:
+        """The clock hour now running, and `hours` whole ones before it."""
+        with self._database.read() as tx:
+            rows = tx.traffic.since(model, _this_hour() - hours)
+        stored: dict[int, list[str]] = {version: [] for version in sorted(versions)}
+        for row in rows:
+            stored.setdefault(row.version, []).append(row.figures)
+        summaries = [
+            _summary(
+                version, reduce(Figures.__add__, map(Figures.model_validate_json, texts), _NIL)
+            )
+            for version, texts in stored.items()
+        ]
+        return ModelTraffic(model=model, hours=hours, versions=summaries)
+
+
+_NIL = Figures()
+
+
+def _this_hour() -> int:
+    return int(time.time() // 3600)
+
+
+def _summary(version: int, figures: Figures) -> VersionTraffic:
+    shadow = [
+        ShadowTraffic(
+            against=against,
+            rows=(rows := figures.compared[against]),
+            disagreement=figures.differed[against] / rows if rows else None,
+            mean_difference=figures.gaps[against] / rows if against in figures.gaps else None,
+            failures=figures.failed[against],
+        )
+        for against in sorted(figures.compared + figures.failed)
+    ]
+    return VersionTraffic(
+        version=version,
+        requests=figures.requests,
+        rows=figures.rows,
+        latency_ms=_latency(figures) if figures.requests else None,
+        columns=_columns(figures.spread, figures.unseen, figures.rows) if figures.spread else [],
+        shadow=shadow,
+    )
+
+
+def _latency(figures: Figures) -> Latency:
+    buckets, counts = np.array(sorted(figures.durations.items())).T
+    ranks = np.searchsorted(counts.cumsum(), np.array([0.5, 0.95, 0.99]) * counts.sum())
+    p50, p95, p99 = (1e3 * 2 ** (buckets[ranks] / STEPS_A_DOUBLING)).round(4).tolist()
+    mean = round(1e3 * figures.seconds / figures.requests, 4)
+    return Latency(mean=mean, p50=p50, p95=p95, p99=p99)
+
+
+def _columns(spread: Spread, unseen: Mapping[str, int], rows: int) -> list[ColumnTraffic]:
+    training, served = np.array(spread.training), np.array(spread.served)
+    features: dict[str, list[int]] = {}
+    for position, name in enumerate(spread.columns):
+        features.setdefault(name, []).append(position)
+    columns = []
+    for name, own in features.items():
+        unseen_rate = unseen.get(name, 0) / rows
+        drift, noise = _stability(training[own], served[own], spread.sampled)
+        enough = spread.sampled >= FEWEST_ROWS
+        columns.append(
+            ColumnTraffic(
+                name=name,
+                # The model reads an unseen level as missing; the user did not send it so.
+                missing_rate=round(max(0, _shares(served[own])[:, -1].max() - unseen_rate), 6),
+                training_missing_rate=round(_shares(training[own])[:, -1].max(), 6),
+                unseen_rate=round(unseen_rate, 6),
+                drift=round(drift, 4) if enough else None,
+                drifted=enough and drift > DRIFTED + 3 * noise,
+            )
+        )
+    return columns
+
+
+def _stability(training: Matrix, served: Matrix, sampled: int) -> tuple[float, float]:
+    """The mean population stability index of some features, and its standard error by chance.
+
+    Between two samples of one population the index is about (1/n + 1/m) times a chi-squared with
+    one degree of freedom fewer than the bins. That much is taken off.
+    """
+    trained = max(1.0, training[0].sum())
+    # Half a row in the smaller sample, on both sides, keeps an empty bin from counting infinitely.
+    floor = 0.5 / min(trained, sampled)
+    before, now = _shares(training) + floor, _shares(served) + floor
+    index = ((now - before) * np.log(now / before)).sum(axis=1).mean()
+    freedom = max(0.0, ((training + served > 0).sum(axis=1) - 1).mean())
+    scale = 1 / trained + 1 / sampled
+    return max(0.0, float(index - freedom * scale)), float(math.sqrt(2 * freedom) * scale)
+
+
+def _shares(counts: Matrix) -> Matrix:
+    shares: Matrix = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
+    return shares

@@ -1,0 +1,51 @@
+"""What a model's versions have been asked lately."""
+
+from pydantic import Field
+
+from tutti.spec.base import Response
+
+
+class Latency(Response):
+    """Milliseconds from a whole body to a whole reply."""
+
+    mean: float
+    p50: float
+    p95: float
+    p99: float
+
+
+class ColumnTraffic(Response):
+    name: str
+    missing_rate: float
+    training_missing_rate: float
+    unseen_rate: float = Field(description="The share of rows with a level that training lacked.")
+    drift: float | None = Field(
+        description="The population stability index against the training data, less what chance "
+        "alone would give. Null until enough rows have come."
+    )
+    drifted: bool
+
+
+class ShadowTraffic(Response):
+    """This version as a shadow, beside the version that answered."""
+
+    against: int
+    rows: int
+    disagreement: float | None = Field(description="The share of rows with another prediction.")
+    mean_difference: float | None = Field(description="For regression: the mean absolute gap.")
+    failures: int = Field(description="Requests that this version could not read.")
+
+
+class VersionTraffic(Response):
+    version: int
+    requests: int
+    rows: int
+    latency_ms: Latency | None
+    columns: list[ColumnTraffic]
+    shadow: list[ShadowTraffic]
+
+
+class ModelTraffic(Response):
+    model: str
+    hours: int
+    versions: list[VersionTraffic]

@@ -1,0 +1,30 @@
+"""One service for the whole run. Tests share it, so they use names of their own and add no key."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.service import customers, serving  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("service") / "home") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def customer_dataset(service):
+    return service.upload(customers())
+
+
+@pytest.fixture(scope="session")
+def churn(service, customer_dataset):
+    """The name of a forest that reads `age`, `visits` and `plan`. Leave its aliases alone."""
+    return service.train(customer_dataset, "churn", exclude=["spend"])["model"]
+
+
+@pytest.fixture(scope="session")
+def spend(service, customer_dataset):
+    """The same for regression."""
+    return service.train(customer_dataset, "spend", exclude=["churn"])["model"]
