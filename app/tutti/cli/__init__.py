@@ -1,7 +1,47 @@
 """The `tutti` command. Each command imports what it needs when it runs, so that it starts fast."""
 
+import sys
+
+from tutti.errors import TuttiError
+
+FAILED = 1
+UNREACHABLE = 3
+INTERRUPTED = 130
+
 
 def main() -> None:
-    from tutti.cli.app import app
+    """Run a command. A user's mistake ends in one message and an exit code, not a traceback."""
+    try:
+        from tutti.cli.app import app
 
-    app(prog_name="tutti")
+        app(prog_name="tutti")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except Exception as error:
+        from tutti.cli.screen import remark
+        from tutti.client.errors import UnreachableError
+
+        if not (messages := _explained(error)):
+            raise
+        for message in messages:
+            remark(f"Error: {message}")
+        sys.exit(UNREACHABLE if isinstance(error, UnreachableError) else FAILED)
+
+
+def _explained(error: Exception) -> list[str]:
+    """What to tell the user; nothing where the fault is Tutti's own."""
+    from pydantic import ValidationError
+
+    from tutti.settings import Limits, Settings
+
+    if isinstance(error, TuttiError):
+        return [error.detail]
+    if isinstance(error, OSError):
+        return [f"{error.filename}: {error.strerror}." if error.filename else str(error)]
+    if isinstance(error, ValidationError) and error.title in (Settings.__name__, Limits.__name__):
+        # The value is left out, since it may be a secret.
+        return [
+            f"{'_'.join(['TUTTI', *map(str, fault['loc'][:1])]).upper()}: {fault['msg']}."
+            for fault in error.errors()
+        ]
+    return []

@@ -2,8 +2,54 @@
 
 import typer
 
-from tutti.cli import service
+from tutti import __version__
+from tutti.cli import browse, home, manage, predict, service, train
+from tutti.cli.options import with_shared_options
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(service.serve)
-app.command()(service.worker)
+PANELS = {
+    "Train and predict": (train.train, predict.predict, predict.batch, train.analyse),
+    "Look": (browse.datasets, browse.jobs, browse.models),
+    "Change": (
+        manage.upload,
+        manage.promote,
+        manage.rollback,
+        manage.export,
+        manage.import_,
+        manage.cancel,
+        manage.delete,
+    ),
+    "Operate": (service.serve, service.worker, home.backup, home.restore),
+}
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit codes: 0 done, 1 refused or failed, 2 wrong usage, 3 no answer from the service, "
+    "130 interrupted.",
+)
+for panel, commands in PANELS.items():
+    for command in commands:
+        name = command.__name__.rstrip("_")
+        app.command(name, rich_help_panel=panel)(with_shared_options(command))
+app.add_typer(home.keys, name="keys", rich_help_panel="Operate")
+
+
+def show_version(asked: bool) -> None:
+    if asked:
+        print(f"tutti {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def tutti(
+    version: bool = typer.Option(
+        False, "--version", callback=show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Train ensembles on tables, and serve their predictions.
+
+    Start the service with 'tutti serve', then try 'tutti train FILE --target COLUMN'.
+
+    Commands find the service at TUTTI_URL, and send it the key in TUTTI_API_KEY.
+    """

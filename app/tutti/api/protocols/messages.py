@@ -1,0 +1,112 @@
+"""The bodies of the other protocols, as OpenAPI describes them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from tutti.spec.base import Label, Response
+
+Parameters = dict[str, Label]
+
+
+class ServerMetadata(Response):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class ServerHealth(Response):
+    """The protocol's text asks for `live`, and KServe's client for `ready`."""
+
+    live: bool
+    ready: bool
+
+
+class ModelReadiness(Response):
+    name: str
+    ready: bool
+
+
+class TensorMetadata(Response):
+    name: str
+    datatype: str
+    shape: list[int]
+
+
+class ModelMetadata(Response):
+    name: str
+    versions: list[str]
+    platform: str
+    inputs: list[TensorMetadata]
+    outputs: list[TensorMetadata]
+    properties: dict[str, str] = Field(
+        description="`task`, and `classes` as JSON, in the order of `predict_proba`."
+    )
+
+
+class RepositoryEntry(Response):
+    name: str
+    version: str
+    state: Literal["READY"] = "READY"
+    reason: str = ""
+
+
+class TensorBody(BaseModel):
+    name: str
+    shape: list[int]
+    datatype: str
+    parameters: Parameters | None = None
+    data: list[Any] | None = Field(None, description="Row-major. Absent from a binary tensor.")
+
+
+class RequestedOutput(BaseModel):
+    name: Literal["predict", "predict_proba", "score"]
+    parameters: Parameters | None = None
+
+
+class InferenceRequest(BaseModel):
+    id: str | None = None
+    parameters: Parameters | None = None
+    inputs: list[TensorBody] = Field(
+        description="One tensor for each column, or one of shape [N, F] in the version's order."
+    )
+    outputs: list[RequestedOutput] | None = Field(None, description="Default: `predict` alone.")
+
+
+class InferenceResponse(BaseModel):
+    model_name: str
+    model_version: str
+    id: str
+    parameters: Parameters | None = None
+    outputs: list[TensorBody]
+
+
+class InferenceError(Response):
+    error: str
+
+
+class SplitFrame(BaseModel):
+    columns: list[str | int] | None = None
+    index: list[Any] | None = None
+    data: list[list[Any]]
+
+
+class InvocationRequest(BaseModel):
+    """Exactly one of the four forms of data."""
+
+    dataframe_split: SplitFrame | None = None
+    dataframe_records: list[dict[str, Any]] | None = None
+    instances: list[Any] | None = None
+    inputs: list[Any] | dict[str, Any] | None = None
+    params: dict[str, Any] | None = Field(
+        None, description='`{"predict_method": "predict_proba"}` asks for probabilities.'
+    )
+
+
+class InvocationResponse(Response):
+    predictions: list[Label | list[float] | None]
+
+
+class InvocationError(Response):
+    error_code: str
+    message: str

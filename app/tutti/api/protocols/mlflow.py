@@ -1,0 +1,169 @@
+"""MLflow's scoring server, one for each model, under /mlflow/{name}."""
+
+import re
+from functools import partial
+from typing import Any
+
+import numpy as np
+from fastapi import Response
+
+from tutti.api.exchange import JSON, SMALL_BODY_BYTES, Call, Dialect, Reply, dump_json
+from tutti.api.predictor import Predictor
+from tutti.api.protocols import messages
+from tutti.api.protocols.positions import names_by_position
+from tutti.api.protocols.routes import ANY_KEY, protocol_router, shortcut, status_of
+from tutti.api.protocols.tensors import invalid
+from tutti.api.registry import Served
+from tutti.encoding import Encoded, Encoder
+from tutti.errors import Code, TuttiError, quoted
+from tutti.scoring import Answer
+from tutti.spec.datasets import ReadOptions
+from tutti.tables import parse_json
+
+CONTENT_TYPE = re.compile(
+    rb"(application/json|text/csv|application/vnd\.apache\.parquet)\s*(;\s*charset=utf-8\s*)?"
+)
+FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
+ERROR_CODES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "RESOURCE_DOES_NOT_EXIST",
+    429: "REQUEST_LIMIT_EXCEEDED",
+    500: "INTERNAL_ERROR",
+    503: "TEMPORARILY_UNAVAILABLE",
+}
+
+
+def dialect(predictor: Predictor) -> Dialect:
+    router = protocol_router("MLflow", messages.InvocationError, content={"text/plain": {}})
+
+    @router.get("/mlflow/{name}/ping", response_class=Response, openapi_extra=ANY_KEY)
+    @router.get("/mlflow/{name}/health", include_in_schema=False)
+    async def ping(name: str) -> Response:
+        """A single newline, once the model's live version can answer."""
+        await predictor.resolve(name, None)
+        return Response("\n", media_type="application/json")
+
+    invocations = shortcut(
+        router,
+        "/mlflow/{name}/invocations",
+        partial(invoke, predictor),
+        messages.InvocationRequest,
+        name="invocations",
+        description="The body may also be `text/csv` or `application/vnd.apache.parquet`.",
+        response_model=messages.InvocationResponse,
+    )
+    return Dialect("/mlflow", refuse, [invocations], router)
+
+
+async def invoke(predictor: Predictor, call: Call, name: str) -> Reply:
+    content_type = call.headers.get(b"content-type", b"")
+    if not (match := CONTENT_TYPE.fullmatch(content_type.lower())):
+        raise TuttiError(
+            Code.UNSUPPORTED_FORMAT,
+            f"The Content-Type is {quoted(content_type.decode('latin-1'))}. "
+            "Send application/json, text/csv or application/vnd.apache.parquet.",
+        )
+    body = await call.read(predictor.limits.max_request_bytes)
+    served = await predictor.resolve(name, None)
+    invocation = Invocation(predictor, served, body)
+    encode, size = invocation.encode_json, len(body)
+    if match[1] != JSON:
+        # A file may inflate, and polars reads it, so it is never small enough for the event loop.
+        encode, size = invocation.encode_file, size + SMALL_BODY_BYTES + 1
+    return await predictor.answer(served, encode, invocation.render, size=size)
+
+
+def refuse(error: TuttiError) -> Reply:
+    status = status_of(error)
+    if status == 415:
+        return Reply(error.detail.encode(), b"text/plain; charset=utf-8", status)
+    body = {"error_code": ERROR_CODES.get(status, "BAD_REQUEST"), "message": error.detail}
+    return Reply(dump_json(body), status=status)
+
+
+class Invocation:
+    def __init__(self, predictor: Predictor, served: Served, body: bytes) -> None:
+        self._predictor = predictor
+        self._served = served
+        self._body = body
+        self._wants_probabilities = False
+
+    def encode_json(self, encoder: Encoder) -> Encoded:
+        request = parse_json(self._body, self._predictor.limits)
+        forms = [form for form in FORMS if isinstance(request, dict) and form in request]
+        if len(forms) != 1:
+            raise invalid(
+                f"The body must be an object with exactly one of {', '.join(FORMS)}, "
+                f"but it has {' and '.join(forms) or 'none'}."
+            )
+        self._read_params(request.get("params"))
+        form = forms[0]
+        data = request[form]
+        if form == "dataframe_split":
+            return self._split(encoder, data)
+        if isinstance(data, dict):
+            columns = {name: v if isinstance(v, list) else [v] for name, v in data.items()}
+            self._predictor.check_rows(encoder, max(map(len, columns.values()), default=0))
+            return encoder.encode_columns(columns)
+        if not isinstance(data, list):
+            raise invalid(f"'{form}' is {quoted(data)}. Send a list of rows.")
+        if not data or isinstance(data[0], dict):
+            self._predictor.check_rows(encoder, len(data))
+            return encoder.encode_rows(data)
+        return self._lists(encoder, data if isinstance(data[0], list) else [[v] for v in data])
+
+    def encode_file(self, encoder: Encoder) -> Encoded:
+        frame = encoder.read_request(self._body, ReadOptions(), self._predictor.limits)
+        self._predictor.check_rows(encoder, frame.height)
+        return encoder.encode_frame(frame)
+
+    def render(self, answer: Answer) -> Reply:
+        predictions: Any = answer.predictions
+        if self._wants_probabilities:
+            predictions = np.ascontiguousarray(answer.decision.outputs)
+        return Reply(dump_json({"predictions": predictions}))
+
+    def _read_params(self, params: Any) -> None:
+        if not isinstance(params, dict | None):
+            raise invalid(f"'params' is {quoted(params)}. Send an object.")
+        method = (params or {}).get("predict_method", "predict")
+        classifies = self._served.model.card.task == "classification"
+        methods = ("predict", "predict_proba") if classifies else ("predict",)
+        if method not in methods:
+            raise invalid(f"'predict_method' is {quoted(method)}. Use {' or '.join(methods)}.")
+        self._wants_probabilities = method == "predict_proba"
+
+    def _split(self, encoder: Encoder, split: Any) -> Encoded:
+        if not (
+            isinstance(split, dict)
+            and isinstance(split.get("data"), list)
+            and isinstance(split.get("columns"), list | None)
+            and split.keys() <= {"columns", "index", "data"}
+        ):
+            raise invalid(
+                "'dataframe_split' must be an object with 'data', a list of rows, and with nothing "
+                "else but the lists 'columns' and 'index'."
+            )
+        given = split.get("columns")
+        # A frame made from a bare array has its positions for names.
+        if given is None or (given == list(range(len(given))) and "0" not in encoder.table_columns):
+            return self._lists(encoder, split["data"])
+        names = [str(name) for name in given]
+        if len(set(names)) < len(names):
+            raise invalid("'columns' names a column twice. Send each once.")
+        return self._lists(encoder, split["data"], names)
+
+    def _lists(self, encoder: Encoder, rows: list[Any], names: list[str] | None = None) -> Encoded:
+        self._predictor.check_rows(encoder, len(rows))
+        if not rows:
+            return encoder.encode_rows([])
+        if names is None:
+            width = len(rows[0]) if isinstance(rows[0], list) else 1
+            names = names_by_position(self._served.model, width)
+        for position, row in enumerate(rows):
+            if not isinstance(row, list) or len(row) != len(names):
+                raise invalid(
+                    f"Row {position + 1} is {quoted(row)}. Send a list of {len(names):,} values."
+                )
+        return encoder.encode_columns(dict(zip(names, zip(*rows, strict=True), strict=True)))

@@ -1,0 +1,155 @@
+"""The Open Inference Protocol (KServe V2) over HTTP, under /v2."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Response
+
+from tutti import __version__
+from tutti.api.exchange import Call, Dialect, Reply, Shortcut, dump_json
+from tutti.api.predictor import Predictor
+from tutti.api.protocols import messages
+from tutti.api.protocols.compression import inflate
+from tutti.api.protocols.inference import OUTPUTS, Inference, label_datatype
+from tutti.api.protocols.messages import ServerHealth, TensorMetadata
+from tutti.api.protocols.routes import ANY_KEY, NO_KEY, protocol_router, shortcut, status_of
+from tutti.api.registry import Served
+from tutti.api.uploads import BINARY
+from tutti.errors import Code, TuttiError
+
+MODEL = "/v2/models/{name}"
+VERSION = MODEL + "/versions/{version}"
+INPUT_DATATYPES = {"number": "FP64", "boolean": "BOOL"}
+
+
+def dialect(predictor: Predictor) -> Dialect:
+    router = protocol_router("Open Inference Protocol", messages.InferenceError)
+
+    async def live(name: str) -> Served:
+        return await predictor.resolve(name, None)
+
+    async def chosen(name: str, version: str) -> Served:
+        return await predictor.resolve(name, version)
+
+    _add_server_routes(router, predictor)
+    shortcuts = [
+        _add_model_routes(router, predictor, "model", MODEL, live),
+        _add_model_routes(router, predictor, "version", VERSION, chosen),
+    ]
+    return Dialect("/v2", refuse, shortcuts, router, health=re.compile("/v2/health/(live|ready)"))
+
+
+async def infer(predictor: Predictor, call: Call, name: str, version: str | None = None) -> Reply:
+    limits = predictor.limits
+    body = await call.read(limits.max_request_bytes)
+    served = await predictor.resolve(name, version)
+    if (coding := call.headers.get(b"content-encoding", b"identity").lower()) != b"identity":
+        limit = min(limits.max_request_bytes, limits.max_inflated_bytes)
+        body = await asyncio.to_thread(inflate, body, coding, limit)
+        call.hold(len(body))
+    inference = Inference(predictor, served, body, call.headers)
+    return await predictor.answer(served, inference.encode, inference.render, size=len(body))
+
+
+def refuse(error: TuttiError) -> Reply:
+    return Reply(dump_json({"error": error.detail}), status=status_of(error))
+
+
+def _add_server_routes(router: APIRouter, predictor: Predictor) -> None:
+    @router.get("/v2", openapi_extra=ANY_KEY)
+    @router.get("/v2/", include_in_schema=False)
+    async def server_metadata() -> messages.ServerMetadata:
+        extensions = ["binary_tensor_data", "model_repository"]
+        return messages.ServerMetadata(name="tutti", version=__version__, extensions=extensions)
+
+    @router.get("/v2/health/live", openapi_extra=NO_KEY)
+    async def server_live() -> ServerHealth:
+        return ServerHealth(live=True, ready=predictor.ready)
+
+    @router.get("/v2/health/ready", openapi_extra=NO_KEY, responses={503: {"model": ServerHealth}})
+    async def server_ready(response: Response) -> ServerHealth:
+        response.status_code = 200 if predictor.ready else 503
+        return ServerHealth(live=True, ready=predictor.ready)
+
+    @router.post("/v2/repository/index", openapi_extra=ANY_KEY)
+    async def repository_index() -> list[messages.RepositoryEntry]:
+        """Every stored version. Each is ready, since a version is loaded when it is asked for."""
+        await predictor.registry.sync()
+        return [
+            messages.RepositoryEntry(name=name, version=str(version))
+            for name, listing in predictor.registry.directory.models.items()
+            for version in listing.artifacts
+        ]
+
+    @router.post("/v2/repository/models/{name}/load", openapi_extra=ANY_KEY)
+    async def load_model(name: str) -> messages.ModelReadiness:
+        """Bring the live version into memory ahead of its first request."""
+        await predictor.resolve(name, None)
+        return messages.ModelReadiness(name=name, ready=True)
+
+    @router.post("/v2/repository/models/{name}/unload", include_in_schema=False)
+    async def unload_model(name: str) -> None:
+        raise TuttiError(
+            Code.BAD_REQUEST,
+            "A stored model is always served, and leaves memory by itself when room is needed. "
+            "To withdraw it, call DELETE /v1/models/{name}.",
+        )
+
+
+def _add_model_routes(
+    router: APIRouter,
+    predictor: Predictor,
+    subject: str,
+    path: str,
+    resolve: Callable[..., Awaitable[Served]],
+) -> Shortcut:
+    @router.get(f"{path}/ready", name=f"{subject}_ready", openapi_extra=ANY_KEY)
+    async def ready(served: Annotated[Served, Depends(resolve)]) -> messages.ModelReadiness:
+        return messages.ModelReadiness(name=served.name, ready=True)
+
+    @router.get(path, name=f"{subject}_metadata", openapi_extra=ANY_KEY)
+    async def metadata(served: Annotated[Served, Depends(resolve)]) -> messages.ModelMetadata:
+        await predictor.registry.sync()
+        versions = predictor.registry.directory.listing(served.name).artifacts
+        return _metadata(served, [str(version) for version in versions])
+
+    return shortcut(
+        router,
+        f"{path}/infer",
+        partial(infer, predictor),
+        messages.InferenceRequest,
+        name=f"{subject}_infer",
+        description="Tensors may be JSON or binary, and the body gzip or deflate.",
+        response_model=messages.InferenceResponse,
+        responses={200: {"content": {"application/octet-stream": BINARY}}},
+    )
+
+
+def _metadata(served: Served, versions: list[str]) -> messages.ModelMetadata:
+    card = served.model.card
+    inputs = [
+        TensorMetadata(name=c.name, datatype=INPUT_DATATYPES.get(c.type, "BYTES"), shape=[-1, 1])
+        for c in served.model.encoder.columns
+    ]
+    outputs = [
+        TensorMetadata(
+            name=name,
+            datatype=label_datatype(card) if name == "predict" else "FP64",
+            shape=[-1, len(card.classes or ()) if name == "predict_proba" else 1],
+        )
+        for name in OUTPUTS[card.task]
+    ]
+    properties: dict[str, str] = {"task": card.task}
+    if card.task == "classification":
+        properties["classes"] = dump_json(card.classes).decode()
+    return messages.ModelMetadata(
+        name=served.name,
+        versions=versions,
+        platform="tutti_ensemble",
+        inputs=inputs,
+        outputs=outputs,
+        properties=properties,
+    )

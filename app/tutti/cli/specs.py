@@ -1,0 +1,67 @@
+"""Specs and other nested fields, from a kind or a file and `--set` options."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from typer import BadParameter
+
+from tutti.errors import Code, TuttiError, quoted
+
+HOLDS_A_SPEC = ("base", "meta", "ensemble")
+HOLDS_A_LIST = ("members", "weights", "features", "exclude", "methods", "versions")
+
+
+def read_spec(ensemble: str) -> Any:
+    """`ensemble` is a kind, the path of a JSON file, or JSON itself. The service checks it."""
+    if ensemble.isidentifier():
+        return {"kind": ensemble}
+    inline = ensemble.lstrip().startswith("{")
+    try:
+        return json.loads(ensemble if inline else Path(ensemble).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise TuttiError(
+            Code.BAD_REQUEST, f"The spec {quoted(ensemble)} is not JSON: {error}."
+        ) from error
+
+
+def assigned(document: Any, assignments: Iterable[str]) -> Any:
+    """`document` with each `path.to.field=value` set, in order."""
+    for assignment in assignments:
+        path, equals, text = assignment.partition("=")
+        *parents, field = path.split(".")
+        if not (equals and field):
+            raise BadParameter(f"{quoted(assignment)} is not NAME=VALUE.", param_hint="--set")
+        place = document
+        try:
+            for step in parents:
+                if step == "members" and step not in place:
+                    raise LookupError(step)
+                place = place[int(step)] if isinstance(place, list) else place.setdefault(step, {})
+            place[int(field) if isinstance(place, list) else field] = _value(field, text)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise BadParameter(
+                f"there is no place {quoted(path)}. Set what holds it first, as in "
+                "--set members=tree,linear --set members.0.max_depth=3.",
+                param_hint="--set",
+            ) from error
+    return document
+
+
+def _value(field: str, text: str) -> Any:
+    value = _literal(text)
+    if isinstance(value, list | dict):
+        return value
+    if field in HOLDS_A_LIST or (field == "base" and "," in text):
+        read = read_spec if field in ("members", "base") else _literal
+        return [read(item.strip()) for item in text.split(",")]
+    return read_spec(text) if field in HOLDS_A_SPEC and value is not None else value
+
+
+def _literal(text: str) -> Any:
+    """A number, true, false or null where the text is one, and otherwise the text."""
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except (ValueError, RecursionError):
+        return text

@@ -1,0 +1,99 @@
+"""Datasets, jobs and versions, as a person reads them."""
+
+from typing import TYPE_CHECKING
+
+from tutti.cli.screen import print_table, say
+
+if TYPE_CHECKING:
+    from tutti.spec.base import Metrics
+    from tutti.spec.card import MemberScore
+    from tutti.spec.datasets import Dataset
+    from tutti.spec.jobs import Job
+    from tutti.spec.models import Alias, Version
+
+HEADLINE_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "log_loss", "rmse", "mae", "r2")
+
+
+def dataset_line(dataset: "Dataset") -> str:
+    return f"Dataset {dataset.id}: {dataset.rows:,} rows, {len(dataset.columns):,} columns."
+
+
+def show_dataset(dataset: "Dataset") -> None:
+    say(dataset_line(dataset))
+    say()
+    print_table(
+        ["column", "type", "missing", "distinct"],
+        ([column.name, column.type, column.missing, column.distinct] for column in dataset.columns),
+    )
+    show_notes(dataset.notes)
+
+
+def show_job(job: "Job") -> None:
+    if job.kind == "training" and job.status == "succeeded":
+        state = "live" if job.live else "not live"
+        say(f"Trained {job.model} version {job.version} ({state}): {_work_done(job)}.")
+        show_scores(job.metrics or {}, job.members)
+    else:
+        reached = f", {job.progress:.0%}, {job.stage}" if job.status == "running" else ""
+        say(f"Job {job.id} ({job.kind}): {job.status}{reached}.")
+    if job.error:
+        say(job.error.detail)
+    notes = list(job.notes)
+    if job.threshold is not None and job.threshold != 0.5:
+        notes.append(f"The positive label is given from a probability of {job.threshold:.4g}.")
+    if job.comparison:
+        notes.append(job.comparison.reason)
+    show_notes(notes)
+
+
+def show_version(version: "Version") -> None:
+    aliases = f" ({', '.join(version.aliases)})" if version.aliases else ""
+    target = f" of {version.target}" if version.target else ""
+    say(
+        f"{version.model} version {version.version}{aliases}: {version.ensemble.kind}, "
+        f"{version.task}{target} on {version.rows_used:,} rows."
+    )
+    show_scores(version.metrics, version.members)
+    say()
+    print_table(["column", "type"], ([column.name, column.type] for column in version.columns))
+    show_notes(version.notes)
+
+
+def alias_line(alias: "Alias") -> str:
+    line = f"{alias.model}: {alias.alias} is version {alias.version}"
+    if alias.canary:
+        line += (
+            f", with {100 * alias.canary.share:g}% of requests on version {alias.canary.version}"
+        )
+    if alias.shadow:
+        line += f", shadowed by version {alias.shadow}"
+    return line + "."
+
+
+def show_scores(metrics: "Metrics", members: "list[MemberScore]") -> None:
+    """The ensemble's held-out scores below those of its members."""
+    names = headline([metrics, *(member.metrics for member in members)])
+    if not names and not members:
+        return
+    rows = [[member.name, member.weight, *map(member.metrics.get, names)] for member in members]
+    say()
+    print_table(["member", "weight", *names], [*rows, ["ensemble", None, *map(metrics.get, names)]])
+
+
+def headline(scores: "list[Metrics]") -> list[str]:
+    """The metrics worth a column, of those that anybody has."""
+    return [name for name in HEADLINE_METRICS if any(s.get(name) is not None for s in scores)]
+
+
+def show_notes(notes: "list[str]") -> None:
+    if notes:
+        say()
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def _work_done(job: "Job") -> str:
+    work = f"{job.task} on {job.rows_used or 0:,} rows and {len(job.features):,} columns"
+    if job.started_at and job.finished_at:
+        work += f" in {(job.finished_at - job.started_at).total_seconds():.1f} s"
+    return work + (", cut short by the time limit" if job.truncated else "")

@@ -1,0 +1,208 @@
+"""The client's verbs: upload, train, predict, promote and the rest."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+from tutti.client.bodies import File, Source, file_body, json_body, table_body
+from tutti.client.formats import format_of, media_type_of
+from tutti.client.options import Predicting, Reading, Training, safe_name
+from tutti.client.resources import Datasets, Jobs, Keys, Models
+from tutti.client.terminal import progress_bar
+from tutti.client.transport import Transport, route, saving
+from tutti.errors import TuttiError
+from tutti.spec.datasets import Dataset
+from tutti.spec.ensembles import Spec
+from tutti.spec.jobs import Job
+from tutti.spec.models import LIVE, Alias, Version
+from tutti.spec.predictions import WARNINGS_HEADER, Predictions
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+class Client:
+    """A connection to a Tutti service, safe to share between threads.
+
+    `url` and `api_key` default to `TUTTI_URL` and `TUTTI_API_KEY`. `timeout` is the longest
+    silence, in seconds, that one attempt waits through. A request is tried up to `retries` more
+    times, but only where that cannot do its work twice.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        api_key: str | None = None,
+        timeout: float | None = 300.0,
+        retries: int = 3,
+    ) -> None:
+        url = url or os.environ.get("TUTTI_URL") or DEFAULT_URL
+        api_key = os.environ.get("TUTTI_API_KEY") if api_key is None else api_key
+        self._transport = Transport(url, api_key, timeout, retries)
+        self.url = self._transport.url
+        self.datasets = Datasets(self._transport)
+        self.jobs = Jobs(self._transport)
+        self.models = Models(self._transport)
+        self.keys = Keys(self._transport)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def upload(
+        self, table: Source, *, name: str | None = None, **reading: Unpack[Reading]
+    ) -> Dataset:
+        """Store a table: a path, a file's bytes, a pandas or polars frame, rows or columns."""
+        if name is None and isinstance(table, str | os.PathLike):
+            name = safe_name(Path(os.fspath(table).removesuffix(".gz")).stem)
+        query = {"name": name, **reading}
+        return self._transport.once(Dataset, route("datasets"), query=query, body=table_body(table))
+
+    def train(
+        self,
+        dataset: Dataset | str,
+        *,
+        model: str,
+        ensemble: Spec | Mapping[str, Any] | str | None = None,
+        wait: bool = True,
+        progress: bool = True,
+        idempotency_key: str | None = None,
+        **fields: Unpack[Training],
+    ) -> Job:
+        """Train the next version of `model`. `ensemble` is a spec, or just its kind."""
+        spec = {"kind": ensemble} if isinstance(ensemble, str) else ensemble
+        request = {"model": model, "ensemble": spec, **fields}
+        return self._run("jobs", dataset, request, idempotency_key, wait, progress)
+
+    def predict(
+        self,
+        model: str,
+        table: Source,
+        *,
+        version: int | str | None = None,
+        **options: Unpack[Predicting],
+    ) -> Predictions:
+        """Score a table with the live version, or with the given number or alias."""
+        return self._transport.fetch(
+            Predictions,
+            "POST",
+            route("models", model, "predict"),
+            query={"version": version, **options},
+            body=table_body(table),
+            repeatable=True,
+        )
+
+    def predict_to(
+        self,
+        model: str,
+        table: Source,
+        to: str | os.PathLike[str],
+        *,
+        version: int | str | None = None,
+        **options: Unpack[Predicting],
+    ) -> list[str]:
+        """Score a table into a file of the format that its suffix names. Returns the warnings."""
+        response = self._transport.send(
+            "POST",
+            route("models", model, "predict"),
+            query={"version": version, **options},
+            body=table_body(table),
+            headers={"Accept": media_type_of(Path(to))},
+            repeatable=True,
+            receive=saving(Path(to)),
+        )
+        if format_of(Path(to)) == "json":
+            return Predictions.model_validate_json(Path(to).read_bytes()).warnings or []
+        return list(json.loads(response.headers.get(WARNINGS_HEADER, "[]")))
+
+    def batch(
+        self,
+        dataset: Dataset | str,
+        *,
+        model: str,
+        version: int | str | None = None,
+        keep: Sequence[str] = (),
+        wait: bool = True,
+        progress: bool = True,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """Score a stored dataset of any size. The job's `result["dataset"]` holds the answers."""
+        request = {"model": model, "version": version, "keep": keep}
+        return self._run("batches", dataset, request, idempotency_key, wait, progress)
+
+    def analyse(
+        self,
+        kind: str,
+        dataset: Dataset | str,
+        *,
+        wait: bool = True,
+        progress: bool = True,
+        idempotency_key: str | None = None,
+        **fields: Any,
+    ) -> Job:
+        """Run an analysis, such as `outliers` or `evaluation`. The job's `result` holds it."""
+        request = {"kind": kind, **fields}
+        return self._run("analyses", dataset, request, idempotency_key, wait, progress)
+
+    def promote(
+        self,
+        model: str,
+        version: int,
+        *,
+        alias: str = LIVE,
+        canary: tuple[int, float] | None = None,
+        shadow: int | None = None,
+    ) -> Alias:
+        """Point an alias at a version. `canary` is another version and its share of requests."""
+        split = canary and {"version": canary[0], "share": canary[1]}
+        body = json_body({"version": version, "canary": split, "shadow": shadow})
+        path = route("models", model, "aliases", alias)
+        return self._transport.fetch(Alias, "PUT", path, body=body, repeatable=True)
+
+    def rollback(self, model: str) -> Alias:
+        """Step `live` back to where it pointed before."""
+        return self._transport.once(Alias, route("models", model, "rollback"))
+
+    def export_model(
+        self, model: str, to: str | os.PathLike[str], *, version: int | str = LIVE
+    ) -> Path:
+        """Save a version as one file, for `tutti.load` or for `import_model` elsewhere."""
+        path = self.models.version_route(model, version) + "/artifact"
+        self._transport.send("GET", path, receive=saving(Path(to)))
+        return Path(to)
+
+    def import_model(self, model: str, file: File) -> Version:
+        """Add an exported file as the next version of `model`."""
+        path = route("models", model, "versions")
+        return self._transport.once(Version, path, body=file_body(file))
+
+    def _run(
+        self,
+        collection: str,
+        dataset: Dataset | str,
+        fields: Mapping[str, Any],
+        key: str | None,
+        wait: bool,
+        progress: bool,
+    ) -> Job:
+        request = {name: value for name, value in fields.items() if value is not None}
+        request["dataset"] = dataset if isinstance(dataset, str) else dataset.id
+        job = self._transport.once(Job, route(collection), key=key, body=json_body(request))
+        if not wait:
+            return job
+        try:
+            with progress_bar() if progress else nullcontext() as watcher:
+                return self.jobs.wait(job.id, watcher=watcher)
+        except KeyboardInterrupt:
+            # Nobody would know of the job, and it would hold up the queue and then go live.
+            with suppress(TuttiError):
+                self.jobs.cancel(job.id)
+            raise

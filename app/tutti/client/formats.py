@@ -1,0 +1,30 @@
+"""The formats that a result can be saved in, and the file suffixes that name them."""
+
+from pathlib import Path
+
+from tutti.errors import Code, TuttiError, quoted
+from tutti.spec.predictions import MEDIA_TYPES, Format
+
+SUFFIXES: dict[str, Format] = {
+    "": "csv",
+    ".csv": "csv",
+    ".txt": "csv",
+    ".json": "json",
+    ".arrow": "arrow",
+    ".feather": "arrow",
+    ".parquet": "parquet",
+}
+
+
+def format_of(file: Path) -> Format:
+    if file.suffix.lower() not in SUFFIXES:
+        raise TuttiError(
+            Code.NOT_ACCEPTABLE,
+            f"Results cannot be saved as {quoted(file.suffix)}. "
+            "End the name in .csv, .json, .parquet or .arrow.",
+        )
+    return SUFFIXES[file.suffix.lower()]
+
+
+def media_type_of(file: Path) -> str:
+    return MEDIA_TYPES[format_of(file)]

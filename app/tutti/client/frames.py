@@ -1,0 +1,58 @@
+"""pandas and polars frames, as polars ones. Neither library is loaded until a frame comes."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any, Protocol
+
+from tutti.errors import Code, TuttiError, quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Frame(Protocol):
+    """A pandas or polars DataFrame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+def as_polars(frame: Any) -> "pl.DataFrame":
+    """The frame's columns; a pandas index is not one of them."""
+    import polars as pl
+
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        raise TuttiError(
+            Code.UNSUPPORTED_FORMAT,
+            f"A {type(frame).__name__} is not a table. Give a path, a file's bytes, a pandas or "
+            "polars DataFrame, a list of rows or a dict of columns.",
+        )
+    for name, uses in Counter(map(str, frame.columns)).items():
+        if uses > 1:
+            raise TuttiError(
+                Code.UNREADABLE_TABLE,
+                f"The frame has {uses} columns named {quoted(name)}. Rename or drop all but one.",
+            )
+    # Column by column, because `polars.from_pandas` needs pyarrow, which pandas itself does not.
+    return pl.DataFrame({str(name): _series(column) for name, column in frame.items()})
+
+
+def _series(column: Any) -> "pl.Series":
+    import numpy as np
+    import polars as pl
+
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":
+        return pl.Series(column.to_numpy("datetime64[us]"))
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+    types = {type(cell) for cell in cells} - {type(None)}
+    if len(types) > 1 and types != {int, float}:
+        # Left to find one type for them all, polars would blank the cells that do not fit it.
+        cells = [None if cell is None else str(cell) for cell in cells]
+    series = pl.Series(cells, strict=False)
+    if series.dtype == pl.Object:
+        return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    return series

@@ -1,0 +1,66 @@
+"""The keyword options of the client's verbs. The service checks their values."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from tutti.columns import ColumnType
+from tutti.spec.base import Label, Metric, Rule, Task
+from tutti.spec.training import Costs, Validation
+
+
+class Reading(TypedDict, total=False):
+    """How a file is read. Each is found from the file when it is left out."""
+
+    header: bool
+    delimiter: str
+    decimal: Literal[".", ","]
+    encoding: str
+    sheet: str | int
+    dayfirst: bool
+    missing: Sequence[str | float]
+    literal: Sequence[str]
+    types: Mapping[str, ColumnType] | Sequence[str]
+
+
+class Predicting(Reading, total=False):
+    combine: Rule
+    threshold: float
+    keep: Sequence[str]
+    members: bool
+    interval: float
+    explain: bool
+
+
+class Training(TypedDict, total=False):
+    target: str
+    task: Task
+    features: Sequence[str]
+    exclude: Sequence[str]
+    weight: str
+    validation: Validation | Mapping[str, Any]
+    metric: Metric
+    positive: Label
+    costs: Costs | Mapping[str, float]
+    min_precision: float
+    time_limit: float
+    seed: int
+    promote: bool | Literal["if_better"]
+
+
+def as_query(options: Mapping[str, Any]) -> dict[str, str | list[str]]:
+    """Options as query parameters. One with several values is repeated."""
+    return {name: _texts(value) for name, value in options.items() if value is not None}
+
+
+def safe_name(text: str) -> str:
+    """A name that a model may have: `Q1 sales` gives `Q1-sales`."""
+    return re.sub("[^A-Za-z0-9._-]+", "-", text).strip("._-")[:100] or "table"
+
+
+def _texts(value: Any) -> str | list[str]:
+    if isinstance(value, Mapping):
+        return [f"{column}:{kind}" for column, kind in value.items()]
+    if isinstance(value, list | tuple | set):
+        return [str(item) for item in value]
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,130 @@
+"""The service's collections: `client.datasets`, `.jobs`, `.models` and `.keys`."""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tutti.client.bodies import json_body
+from tutti.client.errors import JobError
+from tutti.client.formats import media_type_of
+from tutti.client.terminal import Watcher
+from tutti.client.transport import Transport, route, saving
+from tutti.spec.base import Page
+from tutti.spec.datasets import Dataset, DatasetRows
+from tutti.spec.jobs import Job
+from tutti.spec.keys import Key, NewKey, Role
+from tutti.spec.models import LIVE, Alias, ModelInfo, Version
+from tutti.spec.report import Report
+from tutti.spec.traffic import ModelTraffic
+
+RETRIES_WHILE_WAITING = 12
+"""About half a minute: a job outlives a restart of the service, so waiting for it should too."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    _transport: Transport
+
+
+class Datasets(Collection):
+    def list(self) -> Iterator[Dataset]:
+        return self._transport.items(Page[Dataset], route("datasets"))
+
+    def get(self, dataset: str) -> Dataset:
+        return self._transport.fetch(Dataset, "GET", route("datasets", dataset))
+
+    def rows(self, dataset: str, *, limit: int | None = None, offset: int = 0) -> DatasetRows:
+        path, query = route("datasets", dataset, "rows"), {"limit": limit, "offset": offset}
+        return self._transport.fetch(DatasetRows, "GET", path, query=query)
+
+    def download(self, dataset: str, to: str | os.PathLike[str]) -> Path:
+        """Save the dataset as CSV or Parquet, whichever the file's suffix names."""
+        file = Path(to)
+        path, headers = route("datasets", dataset, "file"), {"Accept": media_type_of(file)}
+        self._transport.send("GET", path, headers=headers, receive=saving(file))
+        return file
+
+    def delete(self, dataset: str) -> None:
+        self._transport.send("DELETE", route("datasets", dataset))
+
+
+class Jobs(Collection):
+    def list(self) -> Iterator[Job]:
+        return self._transport.items(Page[Job], route("jobs"))
+
+    def get(self, job: str) -> Job:
+        return self._transport.fetch(Job, "GET", route("jobs", job))
+
+    def cancel(self, job: str) -> Job:
+        return self._transport.fetch(Job, "POST", route("jobs", job, "cancel"), repeatable=True)
+
+    def wait(
+        self, job: str, *, timeout: float | None = None, watcher: Watcher | None = None
+    ) -> Job:
+        """The job once it has succeeded. `watcher` sees it twice a second until then."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            seconds = max(0.0, min(0.5 if watcher else 30.0, deadline - time.monotonic()))
+            state = self._transport.fetch(
+                Job,
+                "GET",
+                route("jobs", job),
+                query={"wait": round(seconds, 3)},
+                held_seconds=seconds,
+                retries=RETRIES_WHILE_WAITING if timeout is None else None,
+            )
+            if watcher:
+                watcher(state)
+            if state.status == "succeeded":
+                return state
+            if state.ended:
+                raise JobError(state)
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"Job {job} is still {state.status} after {timeout:g} s.")
+
+
+class Models(Collection):
+    def list(self) -> Iterator[ModelInfo]:
+        return self._transport.items(Page[ModelInfo], route("models"))
+
+    def get(self, model: str) -> ModelInfo:
+        return self._transport.fetch(ModelInfo, "GET", route("models", model))
+
+    def version(self, model: str, version: int | str = LIVE) -> Version:
+        """A version's spec, columns and scores, by its number or an alias."""
+        return self._transport.fetch(Version, "GET", self.version_route(model, version))
+
+    def report(self, model: str, version: int | str = LIVE) -> Report:
+        return self._transport.fetch(Report, "GET", self.version_route(model, version) + "/report")
+
+    def traffic(self, model: str) -> ModelTraffic:
+        return self._transport.fetch(ModelTraffic, "GET", route("models", model, "traffic"))
+
+    def delete(self, model: str) -> None:
+        """Delete the model with all of its versions."""
+        self._transport.send("DELETE", route("models", model))
+
+    def delete_version(self, model: str, version: int) -> None:
+        self._transport.send("DELETE", route("models", model, "versions", version))
+
+    def version_route(self, model: str, version: int | str) -> str:
+        if not str(version).isdecimal():
+            path = route("models", model, "aliases", version)
+            version = self._transport.fetch(Alias, "GET", path).version
+        return route("models", model, "versions", version)
+
+
+class Keys(Collection):
+    def list(self) -> Iterator[Key]:
+        return self._transport.items(Page[Key], route("keys"))
+
+    def create(self, name: str, *, role: Role = "predict") -> NewKey:
+        body = json_body({"name": name, "role": role})
+        return self._transport.fetch(NewKey, "POST", route("keys"), body=body)
+
+    def revoke(self, key: str) -> None:
+        """Revoke a key by its id."""
+        self._transport.send("DELETE", route("keys", key))

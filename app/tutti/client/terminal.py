@@ -1,0 +1,47 @@
+"""Jobs and users' text on a terminal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tutti.spec.jobs import Job
+
+Watcher = Callable[["Job"], None]
+
+_CONTROLS = {
+    code: repr(chr(code))[1:-1]
+    for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
+}
+
+
+def printable(text: str) -> str:
+    """`text` with its control characters spelled out, so that it cannot drive a terminal."""
+    return text.translate(_CONTROLS)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Watcher]:
+    """Draws in a terminal or a notebook, and leaves nothing in a log."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    with Progress(
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+        console=console,
+        transient=True,
+        disable=not (console.is_interactive or console.is_jupyter),
+    ) as bar:
+        task = bar.add_task("", total=1.0)
+        yield lambda job: bar.update(task, completed=job.progress, description=_stage(job))
+
+
+def _stage(job: "Job") -> str:
+    if job.status == "queued":
+        return "waiting for a worker"
+    leader = f" (best so far: {job.leaderboard[0].name})" if job.leaderboard else ""
+    return printable(f"{job.stage or job.status}{leader}")
