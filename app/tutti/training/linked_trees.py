@@ -1,11 +1,12 @@
 """Trees as libraries describe them, with a link to each child, turned into the stored form."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from tutti.arrays import AnyArray, Indices, Vector, Words
-from tutti.runtime.trees.arrays import LEAF, Trees
+from tutti.arrays import AnyArray, Indices, Matrix, Vector, Words
+from tutti.runtime.trees.arrays import LEAF, MISSING_LEFT, Trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class LinkedTrees:
     flags: AnyArray
     left: Indices
     right: Indices
-    leaf_values: Vector
+    values: Matrix
     set_starts: Indices = field(default_factory=lambda: np.zeros(1, np.int64))
     sets: Words = field(default_factory=lambda: np.zeros(0, np.uint64))
 
@@ -47,5 +48,21 @@ class LinkedTrees:
         threshold[inner] = self.threshold[split]
         flags[inner] = self.flags[split]
         child = np.where(inner, 2 * link + 1, first_leaf[tree] + ~link).astype(np.int32)
-        values = self.leaf_values.reshape(-1, 1)
-        return Trees(starts, feature, threshold, child, flags, self.set_starts, self.sets, values)
+        return Trees(
+            starts, feature, threshold, child, flags, self.set_starts, self.sets, self.values
+        )
+
+
+def from_scikit_learn(nodes: Any, columns: Indices, values: Matrix) -> Trees:
+    """A fitted `tree_`, given the column of each feature and the values of each node."""
+    inner = nodes.children_left >= 0
+    link = np.where(inner, np.cumsum(inner) - 1, -np.cumsum(~inner))
+    return LinkedTrees(
+        np.array([inner.sum()]),
+        columns[nodes.feature[inner]],
+        nodes.threshold[inner],
+        nodes.missing_go_to_left[inner] * MISSING_LEFT,
+        link[nodes.children_left[inner]],
+        link[nodes.children_right[inner]],
+        values[~inner],
+    ).stored()

@@ -12,6 +12,8 @@ from tutti.runtime.node import require
 LEAF = -1
 MISSING_LEFT = 1
 CATEGORY = 2
+# Kernels give each node two words, and number those in 32 bits.
+MOST_NODES = 2**30
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +88,12 @@ class Trees:
         """Prove that every walk stays within the arrays and ends; give the values in a leaf."""
         nodes = len(self.feature)
         require(
-            len(self.threshold) == len(self.child) == len(self.flags) == nodes < 2**31,
+            len(self.threshold) == len(self.child) == len(self.flags) == nodes < MOST_NODES,
             "each node has a feature, a threshold, a child and flags",
         )
         require(_tiles(self.starts, nodes, 1) and len(self) > 0, "the trees share out the nodes")
         require(_tiles(self.set_starts, len(self.sets), 0), "the sets share out their words")
+        require(max(len(self.sets), len(self.values)) < MOST_NODES, "sets and values fit an index")
         require(self.values.size > 0 and np.isfinite(self.values).all(), "leaves hold numbers")
         require(
             _are_trees(

@@ -11,7 +11,7 @@ from tutti.arrays import Indices, Matrix
 from tutti.jit import kernel
 from tutti.runtime.node import Node, require
 from tutti.runtime.trees.arrays import Trees
-from tutti.runtime.trees.sums import TreeSums, example_trees
+from tutti.runtime.trees.runner import TreeRunner, example_trees
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
 IDENTITY, EXP, LOGISTIC, SOFTMAX = range(4)
@@ -31,7 +31,7 @@ class Boosted(Node, kind="boosted"):
     """Where the link's results stand among the outputs. A class that is not named gets 0."""
     outputs: int
 
-    @property
+    @cached_property
     def margins(self) -> int:
         return len(self.positions) if self.link == "softmax" else 1
 
@@ -43,11 +43,12 @@ class Boosted(Node, kind="boosted"):
         return replace(self, trees=self.trees.first(count * self.margins))
 
     def predict(self, x: Matrix) -> Matrix:
-        return _apply_link(self._sums(x), self.base, self._link, self.positions, self.outputs)
+        sums = self._runner.sums(x, groups=self.margins)
+        return _apply_link(sums, self.base, self._link, self.positions, self.outputs)
 
     @cached_property
-    def _sums(self) -> TreeSums:
-        return TreeSums(self.trees, np.ones(len(self.trees)), groups=self.margins)
+    def _runner(self) -> TreeRunner:
+        return TreeRunner(self.trees)
 
     @cached_property
     def _link(self) -> int:

@@ -10,7 +10,7 @@ from tutti.arrays import Matrix, Vector
 from tutti.jit import kernel
 from tutti.runtime.node import Node, require
 from tutti.runtime.trees.arrays import Trees
-from tutti.runtime.trees.sums import TreeSums, example_trees
+from tutti.runtime.trees.runner import TreeRunner, example_trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +22,11 @@ class Isolation(Node, kind="isolation"):
     """A higher score is an anomaly."""
 
     def predict(self, x: Matrix) -> Matrix:
-        return _scores(self._mean_length(x))
+        return _scores(self._runner.sums(x, divisor=float(self.size)))
 
     @cached_property
-    def _mean_length(self) -> TreeSums:
-        return TreeSums(self.trees, np.ones(self.size), divisor=self.size)
+    def _runner(self) -> TreeRunner:
+        return TreeRunner(self.trees)
 
     @cached_property
     def lean(self) -> Vector:

@@ -1,22 +1,22 @@
 """Walk rows down trees of any size, without a branch to mispredict.
 
-A walker is one row in one tree. Hundreds advance in turn, so that none waits on another's memory
-reads, and those that reach a leaf drop out. A lone row is walked as well as a batch is, since it
-has a walker in every tree.
+A walker is one row in one tree. They step eight at a time, so that none waits on its own memory
+reads, and those that have reached a leaf drop out. Even a lone row has a walker in every tree.
 
-A row is first turned into integer keys, one for each slot. A slot is a column, read as a number
-or as a category, with a side for NaN. Numbers keep their order, so comparing keys is exact:
+A row is read as unsigned keys. After slot 0, which holds 0, each column has a slot for each value
+of a split's flags. Numbers keep their order, so comparing keys is exactly comparing floats:
 
-    NaN going left < negative numbers < levels < other numbers < NaN going right < a leaf's cut
+    0 (NaN going left)  <  numbers  <  BEYOND (NaN going right)  <  ~level
 
-A node is two words, and the node after its `left` is its right child:
+Siblings share four words, `cut, cut, link, link`, and a node's place is that of its cut:
 
-                 cut                                          left (high half)   slot (low half)
-    number       the threshold's key                          its left child     its slot
-    category     sign bit, the set's first word, its bits     its left child     its slot
-    leaf         LEAF_CUT + its row in `values`               itself             0
+                 cut                                     the link's two halves
+    number       the threshold's key                     its slot, its left child's place
+    category     its set's first word << 32 | its bits   its slot, its left child's place
+    leaf         its row in `values`                     slot 0, its own place
 
-A walker moves right if its key is above the cut, unless the key is a level in the node's set.
+A walker goes right if its key is above the cut, unless the key is a level in the node's set.
+Place 0 is a leaf that counts for nothing, where idle walkers stand.
 """
 
 from typing import NamedTuple
@@ -27,162 +27,251 @@ from tutti.arrays import AnyArray, Bytes, Indices, Int32s, Mask, Matrix, Vector,
 from tutti.jit import inlined, kernel
 from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT, Trees
 
-LOW_HALF = 2**32 - 1
-LOWEST = -(2**63)
-LEAF_CUT = 0x7FFF << 48
-BEYOND = LEAF_CUT - 1
+# Unsigned indices spare Numba its test for negative ones.
+u32, u64 = np.uint32, np.uint64
+Four = tuple[u64, u64, u64, u64]
+
+MOST_LEVELS = 2**32 - 1
+BEYOND = ~u64(MOST_LEVELS)
 
 WALKERS = 512
+LATER_STEPS = 4
+# A block of rows is large enough to repay fetching each tree, but its keys stay in the cache.
+BLOCK_ROWS = 2048
 BLOCK_KEYS = 2**16
 
-u32, u64 = np.uint32, np.uint64
+# What is known of each walker. Dropping out closes up the first three; END is looked up by NAME.
+PLACE, KEYS, NAME, END = range(4)
 
 
 class Routes(NamedTuple):
-    nodes: Indices
+    nodes: Words
     roots: Indices
-    slots: Indices
-    """Each is 4 * column + flags."""
     sets: Words
+    """Padded to a power of two, so that masking makes any index safe. Empty if there are none."""
+    columns: int
+    first_steps: int
+    """About the depth of a leaf: walkers take this many before the first of them drop out."""
 
     @classmethod
     def of(cls, trees: Trees) -> "Routes":
-        nodes = np.empty(2 * len(trees.feature), np.int64)
-        slot_of = np.full(4 * (int(trees.feature.max()) + 1), -1, np.int64)
-        slots = _lay_out(
-            nodes,
-            slot_of,
+        columns = int(trees.feature.max()) + 1
+        nodes, roots = _lay_out(
             trees.starts,
             trees.feature,
             trees.threshold,
             trees.child,
             trees.flags,
             trees.set_starts,
+            columns,
         )
-        has_sets = len(trees.set_starts) > 1
-        return cls(
-            nodes, trees.starts[:-1], slots, np.append(trees.sets, np.zeros(int(has_sets), u64))
-        )
-
-    def ends(self, x: Matrix) -> AnyArray:
-        """The node at which each row ends in each tree: int32, shaped (trees, rows)."""
-        ends = np.empty((len(self.roots), len(x)), np.int32)
-        walk_to_ends(ends, x, *self)
-        return ends
+        sets = np.zeros(2 ** len(trees.sets).bit_length() if len(trees.set_starts) > 1 else 0, u64)
+        sets[: len(trees.sets)] = trees.sets
+        return cls(nodes, roots, sets, columns, (len(trees.feature) // len(trees)).bit_length())
 
 
-def leaves(trees: Trees, x: Matrix) -> AnyArray:
-    """The node at which each row ends in each tree: int32, shaped (rows, trees)."""
-    return np.ascontiguousarray(Routes.of(trees).ends(x).T)
+@kernel
+def walk_sums(
+    sums: Matrix,
+    x: Matrix,
+    values: Matrix,
+    weights: Vector,
+    divisor: float,
+    present: Mask,
+    nodes: Words,
+    roots: Indices,
+    sets: Words,
+    columns: int,
+    first_steps: int,
+) -> None:
+    """Fill `sums` as `TreeRunner.sums` describes. An empty `present` leaves nobody out."""
+    slots = 1 + columns * (4 if len(sets) else 2)
+    block = max(1, min(len(x), BLOCK_ROWS, BLOCK_KEYS // slots))
+    keys = np.empty(block * slots, u64)
+    together = min(len(roots), max(1, WALKERS // block))
+    walkers = np.zeros((4, block * together + 8), u32)
+    totals = sums.reshape(-1)
+    for cell in range(len(totals)):
+        totals[cell] = 0
+    for start in range(0, len(x), block):
+        rows = range(start, min(start + block, len(x)))
+        _read_keys(keys, slots, x, rows, columns)
+        for first in range(0, len(roots), together):
+            trees = range(first, min(first + together, len(roots)))
+            count = _set_out(walkers, trees, rows, roots, slots, present)
+            _descend(walkers, count, first_steps, nodes, keys, sets)
+            _add_leaves(sums, trees, rows, walkers[END], nodes, values, weights)
+    for cell in range(len(totals)):
+        totals[cell] /= divisor
 
 
 @inlined
-def _number_key(value: float) -> int:
-    bits = np.float64(value + 0.0).view(np.int64)  # Adding 0 makes -0 equal to 0.
-    return int(bits + LOW_HALF + 1 if bits >= 0 else bits ^ ~LOWEST)
+def _number_key(value: float) -> u64:
+    bits = np.float64(value + 0.0).view(u64)  # Adding 0 turns -0 into 0.
+    return bits ^ (-(bits >> u64(63)) | u64(1) << u64(63))
 
 
 @kernel
 def _lay_out(
-    nodes: Indices,
-    slot_of: Indices,
     starts: Indices,
     feature: Int32s,
     threshold: Vector,
     child: Int32s,
     flags: Bytes,
     set_starts: Indices,
-) -> Indices:
-    slots = np.empty(len(slot_of), np.int64)
-    count = 0
-    for tree in range(len(starts) - 1):
+    columns: int,
+) -> tuple[Words, Indices]:
+    nodes = np.empty(2 * (len(feature) + len(starts)), u64)
+    halves = nodes.view(u32)
+    roots = np.empty(len(starts) - 1, np.int64)
+    for tree in range(len(roots)):
+        # A root is a second sibling with no first.
+        origin = 2 * (starts[tree] + tree)
+        roots[tree] = origin + 1
         for node in range(starts[tree], starts[tree + 1]):
+            rank = node - starts[tree] + 1
+            place = origin + 2 * rank - (rank & 1)
             if feature[node] == LEAF:
-                nodes[2 * node] = LEAF_CUT + child[node]
-                nodes[2 * node + 1] = 2 * node << 32
-                continue
-            code = 4 * feature[node] + (flags[node] & (CATEGORY | MISSING_LEFT))
-            if slot_of[code] < 0:
-                slot_of[code], slots[count] = count, code
-                count += 1
-            if code & CATEGORY:
-                number = int(threshold[node])
-                first, end = set_starts[number], set_starts[number + 1]
-                nodes[2 * node] = LOWEST | first << 32 | min(64 * (end - first), LOW_HALF)
+                cut, slot, left = u64(child[node]), 0, place
             else:
-                nodes[2 * node] = _number_key(threshold[node])
-            nodes[2 * node + 1] = 2 * (starts[tree] + child[node]) << 32 | slot_of[code]
-    return slots[:count]
+                cut, left = _number_key(threshold[node]), origin + 2 * (child[node] + 1)
+                slot = 1 + feature[node] + columns * (flags[node] & (CATEGORY | MISSING_LEFT))
+                if flags[node] & CATEGORY:
+                    number = int(threshold[node])
+                    first, end = set_starts[number], set_starts[number + 1]
+                    cut = u64(first << 32 | min(64 * (end - first), MOST_LEVELS))
+            nodes[place], halves[2 * place + 4], halves[2 * place + 5] = cut, slot, left
+    nodes[0] = nodes[2] = 0
+    return nodes, roots
 
 
 @kernel
-def _read_keys(keys: Indices, x: Matrix, start: int, rows: int, slots: Indices) -> None:
-    for row in range(rows):
-        for slot in range(len(slots)):
-            code = slots[slot]
-            value = x[u64(start + row), u64(code >> 2)]
-            if code & CATEGORY:
-                key = int(value) if 0 <= value < LOW_HALF else BEYOND
-            else:
-                key = _number_key(value)
-            missing = LOWEST if code & MISSING_LEFT else BEYOND
-            keys[u64(row * len(slots) + slot)] = key if value == value else missing
-
-
-@inlined
-def _step(nodes: Indices, keys: Indices, place: int, row: int) -> int:
-    link = u64(nodes[place + u64(1)])
-    right = keys[row + u32(link)] > nodes[place]
-    return (link >> u64(32)) + u64(2) * u64(right)
-
-
-@inlined
-def _step_with_sets(nodes: Indices, keys: Indices, sets: Words, place: int, row: int) -> int:
-    cut, link = nodes[place], u64(nodes[place + u64(1)])
-    key = keys[row + u32(link)]
-    covered = u64(u64(key) < u32(cut))
-    word = sets[u64((cut >> 32 & 0x7FFFFFFF) + (key >> 6)) & -covered]
-    right = u64(key > cut) & ~(word >> (u64(key) & u64(63)) & covered)
-    return (link >> u64(32)) + u64(2) * right
+def _read_keys(keys: Words, slots: int, x: Matrix, rows: range, columns: int) -> None:
+    for row in rows:
+        at = (row - rows.start) * slots + 1
+        keys[u64(at - 1)] = 0
+        for column in range(columns):
+            value = x[u64(row), column]
+            key, known = _number_key(value), value == value
+            keys[u64(at + column)] = key if known else BEYOND
+            keys[u64(at + column + MISSING_LEFT * columns)] = key if known else u64(0)
+        at += CATEGORY * columns
+        for column in range(columns if slots > 1 + CATEGORY * columns else 0):
+            value = x[u64(row), column]
+            key = ~u64(value if (value >= 0) & (value < MOST_LEVELS) else MOST_LEVELS)
+            keys[u64(at + column)] = key
+            keys[u64(at + column + MISSING_LEFT * columns)] = key if value == value else u64(0)
 
 
 @kernel
-def _descend(nodes, keys, sets, places, rows, walking, count):
+def _set_out(
+    walkers: AnyArray, trees: range, rows: range, roots: Indices, slots: int, present: Mask
+) -> int:
+    count, name = u64(0), 0
+    for tree in trees:
+        root = roots[u64(tree)]
+        for row in rows:
+            walkers[PLACE, count] = root
+            walkers[KEYS, count] = (row - rows.start) * slots
+            walkers[NAME, count] = name
+            count += u64(len(present) == 0 or present[u64(tree), u64(row)])
+            name += 1
+    for idle in range(name if len(present) else 0):
+        walkers[END, idle] = 0
+    return np.int64(count)
+
+
+@kernel
+def _descend(
+    walkers: AnyArray, count: int, steps: int, nodes: Words, keys: Words, sets: Words
+) -> None:
+    """Walkers past `count` step too, to fill the last eight. They stand at valid places."""
+    halves = nodes.view(u32)
+    places, rows, names, ends = walkers[PLACE], walkers[KEYS], walkers[NAME], walkers[END]
     while count:
-        left = u64(0)
         if len(sets):
-            for at in range(count):
-                walker = walking[at]
-                place = _step_with_sets(nodes, keys, sets, places[walker], rows[walker])
-                places[walker] = place
-                walking[left] = walker
-                left += u64(nodes[place] < LEAF_CUT)
+            # These steps are too long to keep eight in registers, and long enough not to need it.
+            for _ in range(steps):
+                for at in range(count):
+                    places[at] = _step_by_sets(nodes, halves, keys, sets, places[at], rows[at])
         else:
-            for at in range(count):
-                walker = walking[at]
-                row = rows[walker]
-                place = _step(nodes, keys, _step(nodes, keys, places[walker], row), row)
-                places[walker] = place
-                walking[left] = walker
-                left += u64(nodes[place] < LEAF_CUT)
-        count = np.int64(left)
+            for at in range(0, count, 8):
+                some, some_rows = _four(places, at), _four(rows, at)
+                more, more_rows = _four(places, at + 4), _four(rows, at + 4)
+                for _ in range(steps):
+                    some = _step_four(nodes, halves, keys, some, some_rows)
+                    more = _step_four(nodes, halves, keys, more, more_rows)
+                for lane in range(4):
+                    places[u64(at + lane)], places[u64(at + lane + 4)] = some[lane], more[lane]
+        walking = u64(0)
+        for at in range(count):
+            place, name = places[at], names[at]
+            ends[name] = place
+            places[walking], rows[walking], names[walking] = place, rows[at], name
+            walking += u64(halves[u64(2) * place + u64(4)] != 0)
+        count, steps = np.int64(walking), LATER_STEPS
 
 
 @kernel
-def walk_to_ends(ends, x, nodes, roots, slots, sets):
-    block = max(1, min(len(x), WALKERS))
-    keys = np.empty(block * len(slots) + 1, np.int64)
-    places = np.empty(block, u32)
-    rows = np.empty(block, u32)
-    walking = np.empty(block, u32)
-    for start in range(0, len(x), block):
-        count = min(block, len(x) - start)
-        _read_keys(keys, x, start, count, slots)
-        for tree in range(len(roots)):
-            for row in range(count):
-                places[row] = 2 * roots[tree]
-                rows[row] = row * len(slots)
-                walking[row] = row
-            _descend(nodes, keys, sets, places, rows, walking, count)
-            for row in range(count):
-                ends[tree, start + row] = places[row] // 2
+def _four(numbers: AnyArray, at: int) -> Four:
+    return (
+        u64(numbers[u64(at)]),
+        u64(numbers[u64(at + 1)]),
+        u64(numbers[u64(at + 2)]),
+        u64(numbers[u64(at + 3)]),
+    )
+
+
+@kernel
+def _step_four(nodes: Words, halves: AnyArray, keys: Words, places: Four, rows: Four) -> Four:
+    return (
+        _step(nodes, halves, keys, places[0], rows[0]),
+        _step(nodes, halves, keys, places[1], rows[1]),
+        _step(nodes, halves, keys, places[2], rows[2]),
+        _step(nodes, halves, keys, places[3], rows[3]),
+    )
+
+
+@kernel
+def _step(nodes: Words, halves: AnyArray, keys: Words, place: u64, row: u64) -> u64:
+    slot, left = halves[u64(2) * place + u64(4)], halves[u64(2) * place + u64(5)]
+    return u64(left) + u64(keys[row + slot] > nodes[place])
+
+
+@kernel
+def _step_by_sets(
+    nodes: Words, halves: AnyArray, keys: Words, sets: Words, place: u32, row: u32
+) -> u64:
+    slot, left = halves[u64(2) * place + u64(4)], halves[u64(2) * place + u64(5)]
+    key, cut = keys[u64(row) + slot], nodes[place]
+    level = ~key
+    word = sets[(cut >> u64(32)) + (level >> u64(6)) & u64(len(sets) - 1)]
+    member = word >> (level & u64(63)) & u64(level < u32(cut))
+    return u64(left) + u64(key > cut) - member
+
+
+@kernel
+def _add_leaves(
+    sums: Matrix,
+    trees: range,
+    rows: range,
+    ends: AnyArray,
+    nodes: Words,
+    values: Matrix,
+    weights: Vector,
+) -> None:
+    width = values.shape[1]
+    name, column = u64(0), trees.start * width % sums.shape[1]
+    for tree in trees:
+        for row in rows:
+            leaf, weight = nodes[ends[name]], weights[u64(tree)] * (ends[name] != 0)
+            name += u64(1)
+            # The two commonest widths are too short to repay a loop.
+            if width <= 2:
+                sums[u64(row), u64(column)] += weight * values[leaf, 0]
+                if width == 2:
+                    sums[u64(row), u64(column + 1)] += weight * values[leaf, 1]
+            else:
+                for output in range(width):
+                    sums[u64(row), u64(column + output)] += weight * values[leaf, output]
+        column = 0 if column + width == sums.shape[1] else column + width

@@ -33,7 +33,7 @@ def read_trees(text: str, columns: Indices, scale: float) -> Trees:
         flags,
         _field(text, "left_child", np.int64),
         _field(text, "right_child", np.int64),
-        _field(text, "leaf_value", np.float64) * scale,
+        _field(text, "leaf_value", np.float64)[:, None] * scale,
         *_sets(text),
     ).stored()
 

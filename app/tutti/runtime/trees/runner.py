@@ -1,0 +1,96 @@
+"""Run trees with whichever kernel suits the input. Both give the same bits."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from tutti.arrays import AnyArray, Mask, Matrix, Vector
+from tutti.runtime.trees.arrays import LEAF, Trees
+from tutti.runtime.trees.sweep import sweep_sums
+from tutti.runtime.trees.sweep_plan import MOST_LEAVES, SweepPlan, count_tests, plan_sweep
+from tutti.runtime.trees.walk import Routes, walk_sums
+
+# Where a sweep stops being quicker than a walk.
+LEAST_SWEPT_ROWS = 48
+MOST_SWEPT_VALUES = 16
+MOST_TESTS_A_TREE = 512
+MOST_LANES_A_TREE = 2
+
+EVERYONE = np.ones((0, 0), np.bool_)
+
+
+class TreeRunner:
+    """Each kernel's layout is made on first use. Threads that race to it make equal ones."""
+
+    def __init__(self, trees: Trees) -> None:
+        self._trees = trees
+        self._ones = np.ones(len(trees))
+
+    def sums(
+        self,
+        x: Matrix,
+        values: Matrix | None = None,
+        weights: Vector | None = None,
+        divisor: float = 1.0,
+        groups: int = 1,
+        present: Mask = EVERYONE,
+    ) -> Matrix:
+        """Add up, in the trees' order, each one's weight times the values of the row's leaf.
+
+        `values` may stand in for the trees' own. Trees are dealt in turn to `groups`, whose sums
+        stand side by side. `present` (trees, rows) says which trees count for which rows.
+        """
+        values = self._trees.values if values is None else values
+        weights = self._ones if weights is None else weights
+        rows, width = len(x), values.shape[1]
+        sums = np.empty((rows, groups * width))
+        suits_sweep = rows >= LEAST_SWEPT_ROWS and width <= MOST_SWEPT_VALUES
+        if suits_sweep and present is EVERYONE and self._plan is not None:
+            sweep_sums(sums, x, values, weights, divisor, *self._plan)
+        else:
+            walk_sums(sums, x, values, weights, divisor, present, *self._routes)
+        return sums
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes.of(self._trees)
+
+    @cached_property
+    def _plan(self) -> SweepPlan | None:
+        trees = self._trees
+        if np.diff(trees.starts).max() >= 2 * MOST_LEAVES:
+            return None
+        if count_tests(trees) > MOST_TESTS_A_TREE * len(trees):
+            return None
+        plan = plan_sweep(trees)
+        return plan if len(plan.lanes) <= MOST_LANES_A_TREE * len(trees) else None
+
+
+def leaves(trees: Trees, x: Matrix) -> AnyArray:
+    """The node at which each row ends in each tree: int32, shaped (rows, trees)."""
+    nodes = np.arange(len(trees.feature), dtype=np.int32)
+    numbered = replace(
+        trees,
+        child=np.where(trees.feature == LEAF, nodes, trees.child),
+        values=nodes[:, None].astype(np.float64),
+    )
+    return TreeRunner(numbered).sums(x, groups=len(trees)).astype(np.int32)
+
+
+def example_trees() -> Iterator[tuple[Trees, Matrix]]:
+    """A stump, with an input that is walked and one that is swept."""
+    stump = Trees(
+        starts=np.array([0, 3]),
+        feature=np.array([0, LEAF, LEAF], np.int32),
+        threshold=np.zeros(3),
+        child=np.array([1, 0, 0], np.int32),
+        flags=np.zeros(3, np.uint8),
+        set_starts=np.zeros(1, np.int64),
+        sets=np.zeros(0, np.uint64),
+        values=np.ones((1, 1)),
+    )
+    stump.check(1)
+    yield stump, np.zeros((1, 1))
+    yield stump, np.zeros((LEAST_SWEPT_ROWS, 1))

@@ -1,0 +1,135 @@
+"""Isolation forests (Liu, Ting and Zhou, 2008), from scikit-learn's fully random trees.
+
+Its `IsolationForest` grows the same trees, but reads the whole table for each of them and cannot
+stop at a deadline.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.tree import ExtraTreeRegressor
+
+from tutti.arrays import AnyArray, Indices, Matrix, Vector
+from tutti.runtime.trees import leaves
+from tutti.runtime.trees.arrays import LEAF, Trees
+from tutti.runtime.trees.isolation import Isolation
+from tutti.spec.detectors import IsolationForest
+from tutti.training.linked_trees import from_scikit_learn
+from tutti.training.sample import Fitted, Sample, confirm
+
+USUAL_ROWS = 256
+GAUGED_ROWS = 4096
+CONFIRMED_ROWS = 16
+FARTHEST = 1e30
+
+
+def fit_isolation_forest(spec: IsolationForest, sample: Sample) -> Fitted:
+    gauge = Gauge.of(sample)
+    rows = _rows_a_tree(spec, len(sample))
+    width = max(1, int(spec.max_features * len(sample.columns)))
+    odds = sample.weights / sample.weights.sum() if np.ptp(sample.weights) else None
+    probe = sample.problem.x[sample.rows[:: max(1, len(sample) // CONFIRMED_ROWS)]]
+    parts, probed = [], []
+    for seed in sample.seeds(spec.n_estimators):
+        random = np.random.default_rng(seed)
+        drawn = sample.rows[random.choice(len(sample), rows, replace=False, p=odds)]
+        columns = np.sort(random.choice(sample.columns, width, replace=False))
+        tree = ExtraTreeRegressor(
+            max_features=1, max_depth=math.ceil(math.log2(max(rows, 2))), random_state=seed
+        )
+        # A random target is never pure, so only the depth or a lone row ends a branch.
+        tree.fit(gauge.read(sample.problem.x[np.ix_(drawn, columns)], columns), random.random(rows))
+        lengths = path_lengths(tree)
+        parts.append(from_scikit_learn(tree.tree_, columns, lengths[:, None]))
+        probed.append(lengths[tree.tree_.apply(gauge.read(probe[:, columns], columns))])
+        sample.report(len(parts) / spec.n_estimators)
+        if sample.out_of_time:
+            break
+
+    trees = gauge.undo(Trees.concatenate(parts))
+    confirm(
+        "isolation forest", trees.values[trees.child[leaves(trees, probe)].T, 0], np.array(probed)
+    )
+    node = Isolation(trees, 0.5)
+    if spec.contamination != "auto":
+        scores = node.predict(sample.full_x)[:, 1]
+        share = 1 - spec.contamination
+        cutoff = np.quantile(scores, share, weights=odds, method="inverted_cdf")
+        node = replace(node, cutoff=float(cutoff))
+    resolved = spec.model_copy(update={"n_estimators": len(parts)})
+    return Fitted(node, resolved, truncated=len(parts) < spec.n_estimators)
+
+
+def _rows_a_tree(spec: IsolationForest, rows: int) -> int:
+    wanted = USUAL_ROWS if spec.max_samples == "auto" else spec.max_samples
+    return min(rows, max(2, int(wanted * rows) if isinstance(wanted, float) else wanted))
+
+
+def path_lengths(tree: ExtraTreeRegressor) -> Vector:
+    """Each node's depth, plus the cuts that its rows would still need, over the usual length."""
+    nodes = tree.tree_
+    remaining = _usual_length(nodes.n_node_samples)
+    if remaining[0] == 0:
+        return np.ones(1)
+    return np.asarray((nodes.compute_node_depths() - 1 + remaining) / remaining[0])
+
+
+def _usual_length(rows: AnyArray) -> Vector:
+    """The mean depth of a failed search in a random binary tree of that many rows."""
+    harmonic = np.log(np.maximum(rows - 1, 1)) + np.euler_gamma
+    return np.where(rows > 2, 2 * harmonic - 2 * (rows - 1) / rows, rows - 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    """Moves each column to where float32, to which scikit-learn rounds, tells its values apart.
+
+    Levels come commonest first, so rare ones lie at the edge, where few cuts isolate them. A
+    missing or unseen level lies past them all.
+    """
+
+    centre: Vector
+    spread: Vector
+    missing: Vector
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Gauge":
+        features = sample.problem.features
+        centre, spread = np.zeros(len(features)), np.ones(len(features))
+        missing = np.array([f.levels if f.kind == "category" else np.nan for f in features])
+        x = sample.problem.x[sample.rows[:: math.ceil(len(sample) / GAUGED_ROWS)]]
+        for column in sample.columns[np.isnan(missing[sample.columns])]:
+            values = np.unique(x[~np.isnan(x[:, column]), column])
+            if len(values):
+                centre[column] = values[len(values) // 2]
+            if len(values) > 1:
+                spread[column] = 2 * np.quantile(np.diff(values / 2), 0.5, method="lower") or 1.0
+        return cls(centre, spread, missing)
+
+    def read(self, x: Matrix, columns: Indices) -> AnyArray:
+        with np.errstate(over="ignore"):
+            moved = (x - self.centre[columns]) / self.spread[columns]
+        filled = np.where(np.isnan(x), self.missing[columns], moved.clip(-FARTHEST, FARTHEST))
+        return filled.astype(np.float32)
+
+    def undo(self, trees: Trees) -> Trees:
+        """The same splits on the original values: bisect for the last float that goes left."""
+        inner = trees.feature != LEAF
+        columns, cuts = trees.feature[inner].astype(np.int64), trees.threshold[inner]
+        low, high = (
+            np.full(len(cuts), _ordinal(np.array(end).view(np.int64))) for end in (-np.inf, np.inf)
+        )
+        for _ in range(64):
+            middle = (low >> 1) + (high >> 1) + ((low | high) & 1)
+            left = self.read(_ordinal(middle).view(np.float64), columns) <= cuts
+            low, high = np.where(left, middle, low), np.where(left, high, middle - 1)
+        threshold, flags = trees.threshold.copy(), trees.flags.copy()
+        threshold[inner] = _ordinal(low).view(np.float64)
+        flags[inner] *= np.isnan(self.missing[columns])
+        return replace(trees, threshold=threshold, flags=flags)
+
+
+def _ordinal(bits: AnyArray) -> AnyArray:
+    """Turns a float's bits into an integer of the same order, and back again."""
+    return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
