@@ -1,0 +1,31 @@
+"""Column names as a table keeps them: trimmed, filled in and distinct."""
+
+import unicodedata
+from collections.abc import Iterable
+
+
+def tidy_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+
+
+def positional_name(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def distinct_names(written: Iterable[str]) -> list[str]:
+    """An empty name becomes `column_3`, and a second `price` becomes `price_2`."""
+    tidy = [tidy_name(name) for name in written]
+    taken = set(tidy)
+    copies: dict[str, int] = {}
+    names = []
+    for position, given in enumerate(tidy):
+        name = stem = given or positional_name(position)
+        if given and given not in copies:
+            copies[given] = 1
+        else:
+            while name in taken:
+                copies[stem] = copies.get(stem, 1) + 1
+                name = f"{stem}_{copies[stem]}"
+            taken.add(name)
+        names.append(name)
+    return names

@@ -1,0 +1,195 @@
+"""Laying coded cells out as the matrix, by the quickest way that suits each shape of input."""
+
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate, chain
+from math import isfinite
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tutti.arrays import AnyArray, Matrix
+from tutti.columns import CellError
+from tutti.encoding.binding import bind
+from tutti.encoding.coder import Coder, Number, Unseen
+from tutti.encoding.packing import pack_numbers
+from tutti.errors import Code, TuttiError, json_pointer, quoted
+from tutti.tables.cells import simplified
+
+_FEW_ROWS = 12
+"""Up to here, going row by row beats the fixed cost of NumPy calls for each column."""
+_FEW_FRAME_ROWS = 128
+"""The same for polars, whose calls cost more."""
+
+Locate = Callable[[int, str], str | None]
+"""The JSON pointer of a cell, from its row and column."""
+
+
+class Assembler:
+    def __init__(self, coders: Sequence[Coder]) -> None:
+        self._coders = coders
+        self._names = [coder.column.name for coder in coders]
+        self._edges = [0, *accumulate(len(coder.features) for coder in coders)]
+        self._width = self._edges[-1]
+        self._layout = f"{self._width}d"
+        # For a single name, `itemgetter` would give no tuple.
+        self._pick = itemgetter(*self._names) if len(coders) > 1 else None
+        self._plain = [isinstance(c, Number) and not c.column.sentinels for c in coders]
+        self._ruled = [(i, c.cell) for i, c in enumerate(coders) if not self._plain[i]][::-1]
+        self._plain_at = [i for i, plain in enumerate(self._plain) if plain]
+
+    def rows(self, rows: Sequence[Any], unseen: Unseen) -> Matrix:
+        pick = self._pick
+        try:
+            table = [pick(row) for row in rows] if pick else self._gathered(rows)
+        except (KeyError, TypeError):
+            table = self._gathered(rows)
+        if len(table) <= _FEW_ROWS:
+            return self._by_row(table, unseen, _in_rows)
+        if not self._ruled and (x := pack_numbers(list(chain.from_iterable(table)))) is not None:
+            return x.reshape(len(table), self._width)
+        return self._by_column(list(zip(*table, strict=True)), len(table), unseen, _in_rows)
+
+    def columns(self, given: Mapping[str, Sequence[Any] | AnyArray], unseen: Unseen) -> Matrix:
+        names = bind(self._names, given, "/columns")
+        columns = [given[name] for name in names]
+        count = _common_length(names, columns)
+        if count > _FEW_ROWS:
+            return self._by_column(columns, count, unseen, _in_columns)
+        return self._by_row(list(zip(*map(_cells, columns), strict=True)), unseen, _in_columns)
+
+    def frame(self, frame: pl.DataFrame, unseen: Unseen) -> Matrix:
+        given = {series.name: series for series in frame.get_columns()}
+        columns = [given[name] for name in bind(self._names, given)]
+        if frame.height <= _FEW_FRAME_ROWS or not self._width:
+            cells = [simplified(series).to_list() for series in columns]
+            return self._by_column(cells, frame.height, unseen, _nowhere)
+        features: list[pl.Series] = []
+        for coder, plain, series in zip(self._coders, self._plain, columns, strict=True):
+            if plain and series.dtype == pl.Float64:
+                features.append(series)
+            else:
+                features += coder.series(series, unseen)
+        named = pl.DataFrame({str(position): series for position, series in enumerate(features)})
+        x: Matrix = named.to_numpy(order="c", writable=True)
+        if np.isinf(x).any():
+            # Floats went in unread. The rule refuses this one, and says where it stands.
+            for position in self._plain_at:
+                self._coders[position].series(columns[position], unseen)
+        return x
+
+    def _gathered(self, rows: Sequence[Any]) -> list[tuple[Any, ...]]:
+        """The slow way, for rows that lack a column or are not objects at all."""
+        for position, row in enumerate(rows):
+            if not isinstance(row, dict):
+                raise TuttiError(
+                    Code.INVALID_REQUEST,
+                    f"Row {position + 1} is {quoted(row)}. Send an object of columns and values.",
+                    json_pointer("rows", position),
+                )
+        if not rows:
+            return []
+        given = dict.fromkeys(chain.from_iterable(rows))
+        names = bind(self._names, given, "/rows")
+        return [tuple(map(row.get, names)) for row in rows]
+
+    def _by_row(self, table: Sequence[tuple[Any, ...]], unseen: Unseen, at: Locate) -> Matrix:
+        x = np.empty((len(table), self._width))
+        for position, row in enumerate(table):
+            coded = self._quickly(row, unseen)
+            if coded is None:
+                coded = self._by_rule(row, position, unseen, at)
+            struct.pack_into(self._layout, x, 8 * self._width * position, *coded)  # type: ignore[arg-type]
+        return x
+
+    def _quickly(self, row: tuple[Any, ...], unseen: Unseen) -> Sequence[float] | None:
+        """The coded row if its plain numbers are just that, and no other cell is at fault."""
+        numbers = [row[i] for i in self._plain_at] if self._ruled else row
+        try:
+            if bool in map(type, numbers) or not isfinite(sum(numbers, 0.0)):
+                return None
+            if not self._ruled:
+                return row
+            coded = list(row)
+            for position, cell in self._ruled:  # From the right, as a cell may become several.
+                coded[position : position + 1] = cell(row[position], unseen)
+        except (TypeError, OverflowError, CellError):
+            return None
+        return coded
+
+    def _by_rule(
+        self, row: Sequence[Any], position: int, unseen: Unseen, at: Locate
+    ) -> list[float]:
+        coded: list[float] = []
+        for coder, value in zip(self._coders, row, strict=True):
+            coded += _cell(coder, value, position, unseen, at)
+        return coded
+
+    def _by_column(
+        self, columns: Sequence[Sequence[Any] | AnyArray], count: int, unseen: Unseen, at: Locate
+    ) -> Matrix:
+        x = np.empty((count, self._width))
+        for position, (coder, values) in enumerate(zip(self._coders, columns, strict=True)):
+            block = x[:, self._edges[position] : self._edges[position + 1]]
+            if self._plain[position] and _is_finite_array(values):
+                block[:, 0] = values
+                continue
+            cells = _cells(values)
+            try:
+                block[:] = coder.cells(cells, unseen)
+            except CellError:
+                for row, value in enumerate(cells):
+                    _cell(coder, value, row, unseen, at)
+                raise
+        return x
+
+
+def _cell(coder: Coder, value: object, row: int, unseen: Unseen, at: Locate) -> Sequence[float]:
+    try:
+        return coder.cell(value, unseen)
+    except CellError as error:
+        raise coder.column.refusal(value, row, error, at(row, coder.column.name)) from None
+
+
+def _cells(values: Sequence[Any] | AnyArray) -> Sequence[Any]:
+    if not isinstance(values, np.ndarray):
+        return values
+    cells: list[Any] = (values.astype("M8[us]") if values.dtype.kind == "M" else values).tolist()
+    return cells
+
+
+def _is_finite_array(values: Sequence[Any] | AnyArray) -> bool:
+    return (
+        isinstance(values, np.ndarray) and values.dtype.kind in "fiu" and not np.isinf(values).any()
+    )
+
+
+def _common_length(names: Sequence[str], columns: Sequence[Any]) -> int:
+    for name, values in zip(names, columns, strict=True):
+        if not (isinstance(values, list | tuple) or getattr(values, "ndim", 0) == 1):
+            fault = f"is {quoted(values)}. Send a list with one value for each row"
+        elif len(values) != len(columns[0]):
+            fault = (
+                f"has {len(values):,} values, but {quoted(names[0])} has {len(columns[0]):,}. "
+                "Send one value for each row"
+            )
+        else:
+            continue
+        raise TuttiError(
+            Code.INVALID_REQUEST, f"Column {quoted(name)} {fault}.", json_pointer("columns", name)
+        )
+    return len(columns[0]) if columns else 0
+
+
+def _in_rows(row: int, name: str) -> str:
+    return json_pointer("rows", row, name)
+
+
+def _in_columns(row: int, name: str) -> str:
+    return json_pointer("columns", name, row)
+
+
+def _nowhere(row: int, name: str) -> None:
+    return None

@@ -1,0 +1,211 @@
+"""The stored rules that turn a table's columns, or a request's, into a model's matrix."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from tutti.arrays import AnyArray, Indices, Matrix
+from tutti.columns import Column
+from tutti.encoding.assembly import Assembler
+from tutti.encoding.calendar import Calendar
+from tutti.encoding.coder import Coder, Number, Truth, Unseen
+from tutti.encoding.feature import Feature
+from tutti.encoding.levels import FEW_LEVELS, Levels
+from tutti.encoding.words import Words
+from tutti.errors import quoted
+from tutti.settings import Limits
+from tutti.spec.card import InputColumn
+from tutti.spec.datasets import ReadOptions
+from tutti.tables import Table
+from tutti.tables.raw import Expected
+from tutti.tables.requests import overridden, read_request
+from tutti.tables.table import listed
+
+AnyCoder = Annotated[Number | Truth | Levels | Calendar | Words, Field(discriminator="kind")]
+
+_COLUMN_TYPES: dict[type[Coder], Collection[str]] = {
+    Number: ["number"],
+    Truth: ["boolean"],
+    Calendar: ["datetime"],
+    Levels: ["category", "text"],
+    Words: ["text"],
+}
+_MOST_WARNINGS = 20
+_MOST_DESCRIBED_LEVELS = 100
+
+
+class Encoded(NamedTuple):
+    x: Matrix
+    warnings: list[str]
+    unseen: dict[str, int]
+    """For each column that has any, the number of cells with a level that training lacked."""
+
+
+class Encoder(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    coders: tuple[AnyCoder, ...]
+    table_columns: tuple[str, ...] = Field(description="All that the training table had, in order.")
+
+    @model_validator(mode="after")
+    def _coders_suit_their_columns(self) -> "Encoder":
+        for coder in self.coders:
+            if coder.column.type not in _COLUMN_TYPES[type(coder)]:
+                raise ValueError(f"a {coder.column.type} column cannot be coded as {coder.kind}")
+        return self
+
+    @classmethod
+    def learn(
+        cls,
+        table: Table,
+        names: Iterable[str],
+        rows: Indices | None = None,
+        calendar_only: Collection[str] = (),
+    ) -> "Encoder":
+        """Features for the named columns, in that order, from the rows at the given positions."""
+        columns = [table.column(name) for name in names]
+        texts = sum(column.type == "text" for column in columns)
+        coders: list[AnyCoder] = []
+        for column in columns:
+            if column.type in ("number", "boolean"):
+                coders.append(_plain(column, table, rows))
+                continue
+            cells = _cells(table, column, rows)
+            if column.type == "datetime":
+                coders.append(Calendar.learn(column, cells, trend=column.name not in calendar_only))
+            elif column.type == "text" and not (
+                column.identifier and column.distinct <= FEW_LEVELS
+            ):
+                coders.append(Words.learn(column, cells, text_columns=texts))
+            else:
+                coders.append(Levels.learn(column, cells))
+        return cls._over(table, (coder for coder in coders if coder.features))
+
+    @classmethod
+    def plain(cls, table: Table, names: Iterable[str], rows: Indices | None = None) -> "Encoder":
+        """Exactly one feature for each column: a number, 0 or 1, or a code that pools nothing."""
+        return cls._over(table, (_plain(table.column(name), table, rows) for name in names))
+
+    @classmethod
+    def joined(cls, encoders: Sequence["Encoder"]) -> "Encoder":
+        """Their features end to end. A column that several read is read by each one's rules."""
+        coders = tuple(coder for encoder in encoders for coder in encoder.coders)
+        return cls(coders=coders, table_columns=encoders[0].table_columns if encoders else ())
+
+    @classmethod
+    def _over(cls, table: Table, coders: Iterable[AnyCoder]) -> "Encoder":
+        return cls(coders=tuple(coders), table_columns=tuple(c.name for c in table.columns))
+
+    @cached_property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(feature for coder in self.coders for feature in coder.features)
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """The distinct input columns, in the order of the training table."""
+        place = {name: position for position, name in enumerate(self.table_columns)}
+        first: dict[str, Column] = {}
+        for coder in self.coders:
+            first.setdefault(coder.column.name, coder.column)
+        return tuple(sorted(first.values(), key=lambda c: place.get(c.name, len(place))))
+
+    def levels(self, column: str) -> tuple[str, ...]:
+        """A category's levels in the order of their codes; none for any other column."""
+        return self._levels.get(column, ())
+
+    def describe(self) -> list[InputColumn]:
+        return [
+            InputColumn(
+                name=column.name,
+                type=column.type,
+                levels=[*self.levels(column.name)[:_MOST_DESCRIBED_LEVELS]] or None,
+            )
+            for column in self.columns
+        ]
+
+    def under(self, options: ReadOptions) -> "Encoder":
+        """The same features, for a request that states its own marks, markers or date order."""
+        if options.decimal is None and options.dayfirst is None and not options.missing:
+            return self
+        coders = [
+            type(coder).model_validate(
+                coder.model_dump() | {"column": overridden(coder.column, options)}
+            )
+            for coder in self.coders
+        ]
+        return Encoder(coders=tuple(coders), table_columns=self.table_columns)
+
+    def read_request(
+        self, source: Path | bytes, options: ReadOptions, limits: Limits
+    ) -> pl.DataFrame:
+        """A file in any format as a frame for `encode_frame`. Its other columns are kept."""
+        return read_request(source, Expected(self.columns, self.table_columns), options, limits)
+
+    def encode_rows(self, rows: Sequence[Mapping[str, Any]]) -> Encoded:
+        unseen: Unseen = {}
+        return _encoded(self._assembler.rows(rows, unseen), unseen)
+
+    def encode_columns(self, columns: Mapping[str, Sequence[Any] | AnyArray]) -> Encoded:
+        unseen: Unseen = {}
+        return _encoded(self._assembler.columns(columns, unseen), unseen)
+
+    def encode_frame(self, frame: pl.DataFrame) -> Encoded:
+        unseen: Unseen = {}
+        return _encoded(self._assembler.frame(frame, unseen), unseen)
+
+    def encode_table(self, table: Table) -> Encoded:
+        """A stored dataset, whose columns may have been given other types than in training."""
+        worded = {c.column.name for c in self.coders if isinstance(c, Levels | Words)}
+        columns = [
+            _as_uploaded(series, table.column(series.name)) if series.name in worded else series
+            for series in table.frame.get_columns()
+        ]
+        return self.encode_frame(pl.DataFrame(columns))
+
+    @cached_property
+    def _assembler(self) -> Assembler:
+        return Assembler(self.coders)
+
+    @cached_property
+    def _levels(self) -> dict[str, tuple[str, ...]]:
+        return {c.column.name: c.levels for c in self.coders[::-1] if isinstance(c, Levels)}
+
+
+def _cells(table: Table, column: Column, rows: Indices | None) -> pl.Series:
+    cells = table.frame.get_column(column.name)
+    return cells if rows is None else cells.gather(rows)
+
+
+def _plain(column: Column, table: Table, rows: Indices | None) -> AnyCoder:
+    if column.type == "number":
+        return Number(column=column)
+    if column.type == "boolean":
+        return Truth(column=column)
+    if column.type == "datetime":
+        return Calendar(column=column, parts=("trend",))
+    return Levels.learn(column, _cells(table, column, rows), keep_all=True)
+
+
+def _as_uploaded(series: pl.Series, column: Column) -> pl.Series:
+    if column.spellings is None:
+        return series
+    return pl.Series(series.name, column.spellings).gather(series.cast(pl.UInt32))
+
+
+def _encoded(x: Matrix, unseen: Unseen) -> Encoded:
+    if not unseen:
+        return Encoded(x, [], {})
+    warnings = [
+        f"Column {quoted(name)} has levels that training did not: {listed(list(levels), 5)}. "
+        "They count as missing or rare."
+        for name, levels in islice(unseen.items(), _MOST_WARNINGS)
+    ]
+    if len(unseen) > _MOST_WARNINGS:
+        warnings.append(f"{len(unseen) - _MOST_WARNINGS:,} more columns have such levels.")
+    # Several coders may have counted the same cells.
+    return Encoded(x, warnings, {name: min(n.total(), len(x)) for name, n in unseen.items()})

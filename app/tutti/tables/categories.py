@@ -1,0 +1,171 @@
+"""Columns of words: truth values, categories, identifiers and free text."""
+
+import re
+from collections import defaultdict
+
+import polars as pl
+
+from tutti.columns import Column, ColumnType
+from tutti.columns.words import TRUTH, TRUTH_PAIRS, folded, means_no_level
+from tutti.errors import quoted
+from tutti.tables.cells import blanked, read_cells
+from tutti.tables.identifiers import is_key_name
+from tutti.tables.notes import counted
+from tutti.tables.survey import Context
+from tutti.tables.table import listed
+
+_FEW_SPELLINGS = 20
+_FEWEST_FOR_TEXT = 20
+_MOST_MERGED = 100_000
+_LONGEST_MARKER = 8
+_REGIONS = {"EU", "EMEA", "APAC", "LATAM", "ASIA", "Europe"}
+_INTEGER = r"^(0|-?[1-9][0-9]{0,14})$"
+
+
+def as_truths(
+    cells: pl.Series, declared: bool, context: Context
+) -> tuple[Column, pl.Series] | None:
+    markers, spellings = context.options.markers, None
+    if cells.dtype == pl.String:
+        start = (word.strip() for word in cells.head(_FEW_SPELLINGS).drop_nulls())
+        if not declared and any(
+            _is_level(word, context) and folded(word) not in TRUTH for word in start
+        ):
+            return None
+        counts = _counts(cells.str.strip_chars(), most=_FEW_SPELLINGS)
+        words = [word for word in counts or () if _is_level(word, context)]
+        pair = _truth_pair({folded(word) for word in words})
+        if pair is None and not declared:
+            return None
+        if pair is not None and (pair != TRUTH_PAIRS[0] or context.raw.typed):
+            commonest = {folded(word): word for word in reversed(words)}
+            spellings = commonest.get(pair[0], pair[0]), commonest.get(pair[1], pair[1])
+        if gaps := [word for word in counts or () if word and word not in words]:
+            context.notes.about(cells.name, f"{listed(gaps)} is read as missing.")
+    column = Column(name=cells.name, type="boolean", markers=markers, spellings=spellings)
+    values = read_cells(column, cells).checked(column)
+    distinct = values.drop_nulls().n_unique()
+    return column.amended(missing=values.null_count(), distinct=distinct), values
+
+
+def _is_level(word: str, context: Context) -> bool:
+    options = context.options
+    gap = means_no_level(word) and word not in options.literals
+    return bool(word) and not gap and word not in options.markers
+
+
+def _truth_pair(words: set[str]) -> tuple[str, str] | None:
+    """A lone F or N is more likely a level than half of a pair."""
+    fitting = (pair for pair in TRUTH_PAIRS if words and words <= set(pair))
+    return next((pair for pair in fitting if len(words) == 2 or pair in TRUTH_PAIRS[:2]), None)
+
+
+def _counts(words: pl.Series, most: int) -> dict[str, int] | None:
+    """Commonest first, or None if there are more than `most`."""
+    counted = words.drop_nulls().alias("word").value_counts()
+    if counted.height > most:
+        return None
+    return dict(counted.sort("count", "word", descending=[True, False]).iter_rows())
+
+
+def as_words(
+    cells: pl.Series, declared: ColumnType | None, context: Context
+) -> tuple[Column, pl.Series]:
+    name, markers = cells.name, context.options.markers
+    words = read_cells(Column(name=name, type="text", markers=markers), cells).values
+    if gaps := _gap_words(words, context):
+        keep = f" If it is a level, send literal={gaps[0]}."
+        context.notes.about(name, f"{listed(gaps)} is read as missing.{keep}")
+        words = blanked(words, words.is_in(gaps))
+    filled = words.drop_nulls()
+    distinct = filled.n_unique()
+    identifier = declared is None and _names_rows(filled, distinct, context)
+    text = declared == "text" or identifier or (declared is None and is_text(filled, distinct))
+    if identifier:
+        context.notes.about(name, "it names the rows, so it is no feature by default.")
+    elif not text:
+        words = _merged(words, context)
+        distinct = words.drop_nulls().n_unique()
+    # A category that was written as numbers gives its labels back as numbers.
+    as_numbers = declared == "category" and not (context.raw.typed and cells.dtype == pl.String)
+    column = Column(
+        name=name,
+        type="text" if text else "category",
+        missing=words.null_count(),
+        distinct=distinct,
+        identifier=identifier,
+        whole=as_numbers and distinct > 0 and bool(filled.str.contains(_INTEGER).all()),
+        markers=(*markers, *gaps),
+    )
+    return column, words
+
+
+def _gap_words(words: pl.Series, context: Context) -> list[str]:
+    short = words.filter(words.str.len_bytes() <= _LONGEST_MARKER).unique()
+    suspects = short.filter(short.str.contains(r"^[#nN?(<\\]")).sort()
+    gaps = [word for word in suspects if not _is_level(word, context)]
+    if "NA" in gaps and not context.raw.na_is_missing and _has_codes_like_na(words):
+        context.notes.about(words.name, "'NA' is kept as a code. If it is a gap, send missing=NA.")
+        gaps.remove("NA")
+    return gaps
+
+
+def _has_codes_like_na(words: pl.Series) -> bool:
+    """NA is Namibia among countries and North America among regions."""
+    others = [
+        word for word in words.drop_nulls().unique(maintain_order=True).head(500) if word != "NA"
+    ]
+    codes = sum(re.fullmatch("[A-Z]{2}", word) is not None for word in others)
+    return 2 * codes > len(others) or not _REGIONS.isdisjoint(others)
+
+
+def _mean_words(filled: pl.Series) -> float:
+    sample = filled.gather_every(len(filled) // 200 + 1).to_list()
+    # Scripts without spaces have about one word to three characters.
+    lengths = (max(len(text.split()), sum(c >= "\u3040" for c in text[:99]) / 3) for text in sample)
+    return sum(lengths) / max(1, len(sample))
+
+
+def _names_rows(filled: pl.Series, distinct: int, context: Context) -> bool:
+    """Single words that hardly repeat. In a tiny table anything may be distinct by chance."""
+    if filled.name == context.raw.row_names or is_key_name(filled.name):
+        return distinct > 1 and distinct >= 0.95 * len(filled)
+    many = distinct >= _FEWEST_FOR_TEXT and distinct >= 0.95 * len(filled)
+    return many and _mean_words(filled) < 1.2
+
+
+def is_text(filled: pl.Series, distinct: int) -> bool:
+    """Whether cells are better known by their words than as levels."""
+    if 2 * distinct > len(filled):
+        return _mean_words(filled) >= (1.8 if distinct >= _FEWEST_FOR_TEXT else 5)
+    return distinct > max(50, len(filled) // 20) and _mean_words(filled) >= 4
+
+
+def _merged(words: pl.Series, context: Context) -> pl.Series:
+    """Spellings of one level become the commonest of them."""
+    counts = _counts(words, most=_MOST_MERGED) or {}
+    spellings = defaultdict(list)
+    for word in counts:
+        spellings[folded(word)].append(word)
+    groups = [group for group in spellings.values() if len(group) > 1]
+    if not groups:
+        return words
+    example = " and ".join(map(quoted, groups[0][:2]))
+    if _case_has_meaning(groups, counts):
+        context.notes.about(words.name, f"short codes such as {example} are kept apart.")
+        return words
+    main = {variant: group[0] for group in groups for variant in group[1:]}
+    context.notes.about(
+        words.name,
+        f"levels that differ only in case, spaces or Unicode form, such as {example}, are one. "
+        f"That changes {counted(sum(counts[variant] for variant in main), 'cell')}.",
+    )
+    return words.replace(main)
+
+
+def _case_has_meaning(groups: list[list[str]], counts: dict[str, int]) -> bool:
+    """As in the letters A and a, or the genotypes AA, Aa and aa: short, and all in common use."""
+    if any(len(group[0]) > 2 or not group[0].isascii() for group in groups):
+        return False
+    usual, other = (sum(counts[group[i]] for group in groups) for i in (0, 1))
+    return other >= max(5, usual // 3)

@@ -1,0 +1,125 @@
+"""A column's rule applied to a whole series.
+
+Cells in a plain spelling are converted by polars. The rule itself reads each distinct one of the
+others, so the two agree wherever polars gives an answer.
+"""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from tutti.columns import Cell, CellError, Column
+from tutti.columns.moments import parse_date
+
+MOMENT = pl.Datetime("us")
+DTYPES: dict[str, pl.DataType] = {
+    "number": pl.Float64(),
+    "category": pl.String(),
+    "text": pl.String(),
+    "boolean": pl.Boolean(),
+    "datetime": MOMENT,
+}
+_ISO_MOMENT = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?Z?$"
+_FIRST_MICROSECOND, _LAST_MICROSECOND = -62_135_596_800 * 10**6, 253_402_300_800 * 10**6 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`values` is null where a cell is missing or was refused. `refused` is in order of rows."""
+
+    cells: pl.Series
+    values: pl.Series
+    refused: dict[object, CellError]
+
+    def checked(self, column: Column) -> pl.Series:
+        """The values, unless a cell was refused."""
+        for cell, error in self.refused.items():
+            raise column.refusal(cell, self.row_of(cell), error)
+        return self.values
+
+    def row_of(self, cell: object) -> int:
+        return int((self.cells == pl.Series([cell], dtype=self.cells.dtype)).arg_true()[0])
+
+
+def read_cells(column: Column, cells: pl.Series) -> Reading:
+    cells = simplified(cells)
+    values = _plain_values(column, cells)
+    if values.null_count() == cells.null_count():
+        return Reading(cells, values, {})
+    unread = values.is_null()
+    others = cells.filter(unread).drop_nulls().unique(maintain_order=True)
+    answers: list[Cell] = []
+    refused: dict[object, CellError] = {}
+    for cell in others.to_list():
+        try:
+            answers.append(column.read(cell))
+        except CellError as error:
+            answers.append(None)
+            refused[cell] = error.with_traceback(None)
+    read = pl.Series(answers, dtype=values.dtype)
+    if read.null_count() < len(read):
+        ruled = cells.replace_strict(others, read, default=None, return_dtype=values.dtype)
+        values = ruled.zip_with(unread, values)
+    return Reading(cells, values.alias(cells.name), refused)
+
+
+def simplified(cells: pl.Series) -> pl.Series:
+    """The same cells as integers, Float64, String, Boolean, or Datetime in UTC."""
+    dtype = cells.dtype
+    if dtype in (pl.Float64, pl.String, pl.Boolean) or dtype.is_integer():
+        return cells
+    if dtype.is_decimal():
+        # Through text, so that 0.1 is the same float as in any other format.
+        text = cells.cast(pl.String)
+        return text.cast(pl.Int128 if getattr(dtype, "scale", None) == 0 else pl.Float64)
+    if dtype.is_float():
+        return cells.cast(pl.Float64)
+    if dtype == pl.Duration:
+        return cells.dt.total_seconds(fractional=True)
+    if dtype == pl.Time:
+        return (cells.to_physical() // 1000).cast(MOMENT)
+    if dtype.is_temporal():
+        micros = cells.cast(MOMENT, strict=False).to_physical()
+        return micros.clip(_FIRST_MICROSECOND, _LAST_MICROSECOND).cast(MOMENT)
+    if dtype == pl.Binary:
+        text = [None if cell is None else cell.decode(errors="replace") for cell in cells]
+        return pl.Series(cells.name, text, dtype=pl.String)
+    return cells.cast(pl.String)
+
+
+def _plain_values(column: Column, cells: pl.Series) -> pl.Series:
+    """The cells that need no rule, and null for the others."""
+    dtype, text = DTYPES[column.type], cells.dtype == pl.String
+    if column.type == "number" and (text or cells.dtype.is_numeric()):
+        return _plain_numbers(column, cells)
+    if dtype == pl.String and (text or cells.dtype.is_integer()):
+        words = cells.str.strip_chars() if text else cells.cast(pl.String)
+        return blanked(words, words.is_in(["", *column.markers]))
+    if column.resolution != "time" and not any(map(parse_date, column.markers)):
+        if cells.dtype == dtype:
+            return cells
+        if dtype == MOMENT and text:
+            return plain_moments(cells)
+    return pl.Series(cells.name, dtype=dtype).extend_constant(None, len(cells))
+
+
+def _plain_numbers(column: Column, cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String and column.decimal == ",":
+        cells = blanked(cells, cells.str.contains(".", literal=True))
+        cells = cells.str.replace(",", ".", literal=True)
+    numbers = cells.cast(pl.Float64, strict=False)
+    if column.sentinels:
+        numbers = blanked(numbers, numbers.is_in(list(column.sentinels)))
+    # One sum shows whether any of them is NaN or infinite.
+    return numbers if abs(numbers.sum()) < float("inf") else blanked(numbers, ~numbers.is_finite())
+
+
+def plain_moments(cells: pl.Series) -> pl.Series:
+    """ISO timestamps, of which a column can hold millions. Dates alone are few."""
+    plain = blanked(cells, ~cells.str.contains(_ISO_MOMENT))
+    plain = plain.str.strip_suffix("Z").str.replace(" ", "T", literal=True)
+    return plain.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+
+
+def blanked(series: pl.Series, where: pl.Series) -> pl.Series:
+    return series.set(where.fill_null(False), None) if where.any() else series

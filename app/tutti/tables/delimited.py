@@ -1,0 +1,180 @@
+"""CSV and its kin.
+
+polars reads a file that is a clean rectangle. The standard library's strict reader is the
+reference: it takes every other file, and names the line that is at fault.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import polars as pl
+from polars.exceptions import PolarsError
+
+from tutti.errors import quoted
+from tutti.tables.header import HEAD_ROWS, Header, Row, find_header
+from tutti.tables.lines import Records, find_delimiter
+from tutti.tables.margins import trimmed
+from tutti.tables.notes import counted
+from tutti.tables.raw import Order, RawTable, is_dense, unreadable
+
+_SMALL_BYTES = 8192
+_HEAD_BYTES = 2**20
+_BATCH_CELLS = 2**19
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
+_MAYBE_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
+
+
+def read_delimited(data: bytes, order: Order) -> RawTable:
+    delimiter, start = find_delimiter(data, order)
+    head = _head(Records(data, start, delimiter, order))
+    header = find_header(head, order)
+    frame = None
+    if len(data) > _SMALL_BYTES and len(header.names) > 1:
+        frame = _read_rectangle(data, delimiter, header, head, order)
+    if frame is None:
+        frame = _read_strictly(Records(data, header.start, delimiter, order), header, order)
+    quotes_text = any(header.written) and data.startswith(b'"', head[0].start)
+    return RawTable(
+        trimmed(frame, header, order),
+        delimiter=delimiter,
+        na_is_missing=order.expected is None and quotes_text and b'"NA"' not in data,
+        row_names=header.row_names,
+    )
+
+
+def _head(records: Records) -> list[Row]:
+    head: list[Row] = []
+    start = records.end
+    for fields in records:
+        if any(cells := [field.strip() for field in fields]):
+            head.append(Row(cells, records.line, start, records.end))
+        start = records.end
+        if len(head) == HEAD_ROWS or (start > _HEAD_BYTES and len(head) > 10):
+            break
+    return head
+
+
+def _read_strictly(records: Records, header: Header, order: Order) -> pl.DataFrame:
+    width, schema = len(header.names), dict.fromkeys(header.names, pl.String)
+    frames: list[pl.DataFrame] = []
+    batch: list[list[str]] = []
+    rows = blank = short = first_short = 0
+    for fields in records:
+        if len(fields) < 2 and not "".join(fields).strip() and (width > 1 or not fields):
+            blank += 1
+            continue
+        if width == 1 and blank:  # Between the rows of one column, a blank line is an empty cell.
+            order.check_height(rows := rows + blank)
+            frames.append(pl.DataFrame([*batch, *[[""]] * blank], schema, orient="row"))
+            batch, blank = [], 0
+        if len(fields) > width:
+            if any(map(str.strip, fields[width:])):
+                raise _too_long(fields, records.line, header)
+            del fields[width:]
+        elif len(fields) < width:
+            short, first_short = short + 1, first_short or records.line
+            order.check_sparse(rows, width, records.end)
+            fields += [""] * (width - len(fields))
+        batch.append(fields)
+        rows += 1
+        if len(batch) * width >= _BATCH_CELLS:
+            order.check_height(rows)
+            frames.append(pl.DataFrame(batch, schema, orient="row"))
+            batch = []
+    if blank:
+        order.notes.add(f"Skipped {counted(blank, 'blank line')}.")
+    if short:
+        order.notes.add(
+            f"Too few fields in {counted(short, 'row')}, first on line {first_short}: "
+            "the last columns count as missing there."
+        )
+    return pl.concat([*frames, pl.DataFrame(batch, schema, orient="row")], rechunk=False)
+
+
+def _too_long(fields: list[str], line: int, header: Header) -> Exception:
+    width = len(header.names)
+    extra = next(field for field in fields[width:] if field.strip())
+    return unreadable(
+        f"Line {line} has {len(fields)} fields, but the table has {counted(width, 'column')}: "
+        f"{quoted(extra)} is left over. Put double quotes around a field that holds the delimiter, "
+        "or name the delimiter with delimiter=."
+    )
+
+
+def _read_rectangle(
+    data: bytes, delimiter: str, header: Header, head: Sequence[Row], order: Order
+) -> pl.DataFrame | None:
+    """The body, if polars is sure to find the cells that the strict reader would."""
+    quotes = b'"' in data
+    if (quotes and b' "' in data and _has_spaced_quote(data, delimiter)) or delimiter == " ":
+        return None
+    if b"\r" in data and _LONE_RETURN.search(data):
+        return None
+    width = len(header.names)
+    # polars pads short rows unasked, which must not fill the memory.
+    if width > 8 and not is_dense(data.count(b"\n"), width, len(data)):
+        return None
+    as_text: list[pl.DataType] = [pl.String()] * width
+    guesses = as_text
+    if order.expected is None:
+        guesses = _plain_types(data, delimiter, header, head, order)
+    for types in [guesses] if guesses == as_text else [guesses, as_text]:
+        with suppress(PolarsError):
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                separator=delimiter,
+                skip_lines=data.count(b"\n", 0, header.start),
+                schema=dict(zip(header.names, types, strict=True)),
+            )
+            return frame if _has_full_rows(frame, data, header.start, delimiter, quotes) else None
+    return None
+
+
+def _has_spaced_quote(data: bytes, delimiter: str) -> bool:
+    """polars takes a quote after a space for text, even at the start of a field."""
+    return _contains(data, rf'[\n\x{ord(delimiter):02x}] +"')
+
+
+def _contains(data: bytes, pattern: str) -> bool:
+    """Whether it matches anywhere. The regular expressions of polars are many times quicker."""
+    step = 2**22
+    pieces = (data[start : start + step + 64] for start in range(0, len(data), step))
+    return any(pl.Series([p.decode("latin-1")]).str.contains(pattern).item() for p in pieces)
+
+
+def _has_full_rows(
+    frame: pl.DataFrame, data: bytes, start: int, delimiter: str, quotes: bool
+) -> bool:
+    if not frame.to_series(frame.width - 1).has_nulls():
+        return True
+    texts = [series for series in frame.get_columns() if quotes and series.dtype == pl.String]
+    inside = sum(series.str.count_matches(delimiter, literal=True).sum() for series in texts)
+    return data.count(delimiter.encode(), start) - inside == frame.height * (frame.width - 1)
+
+
+def _plain_types(
+    data: bytes, delimiter: str, header: Header, head: Sequence[Row], order: Order
+) -> list[pl.DataType]:
+    """Int64 or Float64 for columns that start with plain numbers: their text is never built."""
+    types: list[pl.DataType] = [pl.String()] * len(header.names)
+    if order.options.decimal == ",":
+        return types
+    body = [row.cells for row in head if row.start >= header.start]
+    declared = order.options.declared
+    for position, name in enumerate(header.names):
+        cells = [row[position] for row in body if position < len(row) and row[position]]
+        if not cells or name in declared or not all(map(_PLAIN.fullmatch, cells)):
+            continue
+        if all(map(_WHOLE.fullmatch, cells)):
+            types[position] = pl.Int64()
+        elif any("." in cell and not _MAYBE_GROUPED.fullmatch(cell) for cell in cells):
+            types[position] = pl.Float64()
+    # A code such as 00501, anywhere further down, would lose its zeros.
+    edge = rf'[\n\r "\x{ord(delimiter):02x}]'
+    if pl.Int64() in types and _contains(data, rf"{edge}0[0-9]+(?:{edge}|$)"):
+        return [pl.String() if dtype == pl.Int64 else dtype for dtype in types]
+    return types

@@ -1,0 +1,170 @@
+"""How large a Parquet or Arrow file is once it is read, from its metadata alone.
+
+polars inflates before it tells, so the few fields that say so are decoded here. A damaged file
+raises `ValueError`, `LookupError` or `struct.error`.
+"""
+
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+class Footprint(NamedTuple):
+    rows: int
+    columns: int
+    cells: int
+    size: int
+
+
+def parquet_footprint(data: bytes) -> Footprint:
+    """Field numbers are those of `FileMetaData`, `RowGroup` and `ColumnMetaData` in parquet.thrift."""
+    (length,) = struct.unpack_from("<I", data, len(data) - 8)
+    if not data.endswith(b"PAR1") or length > len(data) - 12:
+        raise ValueError("its end is missing")
+    try:
+        footer = _Thrift(data, len(data) - 8 - length).fields()
+        groups = footer[4]
+        chunks = [chunk[3] for group in groups for chunk in group[1]]
+        rows = max(footer[3], sum(abs(group[3]) for group in groups))
+        columns = footer[2][0].get(5, 0)
+        cells = max(rows * columns, sum(abs(chunk[5]) for chunk in chunks))
+        return Footprint(rows, columns, cells, sum(abs(chunk[6]) for chunk in chunks))
+    except (TypeError, AttributeError, RecursionError, KeyError):
+        raise ValueError("its footer is not valid") from None
+
+
+class _Thrift:
+    """Thrift's compact protocol. Only integers and the containers that hold them are kept."""
+
+    def __init__(self, data: bytes, position: int) -> None:
+        self._data, self._position = data, position
+
+    def fields(self) -> dict[int, Any]:
+        fields, number = {}, 0
+        while header := self._byte():
+            number = number + (header >> 4) if header >> 4 else self._signed()
+            kind = header & 15
+            fields[number] = None if kind in (1, 2) else self._value(kind)
+        return fields
+
+    def _value(self, kind: int) -> Any:
+        match kind:
+            case 4 | 5 | 6:
+                return self._signed()
+            case 9 | 10:
+                header = self._byte()
+                count = header >> 4 if header >> 4 < 15 else self._unsigned()
+                return [self._value(header & 15) for _ in range(count)]
+            case 12:
+                return self.fields()
+        width = self._unsigned() if kind == 8 else {1: 1, 2: 1, 3: 1, 7: 8, 13: 16}[kind]
+        self._position += width
+        if self._position > len(self._data):
+            raise ValueError("its footer is cut short")
+        return None
+
+    def _byte(self) -> int:
+        self._position += 1
+        return self._data[self._position - 1]
+
+    def _unsigned(self) -> int:
+        value = 0
+        for shift in range(0, 70, 7):
+            byte = self._byte()
+            value |= (byte & 127) << shift
+            if byte < 128:
+                return value
+        raise ValueError("a number in its footer has no end")
+
+    def _signed(self) -> int:
+        value = self._unsigned()
+        return (value >> 1) ^ -(value & 1)
+
+
+_SCHEMA, _DICTIONARY, _BATCH = 1, 2, 3
+
+
+def arrow_footprint(data: bytes) -> Footprint:
+    """Slot numbers are those of `Message`, `RecordBatch` and `Footer` in Arrow's .fbs files."""
+    rows = columns = cells = size = 0
+    if data.startswith(b"ARROW1"):
+        (length,) = struct.unpack_from("<I", data, len(data) - 10)
+        if not data.endswith(b"ARROW1") or length > len(data) - 18:
+            raise ValueError("its end is missing")
+        footer = _Flat.root(data, len(data) - 10 - length)
+        columns = footer.table(1).length(1)
+        blocks = [*footer.structs(2, "<QI4xQ"), *footer.structs(3, "<QI4xQ")]
+        messages: Iterator[tuple[_Flat, int]] = (_message(data, start) for start, _, _ in blocks)
+    else:
+        messages = _stream(data)
+    for message, body in messages:
+        kind, header = message.number(1, "<B"), message.table(2)
+        if kind == _SCHEMA:
+            columns = header.length(1)
+            continue
+        batch = header.table(1) if kind == _DICTIONARY else header
+        rows += batch.number(0, "<Q") * (kind == _BATCH)
+        cells += sum(length for length, _ in batch.structs(1, "<QQ"))
+        for offset, length in batch.structs(2, "<QQ"):
+            if body + offset + length > len(data):
+                raise ValueError("a column lies past its end")
+            # A compressed buffer starts with its inflated length.
+            inflated = _at(data, body + offset, "<q") if length and batch.has(3) else 0
+            size += max(length, inflated)
+    return Footprint(rows, columns, cells, size)
+
+
+def _stream(data: bytes) -> Iterator[tuple["_Flat", int]]:
+    start = 0
+    while start < len(data) and _at(data, start + 4, "<I"):
+        message, body = _message(data, start)
+        yield message, body
+        start = body + message.number(3, "<Q")
+        if start > len(data):
+            raise ValueError("its end is missing")
+
+
+def _message(data: bytes, start: int) -> tuple["_Flat", int]:
+    """A message and where its body starts."""
+    body = start + 8 + _at(data, start + 4, "<I")
+    if body > len(data):
+        raise ValueError("its end is missing")
+    return _Flat.root(data, start + 8), body
+
+
+def _at(data: bytes, position: int, layout: str) -> int:
+    if not 0 <= position < len(data):
+        raise ValueError("it points past its end")
+    value: int = struct.unpack_from(layout, data, position)[0]
+    return value
+
+
+class _Flat(NamedTuple):
+    """A FlatBuffers table."""
+
+    data: bytes
+    start: int
+
+    @classmethod
+    def root(cls, data: bytes, position: int) -> "_Flat":
+        return cls(data, position + _at(data, position, "<I"))
+
+    def has(self, slot: int) -> int:
+        """Where the field stands within the table, or 0 if it is absent."""
+        slots = self.start - _at(self.data, self.start, "<i")
+        entry = 4 + 2 * slot
+        return _at(self.data, slots + entry, "<H") if entry < _at(self.data, slots, "<H") else 0
+
+    def number(self, slot: int, layout: str) -> int:
+        return _at(self.data, self.start + self.has(slot), layout) if self.has(slot) else 0
+
+    def table(self, slot: int) -> "_Flat":
+        return _Flat.root(self.data, self.start + self.has(slot))
+
+    def length(self, slot: int) -> int:
+        return _at(self.data, self.table(slot).start, "<I") if self.has(slot) else 0
+
+    def structs(self, slot: int, layout: str) -> list[tuple[int, ...]]:
+        size = self.length(slot) * struct.calcsize(layout)
+        first = self.table(slot).start + 4 if size else 0
+        return list(struct.iter_unpack(layout, self.data[first : first + size]))

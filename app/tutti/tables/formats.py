@@ -1,0 +1,78 @@
+"""Which format a file is in, told from its content alone."""
+
+import gzip
+import io
+import re
+import zlib
+from pathlib import Path
+
+import chardet
+
+from tutti.errors import Code, TuttiError
+from tutti.tables.columnar import read_arrow, read_parquet
+from tutti.tables.delimited import read_delimited
+from tutti.tables.raw import Order, RawTable, unreadable
+from tutti.tables.records import read_records
+from tutti.tables.workbook import read_workbook
+
+_GZIP = b"\x1f\x8b"
+_READERS = {
+    b"PAR1\x15": read_parquet,
+    b"ARROW1\0\0": read_arrow,
+    b"\xff\xff\xff\xff": read_arrow,
+    b"PK\x03\x04": read_workbook,
+}
+_JSON = re.compile(rb'\s*(\[\s*[\[{\]]|\{\s*["}]|\[[^\]]*\]\s*\Z)')
+# With more code pages to choose from, a file with a single accent is taken for Cyrillic.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_CHUNK = 2**20
+
+
+def read_raw(source: Path | bytes, order: Order) -> RawTable:
+    data = source if isinstance(source, bytes) else source.read_bytes()
+    if data.startswith(_GZIP):
+        data = _gunzipped(data, order)
+    for magic, reader in _READERS.items():
+        if data.startswith(magic):
+            return reader(data, order)
+    data = _as_utf8(data, order)
+    return read_records(data, order) if _JSON.match(data) else read_delimited(data, order)
+
+
+def _gunzipped(data: bytes, order: Order) -> bytes:
+    """Measured before it is kept, so that a file past the limit takes no memory."""
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+            while stream.read(_CHUNK):
+                order.check_inflated(stream.tell())
+            size = stream.tell()
+            stream.seek(0)
+            return stream.read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise unreadable(f"The gzip file is damaged ({error}). Compress it again.") from None
+
+
+def _as_utf8(data: bytes, order: Order) -> bytes:
+    encoding = order.options.encoding or chardet.detect(
+        data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS, compat_names=False
+    ).get("encoding")
+    if encoding is None:
+        raise TuttiError(
+            Code.UNSUPPORTED_FORMAT,
+            "The file is not CSV, JSON, xlsx, Parquet or Arrow: it holds bytes that are not text. "
+            "Save it in one of those formats or, if it is text, name its character set with "
+            "encoding=.",
+        )
+    if encoding == "ascii" and data.isascii():
+        return data
+    if not order.options.encoding:
+        doubt = " If letters look wrong, send encoding=." * (encoding == "cp1252")
+        order.notes.add(f"The text is read as {encoding}.{doubt}")
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise unreadable(
+            f"Line {line} is not valid {encoding}. Name the file's character set with encoding=, "
+            "or save it as UTF-8."
+        ) from None

@@ -1,0 +1,235 @@
+"""Which of a file's first rows holds the column names, and where the data starts."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tutti.columns.moments import parse_clock, parse_date
+from tutti.columns.names import distinct_names, positional_name, tidy_name
+from tutti.columns.numbers import parse_number
+from tutti.columns.words import means_no_value
+from tutti.errors import Code, TuttiError, quoted
+from tutti.tables.notes import counted
+from tutti.tables.raw import Expected, Order, unreadable
+from tutti.tables.table import listed
+
+HEAD_ROWS = 60
+_COMPARED_COLUMNS = 40
+_POSITIONAL = re.compile(r"column_(\d{1,9})")
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row that has some text. `start` and `end` are places in the file, in the reader's unit."""
+
+    cells: list[str]
+    line: int
+    start: int
+    end: int
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+@dataclass(frozen=True)
+class Header:
+    written: list[str]
+    """The names as the file has them; all empty where it has no header."""
+    names: list[str]
+    start: int
+    """Where the data starts."""
+
+    @property
+    def row_names(self) -> str | None:
+        return self.names[0] if not self.written[0] and any(self.written) else None
+
+
+def find_header(head: Sequence[Row], order: Order) -> Header:
+    if not head:
+        raise unreadable("The file is empty. Send a table with at least one row.")
+    order.check_width(max(len(row.cells) for row in head))
+    if order.expected is not None:
+        return _expected_header(head, order.expected, order)
+    rows = _after_titles(head)
+    if skipped := len(head) - len(rows):
+        title = quoted(next(filter(None, head[0].cells)))
+        order.notes.add(f"Skipped {counted(skipped, 'row')} above the table, from {title}.")
+    stated = order.options.header
+    if not (_names_columns(rows[0], rows[1:]) if stated is None else stated):
+        blank = [""] * _usual_width(rows)
+        order.notes.add(
+            "There is no header, so the columns are named column_1, column_2 and so on."
+            + " If the first row holds names, send header=true." * (stated is None)
+        )
+        return Header(blank, distinct_names(blank), rows[0].start)
+    if _has_second_line(rows) and len({*rows[0].cells, ""}) < len({*rows[1].cells, ""}):
+        order.notes.add(f"Skipped 1 row of group names above the header, on line {rows[0].line}.")
+        rows = rows[1:]
+    return _header_at(rows, order)
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number, date, time or truth value, which a name seldom is."""
+    if not any(map(str.isdigit, cell[:12])):
+        return cell.lower() in ("true", "false")
+    written = parse_number(cell)
+    if written is not None and not (written.unit and cell[-1].isalpha() and " " not in cell):
+        return True
+    return parse_date(cell) is not None or parse_clock(cell) is not None
+
+
+def _is_word(cell: str) -> bool:
+    return not is_value(cell) and not means_no_value(cell)
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+
+
+def _after_titles(head: Sequence[Row]) -> Sequence[Row]:
+    """Titles and export details are narrow rows, or rows that stand apart, above a wide one."""
+    widest = max(row.filled for row in head)
+    first = 0
+    for position, (row, below) in enumerate(pairwise(head)):
+        apart = below.line > row.line + 1 and row.filled < below.filled
+        if not (2 * row.filled <= widest or apart or row.cells[0].startswith(("# ", "```"))):
+            if not (row.filled == 2 < widest and row.cells[0].endswith(":")):
+                break
+        lone = row.filled == 1 and (apart or widest > 2 or len(row.cells) == 1)
+        titles_so_far = first == position and lone and not any(map(is_value, row.cells))
+        if titles_so_far and (row.cells[0] or apart):
+            first = position + 1
+        elif below.filled > row.filled and _is_full_header(below, head[position + 2 :], widest):
+            return head[position + 1 :]
+    return head[first:]
+
+
+def _is_full_header(row: Row, below: Sequence[Row], widest: int) -> bool:
+    return bool(below) and 2 * row.filled > widest and _names_columns(row, below)
+
+
+def _columns_below(row: Row, below: Sequence[Row]) -> list[tuple[str, list[str]]]:
+    """Some of the row's cells, each with the cells under it that are not missing."""
+    positions = range(len(row.cells))
+    if len(positions) > _COMPARED_COLUMNS:
+        positions = range(0, len(positions), len(positions) // _COMPARED_COLUMNS)
+    others = [other.cells for other in below if other.cells != row.cells]
+    return [
+        (row.cells[i], [c[i] for c in others if i < len(c) and not means_no_value(c[i])])
+        for i in positions
+    ]
+
+
+def _holds_values(cells: list[str]) -> bool:
+    return 2 * sum(map(is_value, cells[:20])) > len(cells[:20])
+
+
+def _names_columns(row: Row, below: Sequence[Row]) -> bool:
+    """Names differ from the cells under them: words over values, or words that never recur."""
+    columns = _columns_below(row, below)
+    over_values = [cell for cell, cells in columns if _holds_values(cells)]
+    over_words = [(cell, cells) for cell, cells in columns if cells and not _holds_values(cells)]
+    recurring = sum(cell in cells for cell, cells in over_words)
+    if words := sum(map(_is_word, over_values)):
+        return 2 * words >= len(over_values) or not recurring
+    if any(map(is_value, over_values)):
+        return not recurring and _is_axis(row, below)
+    if not over_words:
+        return not all(is_value(cell) for cell in row.cells if cell)
+    return 2 * recurring <= len(over_words)
+
+
+def _is_axis(row: Row, below: Sequence[Row]) -> bool:
+    """Whether numbers serve as names: years, wavelengths, or the 0, 1, 2 that pandas writes."""
+
+    def steps(cells: list[str]) -> set[int]:
+        return {b - a for a, b in pairwise(int(c) for c in cells if c.isdecimal() and len(c) < 9)}
+
+    def is_year(cell: str) -> bool:
+        return re.fullmatch(r"(19|20)\d\d(-\d\d){0,2}", cell) is not None
+
+    values = [cell for cell in row.cells if is_value(cell)]
+    under = [cell for other in below[:5] for cell in other.cells]
+    if len(values) > 1 and all(map(is_year, values)) and len(set(values)) == len(values):
+        return not any(map(is_year, under))
+    even = all(map(str.isdecimal, values)) and len(steps(values)) == 1 and min(steps(values)) > 0
+    if not even or steps(below[0].cells) == steps(values):
+        return False
+    return len(values) > 4 or (values[:2] == ["0", "1"] and any("." in cell for cell in under))
+
+
+def _has_second_line(rows: Sequence[Row]) -> bool:
+    """Whether the row under the first is no data either: it has only words where values belong."""
+    if len(rows) < 3:
+        return False
+    columns = _columns_below(rows[1], rows[2:])
+    over_values = [cell for cell, cells in columns if _holds_values(cells)]
+    over_words = [(cell, cells) for cell, cells in columns if not _holds_values(cells)]
+    if any(map(is_value, over_values)) or any(cell in cells for cell, cells in over_words):
+        return False
+    words = [cell for cell in over_values if _is_word(cell)]
+    return len(words) > 1 or any(word[0] in "([" and word[-1] in ")]" for word in words)
+
+
+def _header_at(rows: Sequence[Row], order: Order) -> Header:
+    written, start = rows[0].cells, rows[0].end
+    if _lacks_name_for_row_labels(rows):
+        written = ["", *written]
+    names = distinct_names(written)
+    if order.is_upload_like(names) and _has_second_line(rows):
+        units = listed(list(filter(None, rows[1].cells)), 4)
+        order.notes.add(f"Skipped 1 row of units under the header: {units}.")
+        start = rows[1].end
+    for given, name in zip(written, names, strict=True):
+        if given and tidy_name(given) != name:
+            order.notes.add(f"A repeated {quoted(given)} is named {quoted(name)}.")
+    return Header(written, names, start)
+
+
+def _lacks_name_for_row_labels(rows: Sequence[Row]) -> bool:
+    """R's `write.table` numbers the rows, and writes a header that is one name short."""
+    labels = [row.cells[0] for row in rows[1:] if len(row.cells) == len(rows[0].cells) + 1]
+    numbered = [str(number) for number in range(1, len(rows))]
+    return len(labels) > 2 and labels == numbered and any(row.cells[-1] for row in rows[1:])
+
+
+def _expected_header(head: Sequence[Row], expected: Expected, order: Order) -> Header:
+    """In a request nothing is guessed: the header is the row that has the model's names."""
+    if order.options.header is not False:
+        known = {column.name for column in expected.inputs}
+        matches = []
+        for row in head:
+            matches.append(len(known.intersection(map(tidy_name, row.cells))))
+            if matches[-1] == len(known):
+                break
+        unnamed = all(map(_POSITIONAL.fullmatch, expected.table_columns))
+        if max(matches) or not unnamed:
+            return _header_at(head[matches.index(max(matches)) :], order)
+    rows = _after_titles(head) if len(head[0].cells) < _usual_width(head) else head
+    names = _names_by_position(rows, expected)
+    start = rows[0].end if order.options.header else rows[0].start
+    return Header([""] * len(names), names, start)
+
+
+def _names_by_position(rows: Sequence[Row], expected: Expected) -> list[str]:
+    inputs, trained = [column.name for column in expected.inputs], list(expected.table_columns)
+    if trained and (last := _POSITIONAL.fullmatch(trained[-1])) and trained[0] == "column_1":
+        # Empty columns were dropped from the table, but the file still has them.
+        natural = list(map(positional_name, range(min(int(last[1]), len(rows[0].cells)))))
+        trained = natural if natural[-1] == trained[-1] else trained
+    width = _usual_width(rows)
+    if width == len(inputs):
+        return inputs
+    if width >= len(trained) and not any(any(row.cells[len(trained) :]) for row in rows):
+        return trained
+    if len(inputs) < width < len(trained) and trained[: len(inputs)] == inputs:
+        return trained[:width]
+    raise TuttiError(
+        Code.MISSING_COLUMN,
+        f"The request has no header and {counted(width, 'column')}. Send the {len(trained)} of the "
+        f"training table, or the {len(inputs)} that the model reads, or name them in a header: "
+        f"{listed(inputs)}.",
+    )

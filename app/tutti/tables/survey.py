@@ -1,0 +1,132 @@
+"""A first look at each column: what it seems to hold, and which marks and date order it proves."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+import polars as pl
+
+from tutti.columns import ColumnType
+from tutti.columns.moments import Dated, parse_clock, parse_date
+from tutti.columns.numbers import Mark, Written, parse_number
+from tutti.columns.words import means_no_value
+from tutti.spec.datasets import ReadOptions
+from tutti.tables.notes import Notes
+from tutti.tables.raw import RawTable
+
+T = TypeVar("T")
+Seeming = Literal["numbers", "dates", "times", "words"]
+
+_SAMPLE = 100
+_EVIDENCE = 500
+_UNCLEAR_NUMBER = r"(^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}($|[^0-9.,eE])"
+_ORDERED_DATE = r"(?:^|[A-Za-z.,] |^\s+)([0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}(?:[0-9]{2})?)"
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    cells: pl.Series
+    seems: Seeming
+    numbers: dict[str, Written] = field(default_factory=dict)
+    """Some cells of each spelling that the column has."""
+    dates: dict[str, Dated] = field(default_factory=dict)
+    """Every date in which day and month could be mistaken for each other's place."""
+
+    @classmethod
+    def of(cls, cells: pl.Series, declared: ColumnType | None, markers: Sequence[str]) -> "Survey":
+        if cells.dtype == pl.Time:
+            return cls(cells, "times")
+        if cells.dtype != pl.String:
+            return cls(cells, "dates" if cells.dtype.is_temporal() else "numbers")
+        filled = cells.drop_nulls()
+        seems = _seeming(_sample(filled, markers), declared)
+        if seems == "numbers":
+            parsed = {
+                cell: parse_number(cell) for cell in _spellings(filled) if cell not in markers
+            }
+            return cls(cells, seems, numbers={c: w for c, w in parsed.items() if w is not None})
+        if seems == "dates":
+            days = filled.str.extract(_ORDERED_DATE).drop_nulls().unique(maintain_order=True)
+            dated = {day: parse_date(day) for day in days if day not in markers}
+            return cls(cells, seems, dates={day: d for day, d in dated.items() if d is not None})
+        return cls(cells, seems)
+
+    @property
+    def marks(self) -> Counter[Mark]:
+        """How many of the sampled cells can be read under one decimal mark only."""
+        sure = [w for w in self.numbers.values() if w.point is None or w.comma is None]
+        return Counter("," if written.point is None else "." for written in sure)
+
+    @property
+    def orders(self) -> dict[bool, str]:
+        """A date that proves the day is first (True), and one that proves it is not."""
+        sure = {day: d for day, d in self.dates.items() if None in (d.day_first, d.month_first)}
+        return {d.month_first is None: day for day, d in reversed(sure.items())}
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known from outside a column: the options, the format, and the other columns."""
+
+    options: ReadOptions
+    raw: RawTable
+    notes: Notes
+    decimal: Mark | None
+    dayfirst: bool | None
+
+    @classmethod
+    def of(
+        cls, surveys: Sequence[Survey], raw: RawTable, options: ReadOptions, notes: Notes
+    ) -> "Context":
+        marks = {mark for survey in surveys for mark in survey.marks}
+        if raw.delimiter and any(survey.cells.dtype == pl.Float64 for survey in surveys):
+            marks.add(".")
+        orders = {order for survey in surveys for order in survey.orders}
+        return cls(options, raw, notes, _unanimous(marks), _unanimous(orders))
+
+
+def _unanimous(votes: set[T]) -> T | None:
+    return next(iter(votes)) if len(votes) == 1 else None
+
+
+def _sample(filled: pl.Series, markers: Sequence[str]) -> list[str]:
+    def present(cells: pl.Series) -> list[str]:
+        stripped = (cell.strip() for cell in cells.to_list())
+        return [cell for cell in stripped if cell not in markers and not means_no_value(cell)]
+
+    sample = present(filled.gather_every(len(filled) // _SAMPLE + 1))
+    if len(sample) < _SAMPLE // 5 and len(filled) >= _SAMPLE:
+        return present(filled.unique(maintain_order=True).head(_SAMPLE))
+    return sample
+
+
+def _seeming(sample: list[str], declared: ColumnType | None) -> Seeming:
+    if declared == "number":
+        return "numbers"
+    if declared not in (None, "datetime"):
+        return "words"
+    counts = Counter(sample)
+    numbers = sum(count for cell, count in counts.items() if parse_number(cell))
+    if numbers == len(sample) > 0 and declared is None and not any(map(parse_clock, counts)):
+        return "numbers"
+    dates = sum(count for cell, count in counts.items() if parse_date(cell))
+    times = sum(count for cell, count in counts.items() if parse_clock(cell))
+    if declared or 2 * max(dates, times) > len(sample):
+        return "times" if times > dates else "dates"
+    # Numbers with many words among them are worth a full count, and at least a note.
+    return "numbers" if 5 * numbers > len(sample) else "words"
+
+
+def _spellings(filled: pl.Series) -> list[str]:
+    """The first cells, and the first of those with each mark, clear or unclear, wherever they are."""
+    if len(filled) <= _EVIDENCE:
+        return list(dict.fromkeys(cell.strip() for cell in filled.to_list()))
+    groups = [filled]
+    for mark in ".,":
+        marked = filled.filter(filled.str.contains(mark, literal=True))
+        if len(marked):
+            unclear = marked.str.contains(_UNCLEAR_NUMBER)
+            groups += [marked.filter(unclear), marked.filter(~unclear)]
+    heads = (group.head(_SAMPLE).to_list() for group in groups)
+    return list(dict.fromkeys(cell.strip() for head in heads for cell in head))
