@@ -1,0 +1,56 @@
+"""Small tables with a known signal, and a way to train on them without a service."""
+
+import time
+
+import numpy as np
+import polars as pl
+
+from tutti.plan import resolve_training
+from tutti.settings import Limits
+from tutti.spec.training import TrainingRequest
+from tutti.tables import table_of
+from tutti.training.crew import thread_crew
+from tutti.training.train import train
+
+
+def mixed_frame(rows=300, classes=2, seed=0, noise=0.3):
+    """Numbers with gaps and a category. `y` is a value where `classes` is 0."""
+    random = np.random.default_rng(seed)
+    a, b, idle = random.normal(size=(3, rows))
+    colour = random.integers(3, size=rows)
+    signal = 1.5 * a - b + (colour == 1) + noise * random.normal(size=rows)
+    names = np.array(["cat", "dog", "eel", "fox"])
+    cuts = {2: [0.6], 3: [-0.5, 1.2], 4: [-1, 0.3, 1.6]}
+    return pl.DataFrame(
+        {
+            "a": a,
+            "b": pl.Series(np.where(random.random(rows) < 0.05, np.nan, b)).fill_nan(None),
+            "idle": idle,
+            "colour": np.array(["red", "green", "blue"])[colour],
+            "y": names[np.digitize(signal, cuts[classes])] if classes else signal,
+        }
+    )
+
+
+def plan_of(frame, versions=None, limits=None, **fields):
+    """`versions` maps a model's name to its only version."""
+    table = table_of(frame)
+    request = TrainingRequest.model_validate({"dataset": "d", "model": "m", "target": "y", **fields})
+    found = resolve_training(request, table, limits or Limits(), lambda name, _: (1, versions[name]))
+    return found, table
+
+
+def trained_on(frame, ensemble, threads=1, on_progress=lambda progress: None, **fields):
+    plan, table = plan_of(frame, ensemble=ensemble, **fields)
+    with thread_crew(threads) as crew:
+        return train(
+            plan, table, dataset_hash="0", crew=crew, started=time.time(), on_progress=on_progress
+        )
+
+
+def model_of(frame, ensemble, **options):
+    return trained_on(frame, ensemble, **options).model
+
+
+def answers(model, frame, **options):
+    return model.decide(model.encoder.encode_frame(frame).x, **options)
