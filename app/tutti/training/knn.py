@@ -4,10 +4,10 @@ import numpy as np
 
 from tutti.runtime.learners.neighbours import Neighbours
 from tutti.spec.learners import Knn
-from tutti.training.preparation import Recipe, learn_preparation, unit_weights
+from tutti.training.preparation import SOFTNESS, Recipe, learn_preparation, unit_weights
 from tutti.training.sample import Fitted, Sample
 
-RECIPE = Recipe(softness=1 / 4, max_levels=32)
+RECIPE = Recipe(SOFTNESS, max_levels=32)
 
 
 def fit_knn(spec: Knn, sample: Sample) -> Fitted:

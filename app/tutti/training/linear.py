@@ -7,12 +7,18 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from tutti.runtime.learners.network import Network
 from tutti.spec.learners import Linear
-from tutti.training.preparation import Recipe, compact_matrix, learn_preparation, unit_weights
+from tutti.training.preparation import (
+    SOFTNESS,
+    Recipe,
+    compact_matrix,
+    learn_preparation,
+    unit_weights,
+)
 from tutti.training.sample import Fitted, Sample
 from tutti.training.target import Target
 
 STRAIGHT = Recipe(max_levels=1024, sparse=True)
-CURVED = Recipe(softness=1 / 3, max_levels=1024, knots=8, sparse=True)
+CURVED = Recipe(SOFTNESS, max_levels=1024, max_knots=8192, sparse=True)
 STRETCH_WORK = 2e9
 """Multiplications between looks at the clock. Each look costs L-BFGS what it knew of curvature."""
 

@@ -1,60 +1,57 @@
 """A multi-layer perceptron: Adam at three falling rates, with the weights averaged on the way."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from tutti.runtime.learners.network import Network
 from tutti.runtime.metrics import loss
+from tutti.spec.base import Metric
 from tutti.spec.learners import Mlp
 from tutti.training.mlp_descent import Descent
-from tutti.training.preparation import Recipe, learn_preparation
+from tutti.training.preparation import SOFTNESS, Recipe, learn_preparation
 from tutti.training.sample import Fitted, Sample
 from tutti.training.splits import holdout
 from tutti.training.target import Target
 
-RATES = (1.0, 0.4, 0.12)
-STAGE_ENDS = (0.55, 0.8, 1.0)
+STRAIGHT, CURVED = Recipe(SOFTNESS), Recipe(SOFTNESS, max_knots=320)
+RATES = (1.0, 0.3, 0.07)
+STAGE_ENDS = (0.5, 0.8, 1.0)
 """How much of the epochs, or of the time, is spent when each rate's stage ends."""
-PATIENCE = (4, 2, 2)
+PATIENCE = (5, 3, 2)
+"""How many rounds without a gain end each stage early."""
 ROUNDS = 30
 """About how often a whole fit stops to average its weights and to look at the clock."""
-ROUND_WORK = 1e9
+ROUND_WORK = 2e9
 WATCHED_SHARE = 0.12
 LEAST_WATCHED, MOST_WATCHED = 25, 4000
-KNOTS = 12
 
 
 @dataclass
 class _Watch:
-    """Keeps the network that does best on rows set aside. Without any, that is the latest."""
+    """Judges networks on rows set aside. Without any, the latest is always the best."""
 
     rows: Sample | None
-    best: Network | None = None
-    least: tuple[float, float] = field(default=(math.inf, math.inf))
+    least: tuple[float, float] = (math.inf, math.inf)
 
     def improves(self, network: Network) -> bool:
-        if self.rows is not None:
-            rows, problem = self.rows, self.rows.problem
-            decision = network.decide(rows.full_x)
-            # A metric of labels often stands still while the probabilities get better.
-            smooth = "log_loss" if rows.classifies else "rmse"
-            asked, fine = np.nan_to_num(
-                [
-                    loss(metric, rows.y, decision, rows.weights, problem.positive)
-                    for metric in (problem.metric, smooth)
-                ]
-            )
-            if (asked, fine) >= self.least:
-                return False
-            self.least = (asked, fine)
-        self.best = network
+        if self.rows is None:
+            return True
+        rows, problem = self.rows, self.rows.problem
+        answers = network.decide(rows.full_x)
+        # A metric of labels often stands still while the probabilities get better.
+        smooth: Metric = "log_loss" if rows.classifies else "rmse"
+        asked = loss(problem.metric, rows.y, answers, rows.weights, problem.positive)
+        losses = (asked, loss(smooth, rows.y, answers, rows.weights, problem.positive))
+        if losses > self.least:
+            return False
+        self.least = losses
         return True
 
 
 def fit_mlp(spec: Mlp, sample: Sample) -> Fitted:
-    preparation = learn_preparation(sample, Recipe(softness=1 / 3, knots=KNOTS * spec.splines))
+    preparation = learn_preparation(sample, CURVED if spec.splines else STRAIGHT)
     if not preparation.width:
         return Fitted(Target.of(sample).baseline(preparation, sample), spec)
     learned, watched = _set_aside(sample) if spec.early_stopping else (sample, None)
@@ -62,7 +59,7 @@ def fit_mlp(spec: Mlp, sample: Sample) -> Fitted:
     batch = min(spec.batch_size or _usual_batch(len(learned) * epochs), len(learned))
     total = math.ceil(epochs * len(learned) / batch)
     planned = spec.stage_steps or np.diff(np.ceil(np.multiply([0, *STAGE_ENDS], total))).tolist()
-    descent, watch = Descent(spec, preparation, learned, batch), _Watch(watched)
+    descent, watch = Descent(spec, preparation, learned, batch, total), _Watch(watched)
     stride = max(1, min(total // ROUNDS, int(ROUND_WORK / descent.step_work)))
     clocks = [sample.within(end) for end in STAGE_ENDS]
 
@@ -71,10 +68,10 @@ def fit_mlp(spec: Mlp, sample: Sample) -> Fitted:
         descent.restart(spec.learning_rate_init * rate)
         stale = 0
         for done in range(0, allowed[stage], stride):
-            if watch.best is not None and clock.out_of_time:
+            if (stage or done) and clock.out_of_time:
                 allowed[stage] = done
                 break
-            descent.advance(min(stride, allowed[stage] - done), memory=total)
+            descent.advance(min(stride, allowed[stage] - done))
             stale = 0 if watch.improves(descent.network()) else stale + stride
             if not stale:
                 descent.mark()

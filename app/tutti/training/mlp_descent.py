@@ -16,7 +16,7 @@ from tutti.training.sample import Sample
 from tutti.training.target import CONFIRMED_ROWS, Target
 
 AVERAGED_SHARE = 0.25
-"""The average reaches back over about this share of the steps taken so far."""
+"""The average reaches back over about this share of the steps taken, up to half way."""
 NEGLIGIBLE = 1e-12
 
 
@@ -28,21 +28,25 @@ class _Inputs:
 
     def __init__(self, preparation: Preparation, x: Matrix) -> None:
         self._preparation = preparation
-        self.rows = np.empty((len(x), preparation.width), np.float32)
+        rows = np.empty((len(x), preparation.width), np.float32)
         step = block_rows(preparation.width)
         for start in range(0, len(x), step):
-            self.rows[start : start + step] = self._ramps(x[start : start + step])
-        self._varied = np.ptp(self.rows, axis=0) > 0
+            rows[start : start + step] = self._ramps(x[start : start + step])
+        varies = np.ptp(rows, axis=0) > 0
+        # An input that never varies would keep its random first weights. The library needs one.
+        self._used = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.int64)
+        self._varies = varies[self._used]
+        self.rows = rows.take(self._used, axis=1)
         self._centres = self.rows.mean(axis=0, dtype=np.float64)
         self.rows -= self._centres.astype(np.float32)
 
     def exactly(self, x: Matrix) -> Matrix:
-        return (self._ramps(x) - self._centres) * self._varied
+        return (self._ramps(x)[:, self._used] - self._centres) * self._varies
 
-    def absorb(self, weights: Matrix, bias: AnyArray) -> Layer:
-        """An input that never varied keeps its random first weights, so they are dropped."""
-        weights = weights * self._varied[:, None]
-        bias = bias - self._centres @ weights
+    def absorb(self, learned: Matrix, bias: AnyArray) -> Layer:
+        weights = np.zeros((self._preparation.width, len(bias)))
+        weights[self._used] = learned * self._varies[:, None]
+        bias = bias - self._centres @ weights[self._used]
         curves = self._by_curve(weights.T)
         curves[:] = curves.cumsum(axis=2)
         return Layer(weights, bias)
@@ -61,14 +65,16 @@ class _Inputs:
 class Descent:
     """The library fixes Adam's rate when it starts, so each new rate is a warm start."""
 
-    def __init__(self, spec: Mlp, preparation: Preparation, sample: Sample, batch: int) -> None:
+    def __init__(
+        self, spec: Mlp, preparation: Preparation, sample: Sample, batch: int, total: int
+    ) -> None:
         self._preparation, self._sample, self._batch = preparation, sample, batch
         self._target, self._inputs = Target.of(sample), _Inputs(preparation, sample.full_x)
         self._y = self._target.y if sample.classifies else self._target.y.astype(np.float32)
         self._weights = unit_weights(sample).astype(np.float32) if np.ptp(sample.weights) else None
         self._random = np.random.default_rng(sample.seed)
         self._queue: Indices = np.empty(0, np.int64)
-        self._steps = 0
+        self._steps, self._total = 0, total
         self._library = (MLPClassifier if sample.classifies else MLPRegressor)(
             hidden_layer_sizes=spec.hidden_layer_sizes,
             alpha=spec.alpha,
@@ -93,10 +99,10 @@ class Descent:
         for array, marked in zip(self._parameters, self._marked, strict=True):
             array[:] = marked
 
-    def advance(self, steps: int, memory: int) -> None:
+    def advance(self, steps: int) -> None:
         self._learn(self._library.partial_fit, self._next(steps * self._batch))
         self._steps += steps
-        kept = np.exp(-steps / (AVERAGED_SHARE * min(self._steps, memory / 2)))
+        kept = np.exp(-steps / (AVERAGED_SHARE * min(self._steps, self._total / 2)))
         for array in self._parameters:
             # The weights of dead units decay for ever, and subnormal floats are very slow.
             array[np.abs(array) < NEGLIGIBLE] = 0

@@ -12,6 +12,8 @@ from tutti.training.sample import Sample
 LEAST_LEVEL_ROWS = 2
 ONE_HOT_CELLS = 2**25
 """Past this many cells of a dense one-hot block, more levels are pooled."""
+SOFTNESS = 1 / 3
+"""For learners that a few outlying scores would otherwise rule."""
 WORD_SOFTNESS = 0.5
 """A word's first use counts for most: its score never passes 2."""
 KNOT_ROWS = 20_000
@@ -24,7 +26,9 @@ class Recipe:
     softness: float = 0.0
     """Scores are clipped smoothly to 1 / softness standard deviations."""
     max_levels: int = 64
-    knots: int = 0
+    """For each category."""
+    max_knots: int = 0
+    """For all numbers together."""
     sparse: bool = False
     """Whether the learner takes a sparse matrix, so that one-hot columns cost it no memory."""
 
@@ -36,7 +40,7 @@ def learn_preparation(sample: Sample, recipe: Recipe) -> Preparation:
     gapped: list[int] = []
     levels: dict[int, int] = {}
     knots: dict[int, Vector] = {}
-    max_levels = _affordable_levels(sample, recipe)
+    max_levels, max_knots = _affordable_levels(sample, recipe), _affordable_knots(sample, recipe)
     for column, feature in zip(sample.columns.tolist(), sample.features, strict=True):
         values = np.ascontiguousarray(x[:, column])
         present, shares = ~np.isnan(values), weights
@@ -54,7 +58,7 @@ def learn_preparation(sample: Sample, recipe: Recipe) -> Preparation:
             scores.append((column, 0.0, 1.0, WORD_SOFTNESS))
         else:
             scores.append((column, *_standardise(values, shares), recipe.softness))
-            if recipe.knots and (found := _place_knots(values, recipe.knots)) is not None:
+            if max_knots and (found := _place_knots(values, max_knots)) is not None:
                 knots[column] = found
     numbers, centres, scales, softness = np.array(scores).reshape(-1, 4).T.copy()
     return Preparation(
@@ -66,7 +70,7 @@ def learn_preparation(sample: Sample, recipe: Recipe) -> Preparation:
         categories=np.array(list(levels), np.int64),
         levels=np.array(list(levels.values()), np.int64),
         curved=np.array(list(knots), np.int64),
-        knots=np.array(list(knots.values())).reshape(-1, max(recipe.knots, 2)),
+        knots=np.array(list(knots.values())).reshape(-1, max(max_knots, 2)),
     )
 
 
@@ -98,6 +102,16 @@ def _affordable_levels(sample: Sample, recipe: Recipe) -> int:
     if recipe.sparse or not categories:
         return recipe.max_levels
     return min(recipe.max_levels, max(4, ONE_HOT_CELLS // (len(sample) * categories)))
+
+
+def _affordable_knots(sample: Sample, recipe: Recipe) -> int:
+    """More rows bear more knots. Where very many numbers share the room, none gets any."""
+    numbers = sum(feature.kind == "number" for feature in sample.features)
+    room = recipe.max_knots
+    if not recipe.sparse:
+        room = min(room, ONE_HOT_CELLS // len(sample))
+    knots = min(int(np.clip(np.sqrt(len(sample)) / 4, 5, 32)), room // max(numbers, 1))
+    return knots if knots >= 4 else 0
 
 
 def _count_levels(codes: Vector, most: int) -> int:

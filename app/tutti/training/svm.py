@@ -15,13 +15,19 @@ from tutti.runtime.learners.output import Unscale
 from tutti.runtime.learners.preparation import Preparation
 from tutti.runtime.node import Node
 from tutti.spec.learners import Svm
-from tutti.training.preparation import Recipe, compact_matrix, learn_preparation, unit_weights
+from tutti.training.preparation import (
+    SOFTNESS,
+    Recipe,
+    compact_matrix,
+    learn_preparation,
+    unit_weights,
+)
 from tutti.training.sample import Fitted, Sample, confirm
 from tutti.training.svm_probabilities import fit_coupling
 from tutti.training.target import CONFIRMED_ROWS, Target
 
 RECIPES = {
-    "rbf": Recipe(softness=1 / 4, max_levels=32),
+    "rbf": Recipe(SOFTNESS, max_levels=32),
     "linear": Recipe(max_levels=256, sparse=True),
 }
 GROWTH = {"rbf": 2.2, "linear": 1.2}

@@ -67,7 +67,7 @@ def _minimise_log_loss(
     """The slope, the sharpness and the biases. Weak priors decide where few rows cannot."""
     classes = len(seen)
     every, no_bias = np.arange(classes), np.zeros(classes)
-    # Platt's softened labels: n rows of a class vouch for it with (n + 1) / (n + 2).
+    # Platt's softened labels. With many classes his doubt would swamp the errors, so it shrinks.
     doubt = 1 / (np.bincount(y)[y, None] + 2) / (classes - 1)
     targets = np.where(y[:, None] == every, 1 - doubt, doubt / (classes - 1)) * weights[:, None]
     precisions = np.concatenate([[0.25, 1.0], np.full(classes, 0.05 * (classes - 1))])

@@ -112,9 +112,9 @@ def _scores(
     for row in range(len(x)):
         for at in range(count):
             out[row, at] = x[row, np.uint64(numbers[at])]
-        # Apart from the gather above, this loop vectorises.
+        # Kept apart from the gather above, this loop vectorises. Halves cannot overflow.
         for at in range(count):
-            score = (out[row, at] - centres[at]) * scales[at]
+            score = (out[row, at] / 2 - centres[at] / 2) * scales[at] * 2
             score = min(max(score, -LARGEST_SCORE), LARGEST_SCORE) if score == score else 0.0
             out[row, at] = score / np.sqrt(1.0 + (score * softness[at]) ** 2)
         for at in range(len(gapped)):
