@@ -5,13 +5,14 @@ python -m benchmarks.fitting [--large] [--only WORDS]
 
 import argparse
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
+import psutil
 from sklearn import ensemble
 from sklearn.metrics import roc_auc_score
 
@@ -112,10 +113,14 @@ def scale(spec: Spec) -> Iterator[Result]:
     """Time against a tenth of the rows, and peak memory against the table and the model."""
     table = synthetic(2_000_000)
     small, _ = timed(lambda: fit(spec, table.split(200_000)[0].sample(THREADS)))
-    tracemalloc.start()
-    large, fitted = timed(lambda: fit(spec, table.sample(THREADS)))
-    peak = tracemalloc.get_traced_memory()[1] + table.x.nbytes
-    tracemalloc.stop()
+    process = psutil.Process()
+    peak = before = process.memory_info().rss
+    with ThreadPoolExecutor(1) as pool:
+        fitting = pool.submit(timed, lambda: fit(spec, table.sample(THREADS)))
+        while wait([fitting], timeout=0.02).not_done:
+            peak = max(peak, process.memory_info().rss)
+    large, fitted = fitting.result()
+    peak += table.x.nbytes - before
     model = sum(a.nbytes for a in vars(fitted.node.trees).values() if isinstance(a, np.ndarray))
     name = "random_forest of 100, 2,000,000 x 20"
     yield Result(name, "s", large, "15 x 200,000 rows", 15 * small, 1)

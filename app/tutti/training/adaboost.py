@@ -5,7 +5,6 @@ Classes follow SAMME (Zhu, Zou, Rosset and Hastie, 2009), and values AdaBoost.R2
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -42,9 +41,9 @@ def fit_adaboost(spec: AdaBoost, sample: Sample) -> Fitted:
     pilot = _Pilot(base, spec, sample) if sample.classifies else None
     says: list[float] = []
     for latest in _boost(members, spec):
+        if says and pilot and not pilot.catch_up(len(says) + 1):
+            break
         says.append(latest.say)
-        if pilot:
-            pilot.advance()
         sample.report(len(says) / spec.n_estimators)
         if sample.out_of_time:
             break
@@ -58,7 +57,7 @@ def fit_adaboost(spec: AdaBoost, sample: Sample) -> Fitted:
     committee = members.committee(np.array(says))
     even = np.ones(sample.problem.outputs)
     return Fitted(
-        Calibrated(committee, pilot.power(), 1.0, even) if pilot else committee,
+        Calibrated(committee, pilot.power(len(says)), 1.0, even) if pilot else committee,
         spec.model_copy(update={"base": members.spec, "n_estimators": len(says)}),
         truncated=truncated,
         notes=(note,) if stopped and not truncated else (),
@@ -101,8 +100,8 @@ def _losses(answers: Vector, sample: Sample) -> Vector:
     """Between 0 and 1: whether the label is wrong, or the error as a share of the largest."""
     if sample.classifies:
         return (answers != sample.y).astype(np.float64)
-    errors = np.abs(answers - sample.y)
-    return errors / (errors.max() or 1.0)
+    errors: Vector = np.abs(answers - sample.y)
+    return errors / (float(errors.max()) or 1.0)
 
 
 class _Pilot:
@@ -110,30 +109,33 @@ class _Pilot:
 
     Vote shares are not probabilities: stumps win by a whisker where they are certain, and deep
     trees are unanimous on every row that they were fitted to. Probabilities are taken in
-    proportion to (1 + share) ** power, which is nearly a softmax and keeps the order of the classes.
+    proportion to (1 + share) ** power, which is nearly a softmax and keeps the classes' order.
     The pilot keeps step with the real fit, so that a deadline stops both at the same member.
     """
 
     def __init__(self, base: Spec, spec: AdaBoost, sample: Sample) -> None:
         self._classes = sample.problem.outputs
         self._says: list[float] = []
+        self._members: Members | None = None
         self._rounds: Iterator[Round] = iter(())
         if len(sample) > PILOT_ROWS and (part := holdout(sample, PILOT_ROWS / len(sample))):
             sample = sample.take(part.test)
         if fold := holdout(sample, PILOT_HOLDOUT):
             self._held = sample.take(fold.test)
-            self._members = members_of(base, replace(sample.take(fold.train), deadline=math.inf))
+            self._members = members_of(base, sample.take(fold.train))
             self._rounds = _boost(self._members, spec)
 
-    def advance(self) -> None:
-        self._says.extend(latest.say for latest in islice(self._rounds, 1))
+    def catch_up(self, count: int) -> bool:
+        """Boost until there are `count` members. False if the deadline got in the way."""
+        self._says += [latest.say for latest in islice(self._rounds, count - len(self._says))]
+        return not (self._members and self._members.truncated)
 
-    def power(self) -> float:
-        """At least the flat softmax of scikit-learn, which needs no evidence."""
+    def power(self, count: int) -> float:
+        """At least that of scikit-learn's flat softmax, which needs no evidence."""
         least = self._classes / (self._classes - 1) ** 2 / math.log(2)
-        if not self._says:
+        if count == 1 or self._members is None:
             return least
-        shares = self._members.committee(np.array(self._says)).predict(self._held.full_x)
+        shares = self._members.committee(np.array(self._says[:count])).predict(self._held.full_x)
         return _best_power(np.log1p(shares), self._held, least)
 
 

@@ -33,7 +33,8 @@ class Members(ABC):
         """Fit one more member to weights that sum to 1. Gives its label or value for each row."""
         rows = len(shares)
         if self._resamples:
-            return self._fit(np.random.default_rng(seed).multinomial(rows, shares) * 1.0, seed)
+            counts = np.random.default_rng(seed).multinomial(rows, shares)
+            return self._fit(counts.astype(np.float64), seed)
         # A mean weight of 1 leaves a penalty such as C the strength that it has without boosting.
         return self._fit(shares * rows, seed)
 

@@ -48,7 +48,7 @@ def _bag_trees(
 
 
 def _while_time_lasts(grow: Callable[[int], T], wanted: int, sample: Sample) -> list[T]:
-    """The first members, at least one. Every ticket that is taken is finished, so none is skipped."""
+    """The first members, at least one. A ticket that is taken is finished, so none is skipped."""
     seeds, tickets = sample.seeds(wanted), count()
     grown: dict[int, T] = {}
 

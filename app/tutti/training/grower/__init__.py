@@ -12,6 +12,7 @@ recording    turns cuts among codes into thresholds and sets
 `workspace` has the values that pass between these, and `chance`, `lanes` and `compiling` serve all.
 """
 
-from tutti.training.grower.grower import Grower, Sapling, warm
+from tutti.training.grower.grower import Grower, warm
+from tutti.training.grower.workspace import Sapling
 
 __all__ = ["Grower", "Sapling", "warm"]

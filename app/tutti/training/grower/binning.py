@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
+from tutti.jit import kernel
 from tutti.training.grower.lanes import LANES
 from tutti.training.sample import Sample
 
@@ -64,35 +65,70 @@ def bin_sample(sample: Sample) -> Binned:
 
 
 def _bin_numbers(values: Vector, most: int, codes: AnyArray) -> Matrix:
-    """Fill `codes`, and give their bounds. An unused code lies in the middle of its gap."""
+    """Fill `codes` for the values that are present, and give the codes' bounds."""
+    # NumPy's vectorised sort gives way to a slow one at the sight of a NaN.
     gaps = np.isnan(values)
-    present = ~gaps if gaps.any() else slice(None)
-    distinct, ranks = np.unique(values[present], return_inverse=True)
-    if len(distinct) <= BUCKETS:
-        codes[present] = ranks
-        return np.column_stack([distinct, distinct])
-
-    marks = _marks(distinct, most)
-    codes[present] = marks[ranks]
-    sizes = np.bincount(marks)
-    ends = np.cumsum(sizes)
-    low, high = distinct[ends - sizes], distinct[ends - 1]
-    middle = np.clip(high / 2 + low / 2, high, np.nextafter(low, high))
-    return np.column_stack([np.where(sizes, low, middle), np.where(sizes, high, middle)])
+    order = np.where(gaps, np.inf, values).argsort()[: len(values) - np.count_nonzero(gaps)]
+    return _code_in_order(values, order, most, codes)
 
 
+@kernel
+def _code_in_order(values: Vector, order: Indices, most: int, codes: AnyArray) -> Matrix:
+    distinct, ranks, count = np.empty(len(order)), np.empty(len(order), np.uint32), 0
+    previous = np.nan
+    for at in range(len(order)):
+        value = values[order[at]]
+        count += value != previous
+        distinct[count - 1], ranks[at], previous = value, count - 1, value
+    marks = _marks(distinct[:count], most)
+    for at in range(len(order)):
+        codes[order[at]] = marks[ranks[at]]
+    return _bounds(distinct[:count], marks)
+
+
+@kernel
 def _marks(distinct: Vector, most: int) -> AnyArray:
-    """Codes for ascending values: three parts rank and one part distance.
+    """Codes for ascending values: their ranks or, if many, three parts rank and one distance.
 
     By rank alone, a few extreme values would share a bucket with ordinary ones. Distance leaves
     codes unused across a wide gap, so that buckets part there. It is logarithmic in the tails, or
     one huge value would hide every other gap.
     """
     count = len(distinct)
+    marks = np.empty(count, np.uint16)
+    if count <= BUCKETS:
+        for rank in range(count):
+            marks[rank] = rank
+        return marks
     by_rank = min(count, most * 3 // 4)
-    lower, middle, upper = distinct[[count // 4, count // 2, count * 3 // 4]] / 2
-    with np.errstate(over="ignore"):
-        reach = ((distinct / 2 - middle) / (upper - lower)).clip(-1e12, 1e12)
-    distance = np.maximum.accumulate(np.arcsinh(reach.astype(np.float32)))
-    distance = (distance - distance[0]) * (by_rank // 3 / (distance[-1] - distance[0]))
-    return (np.arange(count) * by_rank // count + distance.astype(np.int64)).astype(np.uint16)
+    middle, scale = distinct[count // 2], distinct[count * 3 // 4] / 2 - distinct[count // 4] / 2
+    first, last = _distance(distinct[0], middle, scale), _distance(distinct[-1], middle, scale)
+    rank_step, distance_step = by_rank / count, by_rank // 3 / (last - first)
+    for rank in range(count):
+        distance = _distance(distinct[rank], middle, scale) - first
+        marks[rank] = int(rank * rank_step) + int(distance * distance_step)
+    return marks
+
+
+@kernel
+def _distance(value: float, middle: float, scale: float) -> float:
+    """In proportion to a signed log(1 + reach). A float's bits are a piecewise linear logarithm."""
+    reach = min(abs(value / 2 - middle / 2) / scale, 1e12)
+    bits = np.float64(1 + reach).view(np.int64) - np.float64(1).view(np.int64)
+    return float(bits if value > middle else -bits)
+
+
+@kernel
+def _bounds(distinct: Vector, marks: AnyArray) -> Matrix:
+    """An unused code lies in the middle of its gap."""
+    bounds = np.empty((marks[-1] + 1 if len(marks) else 0, 2))
+    for rank in range(len(marks) - 1, -1, -1):
+        bounds[marks[rank], LOW] = distinct[rank]
+    for rank in range(len(marks)):
+        bounds[marks[rank], HIGH] = distinct[rank]
+    for rank in range(1, len(marks)):
+        for code in range(marks[rank - 1] + 1, marks[rank]):
+            lower, upper = distinct[rank - 1], distinct[rank]
+            middle = lower / 2 + upper / 2
+            bounds[code, LOW] = bounds[code, HIGH] = middle if lower <= middle < upper else lower
+    return bounds

@@ -19,6 +19,8 @@ WEIGHT, MOMENT, SQUARED_WEIGHT = 0, 1, 2
 
 # A category with more levels must show a significant effect, and its thin levels count as missing.
 MANY_LEVELS = 32
+# Weighted rows count for less than their number, so two of them come to between 1 and 2.
+SEEN_TWICE = 1.5
 ENOUGH_ROWS = 10.0
 
 
@@ -36,8 +38,8 @@ def recode(branch: Branch, codes: AnyArray, levels: int, scratch: Scratch) -> tu
     if levels > MANY_LEVELS:
         significant = between > chance * (1 + 2 * np.sqrt(2 / freedom))
         # With fewer rows than this, a level's mean is more noise than effect.
-        least_rows = min(ENOUGH_ROWS, noise * branch.weight / (between - chance))
-        least_rows = least_rows if significant else np.inf
+        needed = noise * branch.weight / (between - chance)
+        least_rows = min(max(needed, SEEN_TWICE), ENOUGH_ROWS) if significant else np.inf
 
     span = _code_levels(seen, missing, least_rows, scratch)
     for row in range(len(codes)):
@@ -57,7 +59,7 @@ def _sum_levels(branch: Branch, codes: AnyArray, missing: np.uint16, scratch: Sc
         scratch.levels_seen[count] = level
         count += np.uint64(sums[level, WEIGHT] == 0)
         sums[level, WEIGHT] += weight
-        sums[level, MOMENT] += branch.moments[row]
+        sums[level, MOMENT] += scratch.moments[row]
         sums[level, SQUARED_WEIGHT] += weight * weight
     return int(np.int64(count))
 

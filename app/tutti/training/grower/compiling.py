@@ -17,7 +17,11 @@ _PART: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cf
 
 
 def stage(function: F) -> F:
-    """A part of the kernel, which LLVM copies into its callers. It may reorder sums, for speed."""
+    """A part of the kernel, which LLVM copies into its callers. It may reorder sums, for speed.
+
+    A loop that sums floats must store nothing. LLVM would choose between its vector and scalar
+    forms by where the arrays lie in memory, and the last digits would vary from run to run.
+    """
     return cast(F, numba.njit(fastmath={"reassoc", "nsz"}, **_PART, **_OPTIONS)(function))
 
 

@@ -18,8 +18,6 @@ from tutti.training.grower.recording import LARGEST_SET, PARTS, VALUES
 from tutti.training.grower.workspace import Bag, Rules, Sapling, Scratch
 from tutti.training.sample import Problem, Sample
 
-__all__ = ["Grower", "Sapling", "warm"]
-
 
 class Grower:
     """Threads may share one: each grows its trees in memory of its own."""
@@ -42,13 +40,12 @@ class Grower:
         bag, scratch, tree = self._workspace()
         while True:
             scratch.random[0], used = seed, np.zeros(len(PARTS), np.int64)
-            problem = self._binned, self._targets, weights, allowed.copy()
-            if grow(*problem, rules, bag, scratch, tree, used):
+            inputs = self._binned, self._targets, weights, allowed.copy()
+            if grow(*inputs, rules, bag, scratch, tree, used):
                 break
             tree = self._memory.tree = tree.enlarged(values=used[VALUES] == len(tree.values))
         nodes, sets, words, values, _ = used
-        lengths = nodes, nodes, nodes, nodes, sets, words, values
-        return Sapling(*(part[:length].copy() for part, length in zip(tree, lengths, strict=True)))
+        return tree.trimmed(nodes, sets, words, values)
 
     def gather(self, saplings: Sequence[Sapling]) -> Trees:
         """The trees end to end. Their pure leaves share one row of values for each class."""

@@ -48,6 +48,7 @@ def grow(
             return False
         branch = _survey(node, bag, depth & 1, start, end, rules.classes, scratch)
         if branch.spread > 0 and depth < rules.max_depth and end - start >= rules.min_split:
+            _fill_moments(branch, rules.classes, scratch)
             split = choose_split(branch, binned, features, constants, rules, scratch)
             if split.cut.gain >= 0:
                 middle = _deal(branch, split, bag, 1 - (depth & 1), start)
@@ -94,13 +95,10 @@ def _survey(
 ) -> Branch:
     """Deviations from a row of the node keep their precision however far the targets are from 0."""
     weights, targets = bag.weights[lane, start:end], bag.targets[lane, start:end]
-    moments = scratch.moments[: len(weights)]
     pivot = targets[below(scratch.random, len(targets)) if classes > 2 else 0]
     weight = moment = squares = 0.0
     for row in range(len(weights)):
-        deviation = np.float64(targets[row] != pivot) if classes else targets[row] - pivot
-        moments[row] = weights[row] * deviation
-        scratch.sweep.weights[row], scratch.sweep.moments[row] = weights[row], moments[row]
+        deviation = _deviation(targets[row], pivot, classes)
         weight += weights[row]
         moment += weights[row] * deviation
         squares += weights[row] * deviation * deviation
@@ -109,8 +107,22 @@ def _survey(
     present = _number_classes(targets, weights, weight, scratch) if classes > 2 and spread else 0
     rows = bag.rows[lane, start:end]
     return Branch(
-        node, rows, weights, targets, moments, pivot, weight, mean, spread, present * (present > 2)
+        node, rows, weights, targets, pivot, weight, mean, spread, present * (present > 2)
     )
+
+
+@stage
+def _deviation(target: float, pivot: float, classes: int) -> float:
+    return np.float64(target != pivot) if classes else target - pivot
+
+
+@stage
+def _fill_moments(branch: Branch, classes: int, scratch: Scratch) -> None:
+    for row in range(len(branch.rows)):
+        weight = branch.weights[row]
+        moment = weight * _deviation(branch.targets[row], branch.pivot, classes)
+        scratch.moments[row] = scratch.sweep.moments[row] = moment
+        scratch.sweep.weights[row] = weight
 
 
 @stage

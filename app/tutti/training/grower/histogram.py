@@ -80,7 +80,7 @@ def _fill(branch: Branch, buckets: Bytes, min_leaf: int, scratch: Scratch) -> No
         for row in range(len(buckets)):
             bucket = buckets[row]
             histogram.weights[bucket] += branch.weights[row]
-            histogram.moments[bucket] += branch.moments[row]
+            histogram.moments[bucket] += scratch.moments[row]
     if min_leaf > 1:
         for row in range(len(buckets)):
             histogram.counts[buckets[row]] += 1
@@ -152,10 +152,11 @@ def _scan_classes(
     for at in range(last):
         added, by_class = histogram.weights[order[at]], order[at] * np.uint32(branch.classes)
         weight += added
-        squares = 0.0
         for slot in range(branch.classes):
             moved = histogram.moments[by_class + np.uint64(slot)] - added * scratch.shares[slot]
             excess[slot] += moved
+        squares = 0.0
+        for slot in range(branch.classes):
             squares += excess[slot] * excess[slot]
         gain = _gain(branch, squares, weight) if at >= first else NO_GAIN
         best_at = at if gain > best else best_at

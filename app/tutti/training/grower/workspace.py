@@ -50,8 +50,6 @@ class Branch(NamedTuple):
     rows: AnyArray
     weights: Vector
     targets: Vector
-    moments: Vector
-    """Weight times deviation, for each row."""
     pivot: float
     weight: float
     mean: float
@@ -131,6 +129,7 @@ class Scratch(NamedTuple):
     """Two lanes: a node's codes for the best feature so far, and for the one on trial."""
     buckets: Bytes
     moments: Vector
+    """Weight times deviation, for each of the node's rows."""
     slots: AnyArray
     """Each row's class, numbered among those in the node, so that absent classes cost nothing."""
     class_slots: Indices
@@ -206,3 +205,15 @@ class Sapling(NamedTuple):
         if values:
             return self._replace(values=np.empty((4 * len(self.values), self.values.shape[1])))
         return self._replace(sets=np.empty(4 * len(self.sets), np.uint64))
+
+    def trimmed(self, nodes: int, sets: int, words: int, values: int) -> "Sapling":
+        """A copy of the part that is written."""
+        return Sapling(
+            self.feature[:nodes].copy(),
+            self.threshold[:nodes].copy(),
+            self.child[:nodes].copy(),
+            self.flags[:nodes].copy(),
+            self.set_ends[:sets].copy(),
+            self.sets[:words].copy(),
+            self.values[:values].copy(),
+        )
