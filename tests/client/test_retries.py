@@ -1,0 +1,131 @@
+"""The client against a server that misbehaves to a script."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.support.commands import closed_port
+from tutti import ApiError, Client, TuttiError, UnreachableError
+
+NOW = "2026-01-01T00:00:00Z"
+JOB = {"id": "job_1", "kind": "training", "status": "queued", "dataset": "d", "created_at": NOW}
+DATASET = {"id": "ds_1", "name": "d", "rows": 1, "columns": [], "notes": [], "created_at": NOW}
+KEY = {"id": "key_1", "name": "k", "role": "predict", "created_at": NOW, "key": "secret"}
+HANG_UP, STALL = "hang up", "stall"
+
+
+class Scripted(BaseHTTPRequestHandler):
+    def answer(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.server.seen.append((self.path, self.headers, body))
+        step = self.server.script.pop(0)
+        if step == STALL:
+            self.server.ended.wait()
+        if step in (STALL, HANG_UP):
+            return
+        status, document = (step, "<h1>Sorry</h1>") if isinstance(step, int) else (200, step)
+        content = json.dumps(document).encode()
+        self.send_response(status)
+        self.send_header("content-length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_POST = do_DELETE = answer  # noqa: N815
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as running:
+        running.seen, running.ended = [], threading.Event()
+        running.url = f"http://127.0.0.1:{running.server_port}"
+        threading.Thread(target=running.serve_forever, args=[0.01]).start()
+        yield running
+        running.ended.set()
+        running.shutdown()
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.url, api_key="secret", retries=2) as connected:
+        yield connected
+
+
+def test_a_job_is_resubmitted_under_one_idempotency_key(server, client):
+    server.script = [HANG_UP, 503, JOB, JOB]
+    for _ in range(2):
+        assert client.train("d", model="m", target="y", wait=False).id == "job_1"
+
+    *retried, fresh = (headers["idempotency-key"] for _, headers, _ in server.seen)
+    assert len(retried) == 3
+    assert len(set(retried)) == 1
+    assert fresh not in retried
+
+
+def test_a_file_is_sent_whole_each_time(server, client, tmp_path):
+    (tmp_path / "d.csv").write_bytes(b"a\n1\n")
+    server.script = [502, DATASET]
+    client.upload(tmp_path / "d.csv")
+    assert [body for _, _, body in server.seen] == [b"a\n1\n"] * 2
+
+
+@pytest.mark.parametrize("fault", [HANG_UP, 503])
+def test_work_that_may_have_been_done_is_not_asked_for_again(server, client, fault):
+    server.script = [fault, KEY]
+    with pytest.raises(TuttiError):
+        client.keys.create("k")
+    assert len(server.seen) == 1
+
+
+def test_any_request_that_was_turned_away_is_sent_again(server, client):
+    server.script = [429, KEY]
+    assert client.keys.create("k").key == "secret"
+
+
+def test_retries_end_with_the_last_refusal_even_from_a_proxy(server, client):
+    server.script = [503, 503, 502, JOB]
+    with pytest.raises(ApiError, match="Sorry") as refusal:
+        client.jobs.get("job_1")
+    assert (refusal.value.status, len(server.seen)) == (502, 3)
+
+
+def test_lists_follow_their_pages(server, client):
+    server.script = [{"items": [JOB], "next": "on"}, {"items": [JOB, JOB], "next": None}]
+    assert len(list(client.jobs.list())) == 3
+    assert [path for path, _, _ in server.seen] == ["/v1/jobs", "/v1/jobs?cursor=on"]
+
+
+def test_silence_ends_at_the_timeout(server):
+    server.script = [STALL]
+    with (
+        Client(server.url, api_key="", timeout=0.05, retries=0) as client,
+        pytest.raises(UnreachableError, match=r"within 0\.05 s"),
+    ):
+        client.jobs.get("job_1")
+
+
+def test_another_program_at_the_url_is_named_as_such(server, client):
+    server.script = [{"hello": "world"}]
+    with pytest.raises(TuttiError, match="Check the URL"):
+        client.jobs.get("job_1")
+
+
+def test_a_refused_download_leaves_the_file_alone(server, client, tmp_path):
+    (tmp_path / "old.csv").write_text("kept")
+    server.script = [404]
+    with pytest.raises(ApiError):
+        client.datasets.download("ds_1", tmp_path / "old.csv")
+    assert (tmp_path / "old.csv").read_text() == "kept"
+
+
+def test_an_absent_service_is_named_without_the_password_in_its_url():
+    with (
+        closed_port() as url,
+        Client(url.replace("//", "//me:hunter2@"), api_key="", retries=0) as client,
+        pytest.raises(UnreachableError, match=f"Cannot reach Tutti at {url} "),
+    ):
+        client.jobs.get("job_1")
