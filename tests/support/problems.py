@@ -7,8 +7,9 @@ import polars as pl
 
 from tutti.plan import resolve_training
 from tutti.settings import Limits
+from tutti.spec.datasets import ReadOptions
 from tutti.spec.training import TrainingRequest
-from tutti.tables import table_of
+from tutti.tables import read_table
 from tutti.training.crew import thread_crew
 from tutti.training.train import train
 
@@ -34,7 +35,7 @@ def mixed_frame(rows=300, classes=2, seed=0, noise=0.3):
 
 def plan_of(frame, versions=None, limits=None, **fields):
     """`versions` maps a model's name to its only version."""
-    table = table_of(frame)
+    table = read_table(frame.write_ipc(None).getvalue(), ReadOptions(), Limits())
     request = TrainingRequest.model_validate({"dataset": "d", "model": "m", "target": "y", **fields})
     found = resolve_training(request, table, limits or Limits(), lambda name, _: (1, versions[name]))
     return found, table

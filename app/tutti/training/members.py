@@ -21,7 +21,7 @@ PREFIX_KINDS = ("random_forest", "extra_trees", "bagging", "adaboost", "gradient
 @dataclass(frozen=True, eq=False)
 class Member:
     spec: Spec
-    """Named, and such that the same sample gives the same member again."""
+    """Named, and resolved as far as all of its fits agree."""
     node: Node
     fold_nodes: tuple[Node, ...] = ()
     answers: Decision | None = None
@@ -29,6 +29,8 @@ class Member:
     truncated: bool = False
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
+    repeatable: bool = True
+    """False if the deadline stopped its fits at different points, which no one spec describes."""
 
     @property
     def name(self) -> str:
@@ -84,7 +86,7 @@ def fit_members(specs: Sequence[Spec], schedule: Schedule, *, refit: bool) -> li
         turn = sample.part().within(max(0.5, 1 - RESERVED_SHARE * (len(trials) - 1 - index)))
         members.append(_member(own, run(in_turns(own, turn), turn), schedule))
         sample.report((index + 1) / len(trials))
-    return members
+    return [member for member in members if member.repeatable] or members[:1]
 
 
 def _trials(spec: Spec, schedule: Schedule, refit: bool) -> list[Trial]:
@@ -109,7 +111,9 @@ def _member(trials: list[Trial], outcomes: list[Outcome], schedule: Schedule) ->
     nodes = [fitted.node for fitted in fits]
     answers = [outcome.answers for outcome in outcomes if outcome.answers is not None]
     cut = [fitted.node.size for fitted in fits if fitted.truncated]
-    if cut and len(fits) > 1 and spec.kind in PREFIX_KINDS and not is_tilted(spec, schedule.sample):
+    uneven = len(fits) > 1 and bool(cut)
+    if uneven and spec.kind in PREFIX_KINDS and not is_tilted(spec, schedule.sample):
+        uneven = False
         # Each fit got as far as its time allowed. Cut to one length, they can be made again.
         spec = spec.model_copy(update={"n_estimators": min(cut)})
         nodes = [node.first(min(*cut, node.size)) for node in nodes]
@@ -123,6 +127,7 @@ def _member(trials: list[Trial], outcomes: list[Outcome], schedule: Schedule) ->
         bool(cut),
         fits[0].notes,
         sum(outcome.seconds for outcome in outcomes),
+        repeatable=not uneven,
     )
 
 
@@ -134,7 +139,7 @@ def average_of(fold_nodes: Sequence[Node], schedule: Schedule) -> Node:
 def notes_of(members: Sequence[Member], asked_for: int) -> tuple[str, ...]:
     notes = dict.fromkeys(note for member in members for note in member.notes)
     dropped = asked_for - len(members)
-    late = [f"The time limit left no room for the last {dropped} of {asked_for} members."]
+    late = [f"The time limit left no room for {dropped} of {asked_for} members."]
     return (*notes, *late * bool(dropped))
 
 

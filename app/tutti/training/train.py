@@ -136,7 +136,11 @@ def _own_threshold(root: Node, positive: int | None) -> float | None:
     """The probability at which the root's labels turn: 0.5, unless it leans."""
     if positive is None:
         return None
-    return 0.5 if root.lean is None else float(root.lean[1 - positive] / root.lean.sum())
+    if root.lean is None:
+        return 0.5
+    # A forest often ties exactly, and a tie goes to the first class whatever rounding does.
+    nudge = 1 + 1e-9 if positive else 1 - 1e-9
+    return float(root.lean[1 - positive] / root.lean.sum()) * nudge
 
 
 def _fitted_rows(sample: Sample) -> Iterator[RowHashes]:

@@ -1,0 +1,75 @@
+"""Boost on every fold at once, and stop where the pooled held-out loss is least.
+
+One count of rounds for all folds costs no rows, as stopping inside each fold would, is far
+steadier on small tables, and leaves a plain spec that gives the same models again.
+"""
+
+import math
+import time
+from dataclasses import replace
+
+from tutti.runtime.metrics import loss
+from tutti.runtime.node import Decision
+from tutti.spec.base import Metric
+from tutti.spec.boosting import GradientBoosting
+from tutti.training.fit import fit
+from tutti.training.gradient_boosting import Booster
+from tutti.training.members import Member, average_of, seeded
+from tutti.training.schedule import WHOLE, Schedule
+
+CHECKS_A_UNIT = 2
+"""How often the loss is read for each unit of learning rate x rounds."""
+PATIENCE_CHECKS, PATIENCE_SHARE = 4, 0.15
+LEAST_GAIN = 2e-4
+LONGEST_STRIDE_SECONDS = 0.15
+COMPILING_SHARE = 0.12
+
+
+def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool) -> Member:
+    started, sample = time.time(), schedule.sample
+    turns = range(len(schedule.folds))
+    threads = max(1, sample.threads // len(turns))
+    clock = sample.within((1 - COMPILING_SHARE) * (len(turns) / (len(turns) + 1.5 * refit)))
+
+    def begin(turn: int) -> Booster:
+        own = replace(seeded(spec, schedule, turn), deadline=math.inf, threads=threads)
+        return Booster(spec, own, sample.take(schedule.folds[turn].test))
+
+    boosters = sample.in_threads(begin, turns)
+    usual = math.ceil(1 / (CHECKS_A_UNIT * spec.learning_rate))
+    rounds, stride, best, least = 0, 1, 1, math.inf
+    while True:
+        before = time.time()
+        reached = _advance(boosters, stride, schedule)
+        rounds = min(rounds + stride, spec.n_estimators)
+        if reached < least * (1 - LEAST_GAIN):
+            best, least = rounds, reached
+        patience = max(PATIENCE_CHECKS * usual, PATIENCE_SHARE * best)
+        if rounds - best >= patience or clock.out_of_time or all(b.finished for b in boosters):
+            break
+        a_round = max(time.time() - before, 1e-6) / stride
+        allowed = min(LONGEST_STRIDE_SECONDS, clock.deadline - time.time())
+        stride = max(1, min(usual, int(allowed / a_round)))
+
+    spec = spec.model_copy(update={"n_estimators": best})
+    nodes = sample.in_threads(lambda booster: booster.compile(best), boosters)
+    node = average_of(nodes, schedule)
+    if refit:
+        node = fit(spec, replace(seeded(spec, schedule, WHOLE), deadline=math.inf)).node
+    answers = schedule.gather(schedule.ask(nodes))
+    return Member(spec, node, tuple(nodes), answers, seconds=time.time() - started)
+
+
+def _advance(boosters: list[Booster], rounds: int, schedule: Schedule) -> float:
+    """The pooled loss after that many more rounds. It is a smooth one, which luck moves least."""
+
+    def step(booster: Booster) -> Decision:
+        booster.advance(rounds)
+        return Decision.of(booster.watched())
+
+    held = schedule.held_sample
+    metric: Metric = (
+        "log_loss" if held.classifies else "mae" if held.problem.metric == "mae" else "rmse"
+    )
+    answers = schedule.gather(schedule.sample.in_threads(step, boosters))
+    return loss(metric, held.y, answers, held.weights)

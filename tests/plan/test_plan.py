@@ -1,0 +1,132 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.support.problems import mixed_frame, plan_of
+from tutti.errors import TuttiError
+from tutti.settings import Limits
+
+FRAME = mixed_frame(60).with_columns(
+    value=pl.col("a") * 2,
+    three=pl.int_range(60) % 3,
+    same=pl.lit(1.0),
+    key=pl.Series([f"K-{row:03}" for row in range(60)]),
+    negative=pl.lit(1.0) - 2 * (pl.int_range(60) == 11),
+)
+FOREST = {"kind": "random_forest"}
+
+
+def nested(depth):
+    return {"kind": "voting", "members": [nested(depth - 1)]} if depth else {"kind": "tree"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "pointer", "words"),
+    [
+        ({"target": "Colour"}, "/target", "Did you mean 'colour'"),
+        ({"target": None}, "/target", "Name the column to predict"),
+        ({"target": "same"}, "/target", "only one value"),
+        ({"target": "key"}, "/target", "60 different values in 60 rows"),
+        ({"task": "regression"}, "/target", "regression cannot predict"),
+        ({"task": "anomaly"}, "/target", "has no target"),
+        ({"features": ["a", "y"]}, "/features/1", "is the target"),
+        ({"features": ["same"]}, "/features", "No column is left"),
+        ({"exclude": ["nope"]}, "/exclude/0", "no column 'nope'"),
+        ({"weight": "negative"}, "/weight", "row 12 holds -1"),
+        ({"weight": "colour"}, "/weight", "of type category"),
+        ({"metric": "rmse"}, "/metric", "does not apply to classification"),
+        ({"positive": "dgo"}, "/positive", "Did you mean 'dog'"),
+        ({"target": "three", "costs": {}}, "/costs", "two classes"),
+        ({"min_precision": 0.9, "validation": {"method": "none"}}, "/min_precision", "held-out"),
+        ({"validation": {"method": "holdout", "folds": 3}}, "/validation/folds", "'kfold' alone"),
+        ({"validation": {"group": "same"}}, "/validation/group", "same group"),
+        ({"validation": {"time": "colour"}}, "/validation/time", "no order in time"),
+        ({"ensemble": FOREST | {"combine": "median"}}, "/ensemble/combine", "is for regression"),
+        ({"ensemble": {"kind": "isolation_forest"}}, "/ensemble/kind", "is for anomaly"),
+        ({"ensemble": FOREST | {"class_weight": {"cow": 2}}}, "/ensemble/class_weight", "'cow'"),
+        ({"ensemble": {"kind": "column", "column": "a"}}, "/ensemble", "only in the 'members'"),
+        ({"ensemble": nested(8)}, "/ensemble", "TUTTI_MAX_SPEC_DEPTH"),
+        (
+            {"ensemble": {"kind": "bagging", "n_estimators": 20_000, "base": FOREST}},
+            "/ensemble",
+            "2,000,000 members",
+        ),
+        (
+            {"ensemble": {"kind": "voting", "members": [FOREST | {"name": "x"}] * 2}},
+            "/ensemble/members",
+            "named 'x'",
+        ),
+        (
+            {"ensemble": {"kind": "voting", "members": [{"kind": "column", "column": "a"}]}},
+            "/ensemble/members/0/column",
+            "probabilities from 0 to 1",
+        ),
+        (
+            {"ensemble": {"kind": "voting", "members": [{"kind": "column", "column": "y"}]}},
+            "/ensemble",
+            "which is the target",
+        ),
+        (
+            {"target": "value", "ensemble": {"kind": "gradient_boosting", "loss": "poisson"}},
+            "/ensemble/loss",
+            "is for counts",
+        ),
+    ],
+)
+def test_what_cannot_work_is_refused_with_its_place(fields, pointer, words):
+    with pytest.raises(TuttiError) as refusal:
+        plan_of(FRAME, **fields)
+    assert (refusal.value.code.status, refusal.value.pointer) == (422, pointer)
+    assert words in refusal.value.detail
+
+
+@pytest.mark.parametrize(
+    ("values", "fields", "task"),
+    [
+        ([10, 20, 30] * 20, {}, "classification"),
+        ([0.5, 1.5] * 30, {}, "classification"),
+        ([0.5, 1.5, 2.5] * 20, {}, "regression"),
+        (list(range(60)), {}, "regression"),
+        ([*range(15), *[1, 2, 3] * 15], {}, "regression"),
+        ([1, 2, 3] * 20, {"metric": "mae"}, "regression"),
+        ([1, 2, 3] * 20, {"ensemble": FOREST | {"combine": "median"}}, "regression"),
+        (list(range(30)) * 2, {"ensemble": {"kind": "naive_bayes"}}, "classification"),
+    ],
+)
+def test_the_task_is_inferred_from_the_target_and_the_request(values, fields, task):
+    assert plan_of(FRAME.with_columns(y=pl.Series(values)), **fields)[0].task == task
+
+
+def test_what_is_left_out_is_told():
+    gaps = FRAME.with_columns(y=pl.when(pl.int_range(60) >= 7).then("y"))
+    plan, _ = plan_of(gaps, exclude=["value"])
+    assert plan.features == ("a", "b", "idle", "colour", "three", "negative")
+    assert plan.rows.tolist() == list(range(7, 60))
+    assert plan.notes == (
+        "7 rows are left out for having no value in 'y'.",
+        "Left out as constant: 'same'.",
+        "Left out as an identifier: 'key'.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "given", "positive"),
+    [(["a", "b", "b"], None, "a"), ([0, 1], None, 1), ([-1, 1], "-1", -1), ([False, True], "false", False)],
+)
+def test_the_positive_class_is_the_rarer_unless_named(labels, given, positive):
+    frame = FRAME.with_columns(y=pl.Series(labels * (60 // len(labels))))
+    plan, _ = plan_of(frame, positive=given)
+    assert plan.classes[plan.target.positive] == positive
+
+
+def test_too_many_classes_name_the_setting():
+    with pytest.raises(TuttiError, match="TUTTI_MAX_CLASSES"):
+        plan_of(FRAME, limits=Limits(max_classes=2), target="three")
+
+
+def test_a_learner_too_slow_for_the_table_is_refused_unless_it_is_given_few_rows():
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(60_000, 2)), schema=["x", "y"])
+    with pytest.raises(TuttiError, match="copes with at most"):
+        plan_of(frame, ensemble={"kind": "svm"})
+    bagged = {"kind": "bagging", "base": {"kind": "svm"}, "max_samples": 1000}
+    assert plan_of(frame, ensemble=bagged)[0].task == "regression"

@@ -1,0 +1,108 @@
+import numpy as np
+import orjson
+import pytest
+import safetensors.numpy
+
+from tests.support.problems import mixed_frame, model_of
+from tutti.errors import Code, TuttiError
+from tutti.runtime import artifact
+
+SMALL = {"n_estimators": 3}
+EVERY_NODE = {
+    "kind": "stacking",
+    "passthrough": True,
+    "members": [
+        {"kind": "random_forest", "max_depth": 3, "balance": True, **SMALL},
+        {"kind": "gradient_boosting", **SMALL},
+        {"kind": "adaboost", **SMALL},
+        {"kind": "mlp", "hidden_layer_sizes": [3], "max_iter": 2},
+        {"kind": "voting", "combine": "majority", "members": [{"kind": "tree"}, {"kind": "knn"}]},
+        {"kind": "linear", "splines": True},
+        {"kind": "svm"},
+        {"kind": "naive_bayes"},
+        {"kind": "column", "column": "theirs"},
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def stored():
+    frame = mixed_frame(60, classes=3)
+    frame = frame.with_columns(theirs=frame["y"].shuffle(seed=0))
+    return artifact.dump(model_of(frame, EVERY_NODE, validation={"method": "none"}))
+
+
+def resealed(arrays):
+    """What somebody who knows the format could send: the checksum is right."""
+    arrays = {name: array for name, array in arrays.items() if name != "checksum"}
+    return safetensors.numpy.save(arrays | {"checksum": np.array([artifact._checksum(arrays)])})
+
+
+def survives(data):
+    """Whether a file is accepted. If it is, it must answer for any floats without a crash."""
+    try:
+        model = artifact.load(data)
+        wild = np.array([np.nan, -1, 0, 1e300, -1e300, 2.0**31, 70])
+        with np.errstate(all="ignore"):
+            model.decide(np.random.default_rng(0).choice(wild, (70, model.background.shape[1])))
+    except TuttiError as error:
+        assert error.code.status == 422  # noqa: PT017
+        return False
+    return True
+
+
+def test_a_loaded_model_is_stored_as_the_same_bytes(stored):
+    assert artifact.dump(artifact.load(stored)) == stored
+
+
+def test_any_flipped_bit_or_lost_tail_is_refused(stored):
+    random = np.random.default_rng(0)
+    for place in random.integers(len(stored), size=150):
+        flipped = stored[:place] + bytes([stored[place] ^ 4]) + stored[place + 1 :]
+        assert not survives(flipped)
+        assert not survives(stored[:place])
+
+
+def test_forged_arrays_are_refused_or_harmless(stored):
+    random = np.random.default_rng(0)
+    originals = safetensors.numpy.load(stored)
+    verdicts = []
+    for name, array in originals.items():
+        if not name.isdigit() or not array.size:
+            continue
+        poked = array.copy()
+        poked.flat[random.integers(array.size)] = np.array(random.choice([-7, 2**30])).astype(array.dtype)
+        for forged in (poked, array[:-1].copy(), array.T.copy(), array.astype(np.float32)):
+            verdicts.append(survives(resealed(originals | {name: forged})))
+    assert 0 < sum(verdicts) < len(verdicts)
+
+
+def places_in(value):
+    keys = value.keys() if isinstance(value, dict) else range(len(value))
+    for key in keys:
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places_in(value[key])
+
+
+def test_a_forged_manifest_is_refused_or_harmless(stored):
+    random = np.random.default_rng(0)
+    arrays = safetensors.numpy.load(stored)
+    manifest = orjson.loads(arrays["manifest"].tobytes())
+    places = [*places_in(manifest["root"]), *places_in(manifest["encoder"])]
+    places += [(manifest["card"], key) for key in manifest["card"]]
+    oddities = [None, -1, 0, 10**6, 2**63, 0.5, "0", "vote", "median", [], {}, True]
+    verdicts = []
+    for holder, key in places:
+        kept, holder[key] = holder[key], oddities[random.integers(len(oddities))]
+        forged = np.frombuffer(orjson.dumps(manifest), np.uint8)
+        holder[key] = kept
+        verdicts.append(survives(resealed(arrays | {"manifest": forged})))
+    assert 0 < sum(verdicts) < len(verdicts)
+
+
+def test_a_newer_format_says_to_upgrade(stored):
+    newer = safetensors.numpy.load(stored) | {"format": np.array([artifact.FORMAT + 1])}
+    with pytest.raises(TuttiError, match="Upgrade Tutti") as refusal:
+        artifact.load(resealed(newer))
+    assert refusal.value.code is Code.INVALID_ARTIFACT
