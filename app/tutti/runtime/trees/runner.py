@@ -13,7 +13,7 @@ from tutti.runtime.trees.sweep_plan import MOST_LEAVES, SweepPlan, count_tests, 
 from tutti.runtime.trees.walk import Routes, walk_sums
 
 # Where a sweep stops being quicker than a walk.
-LEAST_SWEPT_ROWS = 48
+LEAST_SWEPT_ROWS = 32
 MOST_SWEPT_VALUES = 16
 MOST_TESTS_A_TREE = 512
 MOST_LANES_A_TREE = 2

@@ -36,9 +36,10 @@ BEYOND = ~u64(MOST_LEVELS)
 
 WALKERS = 512
 LATER_STEPS = 4
-# A block of rows is large enough to repay fetching each tree, but its keys stay in the cache.
+# A block's keys stay in the cache. Deeper trees do not, and a larger block repays fetching them.
 BLOCK_ROWS = 2048
 BLOCK_KEYS = 2**16
+CACHED_STEPS = 12
 
 # What is known of each walker. Dropping out closes up the first three; END is looked up by NAME.
 PLACE, KEYS, NAME, END = range(4)
@@ -56,7 +57,11 @@ class Routes(NamedTuple):
     @classmethod
     def of(cls, trees: Trees) -> "Routes":
         columns = int(trees.feature.max()) + 1
-        nodes, roots = _lay_out(
+        # NumPy asks for huge pages, but leaves it to us to keep siblings within a cache line.
+        words = np.empty(2 * (len(trees.feature) + len(trees)) + 3, u64)
+        nodes = words[-words.ctypes.data % 32 // 8 :]
+        roots = _lay_out(
+            nodes,
             trees.starts,
             trees.feature,
             trees.threshold,
@@ -86,7 +91,8 @@ def walk_sums(
 ) -> None:
     """Fill `sums` as `TreeRunner.sums` describes. An empty `present` leaves nobody out."""
     slots = 1 + columns * (4 if len(sets) else 2)
-    block = max(1, min(len(x), BLOCK_ROWS, BLOCK_KEYS // slots))
+    larger = min(max(first_steps - CACHED_STEPS, 0), 3)
+    block = max(1, min(len(x), min(BLOCK_ROWS, BLOCK_KEYS // slots) << larger))
     keys = np.empty(block * slots, u64)
     together = min(len(roots), max(1, WALKERS // block))
     walkers = np.zeros((4, block * together + 8), u32)
@@ -100,7 +106,10 @@ def walk_sums(
             trees = range(first, min(first + together, len(roots)))
             count = _set_out(walkers, trees, rows, roots, slots, present)
             _descend(walkers, count, first_steps, nodes, keys, sets)
-            _add_leaves(sums, trees, rows, walkers[END], nodes, values, weights)
+            if len(rows) == 1 and sums.shape[1] == values.shape[1] <= 2:
+                _add_lone_leaves(sums[start], trees, walkers[END], nodes, values, weights)
+            else:
+                _add_leaves(sums, trees, rows, walkers[END], nodes, values, weights)
     for cell in range(len(totals)):
         totals[cell] /= divisor
 
@@ -113,6 +122,7 @@ def _number_key(value: float) -> u64:
 
 @kernel
 def _lay_out(
+    nodes: Words,
     starts: Indices,
     feature: Int32s,
     threshold: Vector,
@@ -120,8 +130,7 @@ def _lay_out(
     flags: Bytes,
     set_starts: Indices,
     columns: int,
-) -> tuple[Words, Indices]:
-    nodes = np.empty(2 * (len(feature) + len(starts)), u64)
+) -> Indices:
     halves = nodes.view(u32)
     roots = np.empty(len(starts) - 1, np.int64)
     for tree in range(len(roots)):
@@ -142,7 +151,7 @@ def _lay_out(
                     cut = u64(first << 32 | min(64 * (end - first), MOST_LEVELS))
             nodes[place], halves[2 * place + 4], halves[2 * place + 5] = cut, slot, left
     nodes[0] = nodes[2] = 0
-    return nodes, roots
+    return roots
 
 
 @kernel
@@ -167,6 +176,11 @@ def _read_keys(keys: Words, slots: int, x: Matrix, rows: range, columns: int) ->
 def _set_out(
     walkers: AnyArray, trees: range, rows: range, roots: Indices, slots: int, present: Mask
 ) -> int:
+    if len(rows) == 1 and len(present) == 0:
+        for name in range(len(trees)):
+            walkers[PLACE, name] = roots[u64(trees.start + name)]
+            walkers[KEYS, name], walkers[NAME, name] = 0, name
+        return len(trees)
     count, name = u64(0), 0
     for tree in trees:
         root = roots[u64(tree)]
@@ -275,3 +289,16 @@ def _add_leaves(
                 for output in range(width):
                     sums[u64(row), u64(column + output)] += weight * values[leaf, output]
         column = 0 if column + width == sums.shape[1] else column + width
+
+
+@kernel
+def _add_lone_leaves(
+    sums: Vector, trees: range, ends: AnyArray, nodes: Words, values: Matrix, weights: Vector
+) -> None:
+    """One row's one or two sums stay in registers, where an addition need not wait for a store."""
+    first, last = sums[0], sums[-1]
+    for name in range(len(trees)):
+        leaf, weight = nodes[ends[name]], weights[u64(trees.start + name)] * (ends[name] != 0)
+        first += weight * values[leaf, 0]
+        last += weight * values[leaf, -1]
+    sums[0], sums[-1] = first, last

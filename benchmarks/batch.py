@@ -1,0 +1,125 @@
+"""Batches in process beside YDF and oneDAL, and what Tutti adds to a LightGBM fit.
+
+Each peer trains its own model, which is then converted, so both sides run the very same trees.
+Peers get float32, which is their best, and Tutti gets the same numbers as float64. One thread.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+
+import lightgbm
+import numpy as np
+import sklearnex
+import ydf
+from sklearnex.ensemble import RandomForestClassifier
+
+from benchmarks.harness import Result, Synthetic, best_of, print_results, synthetic
+from tutti.arrays import AnyArray, Matrix
+from tutti.runtime.node import Node
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.boosted import Boosted
+from tutti.runtime.trees.forest import Forest
+from tutti.spec.boosting import GradientBoosting
+from tutti.training.gradient_boosting import fit_gradient_boosting
+from tutti.training.linked_trees import LinkedTrees, from_scikit_learn
+
+TRAINING_ROWS = 20_000
+BATCH_ROWS = 100_000
+ROUNDS, LEAVES = 300, 31
+
+
+def boosted_batch(train: Synthetic, x: Matrix) -> Result:
+    learner = ydf.GradientBoostedTreesLearner(
+        label="y",
+        num_trees=ROUNDS,
+        growing_strategy="BEST_FIRST_GLOBAL",
+        max_num_nodes=LEAVES,
+        max_depth=-1,
+        early_stopping="NONE",
+        validation_ratio=0.0,
+    )
+    table = dict(zip(train.names, train.x.T, strict=True)) | {"y": train.y.astype(int)}
+    model = learner.train(table, verbose=0)
+    names = [column.name for column in model.data_spec().columns]
+    columns = [train.names.index(name) if name != "y" else -1 for name in names]
+    trees = Trees.concatenate([_from_ydf(tree.root, columns) for tree in model.iter_trees()])
+    assert len(trees.values) == ROUNDS * LEAVES
+    node = Boosted(trees, float(model.initial_predictions()[0]), "logistic", np.arange(2), 2)
+    batch = dict(zip(train.names, x.T.astype(np.float32, order="C"), strict=True))
+    work = f"Batch: {ROUNDS} boosted trees of {LEAVES} leaves"
+    return _race(work, node, x, "YDF", lambda: model.predict(batch, num_threads=1))
+
+
+def _from_ydf(root: ydf.tree.AbstractNode, columns: list[int]) -> Trees:
+    splits: list[list[float]] = []
+    values: list[list[float]] = []
+
+    def link(node: ydf.tree.AbstractNode) -> int:
+        if node.is_leaf:
+            values.append([node.value.value])
+            return -len(values)
+        number, test = len(splits), node.condition
+        splits.append([columns[test.attribute], np.nextafter(test.threshold, -np.inf)])
+        splits[number] += [link(node.neg_child), link(node.pos_child)]
+        return number
+
+    link(root)
+    table = np.array(splits)
+    feature, left, right = table[:, [0, 2, 3]].T.astype(np.int64)
+    flags, count = np.zeros_like(feature), np.array([len(splits)])
+    return LinkedTrees(count, feature, table[:, 1], flags, left, right, np.array(values)).stored()
+
+
+def forest_batch(train: Synthetic, x: Matrix) -> Result:
+    model = RandomForestClassifier(100, random_state=0, n_jobs=1)
+    model.fit(train.x.astype(np.float32), train.y)
+    columns = np.arange(x.shape[1])
+    parts = []
+    for tree in model.estimators_:
+        counts = tree.tree_.value[:, 0]
+        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+        parts.append(from_scikit_learn(tree.tree_, columns, shares))
+    node = Forest(np.ones(len(parts)), "average", Trees.concatenate(parts))
+    batch = x.astype(np.float32)
+    with sklearnex.config_context(assume_finite=True):
+        work = "Batch: a forest of 100 deep trees"
+        return _race(work, node, x, "oneDAL", lambda: model.predict_proba(batch)[:, 1])
+
+
+def _race(work: str, node: Node, x: Matrix, peer: str, predict: Callable[[], AnyArray]) -> Result:
+    node.check(x.shape[1])
+    np.testing.assert_allclose(node.predict(x)[:, 1], predict(), atol=1e-4)
+    ours, theirs = (1e6 * seconds / len(x) for seconds in best_of(lambda: node.predict(x), predict))
+    return Result(work, "µs a row", ours, peer, theirs, 2.5)
+
+
+def boosting_fit(train: Synthetic) -> Result:
+    spec = GradientBoosting(n_estimators=ROUNDS, max_leaf_nodes=LEAVES)
+    settings = {"objective": "binary", "num_leaves": LEAVES, "num_threads": 1, "verbosity": -1}
+    ours, theirs = best_of(
+        lambda: fit_gradient_boosting(spec, train.sample()),
+        lambda: lightgbm.train(settings, lightgbm.Dataset(train.x, train.y), ROUNDS),
+    )
+    return Result(f"Fit and compile {ROUNDS} boosted trees", "s", ours, "LightGBM", theirs, 1 / 1.1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cpu", help="compile Tutti's kernels for this processor, say haswell")
+    if cpu := parser.parse_args().cpu:
+        # Numba reads its target at import. Empty features stop it from adding the host's.
+        with tempfile.TemporaryDirectory() as cache:
+            target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": cache}
+            command = [sys.executable, "-m", "benchmarks.batch"]
+            sys.exit(subprocess.call(command, env=os.environ | target))
+    train, test = synthetic(TRAINING_ROWS + BATCH_ROWS).split(TRAINING_ROWS)
+    x = test.x.astype(np.float32).astype(np.float64)
+    print_results([boosted_batch(train, x), forest_batch(train, x), boosting_fit(train)])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,244 @@
+import builtins
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import lightgbm
+import numpy as np
+import pytest
+
+from tests.support.stored_trees import edge_rows
+from tutti.encoding.feature import Feature
+from tutti.errors import TuttiError
+from tutti.runtime.trees.boosted import Boosted
+from tutti.spec.boosting import GradientBoosting
+from tutti.training.gradient_boosting import Booster, fit_gradient_boosting
+from tutti.training.gradient_boosting.model_text import read_trees
+from tutti.training.sample import Problem, Sample
+
+LOSSES = ["squared_error", "absolute_error", "huber", "quantile", "poisson"]
+
+
+def sample_of(x, y, classes=0, levels=0, metric=None):
+    """With `levels`, the first column is a category."""
+    features = [Feature(f"x{at}", f"x{at}") for at in range(x.shape[1])]
+    if levels:
+        features[0] = Feature("c", "c", "category", levels)
+    problem = Problem(
+        x,
+        np.asarray(y, np.float64),
+        "classification" if classes else "regression",
+        tuple(features),
+        tuple(range(classes)),
+        metric=metric or ("log_loss" if classes else "rmse"),
+    )
+    return Sample.whole(problem)
+
+
+def mixed(rows=600, classes=0, levels=8, noise=0.3):
+    """A category, a number with gaps, a whole number that is often 0, and two plain numbers."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(rows, 5))
+    x[:, 0], x[:, 2] = random.integers(levels, size=rows), x[:, 2].round()
+    y = (x[:, 0] % 3 == 0) + x[:, 1] + np.sign(x[:, 2]) + noise * random.normal(size=rows)
+    x[random.random(rows) < 0.1, :2] = np.nan
+    if classes:
+        y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))
+    return sample_of(x, y, classes, levels)
+
+
+def fit(sample, **fields):
+    fitted = fit_gradient_boosting(GradientBoosting(**fields), sample)
+    assert fitted.node.check(sample.problem.x.shape[1]) == sample.problem.outputs
+    return fitted
+
+
+def answers(sample, **fields):
+    return fit(sample, **fields).node.predict(sample.problem.x)
+
+
+@pytest.mark.parametrize(("classes", "levels"), [(0, 4), (0, 100), (3, 40)])
+def test_compiled_trees_equal_lightgbm_at_thresholds_gaps_and_unseen_levels(classes, levels):
+    sample = mixed(1500, classes, levels)
+    settings = {"verbosity": -1, "num_threads": 1, "min_data_per_group": 5, "cat_smooth": 1}
+    settings |= {"objective": "multiclass", "num_class": 3} if classes else {}
+    data = lightgbm.Dataset(sample.problem.x, sample.y, categorical_feature=[0])
+    model = lightgbm.train(settings, data, 15)
+    trees = read_trees(model.model_to_string(), np.arange(5), 1.0)
+    outputs = classes or 1
+    node = Boosted(trees, 0.0, "softmax" if classes else "identity", np.arange(outputs), outputs)
+    node.check(5)
+
+    x = edge_rows(trees, 4000)
+    x[:, 0] = np.random.default_rng(0).choice([*range(levels + 70), np.nan, -1, 1e9], len(x))
+    x[::4, 2] = np.resize([-1, 1, -0.99, 0.99, -1.01, 1.01], 1000) * float(np.float32(1e-35))
+    expected = model.predict(x, num_threads=1).reshape(len(x), -1)
+    np.testing.assert_allclose(node.predict(x), expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("pair", [(1.8, 2.0), (16777218, 16777220), (1.7e9, 1.7e9 + 1)])
+def test_a_stump_separates_values_that_are_close(pair):
+    sample = sample_of(np.array(pair, np.float64)[:, None], [0, 1])
+    np.testing.assert_allclose(
+        answers(sample, n_estimators=1, learning_rate=1), [[0], [1]], atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("loss", LOSSES[:4])
+def test_a_small_signal_on_a_large_offset_is_recovered(loss):
+    x = np.random.default_rng(0).random((400, 1))
+    predicted = answers(sample_of(x, 1e8 + x[:, 0]), loss=loss)
+    assert np.abs(predicted - 1e8 - x).mean() < 0.01
+
+
+@pytest.mark.parametrize("categories", ["partition", "one_hot"])
+def test_thirty_rows_are_enough_to_learn_a_category(categories):
+    levels = np.arange(30.0) % 10
+    sample = sample_of(levels[:, None], levels % 2, classes=2, levels=10)
+    np.testing.assert_array_equal(answers(sample, categories=categories).argmax(axis=1), sample.y)
+
+
+def test_one_hot_splits_take_one_level():
+    trees = fit(mixed(), n_estimators=10, categories="one_hot").node.trees
+    assert set(np.bitwise_count(trees.sets)) == {1}
+
+
+@pytest.mark.parametrize("loss", ["huber", "absolute_error"])
+def test_robust_losses_do_not_chase_outliers(loss):
+    clean = mixed(1000)
+    y = clean.y.copy()
+    y[::25] += 1e12
+    predicted = answers(sample_of(clean.problem.x, y, levels=8), loss=loss)[:, 0]
+    assert np.abs(predicted - clean.y).mean() < 0.35 * clean.y.std()
+
+
+def test_quantile_loss_covers_its_share():
+    sample = mixed(1500, noise=1)
+    predicted = answers(sample, loss="quantile", quantile=0.9, max_leaf_nodes=4)[:, 0]
+    assert (sample.y <= predicted).mean() == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e12])
+def test_poisson_loss_finds_rates_in_any_unit(unit):
+    x = np.arange(2000.0)[:, None] % 2
+    counts = np.random.default_rng(0).poisson(0.5 + 6 * x[:, 0])
+    predicted = answers(sample_of(x, counts * unit), loss="poisson", n_estimators=150)
+    rates = [counts[0::2].mean(), counts[1::2].mean()]
+    np.testing.assert_allclose(predicted[:2, 0] / unit, rates, rtol=0.02)
+
+
+def test_a_very_rare_class_does_not_throw_the_fit_out():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(40_000, 3))
+    y = random.random(len(x)) < 0.0004 * np.exp(1.5 * x[:, 0])
+    sample = sample_of(x, y, classes=2).take(np.arange(20_000))
+    risks = answers(sample, n_estimators=30)[20_000:, 1]
+    assert risks.mean() < 2 * y.mean()
+    assert np.median(risks[y[20_000:]]) > 2 * np.median(risks)
+
+
+@pytest.mark.parametrize("seen", [[2], [0, 3], [0, 2, 3]])
+def test_classes_that_the_sample_lacks_keep_an_empty_column(seen):
+    whole = mixed(classes=4)
+    predicted = answers(whole.take(np.flatnonzero(np.isin(whole.y, seen))), n_estimators=10)
+    assert np.flatnonzero(predicted.sum(axis=0)).tolist() == seen
+    np.testing.assert_allclose(predicted.sum(axis=1), 1)
+
+
+def test_weights_decide_between_rows_that_look_alike():
+    sample = sample_of(np.arange(200.0)[:, None] // 100, np.arange(200) % 2, classes=2)
+    weighted = replace(sample, weights=np.where(sample.y, 3e-9, 1e-9))
+    np.testing.assert_allclose(answers(weighted)[:, 1], 0.75, atol=1e-6)
+
+
+def test_only_the_given_columns_are_read():
+    trees = fit(replace(mixed(), columns=np.array([0, 2])), n_estimators=10).node.trees
+    assert set(trees.feature) == {-1, 0, 2}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("cell", [np.nan, 1.0])
+def test_columns_that_never_vary_give_a_constant(loss, cell):
+    sample = sample_of(np.full((3, 2), cell), [1, 2, 3], levels=2)
+    predicted = answers(sample, loss=loss, subsample=0.1, max_features=0.1, n_estimators=10**6)
+    np.testing.assert_allclose(predicted, 2, rtol=1e-6)
+
+
+RANDOMISED = {"n_estimators": 12, "subsample": 0.6, "max_features": 0.7, "extra_trees": True}
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_the_seed_decides_the_model_and_the_thread_count_does_not(classes):
+    sample = mixed(3000, classes)
+    first = answers(sample, **RANDOMISED)
+    np.testing.assert_array_equal(answers(replace(sample, threads=2), **RANDOMISED), first)
+    assert not np.array_equal(answers(replace(sample, seed=1), **RANDOMISED), first)
+
+
+def test_subsample_draws_rows():
+    assert not np.array_equal(*(answers(mixed(), n_estimators=3, subsample=s) for s in (0.5, 1.0)))
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "accuracy", "roc_auc"])
+def test_early_stopping_keeps_the_best_round_and_its_spec_gives_it_again(metric):
+    noisy = mixed(1000, classes=2, noise=1.5)
+    sample = Sample.whole(replace(noisy.problem, metric=metric))
+    fitted = fit(sample, n_estimators=2000, early_stopping=True, validation_fraction=0.3)
+    assert 3 < fitted.node.size == fitted.spec.n_estimators < 100
+    assert not fitted.truncated
+    again = fit_gradient_boosting(fitted.spec, sample).node
+    np.testing.assert_array_equal(again.predict(sample.full_x), fitted.node.predict(sample.full_x))
+
+
+def test_too_few_rows_to_hold_out_are_noted():
+    fitted = fit(mixed(20), n_estimators=5, early_stopping=True)
+    assert "too few rows" in fitted.notes[0]
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_a_deadline_keeps_the_rounds_so_far(early_stopping):
+    shares = []
+    sample = replace(mixed(), deadline=time.time(), advance=shares.append)
+    fitted = fit(sample, n_estimators=100_000, early_stopping=early_stopping)
+    assert fitted.truncated
+    assert fitted.spec.n_estimators == fitted.node.size == 1
+    assert shares == [1e-5]
+
+
+@pytest.mark.parametrize(
+    ("classes", "fields"),
+    [
+        (3, RANDOMISED),
+        (0, RANDOMISED | {"loss": "huber"}),
+        (2, {"n_estimators": 12, "max_features": 0.2, "min_samples_leaf": 185}),
+    ],
+    ids=["classes", "own gradients", "some rounds find no split"],
+)
+def test_a_booster_advanced_from_other_threads_equals_a_plain_fit(classes, fields, capfd):
+    whole = mixed(classes=classes)
+    train, watch = whole.take(np.arange(400)), whole.take(np.arange(400, 600))
+    booster = Booster(GradientBoosting(**fields), train, watch)
+    watched = {}
+    while not booster.finished:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(booster.advance, 5).result()
+        watched[booster.rounds] = booster.watched()
+    assert list(watched) == [5, 10, 12]
+    for rounds, outputs in watched.items():
+        plain = fit(train, **fields | {"n_estimators": rounds}).node.predict(watch.full_x)
+        np.testing.assert_array_equal(booster.compile(rounds).predict(watch.full_x), plain)
+        np.testing.assert_allclose(outputs, plain, atol=1e-12)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_missing_openmp_library_is_named_with_its_fix(monkeypatch):
+    real = builtins.__import__
+
+    def without_openmp(name, *arguments, **options):
+        if name == "lightgbm":
+            raise OSError("libgomp.so.1: cannot open shared object file")
+        return real(name, *arguments, **options)
+
+    monkeypatch.setattr(builtins, "__import__", without_openmp)
+    with pytest.raises(TuttiError, match="apt-get install libgomp1"):
+        fit(mixed())
