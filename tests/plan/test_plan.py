@@ -111,7 +111,12 @@ def test_what_is_left_out_is_told():
 
 @pytest.mark.parametrize(
     ("labels", "given", "positive"),
-    [(["a", "b", "b"], None, "a"), ([0, 1], None, 1), ([-1, 1], "-1", -1), ([False, True], "false", False)],
+    [
+        (["a", "b", "b"], None, "a"),
+        ([0, 1], None, 1),
+        ([-1, 1], "-1", -1),
+        ([False, True], "false", False),
+    ],
 )
 def test_the_positive_class_is_the_rarer_unless_named(labels, given, positive):
     frame = FRAME.with_columns(y=pl.Series(labels * (60 // len(labels))))

@@ -71,7 +71,9 @@ def test_forged_arrays_are_refused_or_harmless(stored):
         if not name.isdigit() or not array.size:
             continue
         poked = array.copy()
-        poked.flat[random.integers(array.size)] = np.array(random.choice([-7, 2**30])).astype(array.dtype)
+        poked.flat[random.integers(array.size)] = np.array(random.choice([-7, 2**30])).astype(
+            array.dtype
+        )
         for forged in (poked, array[:-1].copy(), array.T.copy(), array.astype(np.float32)):
             verdicts.append(survives(resealed(originals | {name: forged})))
     assert 0 < sum(verdicts) < len(verdicts)

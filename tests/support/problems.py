@@ -36,8 +36,12 @@ def mixed_frame(rows=300, classes=2, seed=0, noise=0.3):
 def plan_of(frame, versions=None, limits=None, **fields):
     """`versions` maps a model's name to its only version."""
     table = read_table(frame.write_ipc(None).getvalue(), ReadOptions(), Limits())
-    request = TrainingRequest.model_validate({"dataset": "d", "model": "m", "target": "y", **fields})
-    found = resolve_training(request, table, limits or Limits(), lambda name, _: (1, versions[name]))
+    request = TrainingRequest.model_validate(
+        {"dataset": "d", "model": "m", "target": "y", **fields}
+    )
+    found = resolve_training(
+        request, table, limits or Limits(), lambda name, _: (1, versions[name])
+    )
     return found, table
 
 

@@ -14,7 +14,11 @@ from tutti.runtime import artifact
 
 def spec_from(draw, depth, classifies):
     tilt = {"class_weight": "balanced"} if classifies and draw.random() < 0.15 else {}
-    rule = {"combine": draw.choice(["average"] + (["plurality", "majority"] if classifies else ["median"]))}
+    rule = {
+        "combine": draw.choice(
+            ["average"] + (["plurality", "majority"] if classifies else ["median"])
+        )
+    }
     few = {"n_estimators": draw.choice([1, 2, 3])}
     balance = {"balance": classifies and draw.random() < 0.3}
     if depth == 0 or draw.random() < 0.2:
@@ -35,9 +39,17 @@ def spec_from(draw, depth, classifies):
     return draw.choice(
         [
             {"kind": "bagging", "base": [one, other], "max_samples": draw.choice([1, 0.5, None])}
-            | few | rule | balance | tilt,
+            | few
+            | rule
+            | balance
+            | tilt,
             {"kind": "adaboost", "base": one, **few, **tilt},
-            {"kind": "voting", "members": [one, other], "weights": [draw.choice([0, 1]), 2], **rule},
+            {
+                "kind": "voting",
+                "members": [one, other],
+                "weights": [draw.choice([0, 1]), 2],
+                **rule,
+            },
             {"kind": "blending", "calibrate": draw.random() < 0.5, **team, **rule},
             {"kind": "stacking", "meta": other, "passthrough": draw.random() < 0.5, **team},
         ]
@@ -71,7 +83,9 @@ def test_a_planned_job_ends_in_a_model(seed):
         "task": "classification" if classifies else "regression",
         "metric": draw.choice(["log_loss", "f1", "roc_auc"] if classifies else ["rmse", "mae"]),
         "weight": draw.choice([None, None, "w"]),
-        "validation": draw.choice([{}, {"method": "holdout"}, {"folds": 2, "group": "key"}, {"time": "key"}]),
+        "validation": draw.choice(
+            [{}, {"method": "holdout"}, {"folds": 2, "group": "key"}, {"time": "key"}]
+        ),
     }
     try:
         plan_of(frame, ensemble=spec, **fields)

@@ -6,7 +6,11 @@ import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of
 
-TEAM = [{"kind": "random_forest", "n_estimators": 10}, {"kind": "gradient_boosting", "n_estimators": 10}, {"kind": "linear"}]
+TEAM = [
+    {"kind": "random_forest", "n_estimators": 10},
+    {"kind": "gradient_boosting", "n_estimators": 10},
+    {"kind": "linear"},
+]
 
 
 @pytest.mark.parametrize("kind", ["voting", "blending", "stacking"])
@@ -22,7 +26,10 @@ def test_a_class_with_fewer_rows_than_folds_keeps_its_column(kind, counts, folds
 
 def test_a_stack_passes_a_text_column_through():
     frame = mixed_frame(200)
-    remarks = [f"case {row} is {'barking' if y == 'dog' else 'purring'} at us" for row, y in enumerate(frame["y"])]
+    remarks = [
+        f"case {row} is {'barking' if y == 'dog' else 'purring'} at us"
+        for row, y in enumerate(frame["y"])
+    ]
     spec = {"kind": "stacking", "members": [{"kind": "tree"}], "passthrough": True}
     model = model_of(frame.select("idle", "y", remark=pl.Series(remarks)), spec)
     assert model.card.metrics["accuracy"] > 0.95
@@ -88,7 +95,9 @@ def test_a_time_limit_keeps_what_is_fitted_and_the_resolved_spec_repeats_it(spec
 def test_detectors_vote_on_anomalies():
     random = np.random.default_rng(0)
     frame = pl.DataFrame(np.vstack([random.normal(size=(495, 3)), random.normal(9, 3, (5, 3))]))
-    detectors = [{"kind": "isolation_forest", "contamination": share} for share in (0.01, 0.02, 0.2)]
+    detectors = [
+        {"kind": "isolation_forest", "contamination": share} for share in (0.01, 0.02, 0.2)
+    ]
     spec = {"kind": "voting", "members": detectors, "combine": "majority"}
     model = model_of(frame, spec, target=None)
     flagged = answers(model, frame).labels

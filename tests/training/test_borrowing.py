@@ -17,7 +17,9 @@ def version(name):
 
 def test_teams_that_worked_apart_get_their_best_combination():
     y, *noise = np.random.default_rng(0).normal(size=(4, 4000))
-    frame = pl.DataFrame({"y": y, "good": y + noise[0] / 2, "fair": y + noise[1], "lost": 9 * noise[2]})
+    frame = pl.DataFrame(
+        {"y": y, "good": y + noise[0] / 2, "fair": y + noise[1], "lost": 9 * noise[2]}
+    )
     model = model_of(frame, {"kind": "blending", "members": columns("good", "fair", "lost")})
     # Independent errors are best weighed by their inverse variances.
     weights = {member.name: member.weight for member in model.card.members}
@@ -33,12 +35,19 @@ def test_a_members_column_is_required_and_hidden_from_other_members():
         answers(model, frame.drop("oracle"))
 
 
-@pytest.mark.parametrize("labels", [["cat", "dog", "eel"], [10, 20, 30], [0, 1], [-1, 1], [False, True]])
+@pytest.mark.parametrize(
+    "labels", [["cat", "dog", "eel"], [10, 20, 30], [0, 1], [-1, 1], [False, True]]
+)
 def test_columns_of_labels_vote(labels):
     picks = np.random.default_rng(0).integers(len(labels), size=(3, 90))
     truth, wrong, other = ([labels[pick] for pick in row] for row in picks)
     frame = pl.DataFrame({"y": truth, "a": truth, "b": wrong, "c": other})
-    spec = {"kind": "voting", "members": columns(*"abc"), "weights": [3, 1, 1], "combine": "majority"}
+    spec = {
+        "kind": "voting",
+        "members": columns(*"abc"),
+        "weights": [3, 1, 1],
+        "combine": "majority",
+    }
     model = artifact.load(artifact.dump(model_of(frame, spec)))
     assert [model.card.classes[label] for label in answers(model, frame).labels] == truth
 
@@ -72,7 +81,9 @@ def versions(old):
 
 def test_versions_are_combined_without_refitting(versions):
     new = mixed_frame(200, seed=1).select("y", "colour", "idle", "b", "a")
-    model = model_of(new, {"kind": "voting", "members": [*map(version, versions)]}, versions=versions)
+    model = model_of(
+        new, {"kind": "voting", "members": [*map(version, versions)]}, versions=versions
+    )
     mean = np.mean([answers(member, new).outputs for member in versions.values()], axis=0)
     np.testing.assert_allclose(answers(artifact.load(artifact.dump(model)), new).outputs, mean)
     assert [member.version for member in model.card.ensemble.members] == [1, 1]
@@ -107,4 +118,6 @@ def test_a_version_inside_a_version_still_knows_its_rows(old, versions):
 
 def test_a_version_must_do_the_same_task(versions):
     with pytest.raises(TuttiError, match="same task and classes"):
-        plan_of(mixed_frame(50, 3), versions, ensemble={"kind": "voting", "members": [version("deep")]})
+        plan_of(
+            mixed_frame(50, 3), versions, ensemble={"kind": "voting", "members": [version("deep")]}
+        )

@@ -15,7 +15,9 @@ GOOD, POOR = {"kind": "linear"}, {"kind": "tree"}
 def compared(live, frame, spec):
     plan, table = plan_of(frame, ensemble=spec)
     with thread_crew(1) as crew:
-        trained = train(plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=id)
+        trained = train(
+            plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=id
+        )
     return compare(trained, live, 1, table, plan)
 
 

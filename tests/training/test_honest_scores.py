@@ -78,7 +78,9 @@ def test_a_stack_under_time_only_looks_back(validation):
     # Were the meta-learner to see the future, changing the last days would change earlier answers.
     altered = frame.with_columns(y=pl.when(pl.Series(days >= 55)).then(-pl.col("y")).otherwise("y"))
     other = trained_on(altered, SPECS["stacking"], validation={"time": "day", **validation})
-    np.testing.assert_array_equal(other.evidence.decision.outputs, trained.evidence.decision.outputs)
+    np.testing.assert_array_equal(
+        other.evidence.decision.outputs, trained.evidence.decision.outputs
+    )
     assert not any("trend" in feature.name for feature in trained.model.encoder.features)
 
 

@@ -78,7 +78,12 @@ def test_costs_move_the_threshold_and_not_the_probabilities():
 
 @pytest.mark.parametrize("method", ["kfold", "holdout"])
 def test_a_precision_floor_holds_on_fresh_rows(method):
-    model = model_of(rare(20_000, 4000, shift=0.8), {"kind": "linear"}, min_precision=0.85, validation={"method": method})
+    model = model_of(
+        rare(20_000, 4000, shift=0.8),
+        {"kind": "linear"},
+        min_precision=0.85,
+        validation={"method": method},
+    )
     scores, _ = on_fresh_rows(model, rare(50_000, 10_000, seed=1, shift=0.8))
     assert scores["precision"] == pytest.approx(0.85, abs=0.04)
     assert model.card.metrics["precision"] == pytest.approx(0.85, abs=0.04)

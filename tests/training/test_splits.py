@@ -12,7 +12,9 @@ def sample_of(labels, **structure):
     labels = np.asarray(labels, float)
     classes = tuple(range(int(labels.max()) + 1))
     x = np.zeros((len(labels), 1))
-    return Sample.whole(Problem(x, labels, "classification", (Feature("a", "a"),), classes, **structure))
+    return Sample.whole(
+        Problem(x, labels, "classification", (Feature("a", "a"),), classes, **structure)
+    )
 
 
 def test_folds_partition_the_rows_and_share_each_class_evenly():

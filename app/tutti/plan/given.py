@@ -73,9 +73,8 @@ def read_given(
     alternative = (
         "probabilities from 0 to 1" if len(classes) == 2 else "be a map of class to column"
     )
-    raise refuse(
-        f"labels ({listed(classes)}), or {alternative}; it has {listed(cells.unique().sort()[:4].to_list())}"
-    )
+    found = listed(cells.unique().sort()[:4].to_list())
+    raise refuse(f"labels ({listed(classes)}), or {alternative}; it has {found}")
 
 
 def check_direction(members: list[GivenColumns], table: Table, used: Rows, target: Target) -> None:
@@ -95,8 +94,8 @@ def check_direction(members: list[GivenColumns], table: Table, used: Rows, targe
         positive, other = target.classes[target.positive], target.classes[1 - target.positive]
         raise TuttiError(
             Code.INVALID_SPEC,
-            f"Column {quoted(columns[0].names[0])} is read as the probability of {quoted(positive)}, "
-            f"the rarer class, but it is higher for {quoted(other)}. Say which class it is for in "
-            "'positive'.",
+            f"Column {quoted(columns[0].names[0])} is read as the probability of "
+            f"{quoted(positive)}, the rarer class, but it is higher for {quoted(other)}. "
+            "Say which class it is for in 'positive'.",
             "/positive",
         )

@@ -20,14 +20,15 @@ from tutti.spec.ensembles import Auto, ColumnMember, Spec, VersionMember, walk
 from tutti.spec.training import Question, TrainingRequest
 from tutti.tables import Table
 
-Q = TypeVar("Q", bound=Question, covariant=True)
+Q = TypeVar("Q", bound=Question)
+Q_co = TypeVar("Q_co", bound=Question, covariant=True)
 
 AUTO_SECONDS = 60.0
 
 
 @dataclass(frozen=True, eq=False)
-class Plan(Generic[Q]):
-    question: Q
+class Plan(Generic[Q_co]):
+    question: Q_co
     """With the task, the metric and members' versions written out."""
     spec: Spec
     used: Rows

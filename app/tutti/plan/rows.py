@@ -32,13 +32,13 @@ def choose_rows(question: Question, table: Table) -> Rows:
     kept, notes = np.ones(table.frame.height, np.bool_), []
     for name, pointer in needed.items():
         present = _cells(table, name, pointer).is_not_null().to_numpy()
-        if lost := np.count_nonzero(kept & ~present):
+        if lost := int((kept & ~present).sum()):
             notes.append(f"{_count(lost)} left out for having no value in {quoted(name)}.")
         kept &= present
     weights = np.ones(len(kept))
     if question.weight is not None:
         weights = _weights(table, question.weight, kept)
-        if lost := np.count_nonzero(kept & (weights == 0)):
+        if lost := int((kept & (weights == 0)).sum()):
             notes.append(f"{_count(lost)} left out for having a weight of 0.")
         kept &= weights > 0
     positions = np.flatnonzero(kept)
@@ -85,7 +85,7 @@ def _weights(table: Table, name: str, kept: Mask) -> Vector:
         found = f"row {faulty[0] + 1} " + ("is empty" if np.isnan(value) else f"holds {value:g}")
     raise TuttiError(
         Code.INVALID_VALUE,
-        f"Column {quoted(name)} gives row weights, but {found}. Give every row a number of 0 or more.",
+        f"Column {quoted(name)} gives row weights, but {found}. Give each row 0 or more.",
         "/weight",
     )
 

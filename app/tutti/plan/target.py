@@ -37,7 +37,7 @@ class Target:
         """Rows in each class; for other tasks, the rows."""
         if self.task != "classification":
             return [len(self.y)]
-        return np.bincount(self.y.astype(np.int64)).tolist()
+        return [int(rows) for rows in np.bincount(self.y.astype(np.int64))]
 
 
 def infer_task(question: Question, spec: Spec, table: Table, used: Rows) -> Task:
@@ -92,8 +92,8 @@ def read_target(question: Question, task: Task, table: Table, used: Rows, limits
         return _values(name, cells)
     if distinct == len(cells) > 2 or distinct > max(SOME_VALUES, 0.9 * len(cells)):
         raise _unfit(
-            f"The target {quoted(name)} has {distinct} different values in {len(cells)} rows, as an "
-            "identifier does, so no class can be learned. Name a column whose values repeat"
+            f"The target {quoted(name)} has {distinct} different values in {len(cells)} rows, as "
+            "an identifier does, so no class can be learned. Name a column whose values repeat"
             + (", or set 'task' to 'regression'." if column.type == "number" else ".")
         )
     if distinct > limits.max_classes:
@@ -110,7 +110,10 @@ def read_target(question: Question, task: Task, table: Table, used: Rows, limits
     else:
         positive = int(places.mean() <= 0.5)
     guessed = question.task is None and column.type == "number" and len(classes) > 2
-    note = f"The target's values {listed(classes)} are taken as classes. If they are amounts, set 'task' to 'regression'."
+    note = (
+        f"The target's values {listed(classes)} are taken as classes. "
+        "If they are amounts, set 'task' to 'regression'."
+    )
     return Target(task, places.astype(np.float64), tuple(classes), positive, (note,) * guessed)
 
 

@@ -68,6 +68,7 @@ def fold_notes(scheme: Scheme, used: Rows, target: Target) -> Iterator[str]:
     ]
     if scarce and target.task == "classification":
         yield (
-            f"Classes with fewer than {folds} rows ({listed(scarce)}) are spread over as many folds "
-            "as they can fill. They keep their probability columns, but their scores rest on few rows."
+            f"Classes with fewer than {folds} rows ({listed(scarce)}) are spread over as many "
+            "folds as they can fill. They keep their probability columns, but their scores rest "
+            "on few rows."
         )

@@ -51,7 +51,7 @@ def _checksum(arrays: dict[str, AnyArray]) -> int:
     checksum = 0
     for name, array in sorted(arrays.items()):
         checksum = zlib.crc32(f"{name}{array.dtype.str}{array.shape}".encode(), checksum)
-        checksum = zlib.crc32(array.ravel().view(np.uint8), checksum)
+        checksum = zlib.crc32(array.ravel().view(np.uint8).data, checksum)
     return checksum
 
 

@@ -26,7 +26,7 @@ class Committee(Panel):
 
     @cached_property
     def member_weights(self) -> Vector:
-        return self.weights / self.weights.sum()
+        return self.weights / float(self.weights.sum())
 
     @property
     def size(self) -> int:
@@ -46,7 +46,7 @@ class Committee(Panel):
 
     def tally(self, x: Matrix, present: Mask | None = None) -> Decision:
         """Poll and combine. `present` (members, rows) limits who has a say on each row."""
-        parts = []
+        parts: list[Decision] = []
         start, step = 0, FIRST_SLICE
         while not parts or start < len(x):
             rows = slice(start, start + step)

@@ -20,7 +20,7 @@ TIE = 1e-9
 def compare(
     trained: Trained, live: Model, live_version: int, table: Table, plan: Plan[TrainingRequest]
 ) -> Comparison:
-    """The candidate's held-out predictions against the live version's, on rows new to the latter."""
+    """The candidate's held-out predictions against the live version's, on rows new to it."""
     card, sample, evidence = trained.model.card, trained.sample, trained.evidence
     metric = card.metric or "log_loss"
 
@@ -55,7 +55,7 @@ def compare(
     rows = int(np.count_nonzero(fair))
     if rows < FEWEST_ROWS:
         return verdict(
-            f"Only {rows} held-out rows are new to the live version; a comparison needs {FEWEST_ROWS}.",
+            f"Only {rows} held-out rows are new to the live version, and {FEWEST_ROWS} are needed.",
             rows,
         )
     old, new = (

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from tutti.runtime.committee import Vote
 from tutti.runtime.node import Decision, Node
 from tutti.spec.ensembles import Auto, ColumnMember, Spec, VersionMember
-from tutti.training.fit import Outcome, Trial, in_turns, is_tilted, run
+from tutti.training.fit import Outcome, Trial, in_turns, run
+from tutti.training.imbalance import is_tilted
 from tutti.training.sample import Sample
 from tutti.training.schedule import WHOLE, Schedule
 

@@ -43,7 +43,7 @@ class Problem:
     groups: Indices | None = None
     times: Indices | None = None
     """Ranks: equal times have equal ranks."""
-    scheme: Scheme = Scheme()
+    scheme: Scheme = field(default_factory=Scheme)
     """How the job is validated, which is also how blends and stacks split by default."""
     borrowed: Mapping[str, "Borrowed"] = field(default_factory=dict)
 

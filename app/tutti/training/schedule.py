@@ -22,7 +22,7 @@ class Schedule:
     sample: Sample
     folds: tuple[Fold, ...] = ()
     warm_ups: int = 0
-    """Leading folds that only teach a combiner, so that under time the first scored fold has one."""
+    """Leading folds that only teach a combiner: under time, the first scored fold needs one."""
     most_rows: int | None = None
 
     @classmethod

@@ -56,7 +56,7 @@ class Candidates:
 
     @cached_property
     def shares(self) -> Vector:
-        return self.sample.weights / self.sample.weights.sum()
+        return self.sample.weights / float(self.sample.weights.sum())
 
 
 def select(candidates: Candidates, allowed: Allowed = np.ones_like) -> Vector:
@@ -119,7 +119,7 @@ def _refine(candidates: Candidates, counts: Vector, allowed: Allowed) -> Vector:
     """Go on greedily under a metric that is dear or steps, from the smooth loss's answer."""
     rows = _some(candidates.sample, ROUGH_CELLS // max(1, candidates.outputs.shape[2] // 2))
     rough = Candidates(candidates.sample.take(rows), candidates.outputs[:, rows])
-    weights = counts / counts.sum()
+    weights = counts / float(counts.sum())
     least = rough.loss_of(rough.mixed(weights))
     # The first step lets one member take over; later ones give a member a fifth.
     for step in [1.0] + [0.2] * ROUGH_STEPS:

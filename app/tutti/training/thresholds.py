@@ -30,7 +30,7 @@ class Aim:
     def settle(
         self, sample: Sample, evidence: Evidence | None
     ) -> tuple[float, Evidence | None, list[str]]:
-        """The threshold to publish, the evidence relabelled to score it, and what users must know."""
+        """The threshold to publish, the evidence relabelled to score it, and any notes."""
         if evidence is None:
             return self._uninformed(), None, ["With no held-out rows, the threshold is theory's."]
         chosen = self.choose(sample.take(evidence.positions), evidence.decision.outputs)

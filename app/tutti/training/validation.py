@@ -1,4 +1,4 @@
-"""Fit a job's spec, and get predictions for rows that fitted nothing, by the cheapest honest way."""
+"""Fit a job's spec, with predictions for rows that fitted nothing, in the cheapest honest way."""
 
 import math
 from dataclasses import replace
@@ -12,7 +12,8 @@ from tutti.spec.ensembles import Auto, Bagging, LearnedTeam, Spec, Voting
 from tutti.spec.training import Validation
 from tutti.spec.trees import ForestParameters
 from tutti.training.evidence import Evidence, Witness
-from tutti.training.fit import Trial, fit, in_turns, is_tilted, run
+from tutti.training.fit import Trial, fit, in_turns, run
+from tutti.training.imbalance import is_tilted
 from tutti.training.sample import Fitted, Sample
 from tutti.training.schedule import Schedule
 
@@ -69,7 +70,7 @@ def _polled(witnesses: list[Witness], schedule: Schedule) -> tuple[Decision, ...
 
 
 def _out_of_bag_stretch(spec: Spec, sample: Sample) -> float | None:
-    """How many members must be grown for one to leave a given row out; None if bags cannot score."""
+    """How many members to grow for one to leave a given row out; None if bags cannot score."""
     problem = sample.problem
     if not isinstance(spec, ForestParameters | Bagging) or is_tilted(spec, sample):
         return None

@@ -1,0 +1,163 @@
+"""Each kind's test error beside scikit-learn's at the same settings, and beside its own report."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from imblearn.ensemble import BalancedRandomForestClassifier
+from sklearn import ensemble, linear_model, tree
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from benchmarks.harness import print_table
+from benchmarks.real_data import (
+    RealSet,
+    data_arguments,
+    geometric_mean,
+    real_sets,
+    run,
+    warm_service,
+)
+from tests.support.service import Service
+
+MEMBERS = [
+    {"kind": "random_forest", "n_estimators": 30},
+    {"kind": "gradient_boosting"},
+    {"kind": "linear"},
+]
+SINGLES = (
+    "tree",
+    "linear",
+    "bagging",
+    "random_forest",
+    "extra_trees",
+    "adaboost",
+    "gradient_boosting",
+)
+SPECS: dict[str, dict[str, Any]] = {kind: {"kind": kind} for kind in SINGLES}
+SPECS |= {kind: {"kind": kind, "members": MEMBERS} for kind in ("voting", "blending", "stacking")}
+REPORTED = ("random_forest", "gradient_boosting", "blending", "stacking")
+RARE_SHARE = 0.05
+
+
+def peers(classifies: bool) -> dict[str, Any]:
+    """scikit-learn has no blending, so a blend is held to its stacking."""
+
+    def make(module: Any, name: str, **settings: Any) -> Any:
+        return getattr(module, name + ("Classifier" if classifies else "Regressor"))(**settings)
+
+    seeded, parallel = {"random_state": 0}, {"random_state": 0, "n_jobs": -1}
+    plain = linear_model.LogisticRegression(max_iter=200) if classifies else linear_model.Ridge()
+    boosting = make(ensemble, "HistGradientBoosting", early_stopping=False, **seeded)
+    team = [
+        ("forest", make(ensemble, "RandomForest", n_estimators=30, **parallel)),
+        ("boosting", boosting),
+        ("linear", plain),
+    ]
+    return {
+        "tree": make(tree, "DecisionTree", **seeded),
+        "linear": plain,
+        "bagging": make(ensemble, "Bagging", **seeded),
+        "random_forest": make(ensemble, "RandomForest", **parallel),
+        "extra_trees": make(ensemble, "ExtraTrees", **parallel),
+        "adaboost": make(ensemble, "AdaBoost", **seeded),
+        "gradient_boosting": boosting,
+        "voting": make(
+            ensemble, "Voting", estimators=team, **({"voting": "soft"} if classifies else {})
+        ),
+        "stacking": make(ensemble, "Stacking", estimators=team),
+    }
+
+
+def prepared(data: RealSet) -> tuple[Any, Any, Any]:
+    """The usual scikit-learn preparation: imputed, scaled numbers and one-hot categories."""
+    numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
+    levels = OneHotEncoder(handle_unknown="ignore", max_categories=64, sparse_output=False)
+    steps = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")), remainder=levels
+    )
+    train, test = (part.drop(data.target).to_pandas() for part in (data.train, data.test))
+    return steps.fit_transform(train), data.train[data.target].to_numpy(), steps.transform(test)
+
+
+def peer_errors(data: RealSet) -> dict[str, float]:
+    x, y, test = prepared(data)
+    classifies, errors = data.task != "regression", {}
+    for kind, peer in peers(classifies).items():
+        peer.fit(x, y)
+        errors[kind] = data.error(peer.predict_proba(test) if classifies else peer.predict(test))
+    return errors | {"blending": errors["stacking"]}
+
+
+def balanced_forest(service: Service, data: RealSet) -> list[str]:
+    x, y, test = prepared(data)
+    peer = BalancedRandomForestClassifier(random_state=0, n_jobs=-1).fit(x, y)
+    done = run(service, data, {"kind": "random_forest", "balance": True})
+    truth = data.test[data.target].to_numpy()
+    shares = [np.mean(y == label) for label in data.classes]
+    rare = int(np.argmin(shares))
+    ours, theirs = (
+        balanced_accuracy_score(truth, each)
+        for each in (done.answer["predictions"], peer.predict(test))
+    )
+    return [
+        data.name,
+        f"{ours:.3f}",
+        f"{theirs:.3f}",
+        f"{done.outputs[:, rare].mean():.4f}",
+        f"{shares[rare]:.4f}",
+    ]
+
+
+def main() -> None:
+    sets = list(real_sets(data_arguments(__doc__).parse_args()))
+    to_peer, to_report, balanced = defaultdict(list), defaultdict(list), []
+    with warm_service() as service:
+        for data in sets:
+            theirs = peer_errors(data)
+            for kind, spec in SPECS.items():
+                done = run(
+                    service,
+                    data,
+                    spec,
+                    validation={"method": "auto" if kind in REPORTED else "none"},
+                )
+                error = data.error(done.outputs)
+                to_peer[kind].append(error / theirs[kind])
+                if kind in REPORTED:
+                    to_report[kind].append(data.reported_error(done.job["metrics"]) / error)
+            rarest = data.train[data.target].unique_counts().to_numpy().min() / len(data.train)
+            if data.task == "binary" and rarest < RARE_SHARE:
+                balanced.append(balanced_forest(service, data))
+
+    for title, ratios in (
+        ("Test error / scikit-learn's", to_peer),
+        ("Reported / test error", to_report),
+    ):
+        rows = [
+            [data.name, *(f"{each[at]:.3f}" for each in ratios.values())]
+            for at, data in enumerate(sets)
+        ]
+        means = [
+            "**geometric mean**",
+            *(f"**{geometric_mean(each):.3f}**" for each in ratios.values()),
+        ]
+        print_table([title, *ratios], [*rows, means])
+        print()
+    print_table(
+        [
+            "Balanced forest",
+            "Balanced accuracy",
+            "imbalanced-learn's",
+            "Mean probability",
+            "True share",
+        ],
+        balanced,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""Real datasets with a fixed split, trained and tested over HTTP.
+
+A data folder holds `<name>.csv.gz` files and an `index.json` whose `datasets` each have a `name`,
+a `target`, a `task` (binary, multiclass or regression) and `autogluon_60s`, a test error.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+
+from tests.support.service import Service, ok, serving
+from tutti.arrays import AnyArray
+
+
+@dataclass(frozen=True, eq=False)
+class RealSet:
+    name: str
+    target: str
+    task: str
+    autogluon: float
+    train: pl.DataFrame
+    test: pl.DataFrame
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.train[self.target].unique().sort().to_list()
+
+    def error(self, outputs: AnyArray) -> float:
+        """1 - ROC AUC, log loss or RMSE, from values or from probabilities in class order."""
+        truth = self.test[self.target].to_numpy()
+        if self.task == "regression":
+            return float(root_mean_squared_error(truth, outputs))
+        if self.task == "binary":
+            return 1 - float(roc_auc_score(truth == self.classes[1], outputs[:, 1]))
+        return float(log_loss(truth, outputs, labels=self.classes))
+
+    def reported_error(self, metrics: dict[str, float]) -> float:
+        if self.task == "binary":
+            return 1 - metrics["roc_auc"]
+        return metrics["rmse" if self.task == "regression" else "log_loss"]
+
+
+@dataclass(frozen=True)
+class Run:
+    job: dict[str, Any]
+    answer: dict[str, Any]
+    seconds: float
+
+    @property
+    def outputs(self) -> AnyArray:
+        return np.array(self.answer.get("probabilities", self.answer["predictions"]))
+
+
+def data_arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, required=True, help="a folder with an index.json")
+    parser.add_argument("--split", type=int, default=0, help="the seed of the 3:1 split")
+    parser.add_argument("--only", nargs="+", help="names of the datasets to use")
+    return parser
+
+
+def real_sets(arguments: argparse.Namespace) -> Iterator[RealSet]:
+    for entry in json.loads((arguments.data / "index.json").read_text())["datasets"]:
+        name = entry["name"]
+        if arguments.only is None or name in arguments.only:
+            frame = pl.read_csv(arguments.data / f"{name}.csv.gz", infer_schema_length=None)
+            order = np.random.RandomState(arguments.split).permutation(len(frame))
+            train, test = (frame[rows] for rows in np.split(order, [len(frame) * 3 // 4]))
+            yield RealSet(name, entry["target"], entry["task"], entry["autogluon_60s"], train, test)
+
+
+@contextmanager
+def warm_service() -> Iterator[Service]:
+    """A service whose worker has run one job, so that its start-up counts against no other."""
+    with tempfile.TemporaryDirectory() as folder, serving(Path(folder) / "home") as service:
+        service.train(service.upload("x,y\n" + "1,a\n2,b\n" * 10), "y")
+        yield service
+
+
+def run(service: Service, data: RealSet, ensemble: dict[str, Any], **fields: Any) -> Run:
+    dataset = service.upload(data.train)
+    task = "regression" if data.task == "regression" else "classification"
+    started = time.perf_counter()
+    job = service.train(dataset, data.target, ensemble, task=task, **fields)
+    seconds = time.perf_counter() - started
+    rows = data.test.drop(data.target).write_csv()
+    return Run(
+        job, ok(service.http.post(f"/v1/models/{job['model']}/predict", content=rows)), seconds
+    )
+
+
+def geometric_mean(ratios: list[float]) -> float:
+    return float(np.exp(np.mean(np.log(ratios))))
