@@ -66,7 +66,7 @@ class Vetting:
         return number, self.inputs[name, number]
 
 
-def planned_details(model: str, planned: plan.Plan) -> JobDetails:
+def planned_details(model: str, planned: plan.Plan[TrainingRequest]) -> JobDetails:
     return JobDetails(
         model=model,
         task=planned.task,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sqlalchemy import (
+    BigInteger,
     Column,
     ColumnElement,
     Connection,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Select,
     Table,
     func,
+    literal,
     select,
 )
 from sqlalchemy.dialects import postgresql, sqlite
@@ -88,7 +90,7 @@ class Rows:
                     f"The cursor {quoted(cursor)} is not one that this list gave. "
                     "Pass the previous page's 'next', or leave it out.",
                 )
-            query = query.where(order < int(cursor))
+            query = query.where(order < literal(int(cursor), BigInteger))
         rows = self._all(query.order_by(order.desc()).limit(limit + 1))
         following = str(rows[limit - 1][order.name]) if len(rows) > limit else None
         return Page(items=[item(row) for row in rows[:limit]], next=following)

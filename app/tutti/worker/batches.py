@@ -1,5 +1,6 @@
 """A batch job: score a dataset part by part into a new dataset."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -85,8 +86,9 @@ def _score(part: Table, offset: int, keep: list[str], model: Model) -> Scored:
     try:
         encoded = model.encoder.encode_table(part)
     except TuttiError as error:
-        where = f"Counting from row {offset + 1:,} of the dataset: " if offset else ""
-        raise TuttiError(error.code, where + error.detail) from None
+        # The encoder counts rows from the start of what it is given.
+        detail = re.sub(r"(?<=but row )\d+", lambda row: str(int(row[0]) + offset), error.detail)
+        raise TuttiError(error.code, detail) from None
     kept = pl.DataFrame([part.frame.get_column(name) for name in keep])
     return Scored(score(model, encoded).frame(kept), encoded.unseen)
 

@@ -1,28 +1,36 @@
 """A crew on a Dask cluster."""
 
+# mypy: allow-untyped-calls
+
 import pickle
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import dask.config
-from distributed import Client, Future, KilledWorker
+from distributed import Client, KilledWorker
 
 from tutti.errors import Code, TuttiError
 from tutti.training.crew import Crew
 
 CONNECT_SECONDS = 10
 WORKERS_SECONDS = 60
+# Dask warns of a table that is sent within a task, which `_share` does on purpose.
 CONFIG = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
 
 
 @contextmanager
 def cluster_crew(address: str, threads: int) -> Iterator[Crew]:
     """Each job is a client of its own. When that goes, even by a kill, its tasks are released."""
-    with dask.config.set(CONFIG), _connected(address) as client:
-        width = max(1, sum(client.nthreads().values()))
+    with dask.config.set(CONFIG), ExitStack() as opened:
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            opened.enter_context(client).wait_for_workers(1, timeout=WORKERS_SECONDS)
+            width = max(1, sum(client.nthreads().values()))
+        except OSError as error:
+            raise _unavailable("does not answer, or has no workers") from error
         share = partial(_share, client, WeakKeyDictionary())
         try:
             yield Crew(client.get_executor(pure=False), width, threads, share)
@@ -30,20 +38,7 @@ def cluster_crew(address: str, threads: int) -> Iterator[Crew]:
             raise _unavailable("lost its scheduler, or every worker that tried a task") from error
 
 
-def _connected(address: str) -> Client:
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except OSError as error:
-        raise _unavailable("does not answer") from error
-    try:
-        client.wait_for_workers(1, timeout=WORKERS_SECONDS)
-    except OSError as error:
-        client.close()
-        raise _unavailable("has no workers") from error
-    return client
-
-
-def _share(client: Client, sent: "WeakKeyDictionary[object, Future]", value: object) -> Future:
+def _share(client: Client, sent: "WeakKeyDictionary[object, object]", value: object) -> object:
     # Scattered data dies with the workers that hold it. A task's result can be made again, from
     # the scheduler's copy, and each worker still fetches it only once.
     if value not in sent:

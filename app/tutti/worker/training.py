@@ -63,14 +63,14 @@ def _with_report(job: Assignment, trained: Trained) -> Model:
         return replace(model, card=card)
 
 
-def _details(name: str, plan: Plan, model: Model) -> JobDetails:
+def _details(name: str, plan: Plan[TrainingRequest], model: Model) -> JobDetails:
     learned = {field: getattr(model.card, field) for field in FROM_CARD}
     notes = list(dict.fromkeys([*plan.notes, *model.card.notes]))
     return planned_details(name, plan).model_copy(update=learned | {"notes": notes})
 
 
 def _against_live(
-    job: Assignment, name: str, trained: Trained, table: Table, plan: Plan
+    job: Assignment, name: str, trained: Trained, table: Table, plan: Plan[TrainingRequest]
 ) -> Comparison | None:
     listing = job.services.directory.current().models.get(name)
     if listing is None or LIVE not in listing.aliases:

@@ -1,0 +1,3 @@
+from tests.support.homes import queue, services, settings
+
+__all__ = ["queue", "services", "settings"]

@@ -1,0 +1,104 @@
+"""Jobs on a real Dask cluster."""
+
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from tests.support.homes import changed, finish, refused, training, upload
+from tests.support.servers import free_port, process
+from tests.support.service import wait_until
+from tutti.errors import Code
+from tutti.services import open_services
+from tutti.settings import Settings
+from tutti.spec.jobs import BatchRequest
+from tutti.training.sample import Problem
+from tutti.worker.crews import open_crew
+
+STACK = {
+    "kind": "stacking",
+    "members": [{"kind": "random_forest", "n_estimators": 10}, {"kind": "linear"}],
+}
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(home=tmp_path / "home")
+
+
+@pytest.fixture(scope="module")
+def observer(cluster):
+    from distributed import Client
+
+    with Client(cluster.address, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def workers(cluster, observer):
+    started = [cluster.add_worker()]
+    observer.wait_for_workers(1)
+    return started
+
+
+@pytest.fixture
+def on_cluster(settings, cluster, workers):
+    return changed(settings, dask_scheduler=cluster.address)
+
+
+def tasks(observer):
+    return observer.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
+
+
+def test_a_cluster_gives_the_same_model_and_batch_as_one_machine(
+    services, queue, on_cluster, observer, monkeypatch
+):
+    from distributed import get_task_stream
+
+    monkeypatch.setattr("tutti.services.datasets.PART_CELLS", 400)
+    upload(services)
+
+    def scored(by):
+        trained = finish(by, queue, by.jobs.train(training(ensemble=STACK, promote=True)))
+        batch = finish(by, queue, by.jobs.batch(BatchRequest(dataset="churn", model="churn")))
+        assert (trained.error, batch.error) == (None, None)
+        return trained.metrics, by.datasets.rows(batch.result["dataset"], 0, 1000)
+
+    with closing(open_services(on_cluster)) as distributed, get_task_stream(observer) as stream:
+        assert scored(distributed) == scored(services)
+    ran = [task["key"].rpartition("-")[0] for task in stream.data]
+    assert len([key for key in ran if "attempt" in key]) >= 10
+    assert len([key for key in ran if "score" in key]) >= 3
+    assert len([key for key in ran if "loads" in key]) <= 3
+    wait_until(lambda: not tasks(observer))
+
+
+def test_a_shared_table_outlives_every_worker_that_held_it(on_cluster, cluster, workers):
+    problem = Problem(np.ones((100, 1)), np.zeros(100), "regression", ())
+    with open_crew(on_cluster) as crew:
+        shared = crew.share(problem)
+        assert crew.executor.submit(getattr, shared, "x").result().sum() == 100
+        workers.pop().kill()
+        later = crew.executor.submit(getattr, shared, "x")
+        workers.append(cluster.add_worker())
+        assert later.result(120).sum() == 100
+
+
+def test_killing_a_jobs_process_releases_its_tasks(on_cluster, observer):
+    program = f"""
+import time
+from tutti.worker.cluster import cluster_crew
+with cluster_crew({on_cluster.dask_scheduler!r}, 1) as crew:
+    list(crew.executor.map(time.sleep, [1] * 1000))
+"""
+    with process(sys.executable, "-c", program):
+        wait_until(lambda: len(tasks(observer)) > 500)
+    wait_until(lambda: not tasks(observer), seconds=60)
+
+
+def test_a_scheduler_that_does_not_answer_is_named(settings, cluster, monkeypatch):
+    monkeypatch.setattr("tutti.worker.cluster.CONNECT_SECONDS", 0.2)
+    absent = changed(settings, dask_scheduler=f"tcp://127.0.0.1:{free_port()}")
+    with refused(Code.UNAVAILABLE, "TUTTI_DASK_SCHEDULER"), open_crew(absent):
+        pass
