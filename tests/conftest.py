@@ -6,6 +6,8 @@ pytest.register_assert_rewrite("tests.support")
 
 from tests.support.service import customers, serving  # noqa: E402
 
+pytest_plugins = ["tests.support.servers"]
+
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):

@@ -78,11 +78,11 @@ def customers(rows=300, seed=0):
 class Service:
     """`http` is an httpx client on its URL, with its key if it has one."""
 
-    def __init__(self, home, *arguments, **settings):
+    def __init__(self, home, *arguments, module="tutti", **settings):
         self.home = home
         self._output = home.with_name(unique(f"{home.name}-output"))
         self._log = home.with_name(unique(f"{home.name}-log"))
-        command = [sys.executable, "-m", "tutti", "serve", "--port", "0", *map(str, arguments)]
+        command = [sys.executable, "-m", module, "serve", "--port", "0", *map(str, arguments)]
         with self._output.open("wb") as output, self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 command,

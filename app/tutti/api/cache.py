@@ -10,7 +10,9 @@ from time import perf_counter
 from typing import NamedTuple
 
 from tutti.api.watching.meter import Baseline, Meter
+from tutti.api.watching.metrics import Metrics
 from tutti.errors import TuttiError
+from tutti.runtime import artifact
 from tutti.runtime.model import Model
 from tutti.scoring import score
 from tutti.services import Services
@@ -41,9 +43,10 @@ class Loaded:
 
 
 class ModelCache:
-    def __init__(self, services: Services, on_drop: Callable[[], None]) -> None:
-        self._models = services.models
+    def __init__(self, services: Services, metrics: Metrics, on_drop: Callable[[], None]) -> None:
+        self._blobs = services.blobs
         self._capacity = services.settings.model_cache_bytes
+        self._metrics = metrics
         self._on_drop = on_drop
         self._loaded: dict[Stored, Loaded] = {}
         self._loading: dict[Stored, asyncio.Future[Loaded]] = {}
@@ -77,6 +80,7 @@ class ModelCache:
 
     def keep_only(self, wanted: Callable[[Stored], bool]) -> None:
         self._loaded = {stored: each for stored, each in self._loaded.items() if wanted(stored)}
+        self._metrics.note_cache(len(self._loaded), self.size)
 
     def _arrive(self, stored: Stored, future: asyncio.Future[Loaded]) -> None:
         if error := future.exception():
@@ -92,14 +96,16 @@ class ModelCache:
                 excess -= self._loaded.pop(loaded.stored).size
                 self._on_drop()
         self._loaded[stored] = future.result()
+        self._metrics.note_cache(len(self._loaded), self.size)
 
     def _load(self, stored: Stored) -> Loaded:
-        model = self._models.load(stored.digest)
+        data = self._blobs.read(stored.digest)
+        model = artifact.load(data)
         # Nodes and encoders lay out their fast forms on first use: let that be now.
         blank = {column.name: None for column in model.encoder.columns}
         with suppress(TuttiError):
             score(model, model.encoder.encode_rows([blank])).document()
         # Those forms are about as large again as the stored arrays.
-        size = 2 * self._models.artifact(stored.name, stored.version).stat().st_size
+        size = 2 * len(data)
         inline_rows = int(INLINE_MICROSECONDS / max(model.card.latency_us, 1))
         return Loaded(stored, model, size, inline_rows, Baseline(model.encoder, model.background))

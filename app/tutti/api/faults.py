@@ -131,7 +131,8 @@ def _mismatch(subject: str, errors: list[Error]) -> str:
         word for e in errors if e["type"] == "literal_error" for word in e["msg"].split("'")[1::2]
     ]
     hint = did_you_mean(came, choices) if isinstance(came, str) else ""
-    return f"{subject} should {' or '.join(wishes)}, but {_shown(came)} came.{hint}"
+    wanted = " or ".join(wishes).replace(" or be ", " or ")
+    return f"{subject} should {wanted}, but {_shown(came)} came.{hint}"
 
 
 def _wish(error: Error) -> str:

@@ -30,7 +30,7 @@ class Predictor:
     def __init__(self, services: Services, metrics: Metrics) -> None:
         self.services = services
         self.limits = services.settings
-        self.registry = Registry(services)
+        self.registry = Registry(services, metrics)
         self.recorder = Recorder(services.traffic, metrics, self.registry.cache)
         self.resolve = self.registry.resolve
         self.ready = False

@@ -13,6 +13,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from tutti.api.cache import Loaded, ModelCache, Stored
+from tutti.api.watching.metrics import Metrics
 from tutti.errors import TuttiError
 from tutti.runtime.model import Model
 from tutti.services import Services
@@ -38,11 +39,11 @@ class Served(NamedTuple):
 
 
 class Registry:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, metrics: Metrics) -> None:
         self._services = services
         self.directory = services.directory.current()
         self._picks: dict[tuple[str, str | None], Served] = {}
-        self.cache = ModelCache(services, on_drop=self._picks.clear)
+        self.cache = ModelCache(services, metrics, on_drop=self._picks.clear)
         self._held_back: dict[str, Directory] = {}
         """Models whose aliases stay as they were until the versions they now name are loaded."""
         self._switches: dict[str, asyncio.Task[None]] = {}

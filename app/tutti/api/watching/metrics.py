@@ -45,6 +45,10 @@ class Metrics:
             labels = ("version", "_other", "0")
         return self._ledger.row(labels)
 
+    def note_cache(self, versions: int, size: int) -> None:
+        counts = self._ledger.row(("cache",))
+        counts[0], counts[1] = versions, size
+
     def exposition(self, jobs: Mapping[Status, int] | None) -> bytes:
         """`jobs` counts them by status, and is None while the database cannot be reached."""
         registry = CollectorRegistry()
@@ -62,6 +66,9 @@ class _Snapshot(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from self._routes()
         yield from self._versions()
+        versions, size, *_ = self._totals.get(("cache",), [0, 0])
+        yield GaugeMetricFamily("tutti_loaded_versions", "Versions in memory.", value=versions)
+        yield GaugeMetricFamily("tutti_loaded_bytes", "Their estimated size.", value=size)
         up = self._jobs is not None
         yield GaugeMetricFamily("tutti_database_up", "Whether the database answers.", value=up)
         jobs = GaugeMetricFamily("tutti_jobs", "Jobs, by status.", labels=["status"])

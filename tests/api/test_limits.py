@@ -1,0 +1,120 @@
+import select
+import socket
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from tests.support.service import ok, refused, serving, wait_until
+
+ROW = {"age": 30, "visits": 2.5, "plan": "basic"}
+PREDICT = "/v1/models/m/predict"
+HEAD = f"POST {PREDICT} HTTP/1.1\r\nhost: localhost\r\n".encode()
+
+
+@pytest.fixture(scope="module")
+def tight(tmp_path_factory, artifact):
+    with serving(
+        tmp_path_factory.mktemp("tight") / "home",
+        *("--workers", 0),
+        max_upload_bytes=len(artifact),
+        max_request_bytes=40_000,
+        max_spec_bytes=1_000,
+        max_request_rows=20,
+        max_response_cells=100,
+        max_json_depth=8,
+        max_connections=12,
+        idle_seconds=1,
+        model_cache_bytes=1,
+    ) as service:
+        # A kept connection could be closed as idle just when it is used again.
+        service.http.headers["connection"] = "close"
+        for name in ("m", "other"):
+            ok(service.http.post(f"/v1/models/{name}/versions", content=artifact), 201)
+        yield service
+
+
+def connect(service):
+    return socket.create_connection(("127.0.0.1", service.port), timeout=60)
+
+
+def reply_to(service, request, drip=b""):
+    """All that comes back before the service hangs up. `drip` is sent again and again till then."""
+    with connect(service) as line, suppress(ConnectionError):
+        reply = b""
+        line.sendall(request)
+        while drip and not select.select([line], [], [], 0.1)[0]:
+            line.sendall(drip)
+        while chunk := line.recv(2**16):
+            reply += chunk
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("path", "setting"),
+    [
+        ("/v1/datasets", b"TUTTI_MAX_UPLOAD_BYTES"),
+        (PREDICT, b"TUTTI_MAX_REQUEST_BYTES"),
+        ("/v1/jobs", b"TUTTI_MAX_SPEC_BYTES"),
+    ],
+)
+def test_a_body_declared_too_long_is_refused_unread(tight, path, setting):
+    head = f"POST {path} HTTP/1.1\r\nconnection: close\r\ncontent-length: {10**12}\r\n\r\n"
+    reply = reply_to(tight, head.encode())
+    assert reply.startswith(b"HTTP/1.1 413")
+    assert setting in reply
+
+
+def test_a_chunked_body_is_refused_once_it_passes_the_limit(tight):
+    head = HEAD + b"transfer-encoding: chunked\r\n\r\n"
+    assert reply_to(tight, head, drip=b"4000\r\n" + b" " * 0x4000 + b"\r\n")[9:12] == b"413"
+
+
+@pytest.mark.parametrize(
+    ("query", "request_", "setting"),
+    [
+        ("", {"json": {"rows": [ROW] * 21}}, "TUTTI_MAX_REQUEST_ROWS"),
+        ("", {"content": "age,visits,plan\n" + "1,2,pro\n" * 21}, "TUTTI_MAX_REQUEST_ROWS"),
+        ("members=true", {"json": {"rows": [ROW] * 20}}, "TUTTI_MAX_RESPONSE_CELLS"),
+        ("", {"content": '{"rows": [{"a": ' + "[" * 9 + "]" * 9 + "}]}"}, "TUTTI_MAX_JSON_DEPTH"),
+    ],
+)
+def test_a_prediction_past_a_limit_names_the_setting(tight, query, request_, setting):
+    response = tight.http.post(PREDICT, params=query, **request_)
+    assert setting in refused(response, 413, "too_large")["detail"]
+    assert len(tight.predict("m", [ROW] * 20)["predictions"]) == 20
+
+
+@pytest.mark.parametrize(
+    ("request_", "drip", "status"),
+    [
+        (b"", b"", b""),
+        (HEAD + b"x-slow: ", b"a", b"408"),
+        (HEAD + b"content-length: 30000\r\n\r\n", b" ", b"408"),
+        (HEAD + b"x-long: " + b"a" * 70_000, b"", b"413"),
+        (b"\x16\x03\x01 not HTTP", b"", b"400"),
+    ],
+    ids=["idle", "slow head", "slow body", "long head", "garbage"],
+)
+def test_a_slow_or_broken_connection_is_told_why_and_closed(tight, request_, drip, status):
+    assert reply_to(tight, request_, drip)[9:12] == status
+
+
+def test_waiting_for_a_job_is_not_idleness(tight):
+    dataset = tight.upload("x,y\n" + "1,a\n2,b\n" * 10)
+    request = {"dataset": dataset["id"], "model": "never", "target": "y"}
+    job = ok(tight.http.post("/v1/jobs", json=request), 202)
+    assert ok(tight.http.get(f"/v1/jobs/{job['id']}?wait=1.8"))["status"] == "queued"
+
+
+def test_connections_past_the_limit_are_turned_away_until_there_is_room(tight):
+    with ExitStack() as held:
+        for _ in range(12):
+            held.enter_context(connect(tight))
+        assert b"TUTTI_MAX_CONNECTIONS" in reply_to(tight, HEAD + b"\r\n")
+    wait_until(lambda: tight.http.get("/healthz").status_code == 200)
+
+
+def test_a_cache_with_room_for_one_version_serves_two_and_holds_one(tight):
+    answers = [tight.predict(name, [ROW])["probabilities"] for name in ("m", "other", "m")]
+    assert answers[0] == answers[1] == answers[2]
+    assert "\ntutti_loaded_versions 1.0\n" in tight.http.get("/metrics").text
