@@ -4,7 +4,7 @@ PORT ?= 8000
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint install-check interop bench constraints clean
+.PHONY: demo test lint interop bench constraints clean
 
 demo: $(VENV)/.service
 	$(BIN)/python examples/demo.py --port $(PORT)
