@@ -20,7 +20,7 @@ def growth(inquiry: Inquiry, hearing: Hearing | None) -> list[Stage]:
     witness = inquiry.witness
     if witness.bags is not None and hearing is not None:
         return _out_of_bag(hearing, witness.stretch)
-    rows = int(np.clip(inquiry.budget // 24, LEAST_ROWS, MOST_ROWS))
+    rows = int(np.clip(inquiry.budget // 16, LEAST_ROWS, MOST_ROWS))
     seen, unseen = inquiry.draw(witness.train, rows), inquiry.draw(witness.test, rows)
     seen_x, unseen_x = inquiry.x(seen.positions), inquiry.x(unseen.positions)
     stages = []

@@ -12,7 +12,10 @@ from tutti.training.evidence import Evidence, Witness
 from tutti.training.sample import Sample
 
 # These do most of their work when asked, so asking again costs as much as validating did.
-LAZY_KINDS = ("knn", "svm", "naive_bayes", "version")
+LAZY_KINDS = {"knn", "svm", "naive_bayes", "version"}
+# These take far longer to fit than to ask, so their jobs can afford more questions.
+STUDIOUS_KINDS = {"gradient_boosting", "mlp"}
+MOST_PREDICTIONS = 2**15
 
 
 def prediction_budget(spec: Spec, rows: int, fits: int) -> int:
@@ -20,9 +23,11 @@ def prediction_budget(spec: Spec, rows: int, fits: int) -> int:
 
     It is a count, not a time, so that the same job gives the same report.
     """
-    if any(part.kind in LAZY_KINDS for _, part in walk(spec)):
-        return 256 + rows // 25
-    return min(2**17, (1_024 + rows // 8) * fits)
+    kinds = {part.kind for _, part in walk(spec)}
+    least = 256 * (3 if kinds & STUDIOUS_KINDS else 1)
+    if kinds & LAZY_KINDS:
+        return min(MOST_PREDICTIONS, least + rows // 25)
+    return min(MOST_PREDICTIONS, least * (8 if fits > 1 else 4) + rows // 5)
 
 
 @dataclass(frozen=True, eq=False)

@@ -98,7 +98,8 @@ class AnswerKey:
         """Weighted, along the last axis, over the rows that were answered: others may be NaN."""
         if heard is None:
             return np.asarray(values @ self.weights / self.weights.sum())
-        return np.asarray(np.where(heard, values, 0) @ self.weights / (heard @ self.weights))
+        total = heard.astype(np.float64) @ self.weights
+        return np.asarray(np.where(heard, values, 0.0) @ self.weights / total)
 
     def scores(self, decision: Decision, among: Mask | bool = True) -> Metrics:
         polls = Polls(decision.outputs[None], decision.labels[None])

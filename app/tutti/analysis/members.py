@@ -55,7 +55,7 @@ class Hearing:
         if not evidence.witnesses or (panel := inquiry.witness.node.panel) is None:
             return None
         cells = len(panel.member_names) * inquiry.sample.problem.outputs
-        rows = min(inquiry.budget // 6, POLL_CELLS // cells, 2_000)
+        rows = min(inquiry.budget // 10, POLL_CELLS // cells, 2_000)
         witness = inquiry.witness
         key = inquiry.draw(witness.test, max(LEAST_ROWS, rows))
         x, bags = inquiry.x(key.positions), witness.bags
@@ -121,8 +121,10 @@ class Hearing:
     def _combined(self, absent: int | None) -> Decision | None:
         panel = self.panel
         if isinstance(panel, Committee):
-            present = self.heard & (np.arange(len(self.names)) != absent)[:, None]
-            return combine(self.polls, panel.weights, panel.rule, panel.lean, present)
+            others = np.arange(len(self.names)) != absent
+            # Where the absent member had all of the weight, the others share it equally.
+            weights = panel.weights * others if panel.weights[others].any() else others * 1.0
+            return combine(self.polls, weights, panel.rule, panel.lean, self.heard)
         if isinstance(panel, Stack):
             # The meta-learner needs every input, so the others' mean stands in for the absent one.
             told = list(self.polls.outputs)

@@ -127,7 +127,7 @@ def _importances(inquiry: Inquiry, suspects: Columns) -> tuple[list[Importance],
 
 def _affordable(columns: Columns, budget: int, width: int) -> tuple[Columns, int]:
     """The first columns, and how many rows to shuffle each on. Wide rows count for more."""
-    budget = budget * 3 // 4 // (1 + width // 500)
+    budget = budget * 7 // 8 // (1 + width // 1_500)
     count = min(len(columns), max(LEAST_COLUMNS, budget // SHUFFLED_ROWS[0]))
     rows = int(np.clip(budget // (count + 1), *SHUFFLED_ROWS))
     return dict(list(columns.items())[:count]), rows

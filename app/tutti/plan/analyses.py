@@ -11,6 +11,7 @@ from tutti.errors import Code, TuttiError, quoted
 from tutti.plan import plan as planning
 from tutti.plan.borrowing import Versions
 from tutti.plan.plan import Plan
+from tutti.plan.specs import check_fit, check_size
 from tutti.runtime.labelled import Labelled, classes_of, labelled_rows
 from tutti.runtime.model import Model
 from tutti.settings import Limits
@@ -98,7 +99,7 @@ def resolve_study(request: S, table: Table, limits: Limits, versions: Versions) 
         read_truth(request.truth, plan, table)
         base = request.base or _base_of(spec, plan.task == "classification")
         if request.base is not None:
-            _check_base(request, table, limits, _refittable(request.base, "/base"), versions)
+            _check_base(_refittable(request.base, "/base"), plan, limits)
         plan = replace(plan, question=plan.question.model_copy(update={"base": base}))
     return plan
 
@@ -137,11 +138,10 @@ def _base_of(spec: Spec, classifies: bool) -> Spec | None:
     return spec.members[0] if isinstance(spec, Team) else None
 
 
-def _check_base(
-    request: BiasVarianceRequest, table: Table, limits: Limits, base: Spec, versions: Versions
-) -> None:
+def _check_base(base: Spec, plan: Plan[StudyRequest], limits: Limits) -> None:
     try:
-        planning.resolve(request, table, limits, base, versions)
+        check_size(base, limits)
+        check_fit(base, plan.target, len(plan.features))
     except TuttiError as error:
         pointer = error.pointer and error.pointer.replace("/ensemble", "/base", 1)
         raise TuttiError(error.code, error.detail, pointer) from None

@@ -18,8 +18,9 @@ from tutti.runtime.node import ABSTAIN, Node
 from tutti.spec.base import Rule
 from tutti.spec.predictions import Explanation
 
-PREDICTIONS_A_ROW = 2**13
-BACKGROUND_ROWS = range(8, 129)
+CELLS_A_ROW = 2**17
+PREDICTIONS_A_ROW = (6_000, 2**14)
+FEWEST_DONORS = 8
 BLOCK_CELLS = 2**17
 MAX_ROWS = 1_000
 MAX_MICROSECONDS = 5e8
@@ -106,7 +107,7 @@ class Walks(Game):
     def turns(self) -> Indices:
         """Shaped (walks, columns): the step at which each column changes."""
         donors = len(self.background)
-        laps = max(1, PREDICTIONS_A_ROW // (2 * donors * (self.columns + 1)))
+        laps = max(1, _affordable(self.columns) // (2 * donors * (self.columns + 1)))
         in_order = np.tile(np.arange(self.columns), (laps * donors, 1))
         forwards = np.random.default_rng(0).permuted(in_order, axis=1)
         return np.concatenate([forwards, self.columns - 1 - forwards])
@@ -131,13 +132,20 @@ class Walks(Game):
 
 
 def choose_method(background: Matrix, owners: Indices, columns: int) -> Enumeration | Walks:
-    """Enumerate where that costs no more than walking. Wide tables get fewer background rows."""
-    affordable = PREDICTIONS_A_ROW // (2 * (columns + 1))
-    background = background[: np.clip(affordable, BACKGROUND_ROWS[0], BACKGROUND_ROWS[-1])].copy()
+    """Enumerate where that costs no more than walking.
+
+    A new background row teaches more than a second order from the same one, so as many are used
+    as can be afforded.
+    """
+    budget = _affordable(columns)
+    background = background[: max(FEWEST_DONORS, budget // (2 * (columns + 1)))]
     enumeration = Enumeration(background, owners, columns)
-    if enumeration.predictions <= PREDICTIONS_A_ROW:
-        return enumeration
-    return Walks(background, owners, columns)
+    return enumeration if enumeration.predictions <= budget else Walks(background, owners, columns)
+
+
+def _affordable(columns: int) -> int:
+    """Predictions for one row."""
+    return int(np.clip(CELLS_A_ROW // max(columns, 1), *PREDICTIONS_A_ROW))
 
 
 def _explained_outputs(model: Model, x: Matrix, combine: Rule | None) -> list[int]:

@@ -1,0 +1,140 @@
+"""What reports and explanations cost, how near explanations are, and how often intervals hold.
+
+python -m benchmarks.insight [--data DIR]
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import best_of, figure, print_table, synthetic
+from tutti.analysis.report import build_report
+from tutti.cpus import available_cpus
+from tutti.plan import resolve_training
+from tutti.runtime.artifact import dump
+from tutti.runtime.conformal import intervals
+from tutti.runtime.explain import Enumeration, choose_method, explain
+from tutti.runtime.labelled import labelled_rows
+from tutti.settings import Limits
+from tutti.spec.training import TrainingRequest
+from tutti.tables import Table, table_of
+from tutti.training.crew import thread_crew
+from tutti.training.train import Trained, train
+
+JOBS = [
+    ("random_forest", 1_000, 20, 2),
+    ("random_forest", 20_000, 20, 2),
+    ("random_forest", 5_000, 20, 26),
+    ("random_forest", 2_000, 1_000, 2),
+    ("extra_trees", 1_000, 20, 0),
+    ("adaboost", 1_000, 20, 2),
+    ("gradient_boosting", 1_000, 20, 2),
+    ("stacking", 1_000, 20, 2),
+    ("linear", 1_000, 20, 2),
+    ("linear", 20_000, 20, 2),
+    ("knn", 5_000, 20, 2),
+]
+EXPLAINED_ROWS = 5
+
+
+def table(rows: int, columns: int, classes: int) -> Table:
+    made = synthetic(rows, columns, classes)
+    y = pl.Series(made.y).cast(pl.Int64).cast(pl.String) if classes else made.y
+    return table_of(pl.DataFrame(made.x, made.names).with_columns(y=y))
+
+
+def job(data: Table, kind: str, **fields: str) -> Trained:
+    """A job's own work, less its report, the queue and storage."""
+    body = {"dataset": "d", "model": "m", "target": "y", "ensemble": {"kind": kind}, **fields}
+    plan = resolve_training(TrainingRequest.model_validate(body), data, Limits(), None)
+    with thread_crew(available_cpus()) as crew:
+        trained = train(
+            plan, data, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
+        )
+    dump(trained.model)
+    return trained
+
+
+def report_shares() -> Iterator[list[str]]:
+    for kind, rows, columns, classes in JOBS:
+        data = table(rows, columns, classes)
+        timings = []
+        # Each report is made from a fresh model, as in a job, so that it finds nothing cached.
+        for _ in range(3):
+            started = time.perf_counter()
+            trained = job(data, kind)
+            fitted = time.perf_counter()
+            build_report(trained)
+            timings.append((fitted - started, time.perf_counter() - fitted))
+        training, report = np.min(timings, axis=0)
+        shape = f"{rows:,} x {columns:,}, " + (f"{classes} classes" if classes else "regression")
+        yield [
+            kind,
+            shape,
+            figure(training * 1e3),
+            figure(report * 1e3),
+            f"{report / training:.1%}",
+        ]
+
+
+def explanation_times() -> Iterator[list[str]]:
+    for rows, columns in [(20_000, 20), (2_000, 1_000)]:
+        trained = job(table(rows, columns, 2), "random_forest")
+        [seconds] = best_of(partial(explain, trained.model, trained.sample.problem.x[:1]))
+        yield [f"{rows:,} x {columns:,}", figure(seconds * 1e3)]
+
+
+def explanation_errors(columns: int = 9) -> Iterator[list[str]]:
+    for kind in ("random_forest", "gradient_boosting"):
+        trained = job(table(2_000, columns, 2), kind)
+        model, x = trained.model, trained.sample.problem.x[:EXPLAINED_ROWS]
+        walks = choose_method(model.background, np.arange(columns), columns)
+        shares = Enumeration(walks.background, walks.owners, columns).shares
+        exact = np.array(
+            [shares(lambda rows, m=model: m.root.predict(rows)[:, m.positive], row) for row in x]
+        )
+        sampled = np.array([list(each.contributions.values()) for each in explain(model, x)])
+        misses = np.abs(sampled - exact).sum(axis=1) / np.abs(exact).sum(axis=1)
+        yield [kind, f"{misses.mean():.1%}", f"{misses.max():.1%}"]
+
+
+def coverages(folder: Path) -> Iterator[list[str]]:
+    for entry in json.loads((folder / "index.json").read_text())["datasets"]:
+        if entry["task"] != "regression":
+            continue
+        frame = pl.read_csv(folder / f"{entry['name']}.csv.gz", infer_schema_length=None)
+        frame = frame[np.random.RandomState(0).permutation(len(frame))]
+        cut = len(frame) * 3 // 4
+        known, new = table_of(frame[:cut]), table_of(frame[cut:])
+        shares = []
+        for kind in ("random_forest", "gradient_boosting", "linear"):
+            model = job(known, kind, target=entry["target"], task="regression").model
+            rows = labelled_rows(model, new)
+            low, high = intervals(model, model.root.predict(rows.x), 0.9).T
+            shares.append(f"{np.mean((low <= rows.y) & (rows.y <= high)):.1%}")
+        yield [entry["name"], *shares]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="A folder of datasets with an index.json.")
+    folder = parser.parse_args().data
+    print("The report beside the rest of a job's work (target: 15%)\n")
+    print_table(["Kind", "Table", "Job, ms", "Report, ms", "Share"], report_shares())
+    print("\nExplaining one row of a 100-tree forest (target: 50 ms at 20 columns)\n")
+    print_table(["Table", "ms"], explanation_times())
+    print("\nSampled explanations against enumeration, 9 columns (target: 5%)\n")
+    print_table(["Kind", "Mean miss", "Worst row"], explanation_errors())
+    if folder:
+        print("\nNew rows inside their 90% interval (target: 88 to 93%)\n")
+        print_table(["Dataset", "Forest", "Boosting", "Linear"], coverages(folder))
+
+
+if __name__ == "__main__":
+    main()

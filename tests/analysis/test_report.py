@@ -1,0 +1,169 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import calibration, metrics
+
+from tests.support.problems import mixed_frame, trained_on
+from tutti.analysis.marking import AnswerKey
+from tutti.analysis.report import build_report
+
+FOREST = {"kind": "random_forest", "n_estimators": 30}
+LINEAR, STUMP = {"kind": "linear"}, {"kind": "tree", "max_depth": 1}
+TEAM = {"members": [FOREST, LINEAR]}
+ENSEMBLES = {
+    "forest": FOREST,
+    "extra_trees": {"kind": "extra_trees", "n_estimators": 10},
+    "bagging": {"kind": "bagging", "base": LINEAR, "n_estimators": 3},
+    "adaboost": {"kind": "adaboost", "n_estimators": 10},
+    "voting": {"kind": "voting", **TEAM},
+    "blending": {"kind": "blending", "calibrate": True, **TEAM},
+    "stacking": {"kind": "stacking", "passthrough": True, **TEAM},
+}
+
+
+def report_of(frame, ensemble, **fields):
+    report = build_report(trained_on(frame, ensemble, **fields))
+    json.dumps(report.model_dump(), allow_nan=False)
+    return report
+
+
+def says(report, words):
+    return any(words in finding for finding in report.findings)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("name", ENSEMBLES)
+def test_every_ensemble_gets_every_part(name, classes):
+    report = report_of(mixed_frame(200, classes), ENSEMBLES[name])
+    assert report.gain.over_constant > 0.2
+    assert report.gain.over_best_member is not None
+    assert all(member.contribution is not None for member in report.members)
+    assert len(report.diversity.error_correlation) == len(report.members) > 1
+    assert report.growth or name == "stacking"
+    assert report.importances[0].column == "a"
+    assert bool(report.curves and report.confusion and report.reliability) == bool(classes)
+    assert bool(report.residuals) != bool(classes)
+    assert report.findings
+
+
+def test_a_single_learner_has_no_members_and_boosting_has_only_rounds():
+    alone = report_of(mixed_frame(), LINEAR)
+    assert (alone.members, alone.growth, alone.diversity) == ([], [], None)
+    boosted = report_of(mixed_frame(), {"kind": "gradient_boosting", "n_estimators": 30})
+    training = [stage.training["brier"] for stage in boosted.growth]
+    assert training == sorted(training, reverse=True)
+    assert boosted.growth[-1].members == 30
+
+
+def test_a_forests_error_falls_as_trees_are_added_and_stays_above_its_training_error():
+    report = report_of(mixed_frame(1_000, 0), FOREST)
+    first, last = report.growth[0], report.growth[-1]
+    assert (first.members, last.members) == (1, 30)
+    assert last.training["rmse"] < last.held_out["rmse"] < first.held_out["rmse"]
+    assert last.held_out["rmse"] == pytest.approx(report.gain.ensemble["rmse"], rel=0.25)
+    assert report.diversity.independent_error < report.diversity.vote_error
+    assert says(report, "Combining pays")
+
+
+def test_curves_agree_with_scikit_learn():
+    trained = trained_on(mixed_frame(400, noise=1), LINEAR)
+    report, positive = build_report(trained), trained.model.positive
+    y, (outputs, labels) = trained.sample.labels, trained.evidence.decision
+    truth, chance = y == positive, outputs[:, positive]
+    assert report.confusion.counts == metrics.confusion_matrix(y, labels).tolist()
+    assert report.gain.ensemble["brier"] == pytest.approx(metrics.brier_score_loss(truth, chance))
+    assert report.gain.constant["brier"] == pytest.approx(truth.var())
+    [curve] = report.curves
+    area = metrics.auc([0, *curve.false_positive_rate], [0, *curve.recall])
+    assert area == pytest.approx(metrics.roc_auc_score(truth, chance), abs=0.005)
+    assert curve.precision[20] == pytest.approx(
+        metrics.precision_score(truth, chance >= curve.threshold[20])
+    )
+    observed, predicted = calibration.calibration_curve(truth, chance, n_bins=10)
+    assert report.reliability.observed == pytest.approx(observed)
+    assert report.reliability.predicted == pytest.approx(predicted)
+
+
+def test_diversity_and_contributions_match_the_members_held_out_predictions():
+    trained = trained_on(mixed_frame(classes=0), {"kind": "voting", "members": [LINEAR, STUMP]})
+    report = build_report(trained)
+    line, stump = (each.outputs[:, 0] - trained.sample.y for each in trained.evidence.members)
+
+    def rms(errors):
+        return np.sqrt(np.mean(errors**2))
+
+    assert report.diversity.mean_error_correlation == pytest.approx(np.corrcoef(line, stump)[0, 1])
+    assert report.diversity.mean_disagreement == pytest.approx(rms(line - stump))
+    assert report.members[1].contribution == pytest.approx(rms(line) - rms((line + stump) / 2))
+    assert says(report, "'linear' alone has a better RMSE")
+
+
+def test_twins_are_found_to_make_the_same_mistakes():
+    report = report_of(mixed_frame(noise=1), {"kind": "voting", "members": [LINEAR] * 3})
+    rate = report.members[0].scores["error_rate"]
+    assert report.diversity.vote_error == pytest.approx(rate)
+    assert report.diversity.independent_error == pytest.approx(3 * rate**2 - 2 * rate**3)
+    assert says(report, "same mistakes")
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_a_leak_is_pointed_out_and_an_honest_table_is_not_accused(classes):
+    frame = mixed_frame(classes=classes)
+    leaky = frame.with_columns(after=pl.col("y").rank("dense") * 0.5)
+    assert says(report_of(leaky, FOREST), "'after' predicts the target almost alone")
+    assert not says(report_of(frame, FOREST), "leak")
+
+
+def test_noise_is_called_no_better_than_a_constant():
+    frame = mixed_frame().with_columns(pl.col("y").shuffle(seed=0))
+    assert says(report_of(frame, FOREST), "no better than a constant guess")
+
+
+def test_abstentions_are_counted():
+    split = {"kind": "voting", "members": [LINEAR, STUMP], "combine": "majority"}
+    report = report_of(mixed_frame(classes=3), split)
+    assert sum(report.confusion.abstained) + np.sum(report.confusion.counts) == 300
+    assert says(report, "No class won a majority")
+
+
+def test_without_held_out_rows_the_report_says_so():
+    report = report_of(mixed_frame(), FOREST, validation={"method": "none"})
+    assert report.gain is None
+    assert says(report, "No rows were held out")
+
+
+def test_a_detector_reports_its_scores():
+    report = report_of(mixed_frame().drop("y"), {"kind": "isolation_forest"}, target=None)
+    assert sum(report.anomaly_scores.counts) == 300
+    assert {entry.column for entry in report.importances} == {"a", "b", "idle", "colour"}
+
+
+def test_many_classes_and_many_columns_stay_small():
+    x = np.random.default_rng(0).normal(size=(900, 300))
+    frame = pl.DataFrame(x).with_columns(y=pl.format("c{}", pl.nth(7).rank("ordinal") // 3))
+    report = report_of(frame, {"kind": "random_forest", "n_estimators": 10, "max_depth": 4})
+    assert len(report.confusion.classes) == 20
+    assert "column_7" in [entry.column for entry in report.importances]
+    assert any("Of 300 columns" in note for note in report.notes)
+    assert len(report.model_dump_json()) < 50_000
+
+
+@pytest.mark.parametrize("name", ["forest", "stacking"])
+@pytest.mark.parametrize("y", [[0.5, 1.5, 4.5], [1e90, -1e90, 3.5, 0.5], ["a", "a", "b", "c"]])
+def test_tiny_and_extreme_tables_give_strict_json(name, y):
+    frame = pl.DataFrame({"x": [0.5, 1.5, 2.5, 0.25][: len(y)], "y": y})
+    task = "classification" if isinstance(y[0], str) else "regression"
+    assert report_of(frame, ENSEMBLES[name], task=task).findings
+
+
+def test_the_same_job_gives_the_same_report():
+    assert report_of(mixed_frame(), FOREST) == report_of(mixed_frame(), FOREST, threads=2)
+
+
+def test_a_draw_keeps_a_rare_class_and_weighs_it_back():
+    y = (np.arange(100_000) < 100).astype(float)
+    drawn = AnswerKey.of(y, np.ones(len(y)), 2).draw(200, np.random.default_rng(0))
+    assert drawn.y.sum() > 50
+    assert drawn.mean(drawn.y) == pytest.approx(0.001, rel=0.3)

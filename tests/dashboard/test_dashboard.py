@@ -1,0 +1,143 @@
+import shutil
+
+import pytest
+
+from tests.support.servers import require
+from tests.support.service import PATIENCE, customers, ok, serving, unique
+
+MARKUP = "<script>"
+# Chromium would otherwise call its makers' services in the background.
+OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path, args=OFFLINE)
+
+
+class Visitor:
+    """A page, used as a person would: by the names of its controls."""
+
+    def __init__(self, page):
+        self.page = page
+        self.errors = []
+        page.set_default_timeout(PATIENCE * 250)
+        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def follow(self, name):
+        self.page.get_by_role("link", name=name, exact=True).last.click()
+
+    def confirm(self, name):
+        self.press(name)
+        self.page.get_by_role("dialog").get_by_role("button", name=name).click()
+
+    def sees(self, text):
+        self.page.get_by_role("main").get_by_text(text).first.wait_for()
+
+    def card(self, title):
+        heading = self.page.get_by_role("heading", name=title, exact=True)
+        return self.page.locator("section").filter(has=heading)
+
+    def upload(self, name, content):
+        file = {"name": name, "mimeType": "text/csv", "buffer": content.encode()}
+        self.page.get_by_label("Drop a table here").set_input_files(file)
+
+    def train(self, ensemble):
+        self.follow("Train a model")
+        self.page.get_by_label("Target", exact=True).select_option("churn")
+        self.page.get_by_text(ensemble, exact=True).first.click()
+        self.press("Start training")
+
+
+@pytest.fixture
+def visitor(browser):
+    with browser.new_context() as context:
+        yield Visitor(context.new_page())
+
+
+def test_from_upload_to_promotion_with_no_console_error(service, visitor):
+    name = unique("customers")
+
+    def live():
+        return ok(service.http.get(f"/v1/models/{name}"))["aliases"]["live"]["version"]
+
+    visitor.page.goto(service.url)
+    visitor.upload(f"{name}.csv", customers().rename({"age": MARKUP}).write_csv())
+    assert MARKUP in visitor.card("Columns").inner_text()
+    assert MARKUP in visitor.card("Preview").inner_text()
+    dataset_page = visitor.page.url
+
+    visitor.train("Random forest")
+    visitor.sees("is live")
+    visitor.follow("Read the report")
+    assert "constant guess" in visitor.card("Findings").inner_text()
+    assert MARKUP in visitor.card("Columns that matter").inner_text()
+    assert visitor.page.locator("canvas").count() == 4
+
+    visitor.follow("Try a row")
+    visitor.page.get_by_label(MARKUP).fill("19")
+    visitor.press("Predict")
+    assert f"{MARKUP} = 19" in visitor.card("Why").inner_text()
+    assert "100 members" in visitor.card("The members' votes").inner_text()
+    assert visitor.page.locator("main script").count() == 0
+
+    visitor.page.goto(dataset_page)
+    visitor.train("Blending")
+    visitor.sees("waits to be promoted")
+    visitor.follow(f"Version 2 of {name}")
+    assert "v2 · Blending" in visitor.card("Compare versions").inner_text()
+    visitor.confirm("Promote")
+    visitor.sees("Version 2 is live.")
+    assert live() == 2
+    visitor.confirm("Roll back")
+    visitor.sees("Version 1 is live.")
+    assert live() == 1
+
+    visitor.follow("Traffic and drift")
+    assert MARKUP in visitor.card("Drift").inner_text()
+    assert visitor.errors == []
+
+
+def test_an_analysis_is_started_from_a_form_and_shows_its_result(
+    service, customer_dataset, visitor
+):
+    visitor.page.goto(f"{service.url}/#/datasets/{customer_dataset['id']}/analyse")
+    visitor.page.get_by_label("Question").select_option("outliers")
+    visitor.press("Start the analysis")
+    assert "Nearest rows" in visitor.card("Outliers").inner_text()
+    assert visitor.errors == []
+
+
+def test_a_refusal_is_shown_in_the_services_words(service, visitor):
+    visitor.page.goto(f"{service.url}/#/models/absent")
+    detail = service.http.get("/v1/models/absent").json()["detail"]
+    assert detail in visitor.page.get_by_role("alert").inner_text()
+
+
+def test_a_guarded_service_asks_for_a_key(tmp_path, visitor):
+    key = "a-key-that-is-long-enough"
+    with serving(tmp_path / "home", "--workers", 0, api_key=key) as guarded:
+        visitor.page.goto(guarded.url)
+        for attempt, answer in [("wrong", "not accepted"), (key, "No datasets yet")]:
+            visitor.page.get_by_label("API key").fill(attempt)
+            visitor.page.keyboard.press("Enter")
+            visitor.sees(answer)
+        visitor.press("Sign out")
+        visitor.sees("needs an API key")
+
+
+@pytest.mark.parametrize("path", ["/", "/assets/main.js"])
+def test_pages_may_load_nothing_inline_or_foreign(service, path):
+    response = service.http.get(path)
+    assert response.status_code == 200
+    directives = [each.split() for each in response.headers["content-security-policy"].split(";")]
+    assert ["default-src", "'none'"] in directives
+    assert {source for _, source in directives} == {"'none'", "'self'", "'script'"}
