@@ -101,7 +101,8 @@ def _losses(answers: Vector, sample: Sample) -> Vector:
     if sample.classifies:
         return (answers != sample.y).astype(np.float64)
     errors: Vector = np.abs(answers - sample.y)
-    return errors / (float(errors.max()) or 1.0)
+    errors /= errors.max() or 1.0
+    return errors
 
 
 class _Pilot:

@@ -8,8 +8,8 @@ import numpy as np
 from tutti.arrays import AnyArray, Vector
 from tutti.runtime.committee import Committee, Vote, numbered
 from tutti.runtime.node import Node
-from tutti.runtime.trees import leaves
 from tutti.runtime.trees.forest import Forest
+from tutti.runtime.trees.runner import TreeRunner
 from tutti.spec.base import Rule
 from tutti.spec.ensembles import Spec, walk
 from tutti.spec.trees import Tree
@@ -64,7 +64,10 @@ class _Trees(Members):
         self._saplings.append(self._grower.grow(weights, seed))
         trees = self._grower.gather(self._saplings[-1:])
         answers = trees.values.argmax(axis=1) if self.sample.classifies else trees.values[:, 0]
-        return answers.take(trees.child.take(leaves(trees, self._x)[:, 0]))
+        # Naming the rows makes the runner walk: planning a sweep would cost more than the fit.
+        asked = np.ones((1, len(weights)), np.bool_)
+        values = answers.astype(np.float64).reshape(-1, 1)
+        return TreeRunner(trees).sums(self._x, values, present=asked)[:, 0]
 
     def committee(self, says: Vector) -> Committee:
         return Forest(says, self._rule, self._grower.gather(self._saplings[: len(says)]))

@@ -44,7 +44,7 @@ class Grower:
             if grow(*inputs, rules, bag, scratch, tree, used):
                 break
             tree = self._memory.tree = tree.enlarged(values=used[VALUES] == len(tree.values))
-        nodes, sets, words, values, _ = used
+        nodes, sets, words, values, _ = used.tolist()
         return tree.trimmed(nodes, sets, words, values)
 
     def gather(self, saplings: Sequence[Sapling]) -> Trees:
