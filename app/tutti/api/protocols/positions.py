@@ -1,8 +1,7 @@
 """Columns that come by position, with no names."""
 
-from tutti.errors import Code, TuttiError
+from tutti.errors import Code, TuttiError, listed
 from tutti.runtime.model import Model
-from tutti.tables.table import listed
 
 
 def names_by_position(model: Model, width: int) -> list[str]:
