@@ -30,14 +30,15 @@ def main() -> None:
 
 def _explained(error: Exception) -> list[str]:
     """What to tell the user; nothing where the fault is Tutti's own."""
-    from pydantic import ValidationError
-
-    from tutti.settings import Limits, Settings
-
     if isinstance(error, TuttiError):
         return [error.detail]
     if isinstance(error, OSError):
         return [f"{error.filename}: {error.strerror}." if error.filename else str(error)]
+
+    from pydantic import ValidationError
+
+    from tutti.settings import Limits, Settings
+
     if isinstance(error, ValidationError) and error.title in (Settings.__name__, Limits.__name__):
         # The value is left out, since it may be a secret.
         return [

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+import gc
 import inspect
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any, cast
@@ -8,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from types import ModuleType
+
     from tutti.client.client import Client
     from tutti.client.options import Reading
 
@@ -27,6 +31,10 @@ Wait = Annotated[bool, Option(help="Follow the job to its end. Ctrl-C cancels it
 
 
 def connect(url: Url = None) -> "Client":
+    # A client command is mostly imports. They leave no garbage worth looking for, and httpx does
+    # without its own command line, and the libraries behind that, when it cannot import it.
+    gc.set_threshold(200_000)
+    sys.modules.setdefault("httpx._main", cast("ModuleType", None))
     from tutti.client.client import Client
 
     return Client(url)

@@ -1,6 +1,7 @@
 """HTTP with the service: the key, timeouts, retries, and errors as exceptions."""
 
 import random
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
@@ -47,6 +48,8 @@ class Transport:
             base_url=self._base,
             headers={"User-Agent": f"tutti/{__version__}", **_authorization(api_key)},
             timeout=_timeouts(timeout),
+            # Loading the system's certificates is slow, and plain HTTP has no use for them.
+            verify=self._base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )
 
     def close(self) -> None:

@@ -68,7 +68,7 @@ class Inference:
             else:
                 tensor["data"] = cells
             outputs.append(tensor)
-        document = {
+        document: dict[str, Any] = {
             "model_name": self._served.name,
             "model_version": str(self._served.version),
             "id": os.urandom(16).hex() if self._parsed.id is None else self._parsed.id,

@@ -144,7 +144,7 @@ def _unpack(name: str, datatype: str, data: memoryview, count: int) -> list[Any]
             f"take {count * dtype.itemsize:,}."
         )
     if datatype == "BOOL":
-        return np.frombuffer(data, np.uint8) != 0
+        return np.frombuffer(data, np.uint8).astype(bool)
     return np.frombuffer(data, dtype)
 
 
