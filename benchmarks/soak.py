@@ -124,9 +124,7 @@ def main() -> None:
         map(statistics.median, zip(*part, strict=True))
         for part in (readings[quarter : 2 * quarter], readings[-quarter:])
     )
-    print(
-        f"Second quarter to last: {memory:.0f} to {last_memory:.0f} MB, {files} to {last_files} files."
-    )
+    print(f"From {memory:.0f} to {last_memory:.0f} MB, and {files} to {last_files} files.")
     if last_memory > MEMORY_GROWTH * memory or last_files > files + FILE_GROWTH:
         sys.exit("They did not level off.")
 

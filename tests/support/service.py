@@ -89,7 +89,7 @@ class Service:
                 env=environment(home, **settings),
                 stdout=output,
                 stderr=log,
-                start_new_session=True,
+                process_group=0,
             )
         self.key = settings.get("api_key")
         self.http = httpx.Client(timeout=PATIENCE, trust_env=False)

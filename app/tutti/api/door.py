@@ -70,7 +70,7 @@ class FrontDoor:
             reply = self._refusal(error, path, request_id)
             if "tutti.status" in scope:
                 # The reply has begun, so all that can be done is to leave it visibly unfinished.
-                reply, status = None, reply.status
+                status, reply = reply.status, None
         finally:
             self._allowance.left += call.held
 

@@ -80,7 +80,8 @@ class StrictRoute(APIRoute):
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
         field = self._body
-        return TypeAdapter(Annotated[field.annotation, Field(discriminator=field.discriminator)])
+        tagged: Any = Annotated[field.annotation, Field(discriminator=field.discriminator)]
+        return TypeAdapter(tagged)
 
     def _validate(self, body: bytes, limits: Limits) -> object:
         if not body.strip():
