@@ -52,8 +52,8 @@ class Column(BaseModel):
 
     def read(self, value: object) -> Cell:
         """The typed value of one cell, or None where it is missing. Raises `CellError`."""
-        if self.type == "number" and type(value) in (float, int):
-            return self._number(value)  # type: ignore[arg-type]
+        if self.type == "number" and isinstance(value, (float, int)) and type(value) is not bool:
+            return self._number(value)
         text = cell_text(value)
         if not text or text in self._marker_set:
             return None

@@ -45,6 +45,7 @@ _DATES = [
         rf"{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
         rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
         r"(?P<year>\d{4})年(?P<month>\d\d?)月(?P<day>\d\d?)日",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
         r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
         rf"{_NAME}[- ](?P<year>\d{{4}})",
     )

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 
 def tidy_name(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    tidy = " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    # polars, and so whoever opens a stored table, would take these for patterns.
+    return f"{tidy}_" if tidy == "*" or (tidy.startswith("^") and tidy.endswith("$")) else tidy
 
 
 def positional_name(position: int) -> str:
@@ -15,13 +17,13 @@ def positional_name(position: int) -> str:
 def distinct_names(written: Iterable[str]) -> list[str]:
     """An empty name becomes `column_3`, and a second `price` becomes `price_2`."""
     tidy = [tidy_name(name) for name in written]
-    taken = set(tidy)
+    taken, unclaimed = set(tidy), set(tidy) - {""}
     copies: dict[str, int] = {}
     names = []
     for position, given in enumerate(tidy):
         name = stem = given or positional_name(position)
-        if given and given not in copies:
-            copies[given] = 1
+        if given in unclaimed:
+            unclaimed.remove(given)
         else:
             while name in taken:
                 copies[stem] = copies.get(stem, 1) + 1

@@ -30,6 +30,7 @@ def _digits_under(decimal: str, group: str) -> re.Pattern[str]:
 
 
 _DIGITS = {".": _digits_under(".", ","), ",": _digits_under(",", ".")}
+_PLAIN = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?").fullmatch for mark in ".,"}
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 
 
@@ -55,6 +56,8 @@ def parse_number(text: str) -> Written | None:
     sign, opened, prefix, inner, digits, exponent, minus, suffix, closed = parts.groups()
     signs = [mark for mark in (sign, opened, inner, minus) if mark]
     if len(signs) > 1 or ("(" in signs) != bool(closed) or (prefix and suffix):
+        return None
+    if minus and suffix and not is_currency(suffix):  # A code such as 7590-VHVEG.
         return None
     negative = bool(signs) and signs != ["+"]
     point = _value(digits, exponent, ".", negative)
@@ -84,6 +87,8 @@ def read_number(text: str, decimal: Mark, grouped: bool, unit: str | None) -> fl
     A `grouped` column uses the other mark between thousands. In any other column that mark is
     taken where it can only be a decimal mark, as in `2,5`, and refused in `2,500`.
     """
+    if _PLAIN[decimal](text):
+        return float(text.replace(",", "."))
     written = parse_number(text)
     if written is None:
         raise CellError(SEND_A_NUMBER)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import date, datetime, time
 from decimal import Decimal
+from numbers import Integral, Real
 
 from tutti.columns.fault import CellError
 
@@ -56,9 +57,9 @@ def cell_text(value: object) -> str:
             return ""
         case bool():
             return "true" if value else "false"
-        case int():
+        case int() | Integral():
             return str(value)
-        case float() | Decimal():
+        case float() | Real() | Decimal():
             return _number_text(float(value))
         case datetime() if value.tzinfo is None and value.time() == time.min:
             return value.date().isoformat()

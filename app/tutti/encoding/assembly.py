@@ -20,8 +20,8 @@ from tutti.tables.cells import simplified
 
 _FEW_ROWS = 12
 """Up to here, going row by row beats the fixed cost of NumPy calls for each column."""
-_FEW_FRAME_ROWS = 128
-"""The same for polars, whose calls cost more."""
+_FEW_FRAME_ROWS = 2000
+"""Up to here, Python lists beat the fixed cost of polars queries for each column."""
 
 Locate = Callable[[int, str], str | None]
 """The JSON pointer of a cell, from its row and column."""
@@ -63,9 +63,18 @@ class Assembler:
     def frame(self, frame: pl.DataFrame, unseen: Unseen) -> Matrix:
         given = {series.name: series for series in frame.get_columns()}
         columns = [given[name] for name in bind(self._names, given)]
-        if frame.height <= _FEW_FRAME_ROWS or not self._width:
-            cells = [simplified(series).to_list() for series in columns]
-            return self._by_column(cells, frame.height, unseen, _nowhere)
+        if frame.height <= _FEW_ROWS:
+            rows = zip(*(simplified(series).to_list() for series in columns), strict=True)
+            return self._by_row(list(rows) or [()] * frame.height, unseen, _nowhere)
+        if frame.height > _FEW_FRAME_ROWS and self._width:
+            return self._by_series(columns, unseen)
+        cells = [
+            coder.series(series, unseen)[0].to_numpy() if plain else simplified(series).to_list()
+            for coder, plain, series in zip(self._coders, self._plain, columns, strict=True)
+        ]
+        return self._by_column(cells, frame.height, unseen, _nowhere)
+
+    def _by_series(self, columns: Sequence[pl.Series], unseen: Unseen) -> Matrix:
         features: list[pl.Series] = []
         for coder, plain, series in zip(self._coders, self._plain, columns, strict=True):
             if plain and series.dtype == pl.Float64:

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from tutti.columns.names import distinct_names
-from tutti.errors import Code, TuttiError, did_you_mean, quoted
-from tutti.tables.table import listed
+from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
 
 
 def bind(needed: Iterable[str], given: Collection[str], pointer: str | None = None) -> list[str]:

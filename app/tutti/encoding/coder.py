@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tutti.arrays import Matrix
 from tutti.columns import CellError, Column
+from tutti.columns.numbers import parse_number
 from tutti.columns.words import cell_text
 from tutti.encoding.feature import Feature
 from tutti.encoding.packing import pack_numbers
@@ -103,7 +104,7 @@ class Truth(Coder):
         try:
             return self._coded(value)
         except CellError:
-            if not (self.column.spellings and isinstance(value, str)):
+            if not self.column.spellings or parse_number(cell_text(value)):
                 raise
             # To whoever uploaded Yes and No, a Maybe is a new level and not a fault.
             self._met(cell_text(value), unseen)

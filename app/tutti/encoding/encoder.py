@@ -17,14 +17,13 @@ from tutti.encoding.coder import Coder, Number, Truth, Unseen
 from tutti.encoding.feature import Feature
 from tutti.encoding.levels import FEW_LEVELS, Levels
 from tutti.encoding.words import Words
-from tutti.errors import quoted
+from tutti.errors import listed, quoted
 from tutti.settings import Limits
 from tutti.spec.card import InputColumn
 from tutti.spec.datasets import ReadOptions
 from tutti.tables import Table
 from tutti.tables.raw import Expected
 from tutti.tables.requests import overridden, read_request
-from tutti.tables.table import listed
 
 AnyCoder = Annotated[Number | Truth | Levels | Calendar | Words, Field(discriminator="kind")]
 

@@ -7,12 +7,11 @@ import polars as pl
 
 from tutti.columns import Column, ColumnType
 from tutti.columns.words import TRUTH, TRUTH_PAIRS, folded, means_no_level
-from tutti.errors import quoted
+from tutti.errors import listed, quoted
 from tutti.tables.cells import blanked, read_cells
 from tutti.tables.identifiers import is_key_name
 from tutti.tables.notes import counted
 from tutti.tables.survey import Context
-from tutti.tables.table import listed
 
 _FEW_SPELLINGS = 20
 _FEWEST_FOR_TEXT = 20
@@ -131,11 +130,13 @@ def _names_rows(filled: pl.Series, distinct: int, context: Context) -> bool:
     if filled.name == context.raw.row_names or is_key_name(filled.name):
         return distinct > 1 and distinct >= 0.95 * len(filled)
     many = distinct >= _FEWEST_FOR_TEXT and distinct >= 0.95 * len(filled)
-    return many and _mean_words(filled) < 1.2
+    return many and _mean_words(filled) < 1.5
 
 
 def is_text(filled: pl.Series, distinct: int) -> bool:
     """Whether cells are better known by their words than as levels."""
+    if distinct >= max(_FEWEST_FOR_TEXT, 0.95 * len(filled)):
+        return True
     if 2 * distinct > len(filled):
         return _mean_words(filled) >= (1.8 if distinct >= _FEWEST_FOR_TEXT else 5)
     return distinct > max(50, len(filled) // 20) and _mean_words(filled) >= 4

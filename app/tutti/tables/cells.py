@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from tutti.columns import Cell, CellError, Column
-from tutti.columns.moments import parse_date
+from tutti.columns.moments import parse_clock, parse_date
 
 MOMENT = pl.Datetime("us")
 DTYPES: dict[str, pl.DataType] = {
@@ -20,6 +20,8 @@ DTYPES: dict[str, pl.DataType] = {
     "datetime": MOMENT,
 }
 _ISO_MOMENT = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?Z?$"
+_DAY_AND_CLOCK = r"^([0-9]{1,4}[-/.][0-9A-Za-z]{1,3}[-/.][0-9]{1,4})[ T]([0-9]{1,2}:[ -~]{2,30})$"
+_MANY = 5000
 _FIRST_MICROSECOND, _LAST_MICROSECOND = -62_135_596_800 * 10**6, 253_402_300_800 * 10**6 - 1
 
 
@@ -99,8 +101,8 @@ def _plain_values(column: Column, cells: pl.Series) -> pl.Series:
         if cells.dtype == dtype:
             return cells
         if dtype == MOMENT and text:
-            return plain_moments(cells)
-    return pl.Series(cells.name, dtype=dtype).extend_constant(None, len(cells))
+            return _plain_moments(column, cells)
+    return _nulls(cells, dtype)
 
 
 def _plain_numbers(column: Column, cells: pl.Series) -> pl.Series:
@@ -114,11 +116,23 @@ def _plain_numbers(column: Column, cells: pl.Series) -> pl.Series:
     return numbers if abs(numbers.sum()) < float("inf") else blanked(numbers, ~numbers.is_finite())
 
 
-def plain_moments(cells: pl.Series) -> pl.Series:
-    """ISO timestamps, of which a column can hold millions. Dates alone are few."""
-    plain = blanked(cells, ~cells.str.contains(_ISO_MOMENT))
-    plain = plain.str.strip_suffix("Z").str.replace(" ", "T", literal=True)
-    return plain.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+def _plain_moments(column: Column, cells: pl.Series) -> pl.Series:
+    """Timestamps, of which a column can hold millions. Its days and its times of day are few."""
+    if len(cells) < _MANY or not cells.drop_nulls().head(10).str.contains(":").any():
+        return _nulls(cells, MOMENT)
+    iso = cells.str.contains(_ISO_MOMENT)
+    if iso.any():
+        plain = blanked(cells, ~iso).str.strip_suffix("Z").str.replace(" ", "T", literal=True)
+        return plain.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
+    days, clocks = cells.str.extract_groups(_DAY_AND_CLOCK).struct.unnest()
+    distinct = clocks.drop_nulls().unique()
+    since = pl.Series([parse_clock(clock) for clock in distinct], dtype=pl.Duration("us"))
+    clocks = clocks.replace_strict(distinct, since, default=None, return_dtype=since.dtype)
+    return (read_cells(column, days).values + clocks).alias(cells.name)
+
+
+def _nulls(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
+    return pl.Series(cells.name, dtype=dtype).extend_constant(None, len(cells))
 
 
 def blanked(series: pl.Series, where: pl.Series) -> pl.Series:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import polars as pl
 from polars.exceptions import PanicException, PolarsError
 
-from tutti.columns.names import distinct_names
 from tutti.tables.cells import simplified
 from tutti.tables.footprint import Footprint, arrow_footprint, parquet_footprint
 from tutti.tables.raw import Order, RawTable, unreadable
@@ -42,17 +41,15 @@ def _read(
         why = str(error).partition("\n")[0][:200]
         raise unreadable(f"The {form} file is damaged ({why}). Write it again.") from None
     # A dictionary stores a long text once, however many rows hold it.
-    texts = (
-        series.str.len_bytes().cast(pl.Int64) for series in columns if series.dtype == pl.String
-    )
-    order.check_inflated(sum(int(lengths.sum()) for lengths in texts))
-    frame = pl.DataFrame(columns)
-    return RawTable(frame, typed=True, row_names=_PANDAS_INDEX)
+    if footprint.cells * footprint.size > order.most_inflated_bytes:
+        lengths = (series.str.len_bytes() for series in columns if series.dtype == pl.String)
+        order.check_inflated(sum(int(each.cast(pl.Int64).sum()) for each in lengths))
+    return RawTable(pl.DataFrame(columns), typed=True, row_names=_PANDAS_INDEX)
 
 
 def _flat_columns(frame: pl.DataFrame, order: Order) -> list[pl.Series]:
     columns = []
-    for name, series in zip(distinct_names(frame.columns), frame.get_columns(), strict=True):
+    for name, series in zip(order.names(frame.columns), frame.get_columns(), strict=True):
         if series.dtype.is_nested():
             order.skip_nested(name)
             continue

@@ -17,6 +17,7 @@ from tutti.tables.lines import Records, find_delimiter
 from tutti.tables.margins import trimmed
 from tutti.tables.notes import counted
 from tutti.tables.raw import Order, RawTable, is_dense, unreadable
+from tutti.tables.scanning import count, has_lone_return, has_padded_number, has_spaced_quote
 
 _SMALL_BYTES = 8192
 _HEAD_BYTES = 2**20
@@ -24,7 +25,6 @@ _BATCH_CELLS = 2**19
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 _MAYBE_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
-_LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
 def read_delimited(data: bytes, order: Order) -> RawTable:
@@ -109,13 +109,13 @@ def _read_rectangle(
 ) -> pl.DataFrame | None:
     """The body, if polars is sure to find the cells that the strict reader would."""
     quotes = b'"' in data
-    if (quotes and b' "' in data and _has_spaced_quote(data, delimiter)) or delimiter == " ":
+    if has_lone_return(data) or (quotes and has_spaced_quote(data, delimiter)) or delimiter == " ":
         return None
-    if b"\r" in data and _LONE_RETURN.search(data):
+    if data.startswith((b"x^", b"x\x01")):  # polars would take it for a zlib stream.
         return None
     width = len(header.names)
     # polars pads short rows unasked, which must not fill the memory.
-    if width > 8 and not is_dense(data.count(b"\n"), width, len(data)):
+    if width > 8 and not is_dense(count(data, "\n"), width, len(data)):
         return None
     as_text: list[pl.DataType] = [pl.String()] * width
     guesses = as_text
@@ -130,20 +130,17 @@ def _read_rectangle(
                 skip_lines=data.count(b"\n", 0, header.start),
                 schema=dict(zip(header.names, types, strict=True)),
             )
+            frame = _without_final_blank_lines(frame, data)
             return frame if _has_full_rows(frame, data, header.start, delimiter, quotes) else None
     return None
 
 
-def _has_spaced_quote(data: bytes, delimiter: str) -> bool:
-    """polars takes a quote after a space for text, even at the start of a field."""
-    return _contains(data, rf'[\n\x{ord(delimiter):02x}] +"')
-
-
-def _contains(data: bytes, pattern: str) -> bool:
-    """Whether it matches anywhere. The regular expressions of polars are many times quicker."""
-    step = 2**22
-    pieces = (data[start : start + step + 64] for start in range(0, len(data), step))
-    return any(pl.Series([p.decode("latin-1")]).str.contains(pattern).item() for p in pieces)
+def _without_final_blank_lines(frame: pl.DataFrame, data: bytes) -> pl.DataFrame:
+    tail = data[-200:]
+    for _ in range(tail.count(b"\n", len(tail.rstrip(b"\r\n"))) - 1):
+        if frame.height and all(cell is None for cell in frame.row(-1)):
+            frame = frame.head(-1)
+    return frame
 
 
 def _has_full_rows(
@@ -153,7 +150,7 @@ def _has_full_rows(
         return True
     texts = [series for series in frame.get_columns() if quotes and series.dtype == pl.String]
     inside = sum(series.str.count_matches(delimiter, literal=True).sum() for series in texts)
-    return data.count(delimiter.encode(), start) - inside == frame.height * (frame.width - 1)
+    return count(data, delimiter, start) - inside == frame.height * (frame.width - 1)
 
 
 def _plain_types(
@@ -174,7 +171,6 @@ def _plain_types(
         elif any("." in cell and not _MAYBE_GROUPED.fullmatch(cell) for cell in cells):
             types[position] = pl.Float64()
     # A code such as 00501, anywhere further down, would lose its zeros.
-    edge = rf'[\n\r "\x{ord(delimiter):02x}]'
-    if pl.Int64() in types and _contains(data, rf"{edge}0[0-9]+(?:{edge}|$)"):
+    if pl.Int64() in types and has_padded_number(data, delimiter):
         return [pl.String() if dtype == pl.Int64 else dtype for dtype in types]
     return types

@@ -27,7 +27,7 @@ def parse_json(data: bytes, limits: Limits) -> Any:
 
 
 def _parse_leniently(data: bytes, limits: Limits) -> Any:
-    """The standard parser takes the tokens that Python's own clients send, and a byte-order mark."""
+    """The standard parser takes the tokens that Python clients send, and a byte-order mark."""
     try:
         document = json.loads(data, parse_constant=lambda t: None if t == "NaN" else float(t))
         json.dumps(document, ensure_ascii=False).encode()  # Half a surrogate pair is no text.

@@ -17,7 +17,7 @@ class Footprint(NamedTuple):
 
 
 def parquet_footprint(data: bytes) -> Footprint:
-    """Field numbers are those of `FileMetaData`, `RowGroup` and `ColumnMetaData` in parquet.thrift."""
+    """Field numbers follow `FileMetaData`, `RowGroup` and `ColumnMetaData` in parquet.thrift."""
     (length,) = struct.unpack_from("<I", data, len(data) - 8)
     if not data.endswith(b"PAR1") or length > len(data) - 12:
         raise ValueError("its end is missing")

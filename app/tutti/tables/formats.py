@@ -1,5 +1,6 @@
 """Which format a file is in, told from its content alone."""
 
+import codecs
 import gzip
 import io
 import re
@@ -24,7 +25,7 @@ _READERS = {
 }
 _JSON = re.compile(rb'\s*(\[\s*[\[{\]]|\{\s*["}]|\[[^\]]*\]\s*\Z)')
 # With more code pages to choose from, a file with a single accent is taken for Cyrillic.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _CHUNK = 2**20
 
 
@@ -53,26 +54,36 @@ def _gunzipped(data: bytes, order: Order) -> bytes:
 
 
 def _as_utf8(data: bytes, order: Order) -> bytes:
-    encoding = order.options.encoding or chardet.detect(
-        data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS, compat_names=False
-    ).get("encoding")
-    if encoding is None:
+    if encoding := order.options.encoding:
+        return _transcoded(data, encoding)
+    if data.isascii() and b"\0" not in data:
+        return data
+    found = chardet.detect(
+        data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
+    )
+    if (encoding := found["encoding"]) is None:
         raise TuttiError(
             Code.UNSUPPORTED_FORMAT,
             "The file is not CSV, JSON, xlsx, Parquet or Arrow: it holds bytes that are not text. "
             "Save it in one of those formats or, if it is text, name its character set with "
             "encoding=.",
         )
-    if encoding == "ascii" and data.isascii():
-        return data
-    if not order.options.encoding:
-        doubt = " If letters look wrong, send encoding=." * (encoding == "cp1252")
-        order.notes.add(f"The text is read as {encoding}.{doubt}")
+    doubt = " If letters look wrong, send encoding=." * (encoding == "cp1252")
+    order.notes.add(f"The text is read as {encoding}.{doubt}")
+    return _transcoded(data, encoding)
+
+
+def _transcoded(data: bytes, encoding: str) -> bytes:
+    """A piece at a time, since Python's own text can take four times the room."""
+    decoder, text = codecs.getincrementaldecoder(encoding)(), io.BytesIO()
     try:
-        return data.decode(encoding).removeprefix("\ufeff").encode()
+        for start in range(0, len(data), _CHUNK):
+            piece = decoder.decode(data[start : start + _CHUNK], start + _CHUNK >= len(data))
+            text.write((piece if start else piece.removeprefix("\ufeff")).encode())
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = data.count(b"\n", 0, start + getattr(error, "start", 0)) + 1
         raise unreadable(
             f"Line {line} is not valid {encoding}. Name the file's character set with encoding=, "
             "or save it as UTF-8."
         ) from None
+    return text.getvalue()

@@ -10,14 +10,13 @@ from tutti.columns.moments import parse_clock, parse_date
 from tutti.columns.names import distinct_names, positional_name, tidy_name
 from tutti.columns.numbers import parse_number
 from tutti.columns.words import means_no_value
-from tutti.errors import Code, TuttiError, quoted
+from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.tables.notes import counted
 from tutti.tables.raw import Expected, Order, unreadable
-from tutti.tables.table import listed
 
 HEAD_ROWS = 60
 _COMPARED_COLUMNS = 40
-_POSITIONAL = re.compile(r"column_(\d{1,9})")
+_POSITIONAL = re.compile(r"column_(\d{1,5})")
 
 
 @dataclass(frozen=True)
@@ -53,18 +52,23 @@ def find_header(head: Sequence[Row], order: Order) -> Header:
     order.check_width(max(len(row.cells) for row in head))
     if order.expected is not None:
         return _expected_header(head, order.expected, order)
-    rows = _after_titles(head)
+    rows, stated = _after_titles(head), order.options.header
+    named = _names_columns(rows[0], rows[1:]) if stated is None else stated
+    if not named:
+        rows = _unnamed_rows(head)
     if skipped := len(head) - len(rows):
         title = quoted(next(filter(None, head[0].cells)))
         order.notes.add(f"Skipped {counted(skipped, 'row')} above the table, from {title}.")
-    stated = order.options.header
-    if not (_names_columns(rows[0], rows[1:]) if stated is None else stated):
+    if not named:
         blank = [""] * _usual_width(rows)
         order.notes.add(
             "There is no header, so the columns are named column_1, column_2 and so on."
             + " If the first row holds names, send header=true." * (stated is None)
         )
         return Header(blank, distinct_names(blank), rows[0].start)
+    sure = len(rows) > 1 and any(map(is_value, rows[1].cells))
+    if stated is None and (not sure or any(map(is_value, rows[0].cells))):
+        order.notes.add(f"Line {rows[0].line} is the header. If it is data, send header=false.")
     if _has_second_line(rows) and len({*rows[0].cells, ""}) < len({*rows[1].cells, ""}):
         order.notes.add(f"Skipped 1 row of group names above the header, on line {rows[0].line}.")
         rows = rows[1:]
@@ -90,21 +94,36 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 
 def _after_titles(head: Sequence[Row]) -> Sequence[Row]:
-    """Titles and export details are narrow rows, or rows that stand apart, above a wide one."""
+    """Skips lone titles, and any run of narrow rows that ends at a full header."""
     widest = max(row.filled for row in head)
     first = 0
     for position, (row, below) in enumerate(pairwise(head)):
         apart = below.line > row.line + 1 and row.filled < below.filled
-        if not (2 * row.filled <= widest or apart or row.cells[0].startswith(("# ", "```"))):
-            if not (row.filled == 2 < widest and row.cells[0].endswith(":")):
-                break
-        lone = row.filled == 1 and (apart or widest > 2 or len(row.cells) == 1)
-        titles_so_far = first == position and lone and not any(map(is_value, row.cells))
-        if titles_so_far and (row.cells[0] or apart):
+        remark = row.cells[0].startswith(("# ", "```")) or row.cells[0].endswith(":")
+        if not (2 * row.filled <= widest or apart or (remark and row.filled < widest)):
+            break
+        if first == position and _is_title(row, apart, widest):
             first = position + 1
         elif below.filled > row.filled and _is_full_header(below, head[position + 2 :], widest):
             return head[position + 1 :]
     return head[first:]
+
+
+def _unnamed_rows(head: Sequence[Row]) -> Sequence[Row]:
+    """With no header under it, a sparse row that has every field and joins the rest is data."""
+    first, width = len(head) - len(_after_titles(head)), _usual_width(head)
+    for above in reversed(head[:first]):
+        if len(above.cells) != width or above.line + 1 < head[first].line:
+            break
+        first -= 1
+    return head[first:]
+
+
+def _is_title(row: Row, apart: bool, widest: int) -> bool:
+    """One word over two columns may be a header with a name missing, so that needs more."""
+    if row.filled > 1 or any(map(is_value, row.cells)):
+        return False
+    return apart or (row.cells[0] != "" and (widest > 2 or len(row.cells) == 1))
 
 
 def _is_full_header(row: Row, below: Sequence[Row], widest: int) -> bool:
@@ -171,21 +190,19 @@ def _has_second_line(rows: Sequence[Row]) -> bool:
     if any(map(is_value, over_values)) or any(cell in cells for cell, cells in over_words):
         return False
     words = [cell for cell in over_values if _is_word(cell)]
-    return len(words) > 1 or any(word[0] in "([" and word[-1] in ")]" for word in words)
+    bracketed = any(word[0] in "([" and word[-1] in ")]" for word in words)
+    return len(words) > 1 or bracketed or (len(words) == rows[1].filled and len(columns) > 2)
 
 
 def _header_at(rows: Sequence[Row], order: Order) -> Header:
     written, start = rows[0].cells, rows[0].end
     if _lacks_name_for_row_labels(rows):
         written = ["", *written]
-    names = distinct_names(written)
+    names = order.names(written)
     if order.is_upload_like(names) and _has_second_line(rows):
         units = listed(list(filter(None, rows[1].cells)), 4)
         order.notes.add(f"Skipped 1 row of units under the header: {units}.")
         start = rows[1].end
-    for given, name in zip(written, names, strict=True):
-        if given and tidy_name(given) != name:
-            order.notes.add(f"A repeated {quoted(given)} is named {quoted(name)}.")
     return Header(written, names, start)
 
 
@@ -205,25 +222,24 @@ def _expected_header(head: Sequence[Row], expected: Expected, order: Order) -> H
             matches.append(len(known.intersection(map(tidy_name, row.cells))))
             if matches[-1] == len(known):
                 break
-        unnamed = all(map(_POSITIONAL.fullmatch, expected.table_columns))
-        if max(matches) or not unnamed:
+        if max(matches) or not all(map(_POSITIONAL.fullmatch, expected.table_columns)):
             return _header_at(head[matches.index(max(matches)) :], order)
-    rows = _after_titles(head) if len(head[0].cells) < _usual_width(head) else head
-    names = _names_by_position(rows, expected)
-    start = rows[0].end if order.options.header else rows[0].start
-    return Header([""] * len(names), names, start)
+    names = _names_by_position(head, expected)
+    titled = len(head[0].cells) < len(names) or order.is_upload_like(names)
+    first = _unnamed_rows(head)[0] if titled else head[0]
+    return Header([""] * len(names), names, first.end if order.options.header else first.start)
 
 
 def _names_by_position(rows: Sequence[Row], expected: Expected) -> list[str]:
+    """Only a layout that cannot be mistaken: a column out of place would be misread silently."""
     inputs, trained = [column.name for column in expected.inputs], list(expected.table_columns)
-    if trained and (last := _POSITIONAL.fullmatch(trained[-1])) and trained[0] == "column_1":
-        # Empty columns were dropped from the table, but the file still has them.
-        natural = list(map(positional_name, range(min(int(last[1]), len(rows[0].cells)))))
-        trained = natural if natural[-1] == trained[-1] else trained
+    if trained and all(map(_POSITIONAL.fullmatch, trained)):
+        # The file has its empty columns too, which the table dropped.
+        trained = [positional_name(i) for i in range(int(trained[-1].removeprefix("column_")))]
     width = _usual_width(rows)
     if width == len(inputs):
         return inputs
-    if width >= len(trained) and not any(any(row.cells[len(trained) :]) for row in rows):
+    if width >= len(trained) > 0 and not any(any(row.cells[len(trained) :]) for row in rows):
         return trained
     if len(inputs) < width < len(trained) and trained[: len(inputs)] == inputs:
         return trained[:width]

@@ -30,7 +30,7 @@ def counts_rows(values: AnyArray) -> bool:
 
 
 def is_row_number(name: str, values: AnyArray, row_names: bool) -> bool:
-    """For whole numbers that are all distinct. Measurements can be that too, so the name decides."""
+    """For distinct whole numbers. Measurements can be that too, so the name decides."""
     if row_names or (is_key_name(name) and len(values) > 1):
         return True
     return _words(name)[-1] in _COUNTER_WORDS and counts_rows(values)

@@ -26,8 +26,8 @@ _FOOTNOTE = re.compile(
 def trimmed(frame: pl.DataFrame, header: Header, order: Order) -> pl.DataFrame:
     if order.is_upload_like(header.names):
         frame = _without(frame, [""] * frame.width, "empty row", order)
-    if any(header.written):
-        frame = _without(frame, header.written, "repeated header row", order)
+        if any(header.written):
+            frame = _without(frame, header.written, "repeated header row", order)
     for _ in range(_MOST_FOOTER_ROWS):
         if frame.height < 2 or (what := _footer(frame)) is None:
             break

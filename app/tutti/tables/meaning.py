@@ -1,21 +1,27 @@
 """From a file to a typed table: deciding what each column means."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from tutti.columns import Column, ColumnType
 from tutti.columns.names import tidy_name
+from tutti.cpus import available_cpus
 from tutti.settings import Limits
 from tutti.spec.datasets import ReadOptions
 from tutti.tables.categories import as_truths, as_words, is_text
 from tutti.tables.cells import blanked, simplified
 from tutti.tables.dates import as_moments, resolution
 from tutti.tables.formats import read_raw
+from tutti.tables.notes import Notes
 from tutti.tables.numbers import as_numbers
 from tutti.tables.raw import Order, unreadable
 from tutti.tables.survey import Context, Survey
 from tutti.tables.table import Table, unknown_column
+
+_LONG = 20_000
 
 
 def read_table(source: Path | bytes, options: ReadOptions, limits: Limits) -> Table:
@@ -29,10 +35,21 @@ def read_table(source: Path | bytes, options: ReadOptions, limits: Limits) -> Ta
     for name in sorted(declared.keys() - set(raw.frame.columns)):
         raise unknown_column(name, raw.frame.columns)
     markers = options.markers
-    surveys = [Survey.of(cells, declared.get(cells.name), markers) for cells in raw.frame]
-    context = Context.of(surveys, raw, options, order.notes)
-    settled = [_settle(survey, declared.get(survey.cells.name), context) for survey in surveys]
-    columns, series = zip(*settled, strict=True)
+
+    def survey(cells: pl.Series) -> Survey:
+        return Survey.of(cells, declared.get(cells.name), markers)
+
+    def settle(survey: Survey, notes: Notes) -> tuple[Column, pl.Series]:
+        return _settle(survey, declared.get(survey.cells.name), replace(context, notes=notes))
+
+    # Each column has its own notes, so that their order does not depend on the threads.
+    notes = [Notes() for _ in raw.frame.columns]
+    with ThreadPoolExecutor(available_cpus() if raw.frame.height > _LONG else 1) as pool:
+        surveys = list(pool.map(survey, raw.frame.get_columns()))
+        context = Context.of(surveys, raw, options, order.notes)
+        columns, series = zip(*pool.map(settle, surveys, notes), strict=True)
+    for each in notes:
+        order.notes.extend(each)
     return Table(pl.DataFrame(list(series)), columns, order.notes.told())
 
 

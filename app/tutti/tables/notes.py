@@ -1,6 +1,6 @@
 """The decisions taken while reading, for the person who uploaded the file."""
 
-from tutti.tables.table import listed
+from tutti.errors import listed
 
 _MOST = 200
 
@@ -16,6 +16,10 @@ class Notes:
 
     def about(self, column: str, remark: str) -> None:
         self._columns.setdefault(remark, []).append(column)
+
+    def extend(self, other: "Notes") -> None:
+        for remark, names in other._columns.items():
+            self._columns.setdefault(remark, []).extend(names)
 
     def told(self) -> tuple[str, ...]:
         notes = [_note(names, remark) for remark, names in self._columns.items()]

@@ -1,11 +1,12 @@
 """What the readers of each format are given, and what they hand back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from tutti.columns import Column
+from tutti.columns.names import distinct_names
 from tutti.errors import Code, TuttiError, quoted
 from tutti.settings import Limits
 from tutti.spec.datasets import ReadOptions
@@ -39,6 +40,14 @@ class Order:
     def is_upload_like(self, names: Sequence[str]) -> bool:
         """Whether rows may be dropped on slight evidence. Other requests get an answer a row."""
         return self.expected is None or self.expected.is_training_layout(names)
+
+    def names(self, written: Collection[str]) -> list[str]:
+        """The names that the table will have, with a note where that takes more than trimming."""
+        names = distinct_names(written)
+        for given, name in zip(written, names, strict=True):
+            if given != name and given.strip() not in ("", name):
+                self.notes.add(f"The column written as {quoted(given)} is named {quoted(name)}.")
+        return names
 
     def check_width(self, columns: int) -> None:
         if columns > self.limits.max_columns:

@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 
 from tutti.columns import CellError
-from tutti.columns.names import distinct_names
 from tutti.columns.words import cell_text
 from tutti.errors import Code, TuttiError, quoted
 from tutti.tables.documents import parse_json
@@ -25,7 +24,7 @@ def read_records(data: bytes, order: Order) -> RawTable:
     document = _parse_lines(data, order) if lines else parse_json(data, order.limits)
     columns = _columns(document, len(data), order)
     series, mixed = [], set()
-    for name, values in zip(distinct_names(columns), columns.values(), strict=True):
+    for name, values in zip(order.names(columns), columns.values(), strict=True):
         try:
             series.append(series_of(name, values))
         except CellError:

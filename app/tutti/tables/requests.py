@@ -1,15 +1,20 @@
-"""Files sent for prediction: their shape is found, and their cells are left to the model's rules."""
+"""Files sent for prediction: their shape is found, and their cells left to the model's rules."""
 
 from pathlib import Path
 
 import polars as pl
 
 from tutti.columns import Column
+from tutti.columns.numbers import parse_number
+from tutti.errors import quoted
 from tutti.settings import Limits
 from tutti.spec.datasets import ReadOptions
 from tutti.tables.cells import read_cells
 from tutti.tables.formats import read_raw
-from tutti.tables.raw import Expected, Order
+from tutti.tables.raw import Expected, Order, ambiguous
+from tutti.tables.survey import UNCLEAR_NUMBER
+
+_SAMPLE = 50
 
 
 def read_request(
@@ -18,6 +23,8 @@ def read_request(
     order = Order(options, limits, expected)
     frame = read_raw(source, order).frame
     order.check_height(frame.height)
+    if options.decimal is None:
+        _refuse_foreign_marks(frame, expected)
     # The model's rules will not know of the options, so the columns that they affect are read now.
     changed = {c.name: new for c in expected.inputs if (new := overridden(c, options)) is not c}
     if not changed:
@@ -28,6 +35,31 @@ def read_request(
             for series, column in zip(frame, map(changed.get, frame.columns), strict=True)
         ]
     )
+
+
+def _refuse_foreign_marks(frame: pl.DataFrame, expected: Expected) -> None:
+    """In a file that writes 2,5 where training wrote 2.5, the stored rule would misread 12.000."""
+    given = {series.name: series for series in frame.get_columns() if series.dtype == pl.String}
+    numeric = [
+        (c, given[c.name]) for c in expected.inputs if c.type == "number" and c.name in given
+    ]
+    foreign = None
+    for column, cells in numeric:
+        for cell in cells.head(_SAMPLE).to_list():
+            written = parse_number(cell.strip()) if cell and ("." in cell or "," in cell) else None
+            if written is None or None not in (written.point, written.comma):
+                continue
+            if (written.point is None) == (column.decimal == ","):
+                return
+            foreign = cell
+    for column, cells in numeric if foreign else ():
+        unclear = cells.filter(cells.str.contains(UNCLEAR_NUMBER))
+        if len(unclear) and not column.grouped:
+            raise ambiguous(
+                f"Column {quoted(column.name)} holds {quoted(unclear[0])}, in a file whose "
+                f"{quoted(foreign)} has another decimal mark than training had. Name the file's "
+                "mark with decimal=. or decimal=,"
+            )
 
 
 def overridden(column: Column, options: ReadOptions) -> Column:

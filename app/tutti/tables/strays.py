@@ -4,10 +4,10 @@ import polars as pl
 
 from tutti.columns import Column
 from tutti.columns.words import cell_text
+from tutti.errors import listed
 from tutti.tables.cells import Reading
 from tutti.tables.notes import counted
 from tutti.tables.survey import Context
-from tutti.tables.table import listed
 
 MOST_STRAYS = 200
 """Each is stored as a marker, so that the training file stays a valid request."""

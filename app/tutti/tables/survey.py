@@ -20,7 +20,7 @@ Seeming = Literal["numbers", "dates", "times", "words"]
 
 _SAMPLE = 100
 _EVIDENCE = 500
-_UNCLEAR_NUMBER = r"(^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}($|[^0-9.,eE])"
+UNCLEAR_NUMBER = r"(^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}($|[^0-9.,eE])"
 _ORDERED_DATE = r"(?:^|[A-Za-z.,] |^\s+)([0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}(?:[0-9]{2})?)"
 
 
@@ -47,7 +47,8 @@ class Survey:
             }
             return cls(cells, seems, numbers={c: w for c, w in parsed.items() if w is not None})
         if seems == "dates":
-            days = filled.str.extract(_ORDERED_DATE).drop_nulls().unique(maintain_order=True)
+            days = filled.unique(maintain_order=True).str.extract(_ORDERED_DATE)
+            days = days.drop_nulls().unique(maintain_order=True)
             dated = {day: parse_date(day) for day in days if day not in markers}
             return cls(cells, seems, dates={day: d for day, d in dated.items() if d is not None})
         return cls(cells, seems)
@@ -110,7 +111,7 @@ def _seeming(sample: list[str], declared: ColumnType | None) -> Seeming:
     numbers = sum(count for cell, count in counts.items() if parse_number(cell))
     if numbers == len(sample) > 0 and declared is None and not any(map(parse_clock, counts)):
         return "numbers"
-    dates = sum(count for cell, count in counts.items() if parse_date(cell))
+    dates = sum(count for cell, count in counts.items() if _is_date(cell, declared))
     times = sum(count for cell, count in counts.items() if parse_clock(cell))
     if declared or 2 * max(dates, times) > len(sample):
         return "times" if times > dates else "dates"
@@ -118,15 +119,20 @@ def _seeming(sample: list[str], declared: ColumnType | None) -> Seeming:
     return "numbers" if 5 * numbers > len(sample) else "words"
 
 
+def _is_date(cell: str, declared: ColumnType | None) -> bool:
+    """20240131 is a number unless the column is said to hold dates."""
+    return parse_date(cell) is not None and (declared is not None or not cell.isdecimal())
+
+
 def _spellings(filled: pl.Series) -> list[str]:
-    """The first cells, and the first of those with each mark, clear or unclear, wherever they are."""
+    """The first cells, and the first with each mark, clear or unclear, wherever they stand."""
     if len(filled) <= _EVIDENCE:
         return list(dict.fromkeys(cell.strip() for cell in filled.to_list()))
     groups = [filled]
     for mark in ".,":
         marked = filled.filter(filled.str.contains(mark, literal=True))
         if len(marked):
-            unclear = marked.str.contains(_UNCLEAR_NUMBER)
+            unclear = marked.str.contains(UNCLEAR_NUMBER)
             groups += [marked.filter(unclear), marked.filter(~unclear)]
     heads = (group.head(_SAMPLE).to_list() for group in groups)
     return list(dict.fromkeys(cell.strip() for head in heads for cell in head))

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from tutti.columns import Column
-from tutti.errors import Code, TuttiError, did_you_mean, quoted
+from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +51,9 @@ def unknown_column(name: str, known: Iterable[str], pointer: str | None = None) 
     )
 
 
-def listed(values: Sequence[object], most: int = 8) -> str:
-    """Users' values as they appear in a message, which stays short however many there are."""
-    shown = ", ".join(map(quoted, values[:most]))
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
-
-
 def write_parquet(table: Table, path: Path) -> None:
     # Nothing filters these files, and heavier compression would double the time of an upload.
-    table.frame.write_parquet(path, compression="lz4", statistics=False)
+    table.frame.write_parquet(path, compression="snappy", statistics=False)
 
 
 def open_parquet(
@@ -69,8 +63,7 @@ def open_parquet(
     stored = pl.scan_parquet(source, glob=False, hive_partitioning=False)
     if names is not None:
         wanted = set(names)
-        # By position, since polars would take a name such as `^a.*$` for a pattern.
-        stored = stored.select(pl.nth([i for i, c in enumerate(columns) if c.name in wanted]))
+        stored = stored.select(column.name for column in columns if column.name in wanted)
     return Table(stored.collect(), tuple(columns))
 
 

@@ -13,12 +13,11 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tutti.columns.words import cell_text
-from tutti.errors import Code, TuttiError, did_you_mean, quoted
+from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
 from tutti.tables.header import HEAD_ROWS, Row, find_header
 from tutti.tables.margins import trimmed
 from tutti.tables.raw import Order, RawTable, unreadable
 from tutti.tables.records import series_of
-from tutti.tables.table import listed
 
 _CHUNK = 2**20
 _FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{0,7})(\d{1,10})["'][^<>]{0,500}(?<!/)>""")
@@ -68,16 +67,24 @@ def _chosen_grid(book: CalamineWorkbook, order: Order) -> list[list[Any]]:
         candidates = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     else:
         candidates = [_named(order.options.sheet, names)]
+    chosen: tuple[str, list[list[Any]]] | None = None
     for name in candidates:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         order.check_width(sheet.width)
-        grid = sheet.to_python(empty_as_none=True)
-        if any(cell not in (None, "") for row in grid for cell in row):
-            if len(names) > 1:
-                others = listed([other for other in names if other != name])
-                order.notes.add(f"Sheet {quoted(name)} is read. sheet= chooses another: {others}.")
-            return grid
-    raise unreadable(f"There are no cells in {listed(candidates) or 'the workbook'}.")
+        # A cover sheet with one column of remarks is taken only if there is nothing else.
+        tabular = sheet.width > 1 and sheet.height > 1
+        if tabular or chosen is None:
+            grid = sheet.to_python(empty_as_none=True)
+            if any(cell not in (None, "") for row in grid for cell in row):
+                chosen = name, grid
+                if tabular:
+                    break
+    if chosen is None:
+        raise unreadable(f"There are no cells in {listed(candidates) or 'the workbook'}.")
+    if others := [name for name in names if name != chosen[0]]:
+        read = quoted(chosen[0])
+        order.notes.add(f"Sheet {read} is read. sheet= chooses another: {listed(others)}.")
+    return chosen[1]
 
 
 def _named(wanted: str, names: list[str]) -> str:
@@ -122,7 +129,7 @@ def _check_size(data: bytes, order: Order) -> None:
 
 
 def _chunks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
-    """All that a part inflates to, cut only where a row of cells starts if there is such a place."""
+    """All that a part inflates to, cut where a row starts so that no cell is split."""
     unbounded = copy.copy(part)
     unbounded.file_size = 2**63
     rest = b""

@@ -1,0 +1,52 @@
+"""Searches through a whole file that cost a small share of parsing it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from tutti.arrays import Bytes
+
+_PIECE = 2**18
+_OVERLAP = 64
+
+
+def _pieces(data: bytes, start: int = 0, overlap: int = 0) -> Iterator[Bytes]:
+    """Views small enough that what is computed from one stays in the processor's cache."""
+    whole = np.frombuffer(data, np.uint8)
+    return (whole[at : at + _PIECE + overlap] for at in range(start, len(data), _PIECE))
+
+
+def _matches(piece: Bytes, pattern: str) -> bool:
+    # The regular expressions of polars are many times quicker than Python's.
+    return bool(pl.Series([piece.tobytes().decode("latin-1")]).str.contains(pattern).item())
+
+
+def count(data: bytes, character: str, start: int = 0) -> int:
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in _pieces(data, start))
+
+
+def has_lone_return(data: bytes) -> bool:
+    pieces = _pieces(data, overlap=1) if b"\r" in data else ()
+    return any(((piece[:-1] == ord("\r")) & (piece[1:] != ord("\n"))).any() for piece in pieces)
+
+
+def has_spaced_quote(data: bytes, delimiter: str) -> bool:
+    """Whether a field starts with a space and then a quote."""
+    return any(
+        ((piece[:-1] == ord(" ")) & (piece[1:] == ord('"'))).any()
+        and _matches(piece, rf'[\n\x{ord(delimiter):02x}] +"')
+        for piece in _pieces(data, overlap=_OVERLAP)
+    )
+
+
+def has_padded_number(data: bytes, delimiter: str) -> bool:
+    """Whether a field is a whole number with a leading zero, such as 00501."""
+    edge = rf'[\t\n\r "\x{ord(delimiter):02x}]'
+    for piece in _pieces(data, overlap=_OVERLAP):
+        before, first, second = piece[:-2], piece[1:-1], piece[2:]
+        starts = (before <= ord('"')) | (before == ord(delimiter))
+        padded = starts & (first == ord("0")) & (second - ord("0") < 10)
+        if padded.any() and _matches(piece, rf"{edge}0[0-9]+(?:{edge}|$)"):
+            return True
+    return False

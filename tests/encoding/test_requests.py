@@ -1,0 +1,233 @@
+"""A version's stored rules, applied to requests of every shape."""
+
+import io
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+from tests.support.tables import LIMITS, read, refusal, request, workbook
+from tutti.encoding import Encoder
+from tutti.errors import Code
+from tutti.settings import Limits
+from tutti.spec.datasets import ReadOptions
+from tutti.tables import json_rows, parse_json
+
+NAN = float("nan")
+TRAINING = """Report
+z;a;c;flag;day;note;y
+1,5;3;a;Yes;13/01/2024;first;1
+-200;4;b;No;01/02/2024;;2
+2,5;oops;a;No;;;3
+4;6;c;Yes;03/02/2024;;4
+5;7;a;Yes;03/02/2024;;5
+Total;;;;;;15
+"""
+ROW = {"z": 1.5, "a": 3, "c": "b", "flag": True, "day": "2024-02-01"}
+
+
+@pytest.fixture(scope="module")
+def table():
+    return read(TRAINING, missing="-200")
+
+
+@pytest.fixture(scope="module")
+def encoder(table):
+    return Encoder.model_validate_json(Encoder.learn(table, list(ROW)).model_dump_json())
+
+
+def learn(content, **options):
+    table = read(content, **options)
+    return Encoder.learn(table, [column.name for column in table.columns[:-1]])
+
+
+def by_column(rows):
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def every_way(encoder, row):
+    """Each path for one row: alone, and among few, some and many others, in each shape."""
+    for count in (1, 20, 2100):
+        rows = [row] * count
+        yield lambda rows=rows: encoder.encode_rows(rows)
+        yield lambda rows=rows: encoder.encode_columns(by_column(rows))
+        yield lambda count=count: encoder.encode_frame(pl.DataFrame([row])[[0] * count])
+
+
+def test_the_training_file_and_its_typed_rows_are_valid_requests(table, encoder):
+    expected = encoder.encode_table(table).x
+    assert expected.shape[0] == 5
+    for encoded in (request(encoder, TRAINING), encoder.encode_rows(json_rows(table, 0, 9))):
+        assert_array_equal(encoded.x, expected)
+        assert encoded.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "value"),
+    [
+        *(("a", cell, 3) for cell in (3, 3.0, "3", " 3,0 ")),
+        *(("a", cell, NAN) for cell in (None, NAN, "NaN", "oops", "", -200, "-200,0")),
+        *(("c", cell, 1) for cell in ("b", " B ")),
+        *(("c", cell, NAN) for cell in (None, "", "NA", NAN)),
+        *(("flag", cell, 0) for cell in (False, "No", "NO", "false", 0)),
+        ("flag", None, NAN),
+        *(("day", cell, 19754) for cell in ("01/02/2024", "2024-02-01T00:00:00Z")),
+        ("day", None, NAN),
+    ],
+)
+def test_a_cell_has_one_value_on_every_path(encoder, name, cell, value):
+    expected = encoder.encode_rows([ROW | {name: cell}]).x[0]
+    assert_array_equal(expected[list(ROW).index(name)], value)
+    for encode in every_way(encoder, ROW | {name: cell}):
+        x, warnings, _ = encode()
+        assert_array_equal(x, np.tile(expected, (len(x), 1)))
+        assert (x.flags.c_contiguous, x.flags.writeable, x.dtype, warnings) == (
+            True,
+            True,
+            "f8",
+            [],
+        )
+
+
+@pytest.mark.parametrize("cell", ["forty", "1_0", "inf", "1e999", float("inf"), True, "1,234"])
+@pytest.mark.parametrize("training", ["a,b,y\n2,3,1\n4,5,0\n", "a,b,y\n2,u,1\n4,v,0\n"])
+def test_what_is_no_number_never_slips_through(training, cell):
+    for encode in every_way(learn(training), {"a": cell, "b": 3}):
+        assert "Column 'a' is a number, but row 1" in refusal(Code.INVALID_VALUE, encode).detail
+
+
+@pytest.mark.parametrize("count", [2, 20, 2100])
+@pytest.mark.parametrize(("name", "cell"), [("z", "forty"), ("c", [1]), ("flag", 7), ("day", "x")])
+def test_a_refusal_names_the_row_and_points_at_the_cell(encoder, count, name, cell):
+    rows = [ROW] * (count - 1) + [ROW | {name: cell}]
+    error = refusal(Code.INVALID_VALUE, encoder.encode_rows, rows)
+    assert (f"row {count} " in error.detail, error.pointer) == (True, f"/rows/{count - 1}/{name}")
+    error = refusal(Code.INVALID_VALUE, encoder.encode_columns, by_column(rows))
+    assert error.pointer == f"/columns/{name}/{count - 1}"
+    if name != "c":
+        detail = refusal(Code.INVALID_VALUE, request, encoder, json.dumps(rows)).detail
+        assert f"row {count} " in detail
+
+
+@pytest.mark.parametrize("token", ["Infinity", "-Infinity", "1e999"])
+def test_an_infinity_in_a_body_is_refused_and_nan_is_missing(token):
+    encoder = learn("a,y\n2,1\n4,0\n")
+    rows = parse_json(f'[{{"a": NaN}}, {{"a": {token}}}]'.encode(), LIMITS)
+    assert np.isnan(encoder.encode_rows(rows[:1]).x).all()
+    assert refusal(Code.INVALID_VALUE, encoder.encode_rows, rows).pointer == "/rows/1/a"
+
+
+def test_an_unseen_level_is_named_and_changes_no_other_row(encoder):
+    alone = encoder.encode_rows([ROW])
+    both = encoder.encode_rows([ROW | {"c": "aa"}, ROW])
+    assert_array_equal(both.x[1], alone.x[0])
+    assert np.isnan(both.x[0, 2])
+    for encode in every_way(encoder, ROW | {"c": "aa", "flag": "Maybe"}):
+        x, warnings, unseen = encode()
+        assert unseen == {"c": len(x), "flag": len(x)}
+        assert "'aa'" in " ".join(warnings)
+
+
+def test_warnings_stay_short(encoder):
+    (warning,) = encoder.encode_rows([ROW | {"c": f"{n}" * 99} for n in range(500)]).warnings
+    assert len(warning) < 500
+
+
+def test_a_level_matches_by_exact_text_and_then_by_number():
+    encoder = learn("c,y\n00501,1\n501,1\n2,0\n")
+    code = {level: float(n) for n, level in enumerate(encoder.levels("c"))}
+    sent = ["00501", "501", 501, 2, 2.0, "2", "2.0", "0501"]
+    expected = [code["00501"], code["501"], code["501"], *[code["2"]] * 4, NAN]
+    assert_array_equal(encoder.encode_columns({"c": sent}).x[:, 0], expected)
+
+
+def test_a_declared_category_takes_numbers_and_text_as_one_value():
+    encoder = learn("c,y\n1,1\n2,1\n3,0\n", types="c:category")
+    assert encoder.encode_rows([{"c": 2}, {"c": 2.0}, {"c": "2"}]).x.tolist() == [[1.0]] * 3
+
+
+def test_columns_bind_by_name_in_every_format(encoder):
+    sent = dict(reversed(ROW.items())) | {"extra": "x"}
+    frame = pl.DataFrame([sent]).cast({"a": pl.Int8, "c": pl.Categorical})
+    frame = frame.with_columns(pl.col("day").str.to_date())
+    frame.write_parquet(parquet := io.BytesIO())
+    for content in (
+        frame.write_csv(),
+        " day ;flag;c;a;z\r\n01/02/2024;Yes;b;3;1,5\r\n",
+        json.dumps([sent | {"nested": [1]}]),
+        parquet.getvalue(),
+        frame.write_ipc(None).getvalue(),
+        workbook(Data=[frame.columns, frame.row(0)]),
+    ):
+        assert_array_equal(request(encoder, content).x, encoder.encode_rows([ROW]).x)
+
+
+def test_names_that_were_tidied_at_upload_bind_as_they_were_written():
+    rows = [{" a ": 1, "^b$": "u", "distance, km": 2, "y": 0}]
+    encoder = learn(json.dumps(rows))
+    for encoded in (encoder.encode_rows(rows), request(encoder, pl.DataFrame(rows).write_csv())):
+        assert encoded.x.tolist() == [[1, 0, 2]]
+
+
+def test_numpy_columns_are_read_like_lists(encoder):
+    for count in (1, 20):
+        columns = {name: np.array([cell] * count) for name, cell in ROW.items()}
+        columns |= {"c": columns["c"].astype(bytes), "day": columns["day"].astype("M8[ns]")}
+        assert_array_equal(encoder.encode_columns(columns).x, encoder.encode_rows([ROW] * count).x)
+
+
+def test_a_column_absent_from_every_row_is_refused_and_from_some_is_missing(encoder):
+    without = {name: cell for name, cell in ROW.items() if name != "flag"}
+    assert np.isnan(encoder.encode_rows([without, ROW]).x[0, 3])
+    for encode in every_way(encoder, without | {"flags": True}):
+        assert "Did you mean 'flag'" in refusal(Code.MISSING_COLUMN, encode).detail
+
+
+def test_malformed_rows_and_columns_are_refused(encoder):
+    assert refusal(Code.INVALID_REQUEST, encoder.encode_rows, [ROW, [1]]).pointer == "/rows/1"
+    for cells in ([1, 2], "1", None):
+        refusal(Code.INVALID_REQUEST, encoder.encode_columns, by_column([ROW]) | {"a": cells})
+
+
+def test_a_request_can_state_its_own_rules(encoder):
+    content = "z,a,c,flag,day\n1.234,-1,b,Yes,02/01/2024\n"
+    assert "decimal=" in refusal(Code.INVALID_VALUE, request, encoder, content).detail
+    options = {"decimal": ".", "dayfirst": False, "missing": "-1"}
+    expected = encoder.encode_rows([ROW | {"z": 1.234, "a": None}]).x
+    assert_array_equal(request(encoder, content, **options).x, expected)
+    row = ROW | {"z": "1.234", "a": -1, "day": "02/01/2024"}
+    assert_array_equal(encoder.under(ReadOptions(**options)).encode_rows([row]).x, expected)
+
+
+def test_thousands_in_a_request_with_another_decimal_mark_are_not_misread():
+    encoder = learn("a,b,y\n1.5,12000,0\n2.5,3,1\n")
+    refusal(Code.AMBIGUOUS_TABLE, request, encoder, "a;b\n1,5;12.000\n")
+    assert request(encoder, "a;b\n1,5;12.000\n", decimal=",").x.tolist() == [[1.5, 12000]]
+
+
+def test_a_request_row_of_empty_cells_still_gets_its_answer():
+    assert request(learn("a,b,y\n1,2,0\n"), "a,b\n,\n1,2\n\n,\n").x.shape == (3, 2)
+    assert request(learn("a,y\n1,0\n"), "a\n1\n\n2\n\n").x.shape == (3, 1)
+
+
+def test_a_model_trained_without_a_header_takes_columns_by_position():
+    table = read("1,5,a\n0,7,b\n1,9,a\n")
+    encoder = Encoder.learn(table, ["column_2", "column_3"])
+    for content in ("0,7,b", "7,b", "column_3,column_2\nb,7"):
+        assert request(encoder, content).x.tolist() == [[7, 1]]
+    for content in ("7", "4,0,7,b"):
+        refusal(Code.MISSING_COLUMN, request, encoder, content)
+
+
+def test_rows_past_the_limit_are_refused():
+    encoder = learn("a,y\n1,0\n")
+    refusal(Code.TOO_LARGE, request, encoder, "a\n1\n2\n3\n", Limits(max_request_rows=2))
+
+
+def test_a_dataset_that_was_typed_differently_is_read_by_the_models_rules():
+    encoder = learn("c,d,n,y\nYes,007,1,0\nNo,8,2,1\nMaybe,8,3,1\n")
+    other = read("n,d,c\n02,8,No\n01,7,Yes\n")
+    rows = [{"c": "No", "d": "8", "n": 2}, {"c": "Yes", "d": "007", "n": 1}]
+    assert_array_equal(encoder.encode_table(other).x, encoder.encode_rows(rows).x)

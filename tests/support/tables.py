@@ -1,0 +1,61 @@
+"""Shorthand for reading small files in tests."""
+
+import io
+
+import openpyxl
+import pytest
+
+from tutti.errors import TuttiError
+from tutti.settings import Limits
+from tutti.spec.datasets import ReadOptions
+from tutti.tables import json_rows, read_table
+
+LIMITS = Limits()
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
+def read(content, limits=LIMITS, **options):
+    return read_table(as_bytes(content), ReadOptions(**options), limits)
+
+
+def cells(table):
+    """Each column's typed values, with dates in ISO 8601."""
+    rows = json_rows(table, 0, table.frame.height)
+    return {column.name: [row[column.name] for row in rows] for column in table.columns}
+
+
+def one_column(values, *, name="v", delimiter="\t", **options):
+    """A table whose column `v` holds these cells, beside another that is plain."""
+    lines = [f'"{value}"{delimiter}{position % 2}' for position, value in enumerate(values)]
+    return read("\n".join([f"{name}{delimiter}other", *lines]), **options)
+
+
+def told(table):
+    return " ".join(table.notes)
+
+
+def refusal(code, work, *arguments, **options):
+    with pytest.raises(TuttiError) as caught:
+        work(*arguments, **options)
+    assert caught.value.code is code, caught.value.detail
+    return caught.value
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    saved = io.BytesIO()
+    book.save(saved)
+    return saved.getvalue()
+
+
+def request(encoder, content, limits=LIMITS, **options):
+    frame = encoder.read_request(as_bytes(content), ReadOptions(**options), limits)
+    return encoder.encode_frame(frame)
