@@ -6,6 +6,7 @@ from dataclasses import replace
 import lightgbm
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from tests.support.stored_trees import edge_rows
 from tutti.encoding.feature import Feature
@@ -133,8 +134,14 @@ def test_a_very_rare_class_does_not_throw_the_fit_out():
     y = random.random(len(x)) < 0.0004 * np.exp(1.5 * x[:, 0])
     sample = sample_of(x, y, classes=2).take(np.arange(20_000))
     risks = answers(sample, n_estimators=30)[20_000:, 1]
-    assert risks.mean() < 2 * y.mean()
-    assert np.median(risks[y[20_000:]]) > 2 * np.median(risks)
+    # The true risks score about 0.85, and steps without a limit 0.65.
+    assert roc_auc_score(y[20_000:], risks) > 0.75
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "huber"])
+def test_a_learning_rate_that_diverges_is_named(loss):
+    with pytest.raises(TuttiError, match="diverged at a learning_rate of 20"):
+        fit(mixed(100), loss=loss, learning_rate=20)
 
 
 @pytest.mark.parametrize("seen", [[2], [0, 3], [0, 2, 3]])

@@ -20,7 +20,8 @@ BLOCK = 1024
 CACHE_LINE = 64
 TOGETHER = 4
 
-u8, u64 = np.uint8, np.uint64
+u8 = np.uint8
+u64 = np.uint64
 
 
 @kernel

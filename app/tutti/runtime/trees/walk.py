@@ -28,7 +28,8 @@ from tutti.jit import inlined, kernel
 from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT, Trees
 
 # Unsigned indices spare Numba its test for negative ones.
-u32, u64 = np.uint32, np.uint64
+u32 = np.uint32
+u64 = np.uint64
 Four = tuple[u64, u64, u64, u64]
 
 MOST_LEVELS = 2**32 - 1
@@ -192,7 +193,7 @@ def _set_out(
             name += 1
     for idle in range(name if len(present) else 0):
         walkers[END, idle] = 0
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @kernel
@@ -223,7 +224,7 @@ def _descend(
             ends[name] = place
             places[walking], rows[walking], names[walking] = place, rows[at], name
             walking += u64(halves[u64(2) * place + u64(4)] != 0)
-        count, steps = np.int64(walking), LATER_STEPS
+        count, steps = int(np.int64(walking)), LATER_STEPS
 
 
 @kernel
@@ -261,7 +262,7 @@ def _step_by_sets(
     level = ~key
     word = sets[(cut >> u64(32)) + (level >> u64(6)) & u64(len(sets) - 1)]
     member = word >> (level & u64(63)) & u64(level < u32(cut))
-    return u64(left) + u64(key > cut) - member
+    return u64(left + u64(key > cut) - member)
 
 
 @kernel

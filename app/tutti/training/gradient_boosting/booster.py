@@ -5,11 +5,12 @@ from bisect import bisect_left
 import numpy as np
 
 from tutti.arrays import AnyArray, Matrix, Vector
+from tutti.errors import Code, TuttiError
 from tutti.runtime.trees.boosted import Boosted
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.gradient_boosting.library import lightgbm, parameters
 from tutti.training.gradient_boosting.model_text import read_trees
-from tutti.training.gradient_boosting.objectives import huber_gradients, objective_of
+from tutti.training.gradient_boosting.objectives import RUNAWAY, huber_gradients, objective_of
 from tutti.training.sample import Sample, confirm
 
 # A round that finds no split proves little, since the next draws other rows and columns.
@@ -92,6 +93,12 @@ class Booster:
         answers = self._model.predict(
             self._inputs(x), num_iteration=kept, num_threads=sample.threads, verbosity=-1
         )
+        if not (np.abs(answers) < RUNAWAY).all():
+            raise TuttiError(
+                Code.TRAINING_FAILED,
+                f"Gradient boosting diverged at a learning_rate of {self._spec.learning_rate:g}. "
+                "Use a lower one, such as 0.1.",
+            )
         confirm("gradient boosting", node.predict(x), self._objective.outputs(answers))
         return node
 

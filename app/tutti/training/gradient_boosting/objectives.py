@@ -15,9 +15,11 @@ Parameters = dict[str, object]
 
 # The share of residuals that Huber's loss treats as ordinary, as in scikit-learn.
 HUBER_INLIERS = 0.9
-# The most that one tree may move a margin. A Newton step in a leaf of a very rare class is about
-# one over its share, which would throw the fit out beyond recovery.
-LARGEST_STEP = 2.0
+# A Newton step in a leaf of a rare class is about one over its share. Where that would move a
+# margin far enough to throw the fit out, no tree may move one by more than the largest step.
+OVERSHOOT, LARGEST_STEP = 4.0, 1.0
+# A standardised prediction that only a run which has diverged can reach.
+RUNAWAY = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +71,13 @@ def objective_of(spec: GradientBoosting, sample: Sample) -> Objective:
 
 
 def _log_loss(spec: GradientBoosting, sample: Sample) -> Objective:
+    shares = sample.mean_outputs()
     seen = np.flatnonzero(np.bincount(sample.labels))
     labels = np.searchsorted(seen, sample.labels).astype(np.float64)
     width = sample.problem.outputs
-    parameters: Parameters = {"max_delta_step": LARGEST_STEP / spec.learning_rate}
+    # The limit slows LightGBM's search for splits, so it is set only where a class is that rare.
+    overshoots = spec.learning_rate > OVERSHOOT * shares[seen].min()
+    parameters: Parameters = {"max_delta_step": overshoots * LARGEST_STEP / spec.learning_rate}
     if len(seen) > 2:
         parameters |= {"objective": "multiclass", "num_class": len(seen)}
         return Objective(parameters, labels, "softmax", positions=seen, width=width)
@@ -84,5 +89,5 @@ def huber_gradients(residuals: Vector, weights: Vector) -> tuple[Vector, Vector]
     """Friedman's rule: the clip follows the residuals as they shrink. LightGBM's own is fixed."""
     sizes = np.abs(residuals[residuals != 0])
     rank = int(HUBER_INLIERS * (len(sizes) - 1))
-    clip = np.partition(sizes, rank)[rank] if len(sizes) else 0.0
+    clip = min(np.partition(sizes, rank)[rank], RUNAWAY) if len(sizes) else 0.0
     return np.clip(residuals, -clip, clip) * weights, weights
