@@ -46,6 +46,12 @@ def test_a_database_from_a_newer_release_is_refused(settings):
         Database(settings)
 
 
+def test_a_file_that_is_no_database_is_named(tmp_path):
+    (tmp_path / "tutti.db").write_text("something else entirely" * 100)
+    with refused(Code.UNAVAILABLE, "not a database"):
+        Database(Settings(home=tmp_path))
+
+
 def test_a_reader_keeps_one_snapshot_and_blocks_no_writer(services):
     with services.database.read() as tx:
         before = tx.revision()

@@ -36,6 +36,15 @@ def test_training_publishes_a_scored_version_with_a_report(services, queue):
 
 
 @on_sqlite
+def test_what_was_inferred_at_submission_stays_in_the_notes(services, queue):
+    data = "x,grade\n" + "".join(f"{row / 7},{row % 4}\n" for row in range(80))
+    services.datasets.upload(data.encode(), "churn", ReadOptions())
+    queued = services.jobs.train(training(target="grade"))
+    assert any("task" in note for note in queued.notes)
+    assert set(queued.notes) <= set(finish(services, queue, queued).notes)
+
+
+@on_sqlite
 def test_a_report_that_fails_does_not_lose_the_model(services, queue, monkeypatch):
     monkeypatch.setattr("tutti.worker.training.build_report", lambda _: 1 / 0)
     upload(services)

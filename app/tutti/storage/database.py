@@ -58,10 +58,14 @@ class Database:
                 migrate(tx.connection)
         except BaseException as error:
             self.close()
-            if isinstance(error.__cause__, exc.DBAPIError):
-                raise TuttiError(
-                    Code.UNAVAILABLE, f"The database cannot be opened: {error.__cause__.orig}"
-                ) from error
+            # Only whoever starts the process reads this, so it may quote the driver.
+            for fault in (error, error.__cause__):
+                if isinstance(fault, exc.DBAPIError):
+                    raise TuttiError(
+                        Code.UNAVAILABLE,
+                        f"The database cannot be opened ({str(fault.orig).splitlines()[0]}). "
+                        "Check TUTTI_DATABASE_URL, or tutti.db in TUTTI_HOME.",
+                    ) from error
             raise
 
     def read(self) -> AbstractContextManager[Transaction]:

@@ -22,7 +22,7 @@ from tutti.training.train import Trained, train
 from tutti.worker.assignment import Assignment, patiently
 from tutti.worker.child import Trouble
 
-FROM_CARD = ("metrics", "fold_metrics", "threshold", "members", "truncated")
+FROM_CARD = ("metrics", "fold_metrics", "threshold", "members", "truncated", "notes")
 
 
 def run_training(job: Assignment, file: DatasetFile, crew: Crew) -> None:
@@ -30,6 +30,9 @@ def run_training(job: Assignment, file: DatasetFile, crew: Crew) -> None:
     request = TrainingRequest.model_validate_json(job.claim.request)
     table = file.table()
     plan = resolve_training(request, table, services.settings, cache(services.models.resolve))
+    # The stored request is pinned, so only the notes from its submission tell what was inferred.
+    submitted = patiently(partial(services.jobs.get, job.claim.job))
+    plan = replace(plan, notes=tuple(dict.fromkeys([*submitted.notes, *plan.notes])))
     trained = train(
         plan,
         table,
@@ -65,8 +68,7 @@ def _with_report(job: Assignment, trained: Trained) -> Model:
 
 def _details(name: str, plan: Plan[TrainingRequest], model: Model) -> JobDetails:
     learned = {field: getattr(model.card, field) for field in FROM_CARD}
-    notes = list(dict.fromkeys([*plan.notes, *model.card.notes]))
-    return planned_details(name, plan).model_copy(update=learned | {"notes": notes})
+    return planned_details(name, plan).model_copy(update=learned)
 
 
 def _against_live(

@@ -1,12 +1,14 @@
 """Pay for imports and compiled kernels before any job's clock starts."""
 
 import time
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
 from tutti import tables
 from tutti.analysis.report import build_report
+from tutti.errors import TuttiError
 from tutti.plan import resolve_training
 from tutti.runtime import catalogue
 from tutti.runtime.artifact import dump
@@ -16,12 +18,18 @@ from tutti.spec.training import TrainingRequest
 from tutti.spec.trees import RandomForest
 from tutti.training import grower
 from tutti.training.crew import thread_crew
+from tutti.training.fit import MODULES, method
+from tutti.training.gradient_boosting.library import lightgbm
 from tutti.training.train import train
 
 
 def load() -> None:
     catalogue.warm()
     grower.warm()
+    for kind in MODULES:
+        method(kind)
+    with suppress(TuttiError):  # Without OpenMP only boosting fails, and its job says why.
+        lightgbm(threads=1)
 
 
 def rehearse() -> None:
