@@ -19,7 +19,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.harness import Result, Synthetic, print_results, synthetic
 from tutti.arrays import Matrix
 from tutti.cpus import available_cpus
-from tutti.spec.ensembles import AdaBoost, Bagging, Spec
+from tutti.spec.ensembles import AdaBoost, Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest
 from tutti.training.fit import fit
 from tutti.training.grower import warm
@@ -109,7 +109,7 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return min(times), result
 
 
-def scale(spec: Spec) -> Iterator[Result]:
+def scale(spec: RandomForest) -> Iterator[Result]:
     """Time against a tenth of the rows, and peak memory against the table and the model."""
     table = synthetic(2_000_000)
     small, _ = timed(lambda: fit(spec, table.split(200_000)[0].sample(THREADS)))
@@ -122,7 +122,7 @@ def scale(spec: Spec) -> Iterator[Result]:
     large, fitted = fitting.result()
     peak += table.x.nbytes - before
     model = sum(a.nbytes for a in vars(fitted.node.trees).values() if isinstance(a, np.ndarray))
-    name = "random_forest of 100, 2,000,000 x 20"
+    name = f"random_forest of {spec.n_estimators}, 2,000,000 x 20"
     yield Result(name, "s", large, "15 x 200,000 rows", 15 * small, 1)
     budget = 4 * table.x.nbytes + model
     yield Result("its peak memory", "MB", peak / 1e6, "4 x table + model", budget / 1e6, 1)

@@ -99,7 +99,7 @@ def _boost(members: Members, spec: AdaBoost) -> Iterator[Round]:
 def _losses(answers: Vector, sample: Sample) -> Vector:
     """Between 0 and 1: whether the label is wrong, or the error as a share of the largest."""
     if sample.classifies:
-        return (answers != sample.y).astype(np.float64)
+        return np.not_equal(answers, sample.y).astype(np.float64)
     errors: Vector = np.abs(answers - sample.y)
     errors /= errors.max() or 1.0
     return errors
