@@ -20,7 +20,7 @@ def test_train_prints_members_scores_and_a_curl_line_that_works(terminal):
     customers(120).rename({"age": name}).write_csv(terminal.folder / "odd names.csv")
     command = ["train", "odd names.csv", "--target", "churn", "--name", unique("odd")]
     members = ["-e", "voting", "-s", "members=tree,linear", "-s", f"members.0.name={name}"]
-    terminal.run(*command, *FOREST)
+    assert "(86 more)" in terminal.run(*command, "-e", "random_forest").stdout
     printed = terminal.run(*command, *members).stdout
 
     assert "\x1b" not in printed

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Protocol
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, BadParameter, Context, Option, Typer
 
 from tutti.cli.options import AsJson, Url, connect
 from tutti.cli.screen import present, print_table, remark, say
@@ -100,9 +100,15 @@ class HomeKeyring:
             yield from page.items
 
     def create(self, name: str, *, role: "Role") -> "NewKey":
+        from pydantic import ValidationError
+
         from tutti.spec.keys import KeyRequest
 
-        return self._keys.create(KeyRequest(name=name, role=role))
+        try:
+            request = KeyRequest(name=name, role=role)
+        except ValidationError as error:
+            raise BadParameter(error.errors()[0]["msg"], param_hint="name") from None
+        return self._keys.create(request)
 
     def revoke(self, key: str) -> None:
         self._keys.revoke(key)

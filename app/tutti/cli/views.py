@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tutti.spec.models import Alias, Version
 
 HEADLINE_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "log_loss", "rmse", "mae", "r2")
+MEMBERS_SHOWN = 15
 
 
 def dataset_line(dataset: "Dataset") -> str:
@@ -39,7 +40,7 @@ def show_job(job: "Job") -> None:
     if job.error:
         say(job.error.detail)
     notes = list(job.notes)
-    if job.threshold is not None and job.threshold != 0.5:
+    if job.task == "classification" and job.threshold not in (None, 0.5):
         notes.append(f"The positive label is given from a probability of {job.threshold:.4g}.")
     if job.comparison:
         notes.append(job.comparison.reason)
@@ -71,11 +72,16 @@ def alias_line(alias: "Alias") -> str:
 
 
 def show_scores(metrics: "Metrics", members: "list[MemberScore]") -> None:
-    """The ensemble's held-out scores below those of its members."""
+    """The ensemble's held-out scores below those of its heaviest members."""
     names = headline([metrics, *(member.metrics for member in members)])
     if not names and not members:
         return
-    rows = [[member.name, member.weight, *map(member.metrics.get, names)] for member in members]
+    shown = members
+    if len(members) > MEMBERS_SHOWN:
+        shown = sorted(members, key=lambda member: -(member.weight or 0))[: MEMBERS_SHOWN - 1]
+    rows = [[member.name, member.weight, *map(member.metrics.get, names)] for member in shown]
+    if hidden := len(members) - len(shown):
+        rows.append([f"({hidden:,} more)", None, *(None for _ in names)])
     say()
     print_table(["member", "weight", *names], [*rows, ["ensemble", None, *map(metrics.get, names)]])
 
