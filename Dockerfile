@@ -1,0 +1,40 @@
+# BASE is any Debian image whose python3 is 3.11 or later and has venv.
+ARG BASE=python:3.13.7-slim-bookworm
+
+FROM ${BASE} AS system
+# LightGBM's wheel needs the system's OpenMP library.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --no-create-home --home-dir /data --shell /usr/sbin/nologin tutti \
+    && install --directory --owner tutti --group tutti --mode 700 /data
+
+FROM system AS build
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md ./
+COPY app app
+COPY migrations migrations
+RUN python3 -m venv /opt/tutti \
+    && /opt/tutti/bin/pip install --no-cache-dir --constraint constraints.txt '.[all]'
+COPY docker docker
+RUN . docker/kernels.sh \
+    && NUMBA_CACHE_DIR=/opt/tutti/kernels /opt/tutti/bin/python -c \
+        'from tutti.worker import warming; warming.load(); warming.rehearse()' \
+    && install --mode 644 docker/kernels.sh /opt/tutti/ \
+    && install --mode 755 docker/entrypoint.sh /opt/tutti/ \
+    && chmod -R a+rX /opt/tutti
+
+FROM system
+COPY --from=build /opt/tutti /opt/tutti
+# Both names lead through the entry point, so that `docker exec` gets the kernels too.
+RUN ln -s /opt/tutti/entrypoint.sh /usr/local/bin/tutti \
+    && ln -s /opt/tutti/entrypoint.sh /usr/local/bin/dask
+ENV TUTTI_HOME=/data PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
+USER 10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+    CMD ["python3", "-I", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
+ENTRYPOINT ["tutti"]
+CMD ["serve", "--host", "0.0.0.0"]
