@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -134,3 +135,26 @@ def test_a_fit_past_its_deadline_is_cut_short_and_its_spec_repeats_it(spec, rows
     assert not again.truncated
     asked = sample.full_x[:50]
     np.testing.assert_array_equal(again.node.predict(asked), cut.node.predict(asked))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        *(
+            make(C=value)
+            for make in (Linear, Svm, partial(Svm, kernel="linear"))
+            for value in (1e-9, 1e9)
+        ),
+        Svm(gamma=1e4),
+        Svm(gamma=1e-9, C=1e9),
+        NaiveBayes(alpha=1e-9, var_smoothing=1e9),
+        Knn(n_neighbors=1000),
+        Mlp(hidden_layer_sizes=[1], alpha=1e6, learning_rate_init=1.0, max_iter=1, batch_size=1),
+    ],
+    ids=lambda spec: spec.model_dump_json(exclude_defaults=True),
+)
+def test_the_ends_of_each_range_and_wild_weights_give_finite_answers(spec):
+    for classes in (3,) if spec.kind == "naive_bayes" else (0, 3):
+        sample = replace(mixed(40, classes), weights=np.geomspace(1e-40, 1e40, 40))
+        for weighed in (sample, mixed(40, classes)):
+            assert_sound(fit(spec, weighed).node.predict(sample.full_x), classes)

@@ -41,7 +41,8 @@ class _Inputs:
         self.rows -= self._centres.astype(np.float32)
 
     def exactly(self, x: Matrix) -> Matrix:
-        return (self._ramps(x)[:, self._used] - self._centres) * self._varies
+        centred: Matrix = (self._ramps(x)[:, self._used] - self._centres) * self._varies
+        return centred
 
     def absorb(self, learned: Matrix, bias: AnyArray) -> Layer:
         weights = np.zeros((self._preparation.width, len(bias)))

@@ -56,7 +56,9 @@ def fit_svm(spec: Svm, sample: Sample) -> Fitted:
 def _draw_order(sample: Sample) -> Indices:
     """Shuffled positions, led by a row of each class, so that a short draw lacks none."""
     order = np.random.default_rng(sample.seed).permutation(len(sample))
-    leaders = np.unique(sample.labels[order], return_index=True)[1] if sample.classifies else []
+    if not sample.classifies:
+        return order
+    leaders = np.unique(sample.labels[order], return_index=True)[1]
     return np.concatenate([order[leaders], np.delete(order, leaders)])
 
 

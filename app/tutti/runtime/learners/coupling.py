@@ -32,7 +32,7 @@ class Coupling(Node, kind="coupling"):
     """For every class, seen or not."""
 
     def predict(self, x: Matrix) -> Matrix:
-        return in_blocks(self._answer, x, block_rows(len(self.seen) ** 2 // 2))
+        return in_blocks(self._answer, x, block_rows(max(len(self.seen) ** 2 // 2, 16)))
 
     def _answer(self, x: Matrix) -> Matrix:
         margins = self.margins.predict(x)
@@ -47,27 +47,46 @@ class Coupling(Node, kind="coupling"):
 
     @classmethod
     def examples(cls) -> Iterator[tuple[Node, Matrix]]:
-        first = Select(np.zeros(1, np.int64))
-        yield cls(first, np.arange(2), 1.0, 1.0, np.zeros(2)), np.zeros((1, 1))
+        margins = Select(np.zeros(3, np.int64))
+        yield cls(margins, np.arange(3), 1.0, 1.0, np.zeros(3)), np.zeros((1, 1))
+
+
+def couple(margins: Matrix, seen: Indices, slope: float, sharpness: float, bias: Vector) -> Matrix:
+    """The logit of every class."""
+    if len(seen) == 2:
+        logits = bias[None].repeat(len(margins), axis=0)
+        logits[:, seen[0]] += sharpness * slope * margins[:, 0]
+        return logits
+    # NumPy's exponential is vectorised, and a kernel's is not.
+    odds = _log_odds(margins, slope)
+    np.exp(odds, out=odds)
+    return _logits(odds, np.reciprocal(odds), seen, sharpness, bias)
 
 
 @kernel
-def couple(margins: Matrix, seen: Indices, slope: float, sharpness: float, bias: Vector) -> Matrix:
-    """The logit of every class."""
-    logits = np.empty((len(margins), len(bias)))
-    against = np.empty(len(seen))
+def _log_odds(margins: Matrix, slope: float) -> Matrix:
+    out = np.empty(margins.shape)
     for row in range(len(margins)):
+        for pair in range(margins.shape[1]):
+            log_odds = slope * margins[row, pair]
+            out[row, pair] = min(max(log_odds, -LARGEST_LOG_ODDS), LARGEST_LOG_ODDS)
+    return out
+
+
+@kernel
+def _logits(odds: Matrix, inverse: Matrix, seen: Indices, sharpness: float, bias: Vector) -> Matrix:
+    logits = np.empty((len(odds), len(bias)))
+    against = np.empty(len(seen))
+    for row in range(len(odds)):
+        for at in range(len(bias)):
+            logits[row, at] = bias[at]
         against[:] = 1.0
         pair = 0
         for first in range(len(seen)):
+            own = against[first]
             for second in range(first + 1, len(seen)):
-                log_odds = slope * margins[row, pair]
-                odds = np.exp(min(max(log_odds, -LARGEST_LOG_ODDS), LARGEST_LOG_ODDS))
-                against[first] += 1 / odds
-                against[second] += odds
+                own += inverse[row, np.uint64(pair)]
+                against[np.uint64(second)] += odds[row, np.uint64(pair)]
                 pair += 1
-        for at in range(len(bias)):
-            logits[row, at] = bias[at]
-        for at in range(len(seen)):
-            logits[row, seen[at]] -= sharpness * np.log(against[at])
+            logits[row, seen[first]] -= sharpness * np.log(own)
     return logits

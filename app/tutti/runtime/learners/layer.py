@@ -73,7 +73,12 @@ def block_rows(width: int) -> int:
 def in_blocks(answer: Callable[[Matrix], Matrix], x: Matrix, step: int) -> Matrix:
     if len(x) <= step:
         return answer(x)
-    return np.concatenate([answer(x[start : start + step]) for start in range(0, len(x), step)])
+    first = answer(x[:step])
+    out = np.empty((len(x), first.shape[1]))
+    out[:step] = first
+    for start in range(step, len(x), step):
+        out[start : start + step] = answer(x[start : start + step])
+    return out
 
 
 @kernel

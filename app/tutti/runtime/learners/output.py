@@ -38,6 +38,13 @@ def softmax(logits: Matrix, classes: int) -> Matrix:
     """Probabilities from the first `classes` columns."""
     out = np.empty((len(logits), classes))
     for row in range(len(logits)):
+        if classes == 2:
+            # One exponential, and no branch on which class leads.
+            lead = logits[row, 1] - logits[row, 0]
+            odds = np.exp(-abs(lead))
+            larger = 1 / (1 + odds)
+            out[row, int(lead > 0)], out[row, int(not lead > 0)] = larger, odds * larger
+            continue
         top = -np.inf
         for at in range(classes):
             top = max(top, logits[row, at])

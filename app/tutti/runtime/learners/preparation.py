@@ -78,7 +78,8 @@ class Preparation(Node, kind="preparation"):
         sizes = {len(part) for part in (self.numbers, self.centres, self.scales, self.softness)}
         require(len(sizes) == 1, "each number has a centre, a scale and a softness")
         require(len(self.levels) == len(self.categories), "each category has a count of levels")
-        require(((self.levels > 0) & (self.levels <= 2**16)).all(), "levels are few but some")
+        require((self.levels > 0).all(), "each category has levels")
+        require(self.width <= 2**24, "a prepared row is of a bounded width")
         require(len(self.knots) == len(self.curved), "each spline has knots")
         require(self.knots.shape[1] >= 2, "a spline has two knots or more")
         return self.width
@@ -107,16 +108,19 @@ class Preparation(Node, kind="preparation"):
 def _scores(
     x: Matrix, numbers: Indices, centres: Vector, scales: Vector, softness: Vector, gapped: Indices
 ) -> Matrix:
-    count = len(numbers)
+    count, bends = len(numbers), False
+    for at in range(count):
+        bends |= softness[at] != 0
     out = np.empty((len(x), count + len(gapped)))
     for row in range(len(x)):
         for at in range(count):
-            out[row, at] = x[row, np.uint64(numbers[at])]
-        # Kept apart from the gather above, this loop vectorises. Halves cannot overflow.
-        for at in range(count):
-            score = (out[row, at] / 2 - centres[at] / 2) * scales[at] * 2
-            score = min(max(score, -LARGEST_SCORE), LARGEST_SCORE) if score == score else 0.0
-            out[row, at] = score / np.sqrt(1.0 + (score * softness[at]) ** 2)
+            # Halves, because the difference of two finite floats can overflow.
+            score = (x[row, np.uint64(numbers[at])] / 2 - centres[at] / 2) * scales[at] * 2
+            if not abs(score) < LARGEST_SCORE:
+                score = 0.0 if np.isnan(score) else np.copysign(LARGEST_SCORE, score)
+            out[row, at] = score
+        for at in range(count if bends else 0):
+            out[row, at] /= np.sqrt(1.0 + (out[row, at] * softness[at]) ** 2)
         for at in range(len(gapped)):
             out[row, count + at] = np.isnan(x[row, gapped[at]])
     return out
@@ -144,7 +148,6 @@ def _terms(
             for knot in range(1, knots.shape[1] - 1):
                 below += value > knots[curve, knot]
             low, high = knots[curve, below], knots[curve, below + 1]
-            # Halves, because the difference of two finite floats can overflow.
             along = (value / 2 - low / 2) / (high / 2 - low / 2)
             along = min(along, 1.0) if along > 0 else 0.0
             at = len(categories) + 2 * curve
