@@ -1,0 +1,210 @@
+"""Every served kind beside its scikit-learn original, on tables of many shapes.
+
+Both sides get the same bytes and give probabilities, and are charged the processor time of all
+their threads. Reading a body is the same work for every kind, so it is timed once for each side,
+and added to the time of each model.
+
+    python -m benchmarks.wide [--kinds linear svm] [--columns 10] [--all]
+"""
+
+import argparse
+import io
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+import orjson
+import pandas as pd
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from benchmarks.harness import LEVELS, figure, print_table, synthetic
+from benchmarks.wide_kinds import Pairing, pairings
+from tutti.encoding import Encoded, Encoder
+from tutti.plan import resolve_training
+from tutti.runtime.model import Model
+from tutti.scoring import score
+from tutti.settings import Limits
+from tutti.spec.datasets import ReadOptions
+from tutti.spec.training import TrainingRequest
+from tutti.tables import Table, parse_json, table_of
+from tutti.training.crew import thread_crew
+from tutti.training.train import train
+
+FORMATS = ("JSON", "CSV", "Arrow")
+TRAINING_ROWS = {10: 2000, 1000: 400}
+BATCHES = {10: (100_000, 10_000, 1000), 1000: (1000, 200)}
+BATCH_SECONDS = 0.4
+"""A batch is the largest that scikit-learn's model is expected to answer within this."""
+LIMITS, OPTIONS = Limits(), ReadOptions()
+
+
+@dataclass(frozen=True)
+class Shape:
+    columns: int
+    classes: int
+    categorical: bool
+
+    def __str__(self) -> str:
+        table = "half categories, gaps" if self.categorical else "numbers"
+        return f"{self.columns:,} columns ({table}), {self.classes} classes"
+
+
+@dataclass(frozen=True)
+class Race:
+    """Seconds, as (Tutti's, scikit-learn's)."""
+
+    kind: str
+    shape: Shape
+    rows: int
+    body: str
+    reading: tuple[float, float]
+    model: tuple[float, float]
+
+    @property
+    def ratio(self) -> float:
+        return (self.reading[1] + self.model[1]) / (self.reading[0] + self.model[0])
+
+    @property
+    def model_ratio(self) -> float:
+        return self.model[1] / self.model[0]
+
+    @property
+    def cells(self) -> list[str]:
+        times = [figure(1e6 * sum(side)) for side in zip(self.reading, self.model, strict=True)]
+        ratios = [f"{ratio:.2f}x" for ratio in (self.ratio, self.model_ratio)]
+        return [self.kind, str(self.shape), f"{self.rows:,}", self.body, *times, *ratios]
+
+
+def make_frame(shape: Shape, rows: int) -> pl.DataFrame:
+    categories = shape.columns // 2 * shape.categorical
+    gaps = 0.05 * shape.categorical
+    table = synthetic(rows, shape.columns, shape.classes, categories=categories, gaps=gaps)
+    frame = pl.DataFrame(table.x.round(5), table.names, nan_to_null=True)
+    levels = {float(code): f"level_{code}" for code in range(LEVELS)}
+    named = pl.col(table.names[:categories]).replace_strict(levels, return_dtype=pl.String)
+    return frame.with_columns(named, y=table.y.astype(np.int64))
+
+
+def to_bytes(frame: pl.DataFrame, body: str) -> bytes:
+    if body == "JSON":
+        return b'{"rows":' + frame.write_json().encode() + b"}"
+    sink = io.BytesIO()
+    if body == "CSV":
+        frame.write_csv(sink)
+    else:
+        frame.write_ipc(sink, compat_level=pl.CompatLevel.oldest())
+    return sink.getvalue()
+
+
+def tutti_reads(encoder: Encoder, data: bytes, body: str) -> Encoded:
+    if body == "JSON":
+        return encoder.encode_rows(parse_json(data, LIMITS)["rows"])
+    return encoder.encode_frame(encoder.read_request(data, OPTIONS, LIMITS))
+
+
+def pandas_reads(data: bytes, body: str) -> pd.DataFrame:
+    if body == "JSON":
+        return pd.DataFrame(orjson.loads(data)["rows"])
+    return (pd.read_csv if body == "CSV" else pd.read_feather)(io.BytesIO(data))
+
+
+def fit_tutti(pairing: Pairing, table: Table) -> Model:
+    goal = {"task": "anomaly", "exclude": ["y"]} if pairing.detects else {"target": "y"}
+    job = {"dataset": "d", "model": "m", "ensemble": pairing.spec, "validation": {"method": "none"}}
+    request = TrainingRequest.model_validate(job | goal)
+    plan = resolve_training(request, table, LIMITS, lambda name, number: {}[name, number])
+    with thread_crew(1) as crew:
+        return train(
+            plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
+        ).model
+
+
+def cpu_seconds(work: Callable[[], Any]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def seconds(ours: Callable[[], Any], theirs: Callable[[], Any]) -> tuple[float, float]:
+    """The best of a few turns. Quick work gets more of them."""
+    turns = [(cpu_seconds(ours), cpu_seconds(theirs))]
+    for _ in range(int(np.clip(0.04 / turns[0][1], 1, 20))):
+        turns.append((cpu_seconds(ours), cpu_seconds(theirs)))
+    return min(turn[0] for turn in turns), min(turn[1] for turn in turns)
+
+
+def races(shape: Shape, kinds: list[str] | None) -> Iterator[Race]:
+    training, batches = TRAINING_ROWS[shape.columns], BATCHES[shape.columns]
+    frame = make_frame(shape, training + batches[0])
+    table, asked = table_of(frame.head(training)), frame.drop("y").slice(training)
+    encoder = Encoder.learn(table, asked.columns)
+    known = table.frame.drop("y").to_pandas()
+
+    @cache
+    def reading(rows: int, body: str) -> tuple[float, float]:
+        data = to_bytes(asked.head(rows), body)
+        return seconds(partial(tutti_reads, encoder, data, body), partial(pandas_reads, data, body))
+
+    @cache
+    def inputs(rows: int) -> tuple[Encoded, pd.DataFrame]:
+        return encoder.encode_frame(asked.head(rows)), asked.head(rows).to_pandas()
+
+    for pairing in pairings(wide=shape.columns > 100):
+        if kinds and pairing.spec["kind"] not in kinds:
+            continue
+        model, original = fit_tutti(pairing, table), pairing.fit(known, table.frame["y"].to_numpy())
+        assert model.encoder.features == encoder.features
+        trial = cpu_seconds(partial(original, inputs(batches[-1])[1]))
+        affordable = (rows for rows in batches if trial * rows / batches[-1] < BATCH_SECONDS)
+        for rows in (1, 32, next(affordable, batches[-1])):
+            encoded, cells = inputs(rows)
+            answering = seconds(partial(score, model, encoded), partial(original, cells))
+            for body in FORMATS:
+                yield Race(pairing.kind, shape, rows, body, reading(rows, body), answering)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kinds", nargs="+")
+    parser.add_argument("--columns", nargs="+", type=int, choices=BATCHES, default=list(BATCHES))
+    parser.add_argument("--all", action="store_true", help="Print every case, not the worst.")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    shapes = (Shape(*each) for each in product(options.columns, (2, 26), (False, True)))
+    with threadpool_limits(1):
+        found = [race for shape in shapes for race in races(shape, options.kinds)]
+    found.sort(key=lambda race: race.ratio)
+
+    header = ["Kind", "Table", "Rows", "Body", "Tutti, us", "scikit-learn, us", "Ratio", "Model"]
+    shown = None if options.all else 15
+    slower = sum(race.ratio < 1 for race in found)
+    median = np.median([race.ratio for race in found])
+    print(f"Tutti is slower in {slower} of {len(found)} cases. The median ratio is {median:.1f}x.")
+    print("'Model' is the ratio without reading. A batch has 100,000 rows where time allows:")
+    print(f"at most 1,000 at 1,000 columns, and fewer if scikit-learn needs {BATCH_SECONDS} s.")
+    print("\nWorst first:\n")
+    print_table(header, (race.cells for race in found[:shown]))
+    print("\nReading alone:\n")
+    readings = {(race.shape, race.rows, race.body): race.reading for race in found}
+    by_reading = sorted(readings.items(), key=lambda item: item[1][1] / item[1][0])
+    print_table(
+        ["Table", "Rows", "Body", "Tutti, us", "pandas, us"],
+        (
+            [str(shape), f"{rows:,}", body, figure(1e6 * ours), figure(1e6 * theirs)]
+            for (shape, rows, body), (ours, theirs) in by_reading[:shown]
+        ),
+    )
+    print("\nEach kind's worst model ratio:\n")
+    by_model = sorted(found, key=lambda race: race.model_ratio)
+    worst = {race.kind: race for race in reversed(by_model)}
+    print_table(header, (race.cells for race in by_model if worst[race.kind] is race))
+
+
+if __name__ == "__main__":
+    main()
