@@ -49,7 +49,7 @@ def create_context(services: Services, ledger: Ledger) -> Context:
     return Context(services, Predictor(services, metrics), metrics)
 
 
-def create_app(context: Context, *, exposed: bool, dashboard: ASGIApp) -> ASGIApp:
+def create_app(context: Context, *, exposed: bool, dashboard: ASGIApp) -> FrontDoor:
     """`exposed` says that the socket can be reached from other machines."""
     settings, predictor = context.services.settings, context.predictor
     router = create_router()

@@ -5,6 +5,7 @@ from email.utils import formatdate
 from http import HTTPStatus
 from typing import Any, ClassVar
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tutti.api.problems import problem
@@ -21,15 +22,12 @@ class Connection(HttpToolsProtocol):
 
     limits: ClassVar[Limits]
 
-    @classmethod
-    def under(cls, limits: Limits) -> type["Connection"]:
-        return type(cls.__name__, (cls,), {"limits": limits})
-
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._surplus = len(self.connections) > self.limits.max_connections
         self._patience = min(self.limits.idle_seconds, 1.0 if self._surplus else float("inf"))
-        self._received = self._head_bytes = 0
+        self._received = self._head_bytes = self._heads = 0
+        self._head_scope: object = None
         self._progress, self._progressed_at = self._position(), self.loop.time()
         self._look_later()
 
@@ -46,15 +44,37 @@ class Connection(HttpToolsProtocol):
                 "Try again, reuse connections, or raise TUTTI_MAX_CONNECTIONS.",
             )
         self._received += len(data)
-        super().data_received(data)
-        cycle = self.cycle
-        if cycle is not None and cycle.scope is self.scope:
-            self._head_bytes = 0
-            return None
-        self._head_bytes += len(data)
-        if self._head_bytes > MAX_HEAD_BYTES:
-            self._refuse(Code.TOO_LARGE, f"The headers pass {MAX_HEAD_BYTES:,} bytes. Send fewer.")
-        return None
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as upgrade:
+            return self._decline_upgrade(data[upgrade.args[0] :])
+        except httptools.HttpParserError:
+            return self._refuse(Code.BAD_REQUEST, "The request is not valid HTTP/1.1.")
+        if self._head_scope is not self.scope:
+            self._head_bytes += len(data)
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self._refuse(Code.TOO_LARGE, f"The headers pass {MAX_HEAD_BYTES:,} bytes.")
+        return self.end_read()
+
+    def on_headers_complete(self) -> None:
+        self._heads += 1
+        self._head_scope, self._head_bytes = self.scope, 0
+        self._upgrading = self.parser.should_upgrade()
+        if not self._upgrading:
+            self.begin_request()
+
+    def on_message_complete(self) -> None:
+        if not self._upgrading:
+            self.end_request()
+
+    def begin_request(self) -> None:
+        super().on_headers_complete()
+
+    def end_request(self) -> None:
+        super().on_message_complete()
+
+    def end_read(self) -> None:
+        """All that has arrived so far is parsed."""
 
     def on_response_complete(self) -> None:
         if self.pipeline or self.flow.read_paused:
@@ -63,8 +83,18 @@ class Connection(HttpToolsProtocol):
     def timeout_keep_alive_handler(self) -> None:
         """Idleness is left to `_look`, which also waits for a slow reader's last bytes."""
 
-    def send_400_response(self, msg: str) -> None:
-        self._refuse(Code.BAD_REQUEST, "The request is not valid HTTP/1.1.")
+    def _decline_upgrade(self, rest: bytes) -> None:
+        """Java's client offers HTTP/2 by default, and the parser drops the body of such a request.
+
+        So the request is parsed again without the offer.
+        """
+        method = self.parser.get_method()
+        if method == b"CONNECT":
+            return self._refuse(Code.BAD_REQUEST, "This service is not a proxy.")
+        lines = [b"%b: %b" % header for header in self.headers if header[0] != b"upgrade"]
+        head = b"\r\n".join([b"%b %b HTTP/1.1" % (method, self.url), *lines, b"\r\n"])
+        self.parser = httptools.HttpRequestParser(self)
+        return self.data_received(head + rest)
 
     @property
     def _reading_body(self) -> bool:
@@ -73,7 +103,7 @@ class Connection(HttpToolsProtocol):
     def _position(self) -> tuple[Any, ...]:
         """Changes whenever the client makes real progress. Bytes of a head do not count."""
         body_steps = self._received // BODY_STEP_BYTES if self._reading_body else None
-        return self.cycle, body_steps, self.transport.get_write_buffer_size()
+        return self._heads, body_steps, self.transport.get_write_buffer_size()
 
     def _look_later(self) -> None:
         self._timer = self.loop.call_later(min(1.0, self._patience / 4), self._look)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import orjson
 from fastapi import APIRouter
-from starlette.types import Receive, Scope
+from starlette.types import Receive
 
 from tutti.errors import Code, TuttiError
 
@@ -41,23 +41,23 @@ class Allowance:
 class Call:
     """One request. Header names are lower-case."""
 
-    scope: Scope
-    receive: Receive
+    query: bytes
     headers: dict[bytes, bytes]
+    receive: Receive
     allowance: Allowance
+    body: bytes | None = None
+    """Set where it came along with the head, so that there is nothing to receive."""
     held: int = 0
     """What this request has taken of the allowance. The front door gives it back."""
 
     async def read(self, limit: int, setting: str = "TUTTI_MAX_REQUEST_BYTES") -> bytes:
         """The whole body, refused as soon as it is known to pass `limit`."""
-        self._refuse_declared(limit, setting)
-        message = await self.receive()
-        if message["type"] == "http.request" and not message["more_body"]:
-            body: bytes = message["body"]
-            if len(body) <= limit:
-                return body
+        if (body := self.body) is not None:
+            if len(body) > limit:
+                raise _too_large(f"{len(body):,}", limit, setting)
+            return body
         chunks = []
-        async for chunk in self._chunks(message, limit, setting):
+        async for chunk in self.stream(limit, setting):
             chunks.append(chunk)
             self.hold(len(chunk))
         # Joining releases the GIL for large bodies, so other requests go on meanwhile.
@@ -71,26 +71,17 @@ class Call:
             raise TuttiError(Code.OVERLOADED, "Too many large bodies are waiting. Try again.")
 
     async def stream(self, limit: int, setting: str) -> AsyncIterator[bytes]:
-        self._refuse_declared(limit, setting)
-        async for chunk in self._chunks(await self.receive(), limit, setting):
-            yield chunk
-
-    async def _chunks(self, message: Any, limit: int, setting: str) -> AsyncIterator[bytes]:
+        if (declared := int(self.headers.get(b"content-length", 0))) > limit:
+            raise _too_large(f"{declared:,}", limit, setting)
         size = 0
-        while message["type"] == "http.request":
+        while (message := await self.receive())["type"] == "http.request":
             size += len(message["body"])
             if size > limit:
                 raise _too_large(f"more than {limit:,}", limit, setting)
             yield message["body"]
             if not message["more_body"]:
                 return
-            message = await self.receive()
         raise TuttiError(Code.BAD_REQUEST, "The connection closed before the body was complete.")
-
-    def _refuse_declared(self, limit: int, setting: str) -> None:
-        declared = int(self.headers.get(b"content-length", 0))
-        if declared > limit:
-            raise _too_large(f"{declared:,}", limit, setting)
 
 
 def _too_large(size: str, limit: int, setting: str) -> TuttiError:
@@ -109,6 +100,7 @@ class Shortcut(NamedTuple):
     pattern: re.Pattern[str]
     """Matched against the whole path. Its groups are the endpoint's arguments after the call."""
     endpoint: Callable[..., Awaitable[Reply]]
+    """Until it first waits it may run outside any task, so it cannot use `asyncio.timeout`."""
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def shortcut(predictor: Predictor) -> Shortcut:
 
 async def predict(predictor: Predictor, call: Call, name: str) -> Reply:
     headers = call.headers
-    query = _parse_query(call.scope["query_string"])
+    query = _parse_query(call.query)
     form = negotiate(headers.get(b"accept", b""))
     body = await call.read(predictor.limits.max_request_bytes)
     served = await predictor.resolve(name, query.version)

@@ -64,8 +64,7 @@ class Registry:
 
     async def sync(self, name: str | None = None) -> None:
         """Catch up with what is stored, so that what a client was just told holds here."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.shield(self.poll()), PATIENCE_SECONDS)
+        await asyncio.wait([asyncio.create_task(self.poll())], timeout=PATIENCE_SECONDS)
         if name in self._held_back and name in self._switches:
             await asyncio.shield(self._switches[name])
 

@@ -10,10 +10,10 @@ from contextlib import suppress
 from types import FrameType
 
 import uvicorn
-from starlette.types import ASGIApp
 
-from tutti.api.connection import Connection
 from tutti.api.context import Context
+from tutti.api.door import FrontDoor
+from tutti.api.express import protocol_for
 
 SWITCH_SECONDS = 0.0002
 """How long a thread that reads a large body may keep the event loop from the interpreter."""
@@ -32,14 +32,14 @@ class _Server(uvicorn.Server):
             self._context.closing = self.should_exit = True
 
 
-def run_server(app: ASGIApp, context: Context, listener: socket.socket) -> None:
+def run_server(door: FrontDoor, context: Context, listener: socket.socket) -> None:
     settings = context.services.settings
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.set_threshold(YOUNG_OBJECTS)
     _allow_open_files(4 * settings.max_connections)
     config = uvicorn.Config(
-        app,
-        http=Connection.under(settings),
+        door,
+        http=protocol_for(door, settings),
         ws="none",
         lifespan="on",
         interface="asgi3",
