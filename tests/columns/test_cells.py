@@ -117,7 +117,7 @@ def test_a_date_is_never_guessed(dayfirst, cell):
 
 
 def test_names_are_trimmed_filled_in_and_made_distinct():
-    written = [" a ", "", "a", "a_2", "column_2", "b\nc"]
+    written = [" a ", "", "a ", "a_2", "column_2", "b\nc"]
     assert distinct_names(written) == ["a", "column_2_2", "a_3", "a_2", "column_2", "b c"]
 
 

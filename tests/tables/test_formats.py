@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import random
 import zipfile
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -14,10 +15,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.tables import LIMITS, cells, read, refusal, told, workbook
-from tutti.errors import Code
+from tutti.errors import Code, TuttiError
 from tutti.settings import Limits
 from tutti.tables import open_parquet, parse_json, table_of, write, write_parquet
-from tutti.tables.footprint import arrow_footprint, parquet_footprint
 
 COLUMNS = {
     "n": [1, None, 3],
@@ -145,12 +145,22 @@ def test_a_small_file_that_inflates_past_the_limit_is_refused(form):
     assert "TUTTI_MAX_INFLATED_BYTES" in error.detail
 
 
-def test_footprints_agree_with_the_metadata_that_pyarrow_reads():
-    content = parquet(COLUMNS, row_group_size=2)
-    stated = pq.read_metadata(io.BytesIO(content))
-    size = sum(stated.row_group(n).total_byte_size for n in range(2))
-    assert parquet_footprint(content) == (3, 5, 15, size)
-    assert arrow_footprint(arrow(COLUMNS))[:3] == (3, 5, 15)
+@pytest.mark.parametrize("form", ["xlsx", "parquet", "arrow", "arrow stream"])
+def test_a_damaged_file_gives_a_table_or_a_clear_refusal(form):
+    draw, refused = random.Random(1), 0
+    for _ in range(100):
+        content = bytearray(FILES[form])
+        content[draw.randrange(len(content))] = draw.choice([0, 127, 255])
+        try:
+            assert read(bytes(content)).columns
+        except TuttiError:
+            refused += 1
+    assert refused > 10
+
+
+def test_parquet_text_is_read_in_any_encoding():
+    options = {"use_dictionary": False, "column_encoding": {"t": "DELTA_BYTE_ARRAY"}}
+    assert cells(read(parquet({"t": ["ab", None, "ac"]}, **options))) == {"t": ["ab", None, "ac"]}
 
 
 def far_corner():

@@ -150,8 +150,8 @@ def test_bytes_that_are_no_text_are_refused():
 
 
 def test_the_encoding_option_is_followed_or_refused():
-    content = "город,n\nОмск,1\n".encode("cp1251")
-    assert cells(read(content, encoding="cp1251")) == {"город": ["Омск"], "n": [1]}
+    content = "город,n\nЧили,1\n".encode("cp1251")
+    assert cells(read(content, encoding="cp1251")) == {"город": ["Чили"], "n": [1]}
     assert "Line 1" in refusal(Code.UNREADABLE_TABLE, read, content, encoding="utf-8").detail
 
 

@@ -1,7 +1,7 @@
 """Column names as a table keeps them: trimmed, filled in and distinct."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 
 
 def tidy_name(name: str) -> str:
@@ -14,15 +14,15 @@ def positional_name(position: int) -> str:
     return f"column_{position + 1}"
 
 
-def distinct_names(written: Iterable[str]) -> list[str]:
+def distinct_names(written: Collection[str]) -> list[str]:
     """An empty name becomes `column_3`, and a second `price` becomes `price_2`."""
     tidy = [tidy_name(name) for name in written]
-    taken, unclaimed = set(tidy), set(tidy) - {""}
+    taken, unclaimed, exact = set(tidy), set(tidy) - {""}, set(written)
     copies: dict[str, int] = {}
     names = []
-    for position, given in enumerate(tidy):
+    for position, (raw, given) in enumerate(zip(written, tidy, strict=True)):
         name = stem = given or positional_name(position)
-        if given in unclaimed:
+        if given in unclaimed and (raw == given or given not in exact):
             unclaimed.remove(given)
         else:
             while name in taken:

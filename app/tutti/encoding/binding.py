@@ -11,7 +11,7 @@ def bind(needed: Iterable[str], given: Collection[str], pointer: str | None = No
     needed = list(needed)
     if all(name in given for name in needed):
         return needed
-    own = dict(zip(distinct_names(map(str, given)), given, strict=True)) | {n: n for n in given}
+    own = dict(zip(distinct_names([str(name) for name in given]), given, strict=True))
     absent = [name for name in dict.fromkeys(needed) if name not in own]
     if absent:
         raise _absent(absent, [str(name) for name in own.keys() - set(needed)], pointer)

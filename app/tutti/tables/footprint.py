@@ -1,12 +1,12 @@
-"""How large a Parquet or Arrow file is once it is read, from its metadata alone.
+"""How large an Arrow file is once it is read, from its metadata alone.
 
-polars inflates before it tells, so the few fields that say so are decoded here. A damaged file
+Its readers inflate before they tell, so the few fields that say so are decoded here. A damaged file
 raises `ValueError`, `LookupError` or `struct.error`.
 """
 
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class Footprint(NamedTuple):
@@ -14,71 +14,6 @@ class Footprint(NamedTuple):
     columns: int
     cells: int
     size: int
-
-
-def parquet_footprint(data: bytes) -> Footprint:
-    """Field numbers follow `FileMetaData`, `RowGroup` and `ColumnMetaData` in parquet.thrift."""
-    (length,) = struct.unpack_from("<I", data, len(data) - 8)
-    if not data.endswith(b"PAR1") or length > len(data) - 12:
-        raise ValueError("its end is missing")
-    try:
-        footer = _Thrift(data, len(data) - 8 - length).fields()
-        groups = footer[4]
-        chunks = [chunk[3] for group in groups for chunk in group[1]]
-        rows = max(footer[3], sum(abs(group[3]) for group in groups))
-        columns = footer[2][0].get(5, 0)
-        cells = max(rows * columns, sum(abs(chunk[5]) for chunk in chunks))
-        return Footprint(rows, columns, cells, sum(abs(chunk[6]) for chunk in chunks))
-    except (TypeError, AttributeError, RecursionError, KeyError):
-        raise ValueError("its footer is not valid") from None
-
-
-class _Thrift:
-    """Thrift's compact protocol. Only integers and the containers that hold them are kept."""
-
-    def __init__(self, data: bytes, position: int) -> None:
-        self._data, self._position = data, position
-
-    def fields(self) -> dict[int, Any]:
-        fields, number = {}, 0
-        while header := self._byte():
-            number = number + (header >> 4) if header >> 4 else self._signed()
-            kind = header & 15
-            fields[number] = None if kind in (1, 2) else self._value(kind)
-        return fields
-
-    def _value(self, kind: int) -> Any:
-        match kind:
-            case 4 | 5 | 6:
-                return self._signed()
-            case 9 | 10:
-                header = self._byte()
-                count = header >> 4 if header >> 4 < 15 else self._unsigned()
-                return [self._value(header & 15) for _ in range(count)]
-            case 12:
-                return self.fields()
-        width = self._unsigned() if kind == 8 else {1: 1, 2: 1, 3: 1, 7: 8, 13: 16}[kind]
-        self._position += width
-        if self._position > len(self._data):
-            raise ValueError("its footer is cut short")
-        return None
-
-    def _byte(self) -> int:
-        self._position += 1
-        return self._data[self._position - 1]
-
-    def _unsigned(self) -> int:
-        value = 0
-        for shift in range(0, 70, 7):
-            byte = self._byte()
-            value |= (byte & 127) << shift
-            if byte < 128:
-                return value
-        raise ValueError("a number in its footer has no end")
-
-    def _signed(self) -> int:
-        value = self._unsigned()
-        return (value >> 1) ^ -(value & 1)
 
 
 _SCHEMA, _DICTIONARY, _BATCH = 1, 2, 3

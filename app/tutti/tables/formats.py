@@ -10,19 +10,15 @@ from pathlib import Path
 import chardet
 
 from tutti.errors import Code, TuttiError
-from tutti.tables.columnar import read_arrow, read_parquet
 from tutti.tables.delimited import read_delimited
 from tutti.tables.raw import Order, RawTable, unreadable
 from tutti.tables.records import read_records
 from tutti.tables.workbook import read_workbook
 
 _GZIP = b"\x1f\x8b"
-_READERS = {
-    b"PAR1\x15": read_parquet,
-    b"ARROW1\0\0": read_arrow,
-    b"\xff\xff\xff\xff": read_arrow,
-    b"PK\x03\x04": read_workbook,
-}
+_ZIP = b"PK\x03\x04"
+_PARQUET = b"PAR1\x15"
+_ARROW = (b"ARROW1\0\0", b"\xff\xff\xff\xff")
 _JSON = re.compile(rb'\s*(\[\s*[\[{\]]|\{\s*["}]|\[[^\]]*\]\s*\Z)')
 # With more code pages to choose from, a file with a single accent is taken for Cyrillic.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -33,9 +29,13 @@ def read_raw(source: Path | bytes, order: Order) -> RawTable:
     data = source if isinstance(source, bytes) else source.read_bytes()
     if data.startswith(_GZIP):
         data = _gunzipped(data, order)
-    for magic, reader in _READERS.items():
-        if data.startswith(magic):
-            return reader(data, order)
+    if data.startswith(_ZIP):
+        return read_workbook(data, order)
+    if data.startswith((_PARQUET, *_ARROW)):
+        # A process that meets neither format is spared the memory that pyarrow takes.
+        from tutti.tables.columnar import read_arrow, read_parquet
+
+        return (read_parquet if data.startswith(_PARQUET) else read_arrow)(data, order)
     data = _as_utf8(data, order)
     return read_records(data, order) if _JSON.match(data) else read_delimited(data, order)
 

@@ -222,7 +222,9 @@ def _expected_header(head: Sequence[Row], expected: Expected, order: Order) -> H
             matches.append(len(known.intersection(map(tidy_name, row.cells))))
             if matches[-1] == len(known):
                 break
-        if max(matches) or not all(map(_POSITIONAL.fullmatch, expected.table_columns)):
+        if 2 * max(matches) > len(known) or not all(
+            map(_POSITIONAL.fullmatch, expected.table_columns)
+        ):
             return _header_at(head[matches.index(max(matches)) :], order)
     names = _names_by_position(head, expected)
     titled = len(head[0].cells) < len(names) or order.is_upload_like(names)
