@@ -3,8 +3,8 @@
 A walker is one row in one tree. They step eight at a time, so that none waits on its own memory
 reads, and those that have reached a leaf drop out. Even a lone row has a walker in every tree.
 
-A row is read as unsigned keys. After slot 0, which holds 0, each column has a slot for each value
-of a split's flags. Numbers keep their order, so comparing keys is exactly comparing floats:
+A row is read as unsigned keys. After slot 0, which holds 0, each column in use has a slot for each
+value of a split's flags. Numbers keep their order, so comparing keys is exactly comparing floats:
 
     0 (NaN going left)  <  numbers  <  BEYOND (NaN going right)  <  ~level
 
@@ -41,6 +41,8 @@ LATER_STEPS = 4
 BLOCK_ROWS = 2048
 BLOCK_KEYS = 2**16
 CACHED_STEPS = 12
+WORDS_A_LINE = 8
+FETCHED_WORDS_A_WALKER = 32
 
 # What is known of each walker. Dropping out closes up the first three; END is looked up by NAME.
 PLACE, KEYS, NAME, END = range(4)
@@ -51,13 +53,21 @@ class Routes(NamedTuple):
     roots: Indices
     sets: Words
     """Padded to a power of two, so that masking makes any index safe. Empty if there are none."""
-    columns: int
+    columns: Indices
+    """Those that some split reads."""
+    slots_each: int
     first_steps: int
     """About the depth of a leaf: walkers take this many before the first of them drop out."""
 
     @classmethod
     def of(cls, trees: Trees) -> "Routes":
-        columns = int(trees.feature.max()) + 1
+        sets = np.zeros(2 ** len(trees.sets).bit_length() if len(trees.set_starts) > 1 else 0, u64)
+        sets[: len(trees.sets)] = trees.sets
+        slots_each = 4 if len(sets) else 2
+        # Leaves mark the spare cell at the end.
+        used = np.zeros(int(trees.feature.max()) + 2, np.bool_)
+        used[trees.feature] = True
+        columns = np.flatnonzero(used[:LEAF])
         # NumPy asks for huge pages, but leaves it to us to keep siblings within a cache line.
         words = np.empty(2 * (len(trees.feature) + len(trees)) + 3, u64)
         nodes = words[-words.ctypes.data % 32 // 8 :]
@@ -69,11 +79,10 @@ class Routes(NamedTuple):
             trees.child,
             trees.flags,
             trees.set_starts,
-            columns,
+            1 + (np.cumsum(used) - 1) * slots_each,
         )
-        sets = np.zeros(2 ** len(trees.sets).bit_length() if len(trees.set_starts) > 1 else 0, u64)
-        sets[: len(trees.sets)] = trees.sets
-        return cls(nodes, roots, sets, columns, (len(trees.feature) // len(trees)).bit_length())
+        first_steps = (len(trees.feature) // len(trees)).bit_length()
+        return cls(nodes, roots, sets, columns, slots_each, first_steps)
 
 
 @kernel
@@ -87,11 +96,12 @@ def walk_sums(
     nodes: Words,
     roots: Indices,
     sets: Words,
-    columns: int,
+    columns: Indices,
+    slots_each: int,
     first_steps: int,
 ) -> None:
     """Fill `sums` as `TreeRunner.sums` describes. An empty `present` leaves nobody out."""
-    slots = 1 + columns * (4 if len(sets) else 2)
+    slots = 1 + len(columns) * slots_each
     larger = min(max(first_steps - CACHED_STEPS, 0), 3)
     block = max(1, min(len(x), min(BLOCK_ROWS, BLOCK_KEYS // slots) << larger))
     keys = np.empty(block * slots, u64)
@@ -102,10 +112,11 @@ def walk_sums(
         totals[cell] = 0
     for start in range(0, len(x), block):
         rows = range(start, min(start + block, len(x)))
-        _read_keys(keys, slots, x, rows, columns)
+        _read_keys(keys, x, rows, columns, slots_each)
         for first in range(0, len(roots), together):
             trees = range(first, min(first + together, len(roots)))
             count = _set_out(walkers, trees, rows, roots, slots, present)
+            walkers[END, -1] = _fetch(nodes, roots, trees, count)
             _descend(walkers, count, first_steps, nodes, keys, sets)
             if len(rows) == 1 and sums.shape[1] == values.shape[1] <= 2:
                 _add_lone_leaves(sums[start], trees, walkers[END], nodes, values, weights)
@@ -130,7 +141,7 @@ def _lay_out(
     child: Int32s,
     flags: Bytes,
     set_starts: Indices,
-    columns: int,
+    first_slots: Indices,
 ) -> Indices:
     halves = nodes.view(u32)
     roots = np.empty(len(starts) - 1, np.int64)
@@ -145,7 +156,7 @@ def _lay_out(
                 cut, slot, left = u64(child[node]), 0, place
             else:
                 cut, left = _number_key(threshold[node]), origin + 2 * (child[node] + 1)
-                slot = 1 + feature[node] + columns * (flags[node] & (CATEGORY | MISSING_LEFT))
+                slot = first_slots[feature[node]] + (flags[node] & (CATEGORY | MISSING_LEFT))
                 if flags[node] & CATEGORY:
                     number = int(threshold[node])
                     first, end = set_starts[number], set_starts[number + 1]
@@ -156,21 +167,21 @@ def _lay_out(
 
 
 @kernel
-def _read_keys(keys: Words, slots: int, x: Matrix, rows: range, columns: int) -> None:
+def _read_keys(keys: Words, x: Matrix, rows: range, columns: Indices, slots_each: int) -> None:
+    at = 0
     for row in rows:
-        at = (row - rows.start) * slots + 1
-        keys[u64(at - 1)] = 0
-        for column in range(columns):
-            value = x[u64(row), column]
+        keys[u64(at)] = 0
+        at += 1
+        for used in range(len(columns)):
+            value = x[u64(row), u64(columns[used])]
             key, known = _number_key(value), value == value
-            keys[u64(at + column)] = key if known else BEYOND
-            keys[u64(at + column + MISSING_LEFT * columns)] = key if known else u64(0)
-        at += CATEGORY * columns
-        for column in range(columns if slots > 1 + CATEGORY * columns else 0):
-            value = x[u64(row), column]
-            key = ~u64(value if (value >= 0) & (value < MOST_LEVELS) else MOST_LEVELS)
-            keys[u64(at + column)] = key
-            keys[u64(at + column + MISSING_LEFT * columns)] = key if value == value else u64(0)
+            keys[u64(at)] = key if known else BEYOND
+            keys[u64(at + MISSING_LEFT)] = key if known else u64(0)
+            if slots_each > CATEGORY:
+                key = ~u64(value if (value >= 0) & (value < MOST_LEVELS) else MOST_LEVELS)
+                keys[u64(at + CATEGORY)] = key
+                keys[u64(at + CATEGORY + MISSING_LEFT)] = key if known else u64(0)
+            at += slots_each
 
 
 @kernel
@@ -194,6 +205,21 @@ def _set_out(
     for idle in range(name if len(present) else 0):
         walkers[END, idle] = 0
     return int(np.int64(count))
+
+
+@kernel
+def _fetch(nodes: Words, roots: Indices, trees: range, count: int) -> u64:
+    """Read trees into the cache in order, if walkers would fetch much of them at random.
+
+    The caller stores the result, or the compiler would drop the reads.
+    """
+    start = roots[trees.start]
+    stop = roots[trees.stop] if trees.stop < len(roots) else len(nodes)
+    total = u64(0)
+    if stop - start < count * FETCHED_WORDS_A_WALKER:
+        for word in range(start, stop, WORDS_A_LINE):
+            total ^= nodes[u64(word)]
+    return total
 
 
 @kernel
