@@ -141,7 +141,7 @@ class Cluster:
         self._folder, self._running = folder, running
         port = free_port()
         self.address = f"tcp://127.0.0.1:{port}"
-        self._start("dask_scheduler", "--port", port, "--no-dashboard")
+        self.scheduler = self._start("dask_scheduler", "--port", port, "--no-dashboard")
         wait_until(lambda: listens(port))
 
     def add_worker(self):

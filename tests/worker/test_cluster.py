@@ -1,6 +1,8 @@
 """Jobs on a real Dask cluster."""
 
 import sys
+import time
+from concurrent.futures import as_completed
 from contextlib import closing
 
 import numpy as np
@@ -102,3 +104,13 @@ def test_a_scheduler_that_does_not_answer_is_named(settings, cluster, monkeypatc
     absent = changed(settings, dask_scheduler=f"tcp://127.0.0.1:{free_port()}")
     with refused(Code.UNAVAILABLE, "TUTTI_DASK_SCHEDULER"), open_crew(absent):
         pass
+
+
+def test_losing_the_scheduler_ends_the_attempt(on_cluster, cluster, observer, monkeypatch):
+    """Last in this file, as the cluster does not come back."""
+    monkeypatch.setattr("tutti.worker.cluster.CONNECT_SECONDS", 1)
+    observer.close()
+    with refused(Code.UNAVAILABLE, "lost its scheduler"), open_crew(on_cluster) as crew:
+        running = [crew.executor.submit(time.sleep, 600) for _ in range(2)]
+        cluster.scheduler.kill()
+        next(as_completed(running, timeout=120)).result()

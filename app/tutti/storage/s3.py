@@ -18,16 +18,14 @@ from tutti.storage.folder import FolderStore, damaged
 T = TypeVar("T")
 
 IN_USE_SECONDS = 600
+SILENCE = timedelta(seconds=60)
 
 
 class S3Store:
     def __init__(self, url: str, cache: Path, cache_bytes: int) -> None:
-        # An endpoint is https unless whoever set it wrote http://, which says what they want.
-        self._bucket = obstore.store.S3Store.from_url(
-            url,
-            client_options={"allow_http": True, "timeout": timedelta(minutes=30)},
-            retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)},
-        )
+        self._bucket = _client(url, timedelta(minutes=30), retries=4)
+        # Other writers wait while a blob is deleted, so that gets one short try.
+        self._hasty_bucket = _client(url, timedelta(seconds=5), retries=0)
         self._cache = FolderStore(cache)
         self._cache_bytes = cache_bytes
         self.scratch = self._cache.scratch
@@ -45,7 +43,7 @@ class S3Store:
 
     def delete(self, digest: str) -> None:
         with _reaching_the_bucket():
-            self._bucket.delete(digest)
+            self._hasty_bucket.delete(digest)
         self._cache.delete(digest)
 
     def _cached(self, digest: str, checked: Callable[[str], T]) -> T:
@@ -73,6 +71,15 @@ class S3Store:
                 idle = time.time() - max(state.st_atime, state.st_ctime)
                 if held > self._cache_bytes and idle > IN_USE_SECONDS:
                     path.unlink()
+
+
+def _client(url: str, timeout: timedelta, retries: int) -> obstore.store.S3Store:
+    # An endpoint is https unless whoever set it wrote http://, which says what they want.
+    return obstore.store.S3Store.from_url(
+        url,
+        client_options={"allow_http": True, "timeout": timeout, "read_timeout": SILENCE},
+        retry_config={"max_retries": retries, "retry_timeout": timedelta(seconds=10)},
+    )
 
 
 @contextmanager

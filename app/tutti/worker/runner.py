@@ -58,7 +58,7 @@ def main(descriptor: int) -> None:
     from tutti.worker import assignment, jobs, warming
 
     settings = pipe.recv()
-    warming.load()
+    warming.load(settings)
     # Threads inherit this, and none that does a job's work has started yet.
     os.nice(NICENESS)
     warming.rehearse()

@@ -1,5 +1,6 @@
 """Pay for imports and compiled kernels before any job's clock starts."""
 
+import importlib
 import time
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ from tutti.plan import resolve_training
 from tutti.runtime import catalogue
 from tutti.runtime.artifact import dump
 from tutti.runtime.model import Model
-from tutti.settings import Limits
+from tutti.settings import Limits, Settings
 from tutti.spec.training import TrainingRequest
 from tutti.spec.trees import RandomForest
 from tutti.training import grower
@@ -23,7 +24,9 @@ from tutti.training.gradient_boosting.library import lightgbm
 from tutti.training.train import train
 
 
-def load() -> None:
+def load(settings: Settings) -> None:
+    if settings.dask_scheduler:
+        importlib.import_module("tutti.worker.cluster")
     catalogue.warm()
     grower.warm()
     for kind in MODULES:
