@@ -67,6 +67,13 @@ def test_a_forests_error_falls_as_trees_are_added_and_stays_above_its_training_e
     assert says(report, "Combining pays")
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_luckiest_tree_is_not_said_to_beat_its_forest(seed):
+    report = report_of(mixed_frame(seed=seed, noise=1.5), {"kind": "random_forest"})
+    assert report.gain.over_best_member > 0
+    assert says(report, "below that of its average member")
+
+
 def test_curves_agree_with_scikit_learn():
     trained = trained_on(mixed_frame(400, noise=1), LINEAR)
     report, positive = build_report(trained), trained.model.positive
@@ -97,7 +104,9 @@ def test_diversity_and_contributions_match_the_members_held_out_predictions():
     assert report.diversity.mean_error_correlation == pytest.approx(np.corrcoef(line, stump)[0, 1])
     assert report.diversity.mean_disagreement == pytest.approx(rms(line - stump))
     assert report.members[1].contribution == pytest.approx(rms(line) - rms((line + stump) / 2))
-    assert says(report, "'linear' alone has a better RMSE")
+    held_out = [stage.held_out["rmse"] for stage in report.growth]
+    assert held_out == pytest.approx([rms(line), rms((line + stump) / 2)])
+    assert says(report, "worse than that of its best member, 'linear'")
 
 
 def test_twins_are_found_to_make_the_same_mistakes():

@@ -8,6 +8,11 @@ from tests.support.service import PATIENCE, customers, ok, serving, unique
 MARKUP = "<script>"
 # Chromium would otherwise call its makers' services in the background.
 OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+CARRY_FILE = """([name, content]) => {
+    const carried = new DataTransfer();
+    carried.items.add(new File([content], name));
+    return carried;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +51,9 @@ class Visitor:
         heading = self.page.get_by_role("heading", name=title, exact=True)
         return self.page.locator("section").filter(has=heading)
 
-    def upload(self, name, content):
-        file = {"name": name, "mimeType": "text/csv", "buffer": content.encode()}
-        self.page.get_by_label("Drop a table here").set_input_files(file)
+    def drop(self, name, content):
+        carried = self.page.evaluate_handle(CARRY_FILE, [name, content])
+        self.page.get_by_text("Drop a table here").dispatch_event("drop", {"dataTransfer": carried})
 
     def train(self, ensemble):
         self.follow("Train a model")
@@ -70,7 +75,7 @@ def test_from_upload_to_promotion_with_no_console_error(service, visitor):
         return ok(service.http.get(f"/v1/models/{name}"))["aliases"]["live"]["version"]
 
     visitor.page.goto(service.url)
-    visitor.upload(f"{name}.csv", customers().rename({"age": MARKUP}).write_csv())
+    visitor.drop(f"{name}.csv", customers().rename({"age": MARKUP}).write_csv())
     assert MARKUP in visitor.card("Columns").inner_text()
     assert MARKUP in visitor.card("Preview").inner_text()
     dataset_page = visitor.page.url
@@ -117,8 +122,10 @@ def test_an_analysis_is_started_from_a_form_and_shows_its_result(
 
 
 def test_a_refusal_is_shown_in_the_services_words(service, visitor):
-    visitor.page.goto(f"{service.url}/#/models/absent")
-    detail = service.http.get("/v1/models/absent").json()["detail"]
+    visitor.page.goto(service.url)
+    empty = {"name": "empty.csv", "mimeType": "text/csv", "buffer": b""}
+    visitor.page.get_by_label("Drop a table here").set_input_files(empty)
+    detail = service.http.post("/v1/datasets", content=b"").json()["detail"]
     assert detail in visitor.page.get_by_role("alert").inner_text()
 
 

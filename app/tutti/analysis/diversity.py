@@ -1,5 +1,7 @@
 """How differently members err, which is all that combining them can gain from."""
 
+import math
+
 import numpy as np
 
 from tutti.analysis.marking import AnswerKey, finite
@@ -23,7 +25,7 @@ def diversity(
     else:
         gaps = errors[shown, None] - errors[shown]
         disagreement = np.sqrt(key.mean(np.square(gaps), both)) * key.unit
-    correlation = _correlation(errors[shown], heard[shown] * np.sqrt(key.weights))
+    correlation = _correlation(errors[shown], np.where(heard[shown], np.sqrt(key.weights), 0))
     real, independent = _vote_errors(key, errors[:MAX_VOTERS], heard[:MAX_VOTERS])
     return Diversity(
         members=names,
@@ -58,7 +60,7 @@ def _vote_errors(key: AnswerKey, errors: Matrix, heard: Mask) -> tuple[float, fl
         return np.nan, np.nan
     if not key.classes:
         real = key.mean(np.square(mean_error), voters > 0)
-        return np.sqrt(real) * key.unit, np.sqrt(alone.mean() / usual) * key.unit
+        return math.sqrt(real) * key.unit, math.sqrt(alone.mean() / usual) * key.unit
     odds = vote_odds(np.minimum(alone[:usual], 1).tolist())
     lost = (np.sign(mean_error - 0.5) + 1) / 2
     return float(key.mean(lost, voters > 0)), odds.majority_error + odds.tie / 2

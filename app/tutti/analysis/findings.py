@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tutti.analysis.marking import share_removed
 from tutti.errors import quoted
 from tutti.spec.report import Report
 
@@ -18,8 +17,9 @@ ENOUGH_ROWS = 200
 """With fewer held-out rows, the shape of a curve is mostly chance."""
 
 
-def findings(report: Report, leak: str | None) -> list[str]:
-    found = [*_on_gain(report), *_on_diversity(report), *_on_columns(report, leak)]
+def findings(report: Report, leak: str | None, *, of_team: bool = False) -> list[str]:
+    """A team is held against its best member. Of many alike, none could be chosen in advance."""
+    found = [*_on_gain(report, of_team), *_on_diversity(report), *_on_columns(report, leak)]
     if report.held_out_rows >= ENOUGH_ROWS:
         found += [*_on_growth(report), *_on_probabilities(report)]
     elif report.held_out_rows:
@@ -27,7 +27,7 @@ def findings(report: Report, leak: str | None) -> list[str]:
     return [*found, *_on_abstentions(report)]
 
 
-def _on_gain(report: Report) -> Iterator[str]:
+def _on_gain(report: Report, of_team: bool) -> Iterator[str]:
     gain = report.gain
     if gain is None or report.measure is None or gain.over_constant is None:
         return
@@ -36,16 +36,17 @@ def _on_gain(report: Report) -> Iterator[str]:
         yield f"By {measure}, the model does no better than a constant guess."
         return
     yield f"The model's {measure} is {_percent(gain.over_constant)} below a constant guess's."
-    if gain.over_best_member is None:
+    lead, rival = gain.over_average_member, "its average member"
+    if of_team:
+        lead, rival = gain.over_best_member, f"its best member, {quoted(gain.best_member)}"
+    if lead is None:
         return
-    best = quoted(gain.best_member)
-    if gain.over_best_member >= NEGLIGIBLE:
-        lead = _percent(gain.over_best_member)
-        yield f"Combining pays: the {measure} is {lead} below that of the best member, {best}."
-    elif gain.over_best_member > -NEGLIGIBLE:
-        yield f"The member {best} alone comes within 2% of the ensemble's {measure}."
+    if lead >= NEGLIGIBLE:
+        yield f"Combining pays: the {measure} is {_percent(lead)} below that of {rival}."
+    elif lead > -NEGLIGIBLE:
+        yield f"Combining changes little: the {measure} is within 2% of that of {rival}."
     else:
-        yield f"The member {best} alone has a better {measure} than the ensemble."
+        yield f"Combining does not pay: the {measure} is worse than that of {rival}."
 
 
 def _on_diversity(report: Report) -> Iterator[str]:
@@ -69,15 +70,17 @@ def _on_columns(report: Report, leak: str | None) -> Iterator[str]:
 
 
 def _on_growth(report: Report) -> Iterator[str]:
-    if len(report.growth) < 3 or report.measure is None:
+    measure, gain = report.measure, report.gain
+    if len(report.growth) < 3 or measure is None or gain is None:
         return
-    measure = report.measure
-    errors = {stage.members: stage.held_out[measure] or np.inf for stage in report.growth}
+    errors = {stage.members: stage.held_out[measure] or 0 for stage in report.growth}
     *_, before, last = errors
     best = min(errors, key=errors.__getitem__)
-    if (share_removed(errors[best], errors[last]) or 0) > 2 * CLEAR:
+    # A change counts if it is large both for this error and for the problem.
+    clear = CLEAR * max(2 * errors[last], gain.constant[measure] or 0)
+    if errors[last] - errors[best] > clear:
         yield f"The held-out {MEASURES[measure]} was lower at {best} members than at {last}."
-    elif last >= 10 and (share_removed(errors[last], errors[before]) or 0) > 2 * CLEAR:
+    elif last >= 10 and errors[before] - errors[last] > clear:
         yield f"The held-out {MEASURES[measure]} was still falling at {last} members: try more."
 
 

@@ -3,9 +3,11 @@
 import numpy as np
 
 from tutti.analysis.inquiry import Inquiry
+from tutti.analysis.marking import AnswerKey
 from tutti.analysis.members import LEAST_ROWS, Hearing
 from tutti.arrays import Mask
 from tutti.runtime.committee import Committee
+from tutti.runtime.node import Polls
 from tutti.runtime.rules import combine
 from tutti.spec.base import Metrics
 from tutti.spec.report import Stage
@@ -13,40 +15,47 @@ from tutti.spec.report import Stage
 STAGES = 8
 MOST_ROWS = 2_000
 
+ONE_FOLD = "The error as members are added is that of one fold's model, on {:,} held-out rows."
 
-def growth(inquiry: Inquiry, hearing: Hearing | None) -> list[Stage]:
-    if not inquiry.evidence.witnesses or inquiry.witness.node.size < 2:
-        return []
+
+def growth(inquiry: Inquiry, hearing: Hearing | None) -> tuple[list[Stage], list[str]]:
+    """The stages, and a note where they rest on fewer rows than the members' scores."""
     witness = inquiry.witness
+    if witness is None or witness.node.size < 2:
+        return [], []
     if witness.bags is not None and hearing is not None:
-        return _out_of_bag(hearing, witness.stretch)
+        # Every member answers for the training error, and those left out for the held-out one.
+        return _recombined(hearing, hearing.key, hearing.polls, witness.stretch), []
     rows = int(np.clip(inquiry.budget // 16, LEAST_ROWS, MOST_ROWS))
-    seen, unseen = inquiry.draw(witness.train, rows), inquiry.draw(witness.test, rows)
-    seen_x, unseen_x = inquiry.x(seen.positions), inquiry.x(unseen.positions)
-    stages = []
+    seen = inquiry.draw(witness.train, rows)
+    seen_x, panel = inquiry.x(seen.positions), witness.node.panel
+    if hearing is not None and not hearing.is_crowd and panel is not None:
+        return _recombined(hearing, seen, panel.poll(seen_x), 1), []
+    unseen = inquiry.draw(witness.test, rows)
+    unseen_x, stages = inquiry.x(unseen.positions), []
     for count in _counts(witness.node.size):
         node = witness.node if count == witness.node.size else witness.node.first(count)
         training, held_out = seen.scores(node.decide(seen_x)), unseen.scores(node.decide(unseen_x))
         stages.append(Stage(members=count, training=training, held_out=held_out))
-    return stages
+    return stages, [ONE_FOLD.format(len(unseen))]
 
 
-def _out_of_bag(hearing: Hearing, stretch: float) -> list[Stage]:
-    """One poll gives both curves: all members answer for training, those left out for held-out."""
+def _recombined(hearing: Hearing, seen: AnswerKey, on_seen: Polls, stretch: float) -> list[Stage]:
+    """Where each member's answers are at hand, a stage is only another way to combine them."""
     panel = hearing.panel
     assert isinstance(panel, Committee)
 
-    def scores(count: int, heard: Mask | None) -> Metrics:
-        weights, present = panel.weights[:count], None if heard is None else heard[:count]
-        return hearing.key.scores(
-            combine(hearing.first(count), weights, panel.rule, panel.lean, present)
-        )
+    def scores(key: AnswerKey, polls: Polls, count: int, heard: Mask | None = None) -> Metrics:
+        first = Polls(polls.outputs[:count], polls.labels[:count])
+        weights = panel.weights[:count] if panel.weights[:count].any() else np.ones(count)
+        present = None if heard is None else heard[:count]
+        return key.scores(combine(first, weights, panel.rule, panel.lean, present))
 
     return [
         Stage(
             members=count,
-            training=scores(count, None),
-            held_out=scores(round(count * stretch), hearing.heard),
+            training=scores(seen, on_seen, count),
+            held_out=scores(hearing.key, hearing.polls, round(count * stretch), hearing.heard),
         )
         for count in _counts(hearing.size)
     ]

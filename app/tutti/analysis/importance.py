@@ -56,17 +56,18 @@ def explained_alone(x: Matrix, key: AnswerKey, reach: int) -> Vector:
     Sort the rows by the feature. If it decides the target, rows up to `reach` apart have like
     targets, and if it is noise they differ as any two rows do. Rows must come in random order.
     """
-    order = np.argsort(x.T, axis=1)
+    order, lags = np.argsort(x.T, axis=1), range(1, reach + 1)
     if key.classes:
-        y = key.labels.astype(np.int16)[order]
+        labels = key.labels.astype(np.int16)[order]
         counts = np.bincount(key.labels)
         any_two = 1 - counts @ (counts - 1) / (len(key) * (len(key) - 1))
-        near = [(y[:, lag:] != y[:, :-lag]).mean(axis=1) for lag in range(1, reach + 1)]
+        near = [(labels[:, lag:] != labels[:, :-lag]).mean(axis=1) for lag in lags]
     else:
         y = (key.y / key.unit)[order]
         any_two = 2 * y[0].var(ddof=1)
-        near = [np.square(y[:, lag:] - y[:, :-lag]).mean(axis=1) for lag in range(1, reach + 1)]
-    return np.nan_to_num(1 - np.mean(near, axis=0) / any_two, nan=0, neginf=0)
+        near = [np.square(y[:, lag:] - y[:, :-lag]).mean(axis=1) for lag in lags]
+    shares: Vector = np.nan_to_num(1 - np.mean(near, axis=0) / any_two, nan=0, neginf=0)
+    return shares
 
 
 def _with_each_swapped(

@@ -1,6 +1,6 @@
 """Putting new questions to the models that validation left behind, within a budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,10 +42,14 @@ class Inquiry:
         """For the whole sample."""
         return AnswerKey.of_sample(self.sample)
 
-    @property
-    def witness(self) -> Witness:
-        """The one that learned from the most rows."""
-        return max(self.evidence.witnesses, key=lambda witness: len(witness.train))
+    @cached_property
+    def witness(self) -> Witness | None:
+        """The one that learned from the most rows, with only the test rows that were scored."""
+        scored = np.zeros(len(self.sample), np.bool_)
+        scored[self.evidence.positions] = True
+        heard = [each for each in self.evidence.witnesses if scored[each.test].any()]
+        best = max(heard, key=lambda each: len(each.train), default=None)
+        return best and replace(best, test=best.test[scored[best.test]])
 
     def x(self, positions: Indices) -> Matrix:
         return self.sample.problem.x.take(self.sample.rows[positions], axis=0)

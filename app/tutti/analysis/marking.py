@@ -82,16 +82,17 @@ class AnswerKey:
     def squared_errors(self, outputs: AnyArray) -> AnyArray:
         """From (..., rows, outputs) to (..., rows)."""
         if not self.classes:
-            return np.square(self._residuals(outputs))
+            return self._residuals(outputs) ** 2
         if self.classes == 2:
             return np.square(outputs[..., 1] - self.y)
         on_truth = outputs[..., np.arange(len(self)), self.labels]
-        return np.maximum(np.einsum("...k,...k->...", outputs, outputs) - 2 * on_truth + 1, 0)
+        squares: AnyArray = np.einsum("...k,...k->...", outputs, outputs) - 2 * on_truth + 1
+        return squares.clip(min=0)
 
     def errors(self, said: Decision | Polls) -> AnyArray:
         """1 for a wrong label or an abstention and otherwise 0, or the signed residual."""
         if self.classes:
-            return (said.labels != self.labels).astype(np.float64)
+            return np.asarray(said.labels != self.labels, np.float64)
         return self._residuals(said.outputs)
 
     def mean(self, values: AnyArray, heard: Mask | None = None) -> AnyArray:

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from tutti.analysis.diversity import diversity
 from tutti.analysis.inquiry import Inquiry
-from tutti.analysis.marking import AnswerKey, share_removed
-from tutti.arrays import Indices, Mask, Matrix
+from tutti.analysis.marking import AnswerKey, finite
+from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.runtime.committee import Committee
 from tutti.runtime.node import Decision, Panel, Polls
 from tutti.runtime.rules import combine
 from tutti.runtime.stack import Stack, meta_input
-from tutti.spec.base import Metrics
 from tutti.spec.report import Diversity, MemberPart
 
 TEAM_CELLS = 2**17
@@ -21,6 +21,12 @@ POLL_CELLS = 2**21
 TEAM_SHOWN = 24
 CROWD_SHOWN = 8
 LEAST_ROWS = 32
+
+
+class Leads(NamedTuple):
+    best_member: str | None = None
+    over_best_member: float | None = None
+    over_average_member: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +41,8 @@ class Hearing:
     """Shaped (members, rows): who did not learn from the row."""
     size: int
     """How many of them are published. An out-of-bag witness has more."""
-    most_shown: int
+    is_crowd: bool
+    """Whether the members are many of a kind, and were polled on a sample of rows."""
 
     @classmethod
     def hold(cls, inquiry: Inquiry, published: Panel | None) -> "Hearing | None":
@@ -51,12 +58,12 @@ class Hearing:
             )
             everyone = np.ones(polls.labels.shape, np.bool_)
             x = inquiry.x(key.positions)
-            return cls(published, key, x, polls, everyone, len(everyone), TEAM_SHOWN)
-        if not evidence.witnesses or (panel := inquiry.witness.node.panel) is None:
+            return cls(published, key, x, polls, everyone, len(everyone), is_crowd=False)
+        witness = inquiry.witness
+        if witness is None or (panel := witness.node.panel) is None:
             return None
         cells = len(panel.member_names) * inquiry.sample.problem.outputs
         rows = min(inquiry.budget // 10, POLL_CELLS // cells, 2_000)
-        witness = inquiry.witness
         key = inquiry.draw(witness.test, max(LEAST_ROWS, rows))
         x, bags = inquiry.x(key.positions), witness.bags
         polls = panel.poll(x)
@@ -64,7 +71,7 @@ class Hearing:
             heard = np.ones(polls.labels.shape, np.bool_)
         else:
             heard = bags.left_out(key.positions)
-        return cls(panel, key, x, polls, heard, round(len(heard) / witness.stretch), CROWD_SHOWN)
+        return cls(panel, key, x, polls, heard, round(len(heard) / witness.stretch), is_crowd=True)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -75,37 +82,54 @@ class Hearing:
         """The weightiest members, in their own order."""
         weights = self.panel.member_weights
         say = np.ones(self.size) if weights is None else weights[: self.size]
-        return np.sort(np.argsort(-say, stable=True)[: self.most_shown])
-
-    def first(self, count: int) -> Polls:
-        return Polls(self.polls.outputs[:count], self.polls.labels[:count])
+        return np.sort(
+            np.argsort(-say, stable=True)[: CROWD_SHOWN if self.is_crowd else TEAM_SHOWN]
+        )
 
     def parts(self) -> list[MemberPart]:
-        weights = self.panel.member_weights
+        weights, shown = self.panel.member_weights, self.shown
+        polls = Polls(self.polls.outputs[shown], self.polls.labels[shown])
         return [
             MemberPart(
                 name=self.names[at],
                 weight=None if weights is None else weights[at] / weights[: self.size].sum(),
-                scores=self._scores[at],
+                scores=scores,
                 contribution=self._contribution(at),
             )
-            for at in self.shown
+            for at, scores in zip(
+                shown, self.key.scores_of_each(polls, self.heard[shown]), strict=True
+            )
         ]
 
     def diversity(self) -> Diversity:
         names = [self.names[at] for at in self.shown]
         return diversity(self.key, self.polls, self.heard, names, self.shown)
 
-    def lead_over_best(self, ensemble: Decision) -> tuple[str | None, float | None]:
-        """The best member, and the ensemble's gain on the rows that this member may answer."""
-        errors = [scores[self.key.measure] for scores in self._scores]
-        best = int(np.argmin([np.inf if error is None else error for error in errors]))
-        lead = share_removed(self._error(ensemble, self.heard[best]), errors[best])
-        return (None, None) if lead is None else (self.names[best], lead)
+    def leads(self, ensemble: Decision) -> Leads:
+        """The share of its best and of its average member's error that the ensemble removes.
 
-    @cached_property
-    def _scores(self) -> list[Metrics]:
-        return self.key.scores_of_each(self.first(self.size), self.heard[: self.size])
+        The best of a crowd on a few rows is mostly the luckiest, so there the member that is
+        chosen on each half of the rows is marked on the other.
+        """
+        key, heard, rows = self.key, self.heard[: self.size], np.arange(len(self.key))
+        alone = key.squared_errors(self.polls.outputs[: self.size])
+        together = key.squared_errors(ensemble.outputs)
+
+        def best(among: Mask) -> int:
+            return int(np.nan_to_num(key.mean(alone, heard & among), nan=np.inf).argmin())
+
+        def lead(errors: Vector, answered: Mask) -> float | None:
+            ratio = float(key.mean(together, answered) / key.mean(errors, answered))
+            return finite(1 - (ratio if key.classes else ratio**0.5))
+
+        even, winner = rows % 2 == 0, best(rows >= 0)
+        marked = np.where(even, best(~even), best(even)) if self.is_crowd else winner
+        average = (alone * heard).sum(axis=0) / heard.sum(axis=0)
+        return Leads(
+            self.names[winner],
+            lead(alone[marked, rows], heard[marked, rows]),
+            lead(average, heard.any(axis=0)),
+        )
 
     def _contribution(self, member: int) -> float | None:
         if self._together is None or (without := self._combined(member)) is None:

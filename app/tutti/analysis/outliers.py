@@ -9,6 +9,7 @@ judged by the trees that left it out.
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Mask, Vector
+from tutti.errors import Code, TuttiError
 from tutti.runtime.trees import leaves
 from tutti.runtime.trees.forest import Forest
 from tutti.spec.analyses import Neighbour, Outlier, Outliers, OutliersRequest
@@ -23,14 +24,15 @@ def outliers(
 ) -> Outliers:
     """`numbers` are the dataset's numbers for the sample's rows."""
     fitted = fit(spec, sample)
-    assert isinstance(fitted.node, Forest)
-    assert fitted.bags is not None
+    if not isinstance(fitted.node, Forest) or fitted.bags is None:
+        detail = "No column varies among the rows with a target, so none can stand out."
+        raise TuttiError(Code.INVALID_REQUEST, f"{detail} Name others in 'features'.", "/features")
     ends = leaves(fitted.node.trees, sample.full_x)
     left_out = fitted.bags.left_out(np.arange(len(sample)))
     scores = _within_class(_own_class_share(ends, left_out, sample.labels), sample.labels)
 
     def label(at: int) -> Label:
-        return sample.problem.classes[sample.labels[at]]
+        return sample.problem.classes[int(sample.labels[at])]
 
     found = []
     for at in np.argsort(-scores, stable=True)[: request.limit]:

@@ -14,7 +14,7 @@ from tutti.analysis.importance import (
 )
 from tutti.analysis.inquiry import Inquiry, prediction_budget
 from tutti.analysis.marking import AnswerKey, share_removed
-from tutti.analysis.members import Hearing
+from tutti.analysis.members import Hearing, Leads
 from tutti.runtime.model import Model
 from tutti.spec.report import Gain, Importance, Report
 from tutti.training.sample import Sample
@@ -26,6 +26,7 @@ SCREENED_ROWS = (128, 512)
 SCREEN_REACH = 8
 LEAK_SHARE = 0.95
 LEAK_ROWS = 30
+RARE_SHARE = 0.2
 
 NOT_VALIDATED = "No rows were held out, so nothing here says how well the model does on new rows."
 ON_REQUEST = "An 'evaluation' analysis with 'importance' measures them all."
@@ -44,7 +45,8 @@ def build_report(trained: Trained) -> Report:
         if evidence is None or not len(evidence.positions):
             return Report(findings=[NOT_VALIDATED, *findings(Report(), leak)])
         report = _of_predictor(model, Inquiry(sample, evidence, budget, rng), suspects)
-    return report.model_copy(update={"findings": findings(report, leak)})
+    found = findings(report, leak, of_team=bool(evidence.members))
+    return report.model_copy(update={"findings": found})
 
 
 def _of_predictor(model: Model, inquiry: Inquiry, suspects: Columns) -> Report:
@@ -59,35 +61,35 @@ def _of_predictor(model: Model, inquiry: Inquiry, suspects: Columns) -> Report:
             f"Members were compared on {len(team.key):,} held-out rows. "
             f"{len(team.shown)} of {team.size:,} are listed."
         )
+    stages, remarks = growth(inquiry, hearing)
     return Report(
         measure=key.measure,
         held_out_rows=len(key),
         gain=_gain(inquiry, key, team),
         members=team.parts() if team else [],
-        growth=growth(inquiry, hearing),
+        growth=stages,
         diversity=team.diversity() if team else None,
         confusion=curves.confusion(key, labels, classes) if classes else None,
         curves=curves.rankings(key, outputs, classes, model.positive) if classes else [],
         reliability=curves.reliability(key, outputs, model.positive) if classes else None,
         residuals=None if classes else curves.residuals(key, outputs[:, 0], inquiry.rng),
         importances=importances,
-        notes=notes,
+        notes=notes + remarks,
     )
 
 
 def _gain(inquiry: Inquiry, key: AnswerKey, team: Hearing | None) -> Gain:
     evidence = inquiry.evidence
     ensemble, constant = key.scores(evidence.decision), key.scores(key.constant())
-    best = lead = None
+    leads = Leads()
     if team is not None:
         at = np.searchsorted(evidence.positions, team.key.positions)
-        best, lead = team.lead_over_best(evidence.decision.take(at))
+        leads = team.leads(evidence.decision.take(at))
     return Gain(
         ensemble=ensemble,
         constant=constant,
         over_constant=share_removed(ensemble[key.measure], constant[key.measure]),
-        best_member=best,
-        over_best_member=lead,
+        **leads._asdict(),
     )
 
 
@@ -147,9 +149,13 @@ def _of_detector(model: Model, sample: Sample, budget: int, rng: np.random.Gener
         importances = score_sensitivity(lambda x, _: model.root.predict(x), odd, donors, columns)
     else:
         notes.append("There are too many columns to shuffle. Use 'explain' on the flagged rows.")
+    flagged = (flags == 1).mean()
+    found = [f"It flags {flagged:.1%} of {len(drawn):,} sampled training rows."]
+    if flagged > RARE_SHARE:
+        found.append("That is many for anomalies: set 'contamination' to the share you expect.")
     return Report(
         anomaly_scores=curves.histogram(scores[:, 1]),
         importances=importances,
         notes=notes,
-        findings=[f"It flags {(flags == 1).mean():.1%} of {len(drawn):,} sampled training rows."],
+        findings=found,
     )

@@ -1,7 +1,7 @@
 """Resolve an analysis against a dataset, refusing whatever can be known to fail."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -100,7 +100,8 @@ def resolve_study(request: S, table: Table, limits: Limits, versions: Versions) 
         base = request.base or _base_of(spec, plan.task == "classification")
         if request.base is not None:
             _check_base(_refittable(request.base, "/base"), plan, limits)
-        plan = replace(plan, question=plan.question.model_copy(update={"base": base}))
+        pinned = cast(S, plan.question.model_copy(update={"base": base}))
+        plan = replace(plan, question=pinned)
     return plan
 
 
@@ -159,7 +160,7 @@ def read_truth(name: str | None, plan: Plan[StudyRequest], table: Table) -> Matr
         labels, places = classes_of(column, cells)
         known = [match_class(label, plan.classes) for label in labels]
         if None not in known:
-            return np.eye(len(plan.classes))[np.take(np.array(known), places)]
+            return np.eye(len(plan.classes)).take(np.array(known).take(places), axis=0)
     if column.type == "number":
         values: Matrix = cells.cast(pl.Float64).to_numpy()[:, None]
         if not plan.classes:

@@ -15,7 +15,7 @@ ROUNDING = 1e-9
 def intervals(model: Model, outputs: Matrix, level: float) -> Matrix:
     """Shaped (rows, 2): the low and the high end around each predicted value."""
     reach = _error_bound(model, level)
-    return outputs + np.array([-reach, reach])
+    return np.hstack([outputs - reach, outputs + reach])
 
 
 def label_sets(model: Model, outputs: Matrix, level: float) -> Mask:

@@ -96,6 +96,7 @@ class Decomposition(Response):
 
 
 class BiasVariance(Response):
+    kind: Literal["bias_variance"] = "bias_variance"
     ensemble: Decomposition
     base: Decomposition | None
     rounds: int
@@ -118,6 +119,7 @@ class Outlier(Response):
 
 
 class Outliers(Response):
+    kind: Literal["outliers"] = "outliers"
     outliers: list[Outlier]
     rows: int
     notes: list[str]
@@ -131,6 +133,7 @@ class ColumnStability(Response):
 
 
 class FeatureSelection(Response):
+    kind: Literal["feature_selection"] = "feature_selection"
     selected: list[str]
     columns: list[ColumnStability]
     rounds: int
@@ -145,6 +148,7 @@ class HardRow(Response):
 
 
 class HardRows(Response):
+    kind: Literal["hard_rows"] = "hard_rows"
     hardest: list[HardRow]
     weight_share: float = Field(description="How much of all the weight the listed rows drew.")
     rounds: int
@@ -165,6 +169,7 @@ class VersionEvaluation(Response):
 
 
 class Evaluation(Response):
+    kind: Literal["evaluation"] = "evaluation"
     versions: list[VersionEvaluation]
     unseen_rows: int
     notes: list[str]

@@ -18,7 +18,10 @@ class Gain(Response):
     constant: Metrics
     over_constant: float | None
     best_member: str | None = None
-    over_best_member: float | None = None
+    over_best_member: float | None = Field(
+        None, description="Among many members, the best is chosen and scored on different rows."
+    )
+    over_average_member: float | None = None
 
 
 class MemberPart(Response):

@@ -40,7 +40,18 @@ export function number(value) {
 
 const magnitude = (size) => Math.floor(Math.log10(size));
 
-export const signed = (value) => (value > 0 ? "+" : "") + number(value);
+/** Writes changes with a sign, and all with as many decimals as the largest of them needs. */
+export function signedAmong(values) {
+  const largest = Math.max(...values.map(Math.abs)) || 1;
+  const digits = Math.min(8, Math.max(0, 2 - magnitude(largest)));
+  const style = {
+    signDisplay: "exceptZero",
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+  };
+  return (value) => value?.toLocaleString(LOCALE, style) ?? NONE;
+}
+
 export const count = (value) => value?.toLocaleString(LOCALE) ?? NONE;
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
@@ -60,7 +71,13 @@ export function moment(time) {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
-export function words(name) {
-  const spelled = { adaboost: "AdaBoost", svm: "SVM", knn: "Neighbours", mlp: "Neural net" }[name];
-  return spelled ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-}
+const SPELLED = {
+  adaboost: "AdaBoost",
+  naive_bayes: "Naive Bayes",
+  svm: "SVM",
+  knn: "Neighbours",
+  mlp: "Neural net",
+};
+
+export const words = (name) =>
+  SPELLED[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");

@@ -13,7 +13,7 @@ import {
 import { badge, card, heading, link, linkButton, sentences, stats } from "../parts/layout.js";
 import { carefulButton, empty, problem } from "../parts/notices.js";
 import { results } from "../parts/results.js";
-import { metricColumns, pagedTable, table } from "../parts/tables.js";
+import { metricColumns, pagedTable, table, weightColumn } from "../parts/tables.js";
 import { refresh } from "../router.js";
 
 const POLL_MILLISECONDS = 400;
@@ -22,7 +22,8 @@ const TONES = { queued: "plain", running: "accent", succeeded: "good", failed: "
 
 const isActive = (job) => ["queued", "running"].includes(job.status);
 const status = (job) => badge(words(job.status), TONES[job.status]);
-const title = (job) => [words(job.kind), job.model].filter(Boolean).join(" of ");
+const kindOf = (job) => job.result?.kind ?? job.kind;
+const title = (job) => [words(kindOf(job)), job.model].filter(Boolean).join(" of ");
 const seconds = ({ started_at: start, finished_at: end }) =>
   start && end && (new Date(end) - new Date(start)) / 1000;
 
@@ -116,7 +117,7 @@ function watch(first, signal) {
 function outcome(job) {
   if (job.status === "cancelled") return empty("This job was cancelled", "It left nothing behind.");
   if (job.error) return problem(job.error);
-  if (job.result) return results(job.result);
+  if (job.result) return results(kindOf(job), job.result);
   const standing = job.live ? "is live" : "is ready, and waits to be promoted";
   const published = link(path`models/${job.model}`, `Version ${job.version} of ${job.model}`);
   return [
@@ -131,13 +132,14 @@ function outcome(job) {
 function leaderboard(name, members) {
   if (members.length === 0) return null;
   const rows = members.slice(0, LISTED_MEMBERS);
-  const optional = (key, column) => (rows.some((row) => row[key] != null) ? [column] : []);
   const columns = [
     { name: "Member", cell: (row) => row.name },
-    ...optional("weight", { name: "Weight", numeric: true, cell: (row) => percent(row.weight) }),
+    ...weightColumn(rows),
     ...metricColumns(rows, (row) => row.metrics),
-    ...optional("seconds", { name: "Fit", numeric: true, cell: (row) => duration(row.seconds) }),
   ];
+  if (rows.some((row) => row.seconds !== null)) {
+    columns.push({ name: "Fit", numeric: true, cell: (row) => duration(row.seconds) });
+  }
   const cut = rows.length < members.length ? ` The first ${rows.length} are shown.` : "";
   return card(name, `Each member alone, on held-out rows.${cut}`, table(name, columns, rows));
 }

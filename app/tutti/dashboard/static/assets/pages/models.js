@@ -44,24 +44,25 @@ export async function modelPage(_signal, name) {
   const versions = model.versions.toSorted((a, b) => b.version - a.version);
   const recent = versions.slice(0, COMPARED_VERSIONS);
   if (versions.length === 0) {
-    return [modelHeading(model), empty("No versions are left", "Train one under this name.")];
+    return [await modelHeading(model), empty("No versions are left", "Train one under this name.")];
   }
   return [
-    modelHeading(model),
+    await modelHeading(model),
     card(null, null, versionTable(model, versions)),
     grid(comparison(model, recent), evaluation(model, recent, datasets.items)),
   ];
 }
 
-export function modelHeading(model) {
+export async function modelHeading(model) {
   const { live } = model.aliases;
   const route = path`models/${model.name}`;
+  const history = live ? (await get(`${route}/aliases/live/history`)).items : [];
   return [
     heading({
       title: model.name,
       trail: [["models", "Models"]],
       about: live ? `Version ${live.version} is live.` : "No version is live.",
-      actions: live && model.versions.length > 1 && rollbackButton(model.name),
+      actions: history.length > 1 && rollbackButton(model.name),
     }),
     tabs([
       [route, "Versions"],
@@ -126,9 +127,9 @@ function comparison(model, versions) {
   const picture = h("div");
   const draw = () => {
     const entry = (each) => ({
-      label: `v${each.version} · ${words(each.kind)}`,
+      label: `v${each.version} · ${words(each.kind)}${each === liveOf(model) ? " (live)" : ""}`,
       value: each.metrics[choice.value],
-      tone: each === liveOf(model) ? "good" : "accent",
+      tone: each === liveOf(model) ? "accent" : "soft",
     });
     fill(picture, bars(versions.map(entry)));
   };

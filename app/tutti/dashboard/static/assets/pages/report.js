@@ -1,8 +1,8 @@
 import { get } from "../api.js";
-import { count, duration, metricName, number, percent, signed } from "../format.js";
+import { count, duration, metricName, number, percent, signedAmong } from "../format.js";
 import { histogram, plot } from "../parts/charts.js";
 import { card, grid, sentences, stats } from "../parts/layout.js";
-import { bars, heatMap, metricColumns, table } from "../parts/tables.js";
+import { bars, heatMap, metricColumns, table, weightColumn } from "../parts/tables.js";
 import { headlineScores } from "./jobs.js";
 import { versionHeading, versionRoute } from "./version.js";
 
@@ -59,9 +59,13 @@ function importances({ importances, measure }) {
   if (importances.length === 0) return null;
   const entries = importances
     .slice(0, LISTED_COLUMNS)
-    .map(({ column, importance }) => ({ label: column, value: importance }));
+    .map(({ column, importance, standard_error: error }) => ({
+      label: column,
+      value: importance,
+      tone: importance > 2 * error ? "accent" : "soft",
+    }));
   const about = measure
-    ? "The error that shuffling a column adds, as a share of a constant guess's."
+    ? "The error that shuffling a column adds, as a share of a constant guess's. Pale bars may be chance."
     : "How far shuffling a column moves the scores of the oddest rows.";
   return card("Columns that matter", about, bars(entries, { format: measure ? percent : number }));
 }
@@ -78,16 +82,17 @@ function diversity({ diversity, measure }) {
   });
   const errors =
     measure === "brier"
-      ? `An equal vote errs on ${percent(real)} of rows; independent members would on ${percent(ideal)}.`
+      ? `An equal vote errs on ${percent(real)} of rows; independent members would err on ${percent(ideal)}.`
       : `Their mean has an RMSE of ${number(real)}; independent members' would be ${number(ideal)}.`;
   return card("Do members make the same mistakes?", `Correlation of errors. ${errors}`, map);
 }
 
 function members({ members, measure }) {
   if (members.length === 0) return null;
+  const signed = signedAmong(members.map(({ contribution }) => contribution));
   const columns = [
     { name: "Member", cell: ({ name }) => name },
-    { name: "Weight", numeric: true, cell: ({ weight }) => percent(weight) },
+    ...weightColumn(members),
     ...metricColumns(members, ({ scores }) => scores, 1),
     { name: "Contribution", numeric: true, cell: ({ contribution }) => signed(contribution) },
   ];
@@ -112,7 +117,9 @@ function confusion({ confusion }) {
 }
 
 const subject = (curves) =>
-  curves.length === 1 ? `For the class ${curves[0].label}.` : "Each class against the rest.";
+  curves.length === 1
+    ? `The positive class is ${curves[0].label}.`
+    : "Each class against the rest.";
 
 function roc({ curves }) {
   if (curves.length === 0) return null;

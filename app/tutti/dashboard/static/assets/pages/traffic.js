@@ -16,8 +16,10 @@ export async function trafficPage(_signal, name) {
     `Volume, latency and drift appear here once rows are posted to /v1/${route}/predict.`,
     live && linkButton(`${route}/versions/${live}/try`, "Try a row", { primary: true }),
   );
-  const sections = busy.sort((a, b) => b.version - a.version).map((v) => section(v, traffic.hours));
-  return [modelHeading(model), sections.length > 0 ? sections : silence];
+  const sections = busy
+    .sort((a, b) => b.requests - a.requests)
+    .map((v) => section(v, traffic.hours));
+  return [await modelHeading(model), sections.length > 0 ? sections : silence];
 }
 
 function section({ version, requests, rows, latency_ms: latency, columns, shadow }, hours) {

@@ -27,6 +27,7 @@ export async function trialPage(_signal, name, numbered) {
     const row = Object.fromEntries(inputs.map(({ column, read }) => [column.name, read()]));
     const reply = await post(`${path`models/${name}`}/predict?${query(version)}`, { rows: [row] });
     fill(outlet, answer(version, reply, row, COVERAGE));
+    outlet.firstChild.scrollIntoView({ block: "nearest" });
   };
   const borrow = async (offset) => {
     const { rows } = await get(path`datasets/${dataset.id}/rows?limit=1&offset=${offset}`);

@@ -1,9 +1,9 @@
 // One row's prediction, the members' votes behind it, and its explanation.
 
 import { h } from "../dom.js";
-import { counted, number, percent, signed } from "../format.js";
+import { counted, number, percent, signedAmong } from "../format.js";
 import { card, sentences } from "./layout.js";
-import { bars, table } from "./tables.js";
+import { bars, table, weightColumn } from "./tables.js";
 
 const MOST_BARS = 10;
 
@@ -58,7 +58,7 @@ function explanation({ task, positive }, { explanations, predictions }, row) {
   }[task];
   const end = base + total(Object.values(contributions));
   const about = `How each column moves ${subject} from the usual ${number(base)} to ${number(end)}.`;
-  return card("Why", about, bars(shown, { format: signed }));
+  return card("Why", about, bars(shown, { format: signedAmong(shown.map(({ value }) => value)) }));
 }
 
 function votes(task, members, say) {
@@ -66,7 +66,7 @@ function votes(task, members, say) {
   if (members.length <= MOST_BARS) {
     const columns = [
       { name: "Member", cell: ({ name }) => name },
-      { name: "Weight", numeric: true, cell: ({ weight }) => percent(weight) },
+      ...weightColumn(members),
       { name: "Says", numeric: true, cell: ({ predictions }) => say(predictions[0]) },
     ];
     return card(title, null, table(title, columns, members));

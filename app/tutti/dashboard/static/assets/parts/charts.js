@@ -71,7 +71,7 @@ function dashed(points) {
   return {
     data: points.map(([x, y]) => ({ x, y })),
     showLine: true,
-    borderColor: colour("faint"),
+    borderColor: colour("muted"),
     borderDash: [4, 4],
     borderWidth: 1,
     pointRadius: 0,

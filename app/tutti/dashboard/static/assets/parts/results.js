@@ -1,4 +1,4 @@
-// The result of an analysis or a batch. Each kind is known by a field that only it has.
+// The result of an analysis or a batch.
 
 import { path } from "../api.js";
 import { count, counted, number, percent, words } from "../format.js";
@@ -10,19 +10,18 @@ const numeric = (name, cell) => ({ name, numeric: true, cell });
 const ROW = { name: "Row", cell: ({ row }) => String(row) };
 
 const VIEWS = {
-  test_rows: biasVariance,
+  bias_variance: biasVariance,
   outliers,
-  selected: selection,
-  hardest: hardRows,
-  versions: evaluation,
-  dataset: batch,
+  feature_selection: selection,
+  hard_rows: hardRows,
+  evaluation,
+  batch,
 };
 
-export function results(result) {
-  const [, view] = Object.entries(VIEWS).find(([field]) => field in result);
+export function results(kind, result) {
   return [
     sentences("Findings", result.findings ?? []),
-    view(result),
+    VIEWS[kind](result),
     sentences("About this result", result.notes ?? []),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { lowerIsBetter, metricName, metricsIn, number } from "../format.js";
+import { lowerIsBetter, metricName, metricsIn, number, percent } from "../format.js";
 import { toast } from "./notices.js";
 
 const PAGE_SIZE = 50;
@@ -59,6 +59,12 @@ export function metricColumns(rows, scoresOf, most = 4) {
       };
       return { name: metricName(metric), numeric: true, cell };
     });
+}
+
+/** None for a stack, whose members have no weights. */
+export function weightColumn(members) {
+  const column = { name: "Weight", numeric: true, cell: ({ weight }) => percent(weight) };
+  return members.some(({ weight }) => weight !== null) ? [column] : [];
 }
 
 /** Horizontal bars from a shared zero. An entry is `{label, value, tone}`. */
