@@ -128,7 +128,7 @@ class Hearing:
         return Leads(
             self.names[winner],
             lead(alone[marked, rows], heard[marked, rows]),
-            lead(average, heard.any(axis=0)),
+            lead(average, np.isfinite(average)),
         )
 
     def _contribution(self, member: int) -> float | None:
