@@ -66,6 +66,7 @@ def test_a_last_row_with_only_its_first_cell_is_kept():
     [
         BODY,
         "1,2,3\n4,5,6\n7,8,9\n",
+        "1,2,3,4,5\n7,1,9,2,2\n",
         "a,x\nb,x\na,y\nb,y\n",
         "?,1,a\n2,3,a\n4,5,b\n",
         "a,,\nb,1,2\na,5,4\n",
@@ -84,6 +85,10 @@ def test_names_that_look_like_data_or_patterns_are_still_names(header):
     first = "Peru" if header.startswith("country") else "0.5"
     table = read(f"{header}\n{first},1.5,3\n{first}7,2.5,9\n")
     assert list(cells(table)) == header.split(",")
+
+
+def test_a_header_with_few_names_is_not_taken_for_a_title():
+    assert cells(read("a,b,,,,\n1,2,3,4,5,6\n7,8,9,1,2,3\n"))["a"] == [1, 7]
 
 
 def test_the_header_option_overrules_the_guess():

@@ -4,6 +4,7 @@ Cells in a plain spelling are converted by polars. The rule itself reads each di
 others, so the two agree wherever polars gives an answer.
 """
 
+import math
 from dataclasses import dataclass
 
 import polars as pl
@@ -68,7 +69,7 @@ def read_cells(column: Column, cells: pl.Series) -> Reading:
 def simplified(cells: pl.Series) -> pl.Series:
     """The same cells as integers, Float64, String, Boolean, or Datetime in UTC."""
     dtype = cells.dtype
-    if dtype in (pl.Float64, pl.String, pl.Boolean) or dtype.is_integer():
+    if isinstance(dtype, (pl.Float64, pl.String, pl.Boolean)) or dtype.is_integer():
         return cells
     if dtype.is_decimal():
         # Through text, so that 0.1 is the same float as in any other format.
@@ -84,8 +85,8 @@ def simplified(cells: pl.Series) -> pl.Series:
         micros = cells.cast(MOMENT, strict=False).to_physical()
         return micros.clip(_FIRST_MICROSECOND, _LAST_MICROSECOND).cast(MOMENT)
     if dtype == pl.Binary:
-        text = [None if cell is None else cell.decode(errors="replace") for cell in cells]
-        return pl.Series(cells.name, text, dtype=pl.String)
+        decoded = [None if cell is None else cell.decode(errors="replace") for cell in cells]
+        return pl.Series(cells.name, decoded, dtype=pl.String)
     return cells.cast(pl.String)
 
 
@@ -113,7 +114,7 @@ def _plain_numbers(column: Column, cells: pl.Series) -> pl.Series:
     if column.sentinels:
         numbers = blanked(numbers, numbers.is_in(list(column.sentinels)))
     # One sum shows whether any of them is NaN or infinite.
-    return numbers if abs(numbers.sum()) < float("inf") else blanked(numbers, ~numbers.is_finite())
+    return numbers if math.isfinite(numbers.sum()) else blanked(numbers, ~numbers.is_finite())
 
 
 def _plain_moments(column: Column, cells: pl.Series) -> pl.Series:

@@ -37,8 +37,11 @@ def _read(
     try:
         table = load(data, order)
         table.validate(full=True)
-        order.check_inflated(sum(map(_expanded_bytes, table.columns)))
-        named = zip(order.names(table.column_names), table.columns, strict=True)
+        columns = table.columns
+        at_most = table.num_rows * sum(cells.get_total_buffer_size() for cells in columns)
+        if at_most > order.most_inflated_bytes:
+            order.check_inflated(sum(map(_expanded_bytes, columns)))
+        named = zip(order.names(table.column_names), columns, strict=True)
         series = [_series(name, cells, order) for name, cells in named]
         frame = pl.DataFrame([each for each in series if each is not None])
     except _DAMAGE as error:
@@ -110,4 +113,4 @@ def _series(name: str, cells: pa.ChunkedArray, order: Order) -> pl.Series | None
     if pa.types.is_duration(kind):
         order.notes.about(name, "durations are read as seconds.")
     series = pl.Series(name, cells)
-    return series if series.dtype == pl.Time else simplified(series)
+    return series if pa.types.is_time(kind) else simplified(series)

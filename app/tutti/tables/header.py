@@ -127,7 +127,8 @@ def _is_title(row: Row, apart: bool, widest: int) -> bool:
 
 
 def _is_full_header(row: Row, below: Sequence[Row], widest: int) -> bool:
-    return bool(below) and 2 * row.filled > widest and _names_columns(row, below)
+    worded = 2 * row.filled > widest and any(map(_is_word, row.cells))
+    return worded and bool(below) and _names_columns(row, below)
 
 
 def _columns_below(row: Row, below: Sequence[Row]) -> list[tuple[str, list[str]]]:
@@ -177,7 +178,8 @@ def _is_axis(row: Row, below: Sequence[Row]) -> bool:
     even = all(map(str.isdecimal, values)) and len(steps(values)) == 1 and min(steps(values)) > 0
     if not even or steps(below[0].cells) == steps(values):
         return False
-    return len(values) > 4 or (values[:2] == ["0", "1"] and any("." in cell for cell in under))
+    fractions = any(not cell.isdecimal() and is_value(cell) for cell in under[:200])
+    return len(values) > 9 or (fractions and (len(values) > 3 or values[:2] == ["0", "1"]))
 
 
 def _has_second_line(rows: Sequence[Row]) -> bool:

@@ -79,9 +79,8 @@ def _are_whole(values: AnyArray) -> bool:
 def _is_long_code(survey: Survey) -> bool:
     cells = survey.cells
     if cells.dtype.is_integer():
-        return (
-            cells.count() > 0 and abs(cells.cast(pl.Float64).head(1000).median() or 0) >= _LONG_CODE
-        )  # type: ignore[arg-type]
+        first = cells.drop_nulls().head(_FEW_LABELS).to_list()
+        return 2 * sum(abs(value) >= _LONG_CODE for value in first) > len(first)
     long = [cell for cell in survey.numbers if len(cell) > 15 and cell.isdecimal()]
     return 2 * len(long) > len(survey.numbers) and all(map(str.isdecimal, survey.numbers))
 
