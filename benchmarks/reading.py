@@ -92,7 +92,7 @@ def results(folder: Path, megabytes: int) -> Iterator[object]:
         rows = orjson.loads(body)
         works = (lambda r=rows: encoder.encode_rows(r)), (lambda b=body: orjson.loads(b))
         ours, theirs = best_of(*works, calls=10_000 // count)
-        yield Result(f"Encode JSON rows, {count:,} x 20", "us", 1e6 * ours, "parsing it", 1e6 * theirs)
+        yield Result(f"Encode {count:,} x 20 JSON", "us", 1e6 * ours, "parsing it", 1e6 * theirs)
 
 
 def main() -> None:
