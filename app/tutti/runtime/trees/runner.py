@@ -17,6 +17,8 @@ LEAST_SWEPT_ROWS = 32
 MOST_SWEPT_VALUES = 16
 MOST_TESTS_A_TREE = 512
 MOST_LANES_A_TREE = 2
+# A small poll, such as a report's, is over sooner than a sweep could be planned.
+LEAST_SWEPT_ANSWERS = 2**16
 
 EVERYONE = np.ones((0, 0), np.bool_)
 
@@ -47,7 +49,8 @@ class TreeRunner:
         rows, width = len(x), values.shape[1]
         sums = np.empty((rows, groups * width))
         suits_sweep = rows >= LEAST_SWEPT_ROWS and width <= MOST_SWEPT_VALUES
-        if suits_sweep and present is EVERYONE and self._plan is not None:
+        small_poll = groups == len(self._trees) > 1 and rows * groups < LEAST_SWEPT_ANSWERS
+        if suits_sweep and not small_poll and present is EVERYONE and self._plan is not None:
             sweep_sums(sums, x, values, weights, divisor, *self._plan)
         else:
             walk_sums(sums, x, values, weights, divisor, present, *self._routes)
