@@ -96,7 +96,8 @@ def test_a_job_is_submitted_once_waited_for_and_cancelled(service):
 
 def test_a_batch_has_the_table_that_a_prediction_gives(service, customer_dataset, churn):
     request = {"dataset": customer_dataset["id"], "model": churn, "keep": ["id"]}
-    result = service.run("/v1/batches", request)["result"]["dataset"]
+    job = ok(service.http.post("/v1/batches?wait=200", json=request), 202)
+    result = job["result"]["dataset"]
     direct = service.http.post(
         f"/v1/models/{churn}/predict?keep=id",
         content=customers().write_csv(),

@@ -29,10 +29,10 @@ from tutti.api.predictor import Predictor
 from tutti.api.problems import RefusalError, problem
 from tutti.api.routes import ROUTERS
 from tutti.api.routes.operations import DOCS_ASSETS
+from tutti.api.warming import warm_kernels
 from tutti.api.watching.ledger import Ledger
 from tutti.api.watching.metrics import Metrics
 from tutti.errors import Code, TuttiError, did_you_mean, quoted
-from tutti.runtime.catalogue import warm
 from tutti.services import Services
 
 POLL_SECONDS = 0.25
@@ -120,7 +120,7 @@ async def _lifespan(router: FastAPI) -> AsyncIterator[None]:
 
 
 async def _get_ready(predictor: Predictor) -> None:
-    await asyncio.to_thread(warm)
+    await warm_kernels()
     preloading = asyncio.create_task(predictor.registry.preload())
     await asyncio.wait([preloading], timeout=PRELOAD_SECONDS)
     # What exists now lives as long as the process, so the collector need never look at it again.

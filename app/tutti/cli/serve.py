@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+from contextlib import closing
 from functools import partial
 
 from tutti.api.watching.ledger import blank_pages
@@ -9,7 +10,11 @@ from tutti.cli.logs import start_logging
 from tutti.cli.serve_children import run_api, run_worker
 from tutti.cli.serve_supervisor import Supervisor
 from tutti.errors import Code, TuttiError
+from tutti.services.directory import DirectoryCache
+from tutti.services.keys import Keys
 from tutti.settings import Settings
+from tutti.storage.database import Database
+from tutti.storage.store import open_store
 
 BACKLOG = 2048
 
@@ -20,13 +25,10 @@ def serve(host: str, port: int, processes: int, workers: int) -> None:
     start_logging(settings.log_level)
     with _listen(host, port) as listener, Supervisor(settings.shutdown_seconds) as supervisor:
         exposed = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+        _prepare(settings, exposed)
         pages = blank_pages(processes)
-        apis = [partial(run_api, listener, exposed, pages, slot) for slot in range(processes)]
-        for key in supervisor.start_and_greet("api", apis):
-            if key is not None:
-                _show(key)
-        if supervisor.stopping:
-            return
+        for slot in range(processes):
+            supervisor.start("api", partial(run_api, listener, exposed, pages, slot))
         for _ in range(workers):
             supervisor.start("worker", run_worker)
         print(f"Tutti is serving at {_url(listener)}", flush=True)
@@ -58,10 +60,12 @@ def _url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _show(key: str) -> None:
-    """On standard output, apart from the logs."""
-    print(
-        "This service needs a key, so an admin key was made. It is shown only this once:",
-        f"\n\n    export TUTTI_API_KEY={key}\n",
-        flush=True,
-    )
+def _prepare(settings: Settings, exposed: bool) -> None:
+    """Migrate, and make a key where nobody could get in without one. A bad setting fails here."""
+    open_store(settings)
+    with closing(Database(settings)) as database:
+        guarded = exposed or DirectoryCache(database).current().guarded
+        if guarded and settings.api_key is None and (made := Keys(database).create_first()):
+            # On standard output, apart from the logs.
+            print("This service needs a key, so an admin key was made. It is shown only this once:")
+            print(f"\n    export TUTTI_API_KEY={made.key}\n", flush=True)

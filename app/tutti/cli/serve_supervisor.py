@@ -6,19 +6,16 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from time import monotonic, sleep
-from typing import Any, Self
+from typing import Self
 
-from tutti.errors import Code, TuttiError
+from tutti.errors import TuttiError
 
-Greet = Callable[[Any], None]
-Target = Callable[[Greet | None], None]
-"""What a child runs. It is given a way to say that it is set up, if anybody waits to hear it."""
+Target = Callable[[], None]
 
 TICK_SECONDS = 0.1
 SETTLED_SECONDS = 10.0
@@ -65,31 +62,11 @@ class Supervisor:
             process.kill()
             process.join()
 
-    @property
-    def stopping(self) -> bool:
-        return self._signals > 0
-
     def start(self, role: str, target: Target) -> None:
         self._children.append(_launch(role, target))
 
-    def start_and_greet(self, role: str, targets: Sequence[Target]) -> Iterator[Any]:
-        """What each child says once it is set up. If one cannot be, its reason is raised."""
-        lines = []
-        for target in targets:
-            line, theirs = _spawn.Pipe(duplex=False)
-            with theirs:
-                self._children.append(_launch(role, target, theirs))
-            lines.append(line)
-        for line in lines:
-            with line:
-                while not (line.poll(TICK_SECONDS) or self.stopping):
-                    pass
-                if self.stopping:
-                    return
-                yield _greeting(role, line)
-
     def watch(self) -> None:
-        while not self.stopping:
+        while not self._signals:
             self._children = [_tended(child) for child in self._children]
             sleep(TICK_SECONDS)
 
@@ -97,20 +74,10 @@ class Supervisor:
         self._signals = self._signals + 1 if number == signal.SIGINT else max(1, self._signals)
 
 
-def _launch(role: str, target: Target, line: Connection | None = None, delay: float = 0.0) -> Child:
-    process = _spawn.Process(target=_live, args=(target, line), name=f"tutti-{role}")
+def _launch(role: str, target: Target, delay: float = 0.0) -> Child:
+    process = _spawn.Process(target=_live, args=(target,), name=f"tutti-{role}")
     process.start()
     return Child(role, target, process, monotonic(), delay)
-
-
-def _greeting(role: str, line: Connection) -> Any:
-    try:
-        greeting = line.recv()
-    except EOFError:
-        raise TuttiError(Code.INTERNAL, f"The {role} process ended as it started.") from None
-    if isinstance(greeting, TuttiError):
-        raise greeting
-    return greeting
 
 
 def _tended(child: Child) -> Child:
@@ -126,21 +93,17 @@ def _tended(child: Child) -> Child:
     if monotonic() < child.ended_at + child.delay:
         return child
     child.process.close()
-    return _launch(child.role, child.target, delay=child.delay)
+    return _launch(child.role, child.target, child.delay)
 
 
-def _live(target: Target, line: Connection | None) -> None:
+def _live(target: Target) -> None:
     # A terminal sends Ctrl+C to the whole group. The supervisor passes it on as SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, name="orphan", daemon=True).start()
     try:
-        target(None if line is None else line.send)
+        target()
     except TuttiError as error:
-        if line is None:
-            log.error("process failed", extra={"code": error.code.slug, "detail": error.detail})
-        else:
-            with suppress(OSError):
-                line.send(error)
+        log.error("process failed", extra={"code": error.code.slug, "detail": error.detail})
         sys.exit(1)
 
 

@@ -1,11 +1,13 @@
 """Jobs of every kind: submitting them, and following them to their end."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
 from time import monotonic
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from fastapi import Body, Query, Request, Response
+from fastapi import Body, Depends, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from tutti.api.context import PAGE, Context, Cursor, Id, Limit, Once, TheContext, TheServices
@@ -19,42 +21,74 @@ from tutti.spec.training import TrainingRequest
 
 router = strict_router("/v1", "Jobs")
 
+T = TypeVar("T")
+
 EVENTS = "text/event-stream"
 QUIET_SECONDS = 10
 """How long a stream may say nothing, lest a proxy take it for dead."""
 
 
+@dataclass(frozen=True)
+class Follower:
+    """Answers with a job, once it has ended or the client has waited as long as it wanted to."""
+
+    request: Request
+    response: Response
+    context: TheContext
+    wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for its end.")] = 0
+
+    async def submit(self, submit: Callable[[T, str | None], Job], order: T, once: Once) -> Job:
+        job = await run_in_threadpool(submit, order, once)
+        self.response.headers["location"] = f"/v1/jobs/{job.id}"
+        return await self.follow(job.id) if self.wait else job
+
+    async def follow(self, job_id: str) -> Job:
+        started, context = monotonic(), self.context
+        job = await _look(context, job_id)
+        while (
+            not (job.ended or context.closing) and (left := started + self.wait - monotonic()) > 0
+        ):
+            await asyncio.sleep(min(left, _pause(started)))
+            if await self.request.is_disconnected():
+                break
+            job = await _look(context, job_id)
+        return job
+
+
+Following = Annotated[Follower, Depends()]
+
+
 @router.post("/jobs", status_code=202)
-def train(
+async def train(
     request: Annotated[TrainingRequest, Body(examples=[TRAINING])],
-    response: Response,
+    follower: Following,
     services: TheServices,
     once: Once,
 ) -> Job:
     """Train an ensemble and publish it as a model's next version."""
-    return _accepted(services.jobs.train(request, once), response)
+    return await follower.submit(services.jobs.train, request, once)
 
 
 @router.post("/batches", status_code=202)
-def score_dataset(
+async def score_dataset(
     request: Annotated[BatchRequest, Body(examples=[BATCH])],
-    response: Response,
+    follower: Following,
     services: TheServices,
     once: Once,
 ) -> Job:
     """Score a stored dataset. The job's `result.dataset` has a row for each of its rows."""
-    return _accepted(services.jobs.batch(request, once), response)
+    return await follower.submit(services.jobs.batch, request, once)
 
 
 @router.post("/analyses", status_code=202)
-def analyse(
+async def analyse(
     request: Annotated[AnalysisRequest, Body(discriminator="kind", examples=[ANALYSIS])],
-    response: Response,
+    follower: Following,
     services: TheServices,
     once: Once,
 ) -> Job:
     """Study a dataset or some versions. The job's `result` holds the answer."""
-    return _accepted(services.jobs.analyse(request, once), response)
+    return await follower.submit(services.jobs.analyse, request, once)
 
 
 @router.get("/jobs")
@@ -70,20 +104,8 @@ def list_jobs(
 
 
 @router.get("/jobs/{id}")
-async def get_job(
-    job_id: Id,
-    request: Request,
-    context: TheContext,
-    wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for its end.")] = 0,
-) -> Job:
-    started = monotonic()
-    job = await _look(context, job_id)
-    while not (job.ended or context.closing) and (left := started + wait - monotonic()) > 0:
-        await asyncio.sleep(min(left, _pause(started)))
-        if await request.is_disconnected():
-            break
-        job = await _look(context, job_id)
-    return job
+async def get_job(job_id: Id, follower: Following) -> Job:
+    return await follower.follow(job_id)
 
 
 @router.get(
@@ -101,11 +123,6 @@ async def follow_job(job_id: Id, context: TheContext) -> StreamingResponse:
 @router.post("/jobs/{id}/cancel")
 def cancel_job(job_id: Id, services: TheServices) -> Job:
     return services.jobs.cancel(job_id)
-
-
-def _accepted(job: Job, response: Response) -> Job:
-    response.headers["location"] = f"/v1/jobs/{job.id}"
-    return job
 
 
 async def _look(context: Context, job_id: str) -> Job:

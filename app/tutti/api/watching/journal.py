@@ -38,6 +38,6 @@ class Journal:
             "status": status,
             "ms": round(seconds * 1e3, 3),
         }
-        probe = status == 200 and route in ("/healthz", "/readyz")
-        level = logging.WARNING if status >= 500 else logging.DEBUG if probe else logging.INFO
+        probe = route in ("/healthz", "/readyz")
+        level = logging.DEBUG if probe else logging.WARNING if status >= 500 else logging.INFO
         log.log(level, "request", extra=fields)
