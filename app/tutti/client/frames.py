@@ -34,7 +34,7 @@ def as_polars(frame: Any) -> "pl.DataFrame":
                 Code.UNREADABLE_TABLE,
                 f"The frame has {uses} columns named {quoted(name)}. Rename or drop all but one.",
             )
-    # Column by column, because `polars.from_pandas` needs pyarrow, which pandas itself does not.
+    # Column by column, because `polars.from_pandas` refuses one whose cells are of mixed types.
     return pl.DataFrame({str(name): _series(column) for name, column in frame.items()})
 
 
