@@ -15,13 +15,13 @@ def python(*arguments, **options):
 
 
 @pytest.fixture
-def installed(tmp_path, monkeypatch):
+def installed(tmp_path, monkeypatch, churn):
     """The wheel, in a folder outside the checkout that comes first on the path."""
     site = tmp_path / "site"
     python("-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=ROOT)
     (wheel,) = tmp_path.glob("*.whl")
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
-    # Numba knows a kernel by its source's hash, so those that are compiled already can be lent.
+    # Numba knows a kernel by its source's hash, so those that `churn` compiled can be lent.
     for kernel in (ROOT / "app").rglob("*.nb[ic]"):
         if (lent := site / kernel.relative_to(ROOT / "app")).parent.is_dir():
             shutil.copy(kernel, lent)
