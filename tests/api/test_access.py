@@ -1,4 +1,6 @@
+import json
 import re
+import socket
 
 import httpx
 import pytest
@@ -86,6 +88,15 @@ def test_a_role_may_do_what_those_below_it_may(exposed, stranger, method, path, 
     allowed = [r for r, reply in zip(roles, replies, strict=True) if reply.status_code != 403]
     assert allowed == roles[roles.index(least) :]
     assert 401 not in [reply.status_code for reply in replies]
+
+
+@pytest.mark.parametrize(("key", "status"), [(None, b"200"), ("wrong", b"401"), ("", b"401")])
+def test_a_request_that_comes_in_one_packet_meets_the_same_guard(exposed, key, status):
+    body, key = json.dumps(BODY), exposed.key if key is None else key
+    head = f"POST {PREDICT} HTTP/1.1\r\nauthorization: Bearer {key}\r\ncontent-length: {len(body)}"
+    with socket.create_connection(("127.0.0.1", exposed.port), timeout=60) as line:
+        line.sendall(f"{head}\r\n\r\n{body}".encode())
+        assert line.recv(2**16)[9:12] == status
 
 
 def test_a_browser_may_give_the_key_as_a_password_for_the_docs_alone(exposed, stranger):

@@ -1,3 +1,5 @@
+import json
+import re
 import select
 import socket
 from contextlib import ExitStack, suppress
@@ -97,6 +99,25 @@ def test_a_prediction_past_a_limit_names_the_setting(tight, query, request_, set
 )
 def test_a_slow_or_broken_connection_is_told_why_and_closed(tight, request_, drip, status):
     assert reply_to(tight, request_, drip)[9:12] == status
+
+
+def test_pipelined_requests_are_answered_in_order_whichever_way_each_goes(tight):
+    row, table = json.dumps({"rows": [ROW]}).encode(), b"age,visits,plan\n30,2.5,basic\n"
+    upgrade = b"connection: upgrade\r\nupgrade: h2c\r\n"
+    requests = [
+        (row, b""),
+        (table, b""),
+        (b"{", b""),
+        (row, upgrade),
+        (row, b"connection: close\r\n"),
+    ]
+    sent = b"".join(
+        HEAD
+        + b"x-request-id: %d\r\ncontent-length: %d\r\n%b\r\n%b" % (number, len(body), more, body)
+        for number, (body, more) in enumerate(requests)
+    )
+    replies = re.findall(r"(?s)HTTP/1.1 (\d+).*?x-request-id: (\d)", reply_to(tight, sent).decode())
+    assert replies == [("200", "0"), ("200", "1"), ("400", "2"), ("200", "3"), ("200", "4")]
 
 
 def test_waiting_for_a_job_is_not_idleness(tight):

@@ -22,7 +22,8 @@ from tutti.api.strict import check_query, takes_many
 from tutti.api.uploads import FilePart, is_multipart
 from tutti.encoding import Encoded, Encoder
 from tutti.scoring import Answer, Options
-from tutti.scoring.given import LOOKS_LIKE_JSON, Given, read_file, read_json
+from tutti.scoring.given import LOOKS_LIKE_JSON, Given, Rows, read_file, read_json
+from tutti.scoring.runs import LONG_BYTES, encode_in_runs
 from tutti.spec.datasets import ReadOptions
 from tutti.spec.predictions import (
     MEDIA_TYPES,
@@ -36,6 +37,7 @@ from tutti.spec.predictions import (
 ROUTE = "/v1/models/{name}/predict"
 JSON_LINES = re.compile(rb"ndjson|jsonl|json-?lines", re.IGNORECASE)
 WARNING_HEADER_CHARACTERS = 3_000
+NO_ROWS = Rows([])
 
 
 class Query(NamedTuple):
@@ -83,17 +85,21 @@ class Prediction:
             encoder = encoder.under(self.query.overrides)
         given = self.given
         if given is None:
+            if len(self.body) > LONG_BYTES and self.is_json and not self.query.keep:
+                check_rows = partial(self.predictor.check_rows, encoder)
+                if encoded := encode_in_runs(self.body, encoder, self.predictor.limits, check_rows):
+                    return encoded
             given = self.given = self._read(encoder)
         self.predictor.check_rows(encoder, len(given))
         return given.encode(encoder)
 
     def render(self, answer: Answer) -> Reply:
-        served, given = self.served, self.given
-        assert given is not None
-        kept = given.choose(self.query.keep) if self.query.keep else ()
+        served, keep = self.served, self.query.keep
+        given = NO_ROWS if self.given is None else self.given
+        kept = given.choose(keep) if keep else ()
         if self.form == "json":
             document = {"model": served.name, "version": served.version, **answer.document()}
-            if self.query.keep:
+            if keep:
                 document["kept"] = {name: _echoed(given.cells(name)) for name in kept}
             return Reply(dump_json(document))
         sink = io.BytesIO()

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -148,6 +149,11 @@ class Encoder(BaseModel):
     def encode_rows(self, rows: Sequence[Mapping[str, Any]]) -> Encoded:
         unseen: Unseen = {}
         return _encoded(self._assembler.rows(rows, unseen), unseen)
+
+    def encode_runs(self, runs: Iterable[Sequence[Mapping[str, Any]]]) -> Encoded:
+        """Rows that come in runs. Each run needs every column, and errors count rows within it."""
+        unseen: Unseen = {}
+        return _encoded(np.concatenate([self._assembler.rows(run, unseen) for run in runs]), unseen)
 
     def encode_columns(self, columns: Mapping[str, Sequence[Any] | AnyArray]) -> Encoded:
         unseen: Unseen = {}
