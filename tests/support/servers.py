@@ -86,15 +86,14 @@ class PostgreSQL:
             self.start()
 
     def new_database(self):
+        """The URL of an empty schema, which is far cheaper to make and remove than a database."""
         import psycopg
 
+        url = f"postgresql://tutti@127.0.0.1:{self._port}/postgres"
         name = f"test_{secrets.token_hex(6)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
-
-    def _url(self, database):
-        return f"postgresql://tutti@127.0.0.1:{self._port}/{database}"
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{url}?options=-csearch_path%3D{name}"
 
 
 @pytest.fixture(scope="session")

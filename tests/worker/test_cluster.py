@@ -87,6 +87,15 @@ def test_a_shared_table_outlives_every_worker_that_held_it(on_cluster, cluster, 
         assert later.result(120).sum() == 100
 
 
+def test_fits_start_in_the_order_that_they_were_submitted(on_cluster):
+    with open_crew(on_cluster) as crew:
+        crew.executor.submit(time.sleep, 0.5)  # The others pile up behind this.
+        shared = crew.share(Problem(np.ones((1, 1)), np.zeros(1), "regression", ()))
+        starts = [crew.executor.submit(lambda _: time.monotonic(), shared) for _ in range(20)]
+        times = [start.result() for start in starts]
+    assert times == sorted(times)
+
+
 def test_killing_a_jobs_process_releases_its_tasks(on_cluster, observer):
     program = f"""
 import time

@@ -3,14 +3,16 @@
 # mypy: allow-untyped-calls
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import dask.config
 from distributed import Client, KilledWorker
+from distributed.cfexecutor import ClientExecutor
 
 from tutti.errors import Code, TuttiError
 from tutti.training.crew import Crew
@@ -33,9 +35,16 @@ def cluster_crew(address: str, threads: int) -> Iterator[Crew]:
             raise _unavailable("does not answer, or has no workers") from error
         share = partial(_share, client, WeakKeyDictionary())
         try:
-            yield Crew(client.get_executor(pure=False), width, threads, share)
+            yield Crew(_InOrder(client, pure=False), width, threads, share)
         except (CancelledError, ConnectionError, KilledWorker) as error:
             raise _unavailable("lost its scheduler, or every worker that tried a task") from error
+
+
+class _InOrder(ClientExecutor):
+    """Fits get their deadlines in turn, and Dask would shuffle those submitted together."""
+
+    def submit(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        return super().submit(fn, *args, fifo_timeout=0, **kwargs)
 
 
 def _share(client: Client, sent: "WeakKeyDictionary[object, object]", value: object) -> object:
