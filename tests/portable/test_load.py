@@ -41,9 +41,11 @@ def test_every_option_gives_what_the_service_gives(service, churn, exported, opt
     assert model.predict_frame(rows, **options)["prediction"].to_list() == served.predictions
 
 
-def test_a_long_table_is_answered_in_order(exported):
+def test_a_file_past_a_service_s_limit_is_answered_in_order(exported, monkeypatch):
+    monkeypatch.setenv("TUTTI_MAX_REQUEST_ROWS", "10")
     rows, model = customers(20_000, seed=4), tutti.load(exported.read_bytes())
-    assert model.predict_frame(rows).tail(3).equals(model.predict_frame(rows.tail(3)))
+    scored = model.predict_frame(rows.write_csv().encode())
+    assert scored.tail(3).equals(model.predict_frame(rows.tail(3)))
 
 
 def test_a_misspelt_option_is_refused(exported):

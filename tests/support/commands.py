@@ -8,17 +8,15 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.service import PATIENCE
+from tests.support.service import PATIENCE, environment
 
 ROOT = Path(__file__).parents[2]
 
 
-def shell_environment(url, **settings):
+def shell_environment(url, home="", **settings):
     """It finds this interpreter's `tutti`, and has no setting but those given."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TUTTI_")}
-    named = {f"TUTTI_{name.upper()}": str(value) for name, value in settings.items() if value}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return {**inherited, "PATH": path, "NO_PROXY": "127.0.0.1", "TUTTI_URL": url, **named}
+    return environment(home, url=url, **settings) | {"PATH": path, "NO_PROXY": "127.0.0.1"}
 
 
 @contextmanager

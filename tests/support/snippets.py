@@ -28,7 +28,7 @@ def run_blocks(code_blocks, service, folder):
     """
     assert code_blocks, "there is nothing to run"
     (folder / "examples").symlink_to(ROOT / "examples")
-    terminal = Terminal(folder, service.url, api_key=service.key)
+    terminal = Terminal(folder, service.url, api_key=service.key or "")
     names, printed = {}, []
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)

@@ -1,6 +1,7 @@
 """An exported model behind the client's `predict`, over the service's own prediction path."""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Unpack
@@ -39,7 +40,8 @@ class PortableModel:
         self.name = name
         self.card = model.card
         self._model = model
-        self._limits = Limits()
+        # The limit on rows guards a shared service. Here the memory is the caller's own.
+        self._limits = Limits(max_request_rows=sys.maxsize)
         self._threads = available_cpus()
 
     def predict(self, table: Source, **options: Unpack[Predicting]) -> Predictions:

@@ -9,6 +9,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from tutti import __version__
+from tutti.api.context import Context, TheContext
 from tutti.api.exchange import Call, Dialect, Reply, Shortcut, dump_json
 from tutti.api.predictor import Predictor
 from tutti.api.protocols import messages
@@ -17,6 +18,7 @@ from tutti.api.protocols.inference import OUTPUTS, Inference, label_datatype
 from tutti.api.protocols.messages import ServerHealth, TensorMetadata
 from tutti.api.protocols.routes import ANY_KEY, NO_KEY, protocol_router, shortcut, status_of
 from tutti.api.registry import Served
+from tutti.api.routes.operations import check_readiness
 from tutti.api.uploads import BINARY
 from tutti.errors import Code, TuttiError
 
@@ -66,13 +68,14 @@ def _add_server_routes(router: APIRouter, predictor: Predictor) -> None:
         return messages.ServerMetadata(name="tutti", version=__version__, extensions=extensions)
 
     @router.get("/v2/health/live", openapi_extra=NO_KEY)
-    async def server_live() -> ServerHealth:
-        return ServerHealth(live=True, ready=predictor.ready)
+    async def server_live(context: TheContext) -> ServerHealth:
+        return await _health(context)
 
     @router.get("/v2/health/ready", openapi_extra=NO_KEY, responses={503: {"model": ServerHealth}})
-    async def server_ready(response: Response) -> ServerHealth:
-        response.status_code = 200 if predictor.ready else 503
-        return ServerHealth(live=True, ready=predictor.ready)
+    async def server_ready(context: TheContext, response: Response) -> ServerHealth:
+        health = await _health(context)
+        response.status_code = 200 if health.ready else 503
+        return health
 
     @router.post("/v2/repository/index", openapi_extra=ANY_KEY)
     async def repository_index() -> list[messages.RepositoryEntry]:
@@ -126,6 +129,14 @@ def _add_model_routes(
         response_model=messages.InferenceResponse,
         responses={200: {"content": {"application/octet-stream": BINARY}}},
     )
+
+
+async def _health(context: Context) -> ServerHealth:
+    try:
+        await check_readiness(context)
+    except TuttiError:
+        return ServerHealth(live=True, ready=False)
+    return ServerHealth(live=True, ready=True)
 
 
 def _metadata(served: Served, versions: list[str]) -> messages.ModelMetadata:
