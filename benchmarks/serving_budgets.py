@@ -26,7 +26,8 @@ def from_the_start(stage: Stage) -> Iterator[Result]:
         yield _budget("Start to ready", "s", ready - started, 3)
         yield _budget("The first prediction", "ms", 1e3 * (answered - ready), 50)
         (api,) = service.api_processes()
-        yield _budget("API process, two models loaded", "MB", api.memory_info().rss / 1e6, 250)
+        megabytes = api.memory_info().rss / 1e6
+        yield Result("API process, two models loaded", "MB", megabytes, "idle budget", 250)
 
         dataset = stage.upload(service, 1_000)
         times = [_timed_job(service, dataset) for _ in range(6)]

@@ -93,9 +93,14 @@ def test_a_prediction_past_a_limit_names_the_setting(tight, query, request_, set
         (HEAD + b"x-slow: ", b"a", b"408"),
         (HEAD + b"content-length: 30000\r\n\r\n", b" ", b"408"),
         (HEAD + b"x-long: " + b"a" * 70_000, b"", b"413"),
+        (
+            HEAD.replace(b" H", b"?%b H" % (b"a" * 70_000)) + b"content-length: 9\r\n\r\n",
+            b"",
+            b"413",
+        ),
         (b"\x16\x03\x01 not HTTP", b"", b"400"),
     ],
-    ids=["idle", "slow head", "slow body", "long head", "garbage"],
+    ids=["idle", "slow head", "slow body", "long head", "long URL", "garbage"],
 )
 def test_a_slow_or_broken_connection_is_told_why_and_closed(tight, request_, drip, status):
     assert reply_to(tight, request_, drip)[9:12] == status
@@ -118,6 +123,16 @@ def test_pipelined_requests_are_answered_in_order_whichever_way_each_goes(tight)
     )
     replies = re.findall(r"(?s)HTTP/1.1 (\d+).*?x-request-id: (\d)", reply_to(tight, sent).decode())
     assert replies == [("200", "0"), ("200", "1"), ("400", "2"), ("200", "3"), ("200", "4")]
+
+
+def test_large_bodies_share_an_allowance_and_give_it_back(tight):
+    with ExitStack() as held:
+        lines = [held.enter_context(connect(tight)) for _ in range(5)]
+        for line in lines:
+            line.sendall(HEAD + b"content-length: 40000\r\n\r\n" + b" " * 39_000)
+        assert b"429" in [line.recv(2**16)[9:12] for line in lines]
+    padded = json.dumps({"rows": [ROW]}).encode().ljust(39_000)
+    wait_until(lambda: tight.http.post(PREDICT, content=padded).status_code == 200)
 
 
 def test_waiting_for_a_job_is_not_idleness(tight):

@@ -50,13 +50,13 @@ def test_the_docs_page_loads_nothing_from_elsewhere(service):
 
 
 def test_every_route_is_in_the_manual(openapi):
-    pages = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    routes = [
-        f"`{method.upper()} {path}`"
-        for path, operations in openapi["paths"].items()
-        for method in operations
-    ]
-    assert [route for route in routes if route not in pages] == []
+    own, foreign = ((DOCS / name).read_text() for name in ("api.md", "protocols.md"))
+    for path, operations in openapi["paths"].items():
+        if path.startswith(("/v2", "/mlflow")):
+            # That page spells out each model's prefix once.
+            assert re.sub(r"^/(v2/models|mlflow)/{name}(/versions/{version})?", "", path) in foreign
+        else:
+            assert all(f"`{method.upper()} {path}`" in own for method in operations), path
 
 
 def test_every_error_code_is_in_the_manual_with_its_status():

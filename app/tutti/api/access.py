@@ -45,7 +45,7 @@ class Gate:
     def __init__(self, settings: Settings, registry: Registry, *, exposed: bool) -> None:
         self._registry = registry
         key = settings.api_key
-        self._operator = None if key is None else hash_key(key.get_secret_value())
+        self._operator = None if key is None else hash_key(key.get_secret_value().strip())
         self._always_guarded = exposed or key is not None
         hosts = settings.allowed_hosts.lower().encode().split(b",")
         self._hosts = {PORT.sub(b"", host.strip()) for host in hosts if host.strip()}

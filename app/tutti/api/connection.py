@@ -46,6 +46,7 @@ class Connection(HttpToolsProtocol):
         self._received += len(data)
         try:
             self.parser.feed_data(data)
+            self.end_read()
         except httptools.HttpParserUpgrade as upgrade:
             return self._decline_upgrade(data[upgrade.args[0] :])
         except httptools.HttpParserError:
@@ -53,12 +54,14 @@ class Connection(HttpToolsProtocol):
         if self._head_scope is not self.scope:
             self._head_bytes += len(data)
             if self._head_bytes > MAX_HEAD_BYTES:
-                self._refuse(Code.TOO_LARGE, f"The headers pass {MAX_HEAD_BYTES:,} bytes.")
-        return self.end_read()
+                return self._refuse_head()
+        return None
 
     def on_headers_complete(self) -> None:
         self._heads += 1
         self._head_scope, self._head_bytes = self.scope, 0
+        if len(self.url) >= MAX_HEAD_BYTES:
+            self._refuse_head()
         self._upgrading = self.parser.should_upgrade()
         if not self._upgrading:
             self.begin_request()
@@ -128,6 +131,11 @@ class Connection(HttpToolsProtocol):
             )
         else:
             self.transport.close()
+
+    def _refuse_head(self) -> None:
+        self._refuse(
+            Code.TOO_LARGE, f"The URL and headers pass {MAX_HEAD_BYTES:,} bytes. Send less."
+        )
 
     def _refuse(self, code: Code, detail: str) -> None:
         if self.transport.is_closing():

@@ -22,6 +22,7 @@ from tutti.settings import Limits
 T = TypeVar("T")
 Answering = Coroutine[Any, Any, tuple[Reply, bytes]]
 
+LONGEST_URL = 2**12
 HEAD = b"%bcontent-type: %b\r\ncontent-length: %d\r\nx-request-id: %b\r\n"
 
 
@@ -31,7 +32,7 @@ def protocol_for(door: FrontDoor, limits: Limits) -> type["Express"]:
     @lru_cache(256)
     def find(url: bytes) -> tuple[Way, bytes] | None:
         path, _, query = url.partition(b"?")
-        plain = path.isascii() and b"%" not in path and b"#" not in url
+        plain = len(url) < LONGEST_URL and path.isascii() and b"%" not in path and b"#" not in url
         way = door.way(path.decode()) if plain else None
         return None if way is None else (way, query)
 
@@ -108,4 +109,4 @@ def _resumed(coroutine: Coroutine[Any, Any, T], awaited: Any) -> Generator[Any, 
     # If `awaited` fails, the coroutine learns that from it as soon as it runs on.
     with suppress(Exception):
         yield awaited
-    return (yield from coroutine)  # type: ignore[misc, no-any-return]
+    return (yield from coroutine)  # type: ignore[no-any-return]
