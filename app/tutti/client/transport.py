@@ -4,6 +4,7 @@ import random
 import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +29,9 @@ NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 TURNED_AWAY = 429
 PASSING_FAULTS = (502, 503, 504)
 
+# Parsing a URL is a fair share of the work of a small request.
+_parsed = lru_cache(256)(httpx.URL)
+
 
 def route(*segments: str | int) -> str:
     """A path under /v1. A name can never step out of its segment and reach another resource."""
@@ -40,16 +44,16 @@ def route(*segments: str | int) -> str:
 
 class Transport:
     def __init__(self, url: str, api_key: str | None, timeout: float | None, retries: int) -> None:
-        self._base = _base_url(url)
-        self.url = str(self._base.copy_with(userinfo=b"")).rstrip("/")
+        base = _base_url(url)
+        self._root = str(base).rstrip("/")
+        self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
         self.timeout = timeout
         self._retries = retries
         self._http = httpx.Client(
-            base_url=self._base,
             headers={"User-Agent": f"tutti/{__version__}", **_authorization(api_key)},
             timeout=_timeouts(timeout),
             # Loading the system's certificates is slow, and plain HTTP has no use for them.
-            verify=self._base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         )
 
     def close(self) -> None:
@@ -108,7 +112,7 @@ class Transport:
             last = attempt >= (self._retries if retries is None else retries)
             request = self._http.build_request(
                 method,
-                path,
+                _parsed(self._root + path),
                 params=params or None,
                 content=body.content() if body else None,
                 headers=headers,
