@@ -44,6 +44,8 @@ def _demands(spec: Spec) -> Iterator[tuple[str, set[Task]]]:
     for field in ("class_weight", "balance"):
         if getattr(spec, field, None):
             yield field, {"classification"}
+    if getattr(spec, "pooling", None) == "product":
+        yield "pooling", {"classification"}
     if rule := getattr(spec, "combine", None):
         yield "combine", {task for task in ANY_TASK if rule in RULES_BY_TASK[task]}
     if loss := getattr(spec, "loss", None):

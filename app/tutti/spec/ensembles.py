@@ -83,7 +83,10 @@ class LearnedTeam(Team):
 
 class Blending(LearnedTeam):
     kind: Literal["blending"] = "blending"
-    calibrate: bool = Field(False, description="Fit a temperature to the blended probabilities.")
+    pooling: Literal["mean", "product"] = Field(
+        "mean", description="A product of probabilities lets evidence add up, and is calibrated."
+    )
+    calibrate: bool = Field(False, description="Fit a temperature to a mean of probabilities.")
     combine: Rule = "average"
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from tutti.arrays import Indices, Vector
 from tutti.runtime.committee import Vote
 from tutti.runtime.node import Node
+from tutti.runtime.product import Product
 from tutti.spec.ensembles import Blending
 from tutti.training.calibration import temper
 from tutti.training.cross_fitting import Assemble, cross_fit
@@ -33,7 +34,10 @@ def blend(spec: Blending, schedule: Schedule, members: Sequence[Member]) -> Fitt
         node = learn(np.arange(len(schedule.held)))(nodes)
         evidence = cross_fit(schedule, members, learn) if schedule.sample.wants_evidence else None
     else:
-        node, notes = _vote(spec, members, np.ones(len(nodes)), nodes), (*notes, UNSPLIT)
+        node, notes = (
+            _vote(spec, members, np.ones(len(nodes)) / len(nodes), nodes),
+            (*notes, UNSPLIT),
+        )
     resolved = spec.model_copy(update={"members": [member.spec for member in members]})
     return Fitted(node, resolved, cut_short(members, len(spec.members)), notes, evidence=evidence)
 
@@ -41,7 +45,7 @@ def blend(spec: Blending, schedule: Schedule, members: Sequence[Member]) -> Fitt
 def learn_blend(
     spec: Blending, schedule: Schedule, members: Sequence[Member], places: Indices
 ) -> Assemble:
-    candidates = Candidates.of(schedule, members, places)
+    candidates = Candidates.of(spec, schedule, members, places)
     return assembler(spec, members, candidates, select(candidates))
 
 
@@ -50,7 +54,9 @@ def assembler(
 ) -> Assemble:
     vote = partial(_vote, spec, members, weights)
     held = candidates.sample
-    if not (spec.calibrate and spec.combine == "average" and held.classifies):
+    if not (
+        spec.calibrate and (spec.pooling, spec.combine) == ("mean", "average") and held.classifies
+    ):
         return vote
     calibrated = temper(candidates.mixed(weights), held.labels, held.weights)
     return lambda nodes: calibrated(vote(nodes))
@@ -59,4 +65,5 @@ def assembler(
 def _vote(
     spec: Blending, members: Sequence[Member], weights: Vector, nodes: Sequence[Node]
 ) -> Node:
-    return Vote(weights, spec.combine, tuple(nodes), tuple(member.name for member in members))
+    pool = Product if spec.pooling == "product" else Vote
+    return pool(weights, spec.combine, tuple(nodes), tuple(member.name for member in members))

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.runtime.calibration import Calibrated
 from tutti.runtime.node import Node
+from tutti.runtime.product import softmax
 
 POWERS = (0.25, 4.0)
 NEWTON_STEPS = 6
@@ -24,7 +25,7 @@ def temper(outputs: Matrix, labels: Indices, weights: Vector) -> Callable[[Node]
     weights = weights / weights.mean()
     power = 1.0
     for _ in range(NEWTON_STEPS):
-        shares = _softmax(power * logs)
+        shares = softmax(power * logs)
         mean = (shares * logs).sum(axis=1)
         slope = weights @ (mean - of_truth) + 5 * PRIOR_ROWS * (power - 1)
         bend = weights @ ((shares * logs**2).sum(axis=1) - mean**2) + 5 * PRIOR_ROWS
@@ -52,7 +53,7 @@ def restore_shares(
     rows = np.arange(len(labels))
 
     def objective(parameters: Vector) -> tuple[float, Vector]:
-        errors = _softmax(parameters[0] * logs + parameters[1:])
+        errors = softmax(parameters[0] * logs + parameters[1:])
         value = -weights @ np.log(errors[rows, labels] + 1e-300)
         errors[rows, labels] -= 1
         errors *= weights[:, None]
@@ -63,9 +64,3 @@ def restore_shares(
     bounds = [POWERS] + [(None, None)] * len(expected)
     best = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return Calibrated(node, float(best[0]), floor, np.exp(best[1:] - best[1:].max()))
-
-
-def _softmax(scores: Matrix) -> Matrix:
-    shares: Matrix = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares

@@ -6,7 +6,7 @@ overfits far less than a free fit of the weights would.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,15 +14,18 @@ import numpy as np
 from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
 from tutti.runtime.metrics import loss
 from tutti.runtime.node import Decision
+from tutti.runtime.product import floored_logs, softmax
+from tutti.spec.ensembles import Blending
 from tutti.training.members import Member
+from tutti.training.pooling import pool_weights
 from tutti.training.sample import Sample
 from tutti.training.schedule import Schedule
 
 STEPS = 40
 ROUGH_STEPS = 6
-ROUGH_CELLS = 20_000
-MOST_ROWS = 50_000
-FEWEST_OF_A_CLASS = 20
+MOST_CELLS, ROUGH_CELLS = 120_000, 30_000
+SMOOTH_METRICS = ("log_loss", "brier", "rmse", "r2")
+FEWEST_OF_THE_RARE = 200
 # One row that a forest gave no vote would otherwise outweigh hundreds that it got right.
 LOG_FLOOR = 1e-5
 
@@ -34,25 +37,27 @@ Allowed = Callable[[Mask], Mask]
 class Candidates:
     sample: Sample
     outputs: Cube
-    """Shaped (members, the sample's rows, outputs)."""
+    """Shaped (members, the sample's rows, outputs). For a product, their logarithms."""
+    multiplied: bool
 
     @classmethod
-    def of(cls, schedule: Schedule, members: Sequence[Member], places: Indices) -> "Candidates":
-        places = places[_some(schedule.held_sample.take(places), MOST_ROWS)]
+    def of(
+        cls, spec: Blending, schedule: Schedule, members: Sequence[Member], places: Indices
+    ) -> "Candidates":
+        places = places[_some(schedule.held_sample.take(places), MOST_CELLS)]
         outputs = np.array([member.held_out.outputs[places] for member in members])
-        return cls(schedule.held_sample.take(places), outputs)
+        multiplied = spec.pooling == "product"
+        sample = schedule.held_sample.take(places)
+        return cls(sample, floored_logs(outputs) if multiplied else outputs, multiplied)
 
     def mixed(self, weights: Vector) -> Matrix:
-        mixed = np.zeros(self.outputs.shape[1:])
-        for member in np.flatnonzero(weights):
-            mixed += self.outputs[member] * (weights[member] / weights.sum())
-        return mixed
+        total = np.tensordot(weights[weights > 0], self.outputs[weights > 0], 1)
+        return softmax(total) if self.multiplied else total / float(weights.sum())
 
-    def loss_of(self, outputs: Matrix) -> float:
+    def loss_of(self, weights: Vector) -> float:
         sample, problem = self.sample, self.sample.problem
-        return loss(
-            problem.metric, sample.y, Decision.of(outputs), sample.weights, problem.positive
-        )
+        decision = Decision.of(self.mixed(weights))
+        return loss(problem.metric, sample.y, decision, sample.weights, problem.positive)
 
     @cached_property
     def shares(self) -> Vector:
@@ -60,22 +65,25 @@ class Candidates:
 
 
 def select(candidates: Candidates, allowed: Allowed = np.ones_like) -> Vector:
-    """Each member's weight, as a count."""
-    metric = candidates.sample.problem.metric
-    likelihood = candidates.sample.classifies and metric != "brier"
+    """Weights by the smooth loss nearest to the job's metric, and then by the metric itself."""
+    sample, metric = candidates.sample, candidates.sample.problem.metric
+    if candidates.multiplied:
+        weights = pool_weights(candidates.outputs, sample.labels, sample.weights, allowed)
+        return weights if metric == "log_loss" else _refine(candidates, weights, allowed)
+    likelihood = sample.classifies and metric != "brier"
     losses = _log_losses(candidates) if likelihood else _squared_losses(candidates)
-    counts, best, least = np.zeros(len(candidates.outputs)), None, np.inf
+    counts = _with_replacement(losses, len(candidates.outputs), allowed)
+    return counts if metric in SMOOTH_METRICS else _refine(candidates, counts, allowed)
+
+
+def _with_replacement(losses: Callable[[Vector], Vector], members: int, allowed: Allowed) -> Vector:
+    counts, history = np.zeros(members), []
     for _ in range(STEPS):
         trials = np.where(allowed(counts > 0), losses(counts), np.inf)
         counts[trials.argmin()] += 1
-        if best is None or trials.min() < least - 1e-9 * abs(least):
-            best, least = counts.copy(), trials.min()
-    assert best is not None
-    return (
-        best
-        if metric in ("log_loss", "brier", "rmse", "r2")
-        else _refine(candidates, best, allowed)
-    )
+        history.append((trials.min(), counts.copy()))
+    least = min(reached for reached, _ in history)
+    return next(counts for reached, counts in history if reached <= least + 1e-9 * abs(least))
 
 
 def _log_losses(candidates: Candidates) -> Callable[[Vector], Vector]:
@@ -115,29 +123,31 @@ def _squared_losses(candidates: Candidates) -> Callable[[Vector], Vector]:
     return losses
 
 
-def _refine(candidates: Candidates, counts: Vector, allowed: Allowed) -> Vector:
-    """Go on greedily under a metric that is dear or steps, from the smooth loss's answer."""
-    rows = _some(candidates.sample, ROUGH_CELLS // max(1, candidates.outputs.shape[2] // 2))
-    rough = Candidates(candidates.sample.take(rows), candidates.outputs[:, rows])
-    weights = counts / float(counts.sum())
-    least = rough.loss_of(rough.mixed(weights))
+def _refine(candidates: Candidates, weights: Vector, allowed: Allowed) -> Vector:
+    """Go on greedily under a metric that is dear or moves in steps, while it gains clearly."""
+    rows = _some(candidates.sample, ROUGH_CELLS)
+    rough = replace(
+        candidates, sample=candidates.sample.take(rows), outputs=candidates.outputs[:, rows]
+    )
+    least, takeovers = rough.loss_of(weights), np.eye(len(weights)) * weights.sum()
+    clearly = 1 - 0.5 / np.sqrt(len(rows))
     # The first step lets one member take over; later ones give a member a fifth.
     for step in [1.0] + [0.2] * ROUGH_STEPS:
-        rest = rough.mixed(weights) * (1 - step)
-        trials = np.full(len(weights), np.inf)
-        for member in np.flatnonzero(allowed(weights > 0)):
-            trials[member] = rough.loss_of(rest + step * rough.outputs[member])
-        if trials.min() < least * (1 - 1 / np.sqrt(len(rows)) / 4):
-            weights, least = weights * (1 - step), trials.min()
-            weights[trials.argmin()] += step
+        trials = weights * (1 - step) + step * takeovers[allowed(weights > 0)]
+        losses = [rough.loss_of(trial) for trial in trials]
+        if min(losses) < least * clearly:
+            weights, least = trials[np.argmin(losses)], min(losses)
         elif step < 1:
             break
     return weights
 
 
-def _some(sample: Sample, most: int) -> Indices:
-    """Positions of at most `most` rows, but all of them where thinning would starve a class."""
-    rare = np.bincount(sample.labels).min() if sample.classifies else len(sample)
-    if len(sample) <= most or rare * most < FEWEST_OF_A_CLASS * len(sample):
+def _some(sample: Sample, cells: int) -> Indices:
+    """Positions of rows with about `cells` outputs; more where one of two classes is rare."""
+    most = max(1000, cells // sample.problem.outputs)
+    if sample.problem.outputs == 2:
+        rare = max(1, int(np.bincount(sample.labels).min()))
+        most = max(most, FEWEST_OF_THE_RARE * len(sample) // rare)
+    if len(sample) <= most:
         return np.arange(len(sample))
     return np.sort(np.random.default_rng(sample.seed).choice(len(sample), most, replace=False))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -35,18 +36,14 @@ def stack(spec: Stacking, schedule: Schedule, members: Sequence[Member]) -> Fitt
         vote = Vote(np.ones(len(nodes)), "average", nodes, names)
         return Fitted(vote, spec, truncated, (*notes, UNSPLIT))
 
-    passthrough = sample.columns if spec.passthrough else sample.columns[:0]
-    level = _next_level(schedule.held_sample, members, passthrough)
+    everywhere = np.arange(len(schedule.held))
+    level = _next_level(spec, schedule, members, everywhere)
     meta = fit(spec.meta, level.within(0.25 if sample.wants_evidence else 1.0))
     if meta.truncated or isinstance(spec.meta, Auto):
         spec = spec.model_copy(update={"meta": meta.spec})
-
-    def learn(places: Indices) -> Assemble:
-        node = fit(spec.meta, replace(level.take(places), threads=1)).node
-        return lambda nodes: Stack(tuple(nodes), names, passthrough, node)
-
+    learn = partial(learn_stack, spec, schedule, members)
     return Fitted(
-        Stack(nodes, names, passthrough, meta.node),
+        Stack(nodes, names, _passed_through(spec, sample), meta.node),
         spec,
         truncated or meta.truncated,
         (*notes, *meta.notes),
@@ -54,10 +51,25 @@ def stack(spec: Stacking, schedule: Schedule, members: Sequence[Member]) -> Fitt
     )
 
 
-def _next_level(held: Sample, members: Sequence[Member], passthrough: Indices) -> Sample:
-    """The held-out rows, with the members' predictions as their features."""
-    below = held.problem
-    predictions = [member.held_out.outputs for member in members]
+def learn_stack(
+    spec: Stacking, schedule: Schedule, members: Sequence[Member], places: Indices
+) -> Assemble:
+    meta = fit(spec.meta, replace(_next_level(spec, schedule, members, places), threads=1)).node
+    names, passthrough = tuple(m.name for m in members), _passed_through(spec, schedule.sample)
+    return lambda nodes: Stack(tuple(nodes), names, passthrough, meta)
+
+
+def _passed_through(spec: Stacking, sample: Sample) -> Indices:
+    return sample.columns if spec.passthrough else sample.columns[:0]
+
+
+def _next_level(
+    spec: Stacking, schedule: Schedule, members: Sequence[Member], places: Indices
+) -> Sample:
+    """Some of the held-out rows, with the members' predictions as their features."""
+    held = schedule.held_sample.take(places)
+    below, passthrough = held.problem, _passed_through(spec, held)
+    predictions = [member.held_out.outputs[places] for member in members]
     told = [
         Feature(f"{member.name}[{output}]", member.name)
         for member in members

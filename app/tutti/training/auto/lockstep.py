@@ -7,6 +7,7 @@ steadier on small tables, and leaves a plain spec that gives the same models aga
 import math
 import time
 from dataclasses import replace
+from typing import NamedTuple
 
 from tutti.runtime.metrics import loss
 from tutti.runtime.node import Decision
@@ -22,10 +23,18 @@ CHECKS_A_UNIT = 2
 PATIENCE_CHECKS, PATIENCE_SHARE = 4, 0.15
 LEAST_GAIN = 2e-4
 LONGEST_STRIDE_SECONDS = 0.15
-COMPILING_SHARE = 0.12
+COMPILING_SHARE = 0.1
 
 
-def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool) -> Member:
+class Boost(NamedTuple):
+    member: Member
+    rounds: int
+    """All that were run, those past the best included."""
+    reach: float
+    """Learning rate x rounds at which the loss was least, or a guess at it if time ran out first."""
+
+
+def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool) -> Boost:
     started, sample = time.time(), schedule.sample
     turns = range(len(schedule.folds))
     threads = max(1, sample.threads // len(turns))
@@ -57,7 +66,10 @@ def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool
     if refit:
         node = fit(spec, replace(seeded(spec, schedule, WHOLE), deadline=math.inf)).node
     answers = schedule.gather(schedule.ask(nodes))
-    return Member(spec, node, tuple(nodes), answers, seconds=time.time() - started)
+    member = Member(spec, node, tuple(nodes), answers, seconds=time.time() - started)
+    return Boost(
+        member, rounds, best * spec.learning_rate * (1 if rounds - best >= patience else 1.3)
+    )
 
 
 def _advance(boosters: list[Booster], rounds: int, schedule: Schedule) -> float:

@@ -1,16 +1,19 @@
 """Work through the portfolio while time lasts and the blend still gains."""
 
+import logging
 import math
 import time
 from dataclasses import replace
 
+from tutti.errors import Code, TuttiError
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
-from tutti.spec.ensembles import Auto
+from tutti.spec.ensembles import Auto, Spec
 from tutti.spec.trees import RandomForest
 from tutti.training.auto.board import Board
+from tutti.training.auto.conclusion import conclude
 from tutti.training.auto.lockstep import boost_in_lockstep
-from tutti.training.auto.portfolio import Entry, portfolio
+from tutti.training.auto.portfolio import PORTFOLIO, Entry, Means
 from tutti.training.auto.shape import Shape, frame_for
 from tutti.training.fit import fit
 from tutti.training.members import Member, fit_members
@@ -20,8 +23,12 @@ from tutti.training.schedule import Schedule
 USUAL_LATENCY_US = 800.0
 # Inside another ensemble's corrections there is no deadline, but a search needs one.
 UNHURRIED_SECONDS = 60.0
-MOST_FOR_ONE_MEMBER, MOST_FOR_THE_FIRST = 0.4, 0.6
-PATIENCE = 8
+PATIENCE = 7
+"""How many members in a row may add nothing."""
+# A member that cannot stop early is sized to this share of what is left, as estimates are rough.
+MARGIN = 0.75
+
+log = logging.getLogger(__name__)
 
 
 def fit_auto(spec: Auto, sample: Sample) -> Fitted:
@@ -36,37 +43,79 @@ def fit_auto(spec: Auto, sample: Sample) -> Fitted:
     if not schedule.folds:
         return fit(RandomForest(name=spec.name), sample)
 
-    board = Board(frame, schedule, latency_us)
-    _search(board, replace(shape, rows=len(schedule.learning(len(schedule.folds) - 1))))
-    return board.conclude()
-
-
-def _search(board: Board, shape: Shape) -> None:
-    schedule, started = board.schedule, time.time()
-    sample, fits = schedule.sample, len(schedule.folds) + board.frame.refit
-    turns = math.ceil(fits / sample.threads)
-    budget = sample.deadline - started
-    # Estimates are for one reference machine; what members really took says how this one compares.
-    expected = taken = 0.3
-    for entry in portfolio(
-        shape, budget / turns, board.latency_us / (1 if board.frame.refit else fits)
-    ):
-        left = sample.deadline - time.time() - board.closing_seconds
-        if board.members and (left <= 0 or board.stale >= PATIENCE):
-            break
-        if board.members and entry.seconds * turns * taken / expected > left:
-            continue
-        before = time.time()
-        own = replace(
-            sample.part(), deadline=before + left * (1 if board.members else MOST_FOR_THE_FIRST)
+    search = _Search(Board(frame, schedule, latency_us), shape)
+    search.run()
+    if not search.board.members:
+        raise TuttiError(
+            Code.TRAINING_FAILED, " ".join(["No member could be fitted.", *search.notes])
         )
-        board.attempt(
-            entry.spec, lambda: _fit(entry, replace(schedule, sample=own), board.frame.refit)
+    fitted = conclude(search.board, search.pace)
+    return replace(fitted, notes=(*fitted.notes, *search.notes))
+
+
+class _Search:
+    def __init__(self, board: Board, shape: Shape) -> None:
+        schedule = board.schedule
+        self.board, self.sample = board, schedule.sample
+        self.notes: list[str] = []
+        self.pace = 1.0
+        """How much slower than the reference this machine has turned out to be."""
+        self._shape = replace(shape, rows=len(schedule.learning(len(schedule.folds) // 2)))
+        self._turns = math.ceil((len(schedule.folds) + board.frame.refit) / self.sample.threads)
+        self._served = 1 if board.frame.refit else len(schedule.folds)
+        self._started = time.time()
+        self._budget = max(self.sample.deadline - self._started, 1e-3)
+        self._reach: float | None = None
+
+    def run(self) -> None:
+        for done, entry in enumerate(PORTFOLIO, 1):
+            left = self.sample.deadline - time.time() - self.board.closing_seconds
+            if self.board.members and (left <= 0 or self.board.stale >= PATIENCE):
+                return
+            try:
+                member = self._fit(entry, left)
+            except (TuttiError, ArithmeticError, ValueError, MemoryError) as error:
+                log.warning(
+                    "member failed", extra={"member": entry.name, "error": type(error).__name__}
+                )
+                self.notes.append(f"The member '{entry.name}' failed, and is left out.")
+                continue
+            if member is not None and member.repeatable:
+                self.board.add(member)
+            spent = (time.time() - self._started) / self._budget
+            self.sample.report(min(1.0, max(spent, done / len(PORTFOLIO))))
+
+    def _fit(self, entry: Entry, left: float) -> Member | None:
+        seconds = min(left, entry.share * self._budget)
+        if not self.board.members and len(self.board.schedule.folds) == 1:
+            # Rows are being left out for lack of time, so one good member is worth more than many.
+            seconds = min(left, 2 * seconds)
+        means = Means(
+            self._shape,
+            min(seconds, MARGIN * left) / self._turns / self.pace,
+            self.board.latency_us / self._served,
+            self._reach,
         )
-        sample.report(min(1.0, (time.time() - started) / max(budget, 1e-9)))
+        spec = entry.make(means)
+        if spec is None:
+            return None
+        spec = spec.model_copy(update={"name": entry.name})
+        if isinstance(spec, GradientBoosting):
+            return self._boost(spec, seconds)
+        return self._fit_whole(spec, left)
 
+    def _boost(self, spec: GradientBoosting, seconds: float) -> Member:
+        boost = boost_in_lockstep(spec, self._schedule_for(seconds), refit=self.board.frame.refit)
+        if self._reach is None:
+            self._reach = boost.reach
+            expected = boost.rounds * self._shape.round_seconds(spec.max_leaf_nodes) * self._turns
+            # A short run is mostly fixed costs, which say little about the machine.
+            self.pace = max(0.8, (boost.member.seconds + 0.3) / (expected + 0.3))
+        return boost.member
 
-def _fit(entry: Entry, schedule: Schedule, refit: bool) -> Member:
-    if isinstance(entry.spec, GradientBoosting):
-        return boost_in_lockstep(entry.spec, schedule, refit=refit)
-    return fit_members([entry.spec], schedule, refit=refit)[0]
+    def _fit_whole(self, spec: Spec, seconds: float) -> Member:
+        return fit_members([spec], self._schedule_for(seconds), refit=self.board.frame.refit)[0]
+
+    def _schedule_for(self, seconds: float) -> Schedule:
+        own = replace(self.sample.part(), deadline=time.time() + seconds)
+        return replace(self.board.schedule, sample=own)

@@ -1,28 +1,34 @@
-"""All that `auto` knows of a table before it fits anything, and the folds that it can afford."""
+"""All that `auto` knows of a table before it fits anything, and what it expects fits to cost.
 
+Costs are seconds on one core of a reference machine. The search scales them by what it measures.
+"""
+
+import math
 import time
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from tutti.spec.ensembles import Blending
 from tutti.training.sample import Sample
 
-ONE_HOT_LEVELS = 64
+ONE_HOT_LEVELS, MOST_KNOTS = 64, 320
 # A bound this tight leaves no room to run a model for each fold.
 LEAST_LATENCY_FOR_FOLD_MODELS = 250.0
-# The work, in `Shape.row_seconds` a row, that each fold should have time for.
-WORK_FOR_FOLDS, WORK_FOR_MORE_FOLDS = 1.5, 25.0
+# The boosting rounds that each fit must have time for: with fewer, rows are better left out.
+ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS, ROUNDS_FOR_MORE_FOLDS = 250, 200, 12_000
 FEWEST_ROWS, MOST_HELD_OUT = 500, 50_000
 
 
 @dataclass(frozen=True)
 class Shape:
     rows: int
-    """That one fit learns from."""
     features: int
     width: int
     """Features once categories are spread into a column for each level."""
+    knots: int
+    """The columns that splines add."""
     outputs: int
     counts: bool
     """The target is never negative and has a long upper tail, so effects may multiply."""
@@ -30,44 +36,54 @@ class Shape:
     @classmethod
     def of(cls, sample: Sample) -> "Shape":
         y, features = sample.y, sample.features
-        skewed = not sample.classifies and y.min() >= 0 and y.mean() > 1.05 * np.median(y)
+        skewed = not sample.classifies and y.min() >= 0 and y.mean() > 1.1 * np.median(y)
         width = sum(min(feature.levels, ONE_HOT_LEVELS) or 1 for feature in features)
-        return cls(len(sample), len(features), width, sample.problem.outputs, bool(skewed))
+        knots = min(MOST_KNOTS, 20 * sum(feature.kind == "number" for feature in features))
+        return cls(len(sample), len(features), width, knots, sample.problem.outputs, bool(skewed))
 
     @property
     def trees_a_round(self) -> int:
         return self.outputs if self.outputs > 2 else 1
 
-    @property
-    def row_seconds(self) -> float:
-        """What a row adds to 100 rounds of boosting, which is the least that is worth fitting."""
-        return 100 * self.trees_a_round * (20 + self.features) * 1.2e-9
+    def round_seconds(self, leaves: int = 31) -> float:
+        rows = self.rows * (25 + 0.9 * self.features) * 1e-9 * math.pow(leaves / 31, 0.35)
+        splits = min(leaves, self.rows / 10) * (6 + 0.25 * self.features) * 1e-6
+        return self.trees_a_round * (rows + splits + 2e-5)
+
+    def tree_seconds(self) -> float:
+        return self.rows * math.log2(self.rows + 1) * (4 + 0.6 * self.features) * 1e-9 + 1e-4
+
+    def linear_seconds(self) -> float:
+        columns = self.width + self.knots / 2
+        return self.rows * columns * (1 + self.outputs / 4) * 3e-8 + self.width**3 * 1e-10 + 0.01
+
+    def epoch_seconds(self, units: int) -> float:
+        weights = units * (self.width + self.knots + units + self.outputs)
+        return self.rows * (1.5e-6 + weights * 3.5e-11) + 1e-3
+
+    def kernel_seconds(self) -> float:
+        return (self.rows / 3000) ** 2 * (0.12 + 0.004 * self.width) + 0.01 * self.outputs
 
 
 def frame_for(sample: Sample, shape: Shape, latency_us: float) -> Blending:
     """A blend without its members: the splits, and how many rows each fit may take."""
     scheme = sample.problem.scheme
-    seconds = max(0.0, sample.deadline - time.time()) * sample.threads
-    work = seconds / (shape.row_seconds * shape.rows)
+    rounds = max(0.0, sample.deadline - time.time()) * sample.threads / shape.round_seconds()
     # Under time no fold model has seen the latest rows, which matter most.
     refit = latency_us < LEAST_LATENCY_FOR_FOLD_MODELS or sample.problem.times is not None
-    folds = holdout = None
-    if scheme.chosen:
-        fits = 1 if scheme.holdout else scheme.folds
-    elif work >= 6 * WORK_FOR_FOLDS:
-        fits = folds = 8 if work >= 8 * WORK_FOR_MORE_FOLDS else 6
-    else:
-        fits = 1
-    affordable = max(FEWEST_ROWS, int(shape.rows * work / (fits + refit) / (2 * WORK_FOR_FOLDS)))
-    if fits == 1 and not scheme.chosen:
-        holdout = round(
-            max(0.001, min(shape.rows, affordable, 8 * MOST_HELD_OUT) / 8 / shape.rows), 4
-        )
-    thinned = affordable < shape.rows and folds is None
+    pooling: Literal["mean", "product"] = "product" if sample.classifies else "mean"
+    # With many classes a round grows many trees, so fewer rounds are needed.
+    rounds *= math.sqrt(shape.trees_a_round)
+    if not scheme.chosen and (rounds >= 6 * ROUNDS_FOR_FOLDS or shape.rows <= 2 * FEWEST_ROWS):
+        folds = 8 if rounds >= 8 * ROUNDS_FOR_MORE_FOLDS else 6
+        return Blending(folds=folds, refit=refit, pooling=pooling)
+
+    fits = refit + (scheme.folds if scheme.chosen and not scheme.holdout else 1)
+    affordable = max(FEWEST_ROWS, int(shape.rows * rounds / fits / ROUNDS_FOR_A_FIT))
+    held_out = min(shape.rows / 8, affordable / 5, MOST_HELD_OUT)
     return Blending(
-        folds=folds,
-        holdout=holdout,
-        max_samples=affordable if thinned else None,
+        holdout=None if scheme.chosen else float(f"{held_out / shape.rows:.2g}"),
+        max_samples=affordable if affordable < shape.rows else None,
         refit=refit,
-        calibrate=sample.classifies,
+        pooling=pooling,
     )
