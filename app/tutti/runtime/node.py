@@ -20,7 +20,11 @@ class Decision(NamedTuple):
 
     @classmethod
     def of(cls, outputs: Matrix, lean: Vector | None = None) -> "Decision":
-        return cls(outputs, (outputs if lean is None else outputs * lean).argmax(axis=1))
+        tilted = outputs if lean is None else outputs * lean
+        if tilted.shape[1] > 2 or len(tilted) < 100:
+            return cls(outputs, tilted.argmax(axis=1))
+        # argmax starts afresh on each row, which would cost more than a linear model does.
+        return cls(outputs, (tilted[:, -1] > tilted[:, 0]).astype(np.int64))
 
     @classmethod
     def joined(cls, parts: Sequence["Decision"]) -> "Decision":

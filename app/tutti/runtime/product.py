@@ -11,6 +11,7 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Matrix, Vector
 from tutti.runtime.committee import Vote
+from tutti.runtime.learners.output import softmax
 
 # Spread over the classes, so that no member can rule a class out alone.
 FLOOR = 3e-4
@@ -23,7 +24,7 @@ class Product(Vote, kind="product"):
         total = share * floored_logs(member.predict(x))
         for member, share in others:
             total += share * floored_logs(member.predict(x))
-        return softmax(self._power * total)
+        return softmax(self._power * total, total.shape[1])
 
     @cached_property
     def _power(self) -> float:
@@ -42,9 +43,3 @@ class Product(Vote, kind="product"):
 def floored_logs(probabilities: AnyArray) -> AnyArray:
     logs: AnyArray = np.log(probabilities + FLOOR / probabilities.shape[-1])
     return logs
-
-
-def softmax(scores: Matrix) -> Matrix:
-    shares: Matrix = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares

@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.runtime.calibration import Calibrated
+from tutti.runtime.learners.output import softmax
 from tutti.runtime.node import Node
-from tutti.runtime.product import softmax
 
 POWERS = (0.25, 4.0)
 NEWTON_STEPS = 6
@@ -25,7 +25,7 @@ def temper(outputs: Matrix, labels: Indices, weights: Vector) -> Callable[[Node]
     weights = weights / weights.mean()
     power = 1.0
     for _ in range(NEWTON_STEPS):
-        shares = softmax(power * logs)
+        shares = softmax(power * logs, logs.shape[1])
         mean = (shares * logs).sum(axis=1)
         slope = weights @ (mean - of_truth) + 5 * PRIOR_ROWS * (power - 1)
         bend = weights @ ((shares * logs**2).sum(axis=1) - mean**2) + 5 * PRIOR_ROWS
@@ -53,7 +53,7 @@ def restore_shares(
     rows = np.arange(len(labels))
 
     def objective(parameters: Vector) -> tuple[float, Vector]:
-        errors = softmax(parameters[0] * logs + parameters[1:])
+        errors = softmax(parameters[0] * logs + parameters[1:], len(expected))
         value = -weights @ np.log(errors[rows, labels] + 1e-300)
         errors[rows, labels] -= 1
         errors *= weights[:, None]

@@ -11,7 +11,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
-from tutti.runtime.product import softmax
+from tutti.runtime.learners.output import softmax
 
 # In rows' worth of log loss. It shares weight among like members, where rows are few.
 RIDGE = 4.0
@@ -67,7 +67,7 @@ class _Objective:
 
     def at(self, powers: Vector) -> tuple[float, Matrix]:
         """The penalised log loss, and the pooled probabilities."""
-        shares = softmax(np.tensordot(powers, self._logs, 1))
+        shares = softmax(np.tensordot(powers, self._logs, 1), self._logs.shape[2])
         loss = -self._weights @ np.log(shares[self._truth] + 1e-300)
         return float(loss + RIDGE * powers @ powers), shares
 

@@ -12,9 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
+from tutti.runtime.learners.output import softmax
 from tutti.runtime.metrics import loss
 from tutti.runtime.node import Decision
-from tutti.runtime.product import floored_logs, softmax
+from tutti.runtime.product import floored_logs
 from tutti.spec.ensembles import Blending
 from tutti.training.members import Member
 from tutti.training.pooling import pool_weights
@@ -52,7 +53,7 @@ class Candidates:
 
     def mixed(self, weights: Vector) -> Matrix:
         total = np.tensordot(weights[weights > 0], self.outputs[weights > 0], 1)
-        return softmax(total) if self.multiplied else total / float(weights.sum())
+        return softmax(total, total.shape[1]) if self.multiplied else total / float(weights.sum())
 
     def loss_of(self, weights: Vector) -> float:
         sample, problem = self.sample, self.sample.problem
