@@ -95,14 +95,14 @@ def test_a_batch_that_is_split_over_threads_equals_its_rows(service, churn, post
     ids=["plain", "unseen levels", "braces in text", "nested objects", "sparse"],
 )
 def test_a_long_json_body_is_read_as_a_short_one_is(post, change):
-    rows = [change(position, row) for position, row in enumerate(FRESH.to_dicts() * 400)]
+    rows = [change(position, row) for position, row in enumerate(FRESH.to_dicts() * 800)]
     columns = {name: [row.get(name) for row in rows] for name in ROW}
     assert ok(post(json={"rows": rows})) == ok(post(json={"columns": columns}))
 
 
 def test_a_bad_cell_far_into_a_long_body_is_named_by_its_own_row(post):
-    response = post(json={"rows": [ROW] * 9_000 + [{**ROW, "age": "old"}]})
-    assert refused(response, 422)["errors"][0]["pointer"] == "/rows/9000/age"
+    response = post(json={"rows": [ROW] * 20_000 + [{**ROW, "age": "old"}]})
+    assert refused(response, 422)["errors"][0]["pointer"] == "/rows/20000/age"
 
 
 def test_no_rows_give_no_predictions(service, churn):

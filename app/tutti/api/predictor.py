@@ -106,4 +106,4 @@ def _too_many(rows: int, most: int, setting: str) -> TuttiError:
 def _yield_to_the_loop() -> None:
     """Let one-row requests go ahead of a batch. Only Linux gives a thread a priority of its own."""
     if sys.platform == "linux":
-        os.nice(5)
+        os.nice(10)

@@ -5,6 +5,7 @@ would stall every other request. Runs also keep few Python objects alive at once
 """
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,7 +15,10 @@ from tutti.settings import Limits
 from tutti.tables import parse_json
 
 RUN_BYTES = 2**16
-LONG_BYTES = 4 * RUN_BYTES
+LONG_BYTES = 8 * RUN_BYTES
+PAUSE_SECONDS = 1e-5
+"""NumPy lets go of the interpreter often, but too briefly for a waiting thread to take it, and
+each time restarts that thread's claim to it. Only a real pause between runs lets it in."""
 
 _OPENING = re.compile(rb'[ \t\r\n]*(\{[ \t\r\n]*"rows"[ \t\r\n]*:[ \t\r\n]*)?\[')
 _BETWEEN_ROWS = re.compile(rb"\}[ \t\r\n]{0,64},(?=[ \t\r\n]{0,64}\{)")
@@ -48,4 +52,5 @@ def _runs(
         count += len(rows)
         check_rows(count)
         yield rows
+        time.sleep(PAUSE_SECONDS)
         start = stop + 1
