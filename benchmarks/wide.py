@@ -29,6 +29,7 @@ from tutti.encoding import Encoded, Encoder
 from tutti.plan import resolve_training
 from tutti.runtime.model import Model
 from tutti.scoring import score
+from tutti.scoring.runs import LONG_BYTES, encode_in_runs
 from tutti.settings import Limits
 from tutti.spec.datasets import ReadOptions
 from tutti.spec.training import TrainingRequest
@@ -103,7 +104,12 @@ def to_bytes(frame: pl.DataFrame, body: str) -> bytes:
 
 
 def tutti_reads(encoder: Encoder, data: bytes, body: str) -> Encoded:
+    """As the predict route does."""
     if body == "JSON":
+        if len(data) > LONG_BYTES and (
+            runs := encode_in_runs(data, encoder, LIMITS, lambda _: None)
+        ):
+            return runs
         return encoder.encode_rows(parse_json(data, LIMITS)["rows"])
     return encoder.encode_frame(encoder.read_request(data, OPTIONS, LIMITS))
 

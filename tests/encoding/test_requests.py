@@ -99,6 +99,26 @@ def test_what_is_no_number_never_slips_through(training, cell):
 
 
 @pytest.mark.parametrize("count", [2, 20, 2100])
+@pytest.mark.parametrize("name", ["z", "flag", "day"])
+def test_a_part_of_a_table_counts_rows_from_the_start_of_the_whole(encoder, count, name):
+    texts = {column: str(cell) for column, cell in ROW.items()}
+    frame = pl.DataFrame([texts] * (count - 1) + [texts | {name: "7 x"}])
+    error = refusal(Code.INVALID_VALUE, encoder.encode_frame, frame, 5000)
+    assert f"'{name}'" in error.detail
+    assert f"row {5000 + count} " in error.detail
+
+
+def test_many_number_columns_are_each_read_by_their_own_rules():
+    names = [f"x{n}" for n in range(60)]
+    rows = [names, *([f"{row},5" if n % 3 else f"{row}.5" for n in range(60)] for row in (1, 2))]
+    encoder = Encoder.learn(read("\n".join(map(";".join, rows))), names)
+    cells = [["1.234", None], ["1,234", "NA"], [1, 2], [0.5, NAN], ["2,5", " 3"], [1, 2]]
+    frame = pl.DataFrame({name: cells[n % 6] for n, name in enumerate(names)})
+    expected = [[1.234, 1.234, 1, 0.5, 2.5, 1] * 10, [NAN, NAN, 2, NAN, 3, 2] * 10]
+    assert_array_equal(encoder.encode_frame(frame[names[::-1]]).x, expected)
+
+
+@pytest.mark.parametrize("count", [2, 20, 2100])
 @pytest.mark.parametrize(("name", "cell"), [("z", "forty"), ("c", [1]), ("flag", 7), ("day", "x")])
 def test_a_refusal_names_the_row_and_points_at_the_cell(encoder, count, name, cell):
     rows = [ROW] * (count - 1) + [ROW | {name: cell}]

@@ -18,6 +18,7 @@ from tests.support.tables import LIMITS, cells, read, refusal, told, workbook
 from tutti.errors import Code, TuttiError
 from tutti.settings import Limits
 from tutti.tables import open_parquet, parse_json, table_of, write, write_parquet
+from tutti.tables.pages import inflated_size
 
 COLUMNS = {
     "n": [1, None, 3],
@@ -124,11 +125,14 @@ def test_a_zip_that_is_no_workbook_is_refused():
 
 
 LONG = "x" * 30_000
+DELTAS = {"use_dictionary": False, "column_encoding": {"t": "DELTA_BYTE_ARRAY"}}
 INFLATING = {
     "gzip": lambda: gzip.compress(b"a\n" + b"1\n" * 600_000),
     "parquet rows": lambda: parquet({"a": pa.repeat(0, 200_000)}),
     "parquet page": lambda: parquet({"a": [LONG * 40]}, compression="zstd"),
     "parquet dictionary": lambda: parquet({"a": [LONG] * 40}),
+    "parquet deltas": lambda: parquet({"t": [LONG[:3000]] * 600}, **DELTAS),
+    "parquet of fixed width": lambda: parquet({"a": pa.array([LONG] * 40, pa.binary(len(LONG)))}),
     "arrow": lambda: arrow({"a": [LONG * 40]}, compression="zstd"),
     "arrow stream": lambda: arrow({"a": [LONG * 40]}, pa.ipc.new_stream, "lz4"),
     "arrow of nulls": lambda: arrow({"a": pa.nulls(10**9)}),
@@ -159,8 +163,28 @@ def test_a_damaged_file_gives_a_table_or_a_clear_refusal(form):
 
 
 def test_parquet_text_is_read_in_any_encoding():
-    options = {"use_dictionary": False, "column_encoding": {"t": "DELTA_BYTE_ARRAY"}}
-    assert cells(read(parquet({"t": ["ab", None, "ac"]}, **options))) == {"t": ["ab", None, "ac"]}
+    texts = ["ab", None, "ac"] * 100
+    assert read(parquet({"t": texts}, **DELTAS)).frame["t"].to_list() == texts
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_parquet_pages_are_measured_by_their_own_headers(version):
+    columns = {"n": range(5000), "t": ["a", None, "bc", "d"] * 1250}
+    options = {"data_page_version": version, "row_group_size": 2000, "data_page_size": 512}
+    packed = parquet(columns, compression="zstd", write_page_checksum=True, **options)
+    stated = pq.read_metadata(io.BytesIO(packed))
+    chunks = [stated.row_group(group).column(n) for group in range(3) for n in range(2)]
+    starts = [chunk.dictionary_page_offset for chunk in chunks]
+    spans = [range(at, at + c.total_compressed_size) for at, c in zip(starts, chunks, strict=True)]
+    with_headers = sum(chunk.total_uncompressed_size for chunk in chunks)
+    assert 0.95 * with_headers < inflated_size(packed, spans) < with_headers
+    assert read(packed).frame["n"].to_list() == list(range(5000))
+
+
+def test_plain_and_other_arrow_columns_keep_their_order_and_get_distinct_names():
+    columns = [pa.array([1.5, 2.5]), pa.array([1, 2], pa.int8()), pa.array(["x", "y"])]
+    table = read(arrow(pa.table(columns, names=["a", " b", "a"])))
+    assert list(cells(table).items()) == [("a", [1.5, 2.5]), ("b", [1, 2]), ("a_2", ["x", "y"])]
 
 
 def far_corner():

@@ -35,6 +35,9 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
         ("Sales, by city\n\n" + EUROPEAN, "1 row above"),
         ("Sales,,\nExported:,2024-01-31,\n,,\n" + CLEAN, "2 rows above"),
         ("# made by a script, v2\n" + CLEAN, "1 row above"),
+        ("# made on Monday, by a script, v2\n# do not edit\n" + CLEAN, "2 rows above"),
+        ("city,n,price\n:---,---:,---\n" + BODY, "dashes"),
+        (CLEAN + "\x1a", ""),
         ("Place,Figures,Figures\n" + CLEAN, "group names"),
         ("city,n,price\n,pcs,EUR\n" + BODY, "units"),
         (CLEAN.replace("\n", ",,\n"), "2 empty columns"),
@@ -152,6 +155,29 @@ def test_a_file_without_rows_is_refused(content):
 
 def test_bytes_that_are_no_text_are_refused():
     refusal(Code.UNSUPPORTED_FORMAT, read, bytes(range(256)))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cities"),
+    [
+        ("cp1251", ["Москва", "Казань", "Самара"]),
+        ("cp1253", ["Αθήνα", "Πάτρα", "Λάρισα"]),
+        ("cp932", ["東京", "大阪", "名古屋", "さいたま"]),
+        ("cp949", ["서울", "부산", "대구", "인천"]),
+        ("gb18030", ["北京", "上海", "广州", "深圳"]),
+        *(("cp1252", ["Oslo", "Rome", city]) for city in ("Köln", "Cádiz", "Genève", "Tromsø")),
+    ],
+)
+def test_code_pages_are_told_apart(encoding, cities):
+    table = read("".join(["city,n\n", *(f"{city},1\n" for city in cities)]).encode(encoding))
+    assert cells(table)["city"] == cities
+    assert encoding in told(table)
+
+
+def test_a_last_row_named_total_that_does_not_add_up_is_kept_and_pointed_out():
+    table = read("brand,n\nShell,1\nEsso,2\nAral,4\nTotal,5\n")
+    assert cells(table)["n"] == [1, 2, 4, 5]
+    assert "kept as data" in told(table)
 
 
 def test_the_encoding_option_is_followed_or_refused():

@@ -5,6 +5,8 @@ from collections.abc import Collection
 
 
 def tidy_name(name: str) -> str:
+    if name.isascii() and name.isidentifier():
+        return name
     tidy = " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
     # polars, and so whoever opens a stored table, would take these for patterns.
     return f"{tidy}_" if tidy == "*" or (tidy.startswith("^") and tidy.endswith("$")) else tidy
@@ -18,6 +20,8 @@ def distinct_names(written: Collection[str]) -> list[str]:
     """An empty name becomes `column_3`, and a second `price` becomes `price_2`."""
     tidy = [tidy_name(name) for name in written]
     taken, unclaimed, exact = set(tidy), set(tidy) - {""}, set(written)
+    if len(unclaimed) == len(tidy):
+        return tidy
     copies: dict[str, int] = {}
     names = []
     for position, (raw, given) in enumerate(zip(written, tidy, strict=True)):

@@ -2,10 +2,11 @@
 
 import struct
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate, chain
 from math import isfinite
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from tutti.columns import CellError
 from tutti.encoding.binding import bind
 from tutti.encoding.coder import Coder, Number, Unseen
 from tutti.encoding.packing import pack_numbers
+from tutti.encoding.stacks import Stacks
 from tutti.errors import Code, TuttiError, json_pointer, quoted
 from tutti.tables.cells import simplified
 
@@ -22,9 +24,19 @@ _FEW_ROWS = 12
 """Up to here, going row by row beats the fixed cost of NumPy calls for each column."""
 _FEW_FRAME_ROWS = 2000
 """Up to here, Python lists beat the fixed cost of polars queries for each column."""
+_FEW_NUMBERS = 50
+"""Up to here, reading a frame's numbers one by one beats stacking its columns."""
 
-Locate = Callable[[int, str], str | None]
-"""The JSON pointer of a cell, from its row and column."""
+
+class _Place(NamedTuple):
+    """Where cells stand in what was sent, for an error to say."""
+
+    first_row: int = 0
+    pointer: Callable[[int, str], str | None] = lambda row, name: None
+
+
+_IN_ROWS = _Place(pointer=lambda row, name: json_pointer("rows", row, name))
+_IN_COLUMNS = _Place(pointer=lambda row, name: json_pointer("columns", name, row))
 
 
 class Assembler:
@@ -47,46 +59,53 @@ class Assembler:
         except (KeyError, TypeError):
             table = self._gathered(rows)
         if len(table) <= _FEW_ROWS:
-            return self._by_row(table, unseen, _in_rows)
+            return self._by_row(table, unseen, _IN_ROWS)
         if not self._ruled and (x := pack_numbers(list(chain.from_iterable(table)))) is not None:
             return x.reshape(len(table), self._width)
-        return self._by_column(list(zip(*table, strict=True)), len(table), unseen, _in_rows)
+        return self._by_column(list(zip(*table, strict=True)), len(table), unseen, _IN_ROWS)
 
     def columns(self, given: Mapping[str, Sequence[Any] | AnyArray], unseen: Unseen) -> Matrix:
         names = bind(self._names, given, "/columns")
         columns = [given[name] for name in names]
         count = _common_length(names, columns)
         if count > _FEW_ROWS:
-            return self._by_column(columns, count, unseen, _in_columns)
-        return self._by_row(list(zip(*map(_cells, columns), strict=True)), unseen, _in_columns)
+            return self._by_column(columns, count, unseen, _IN_COLUMNS)
+        return self._by_row(list(zip(*map(_cells, columns), strict=True)), unseen, _IN_COLUMNS)
 
-    def frame(self, frame: pl.DataFrame, unseen: Unseen) -> Matrix:
-        given = {series.name: series for series in frame.get_columns()}
+    def frame(self, frame: pl.DataFrame, unseen: Unseen, first_row: int) -> Matrix:
+        given = dict(zip(frame.columns, frame.get_columns(), strict=True))
         columns = [given[name] for name in bind(self._names, given)]
-        if frame.height <= _FEW_ROWS:
+        place, count = _Place(first_row), frame.height
+        if count <= _FEW_ROWS and count * len(self._plain_at) <= _FEW_NUMBERS:
             rows = zip(*(simplified(series).to_list() for series in columns), strict=True)
-            return self._by_row(list(rows) or [()] * frame.height, unseen, _nowhere)
-        if frame.height > _FEW_FRAME_ROWS and self._width:
-            return self._by_series(columns, unseen)
-        cells = [
-            coder.series(series, unseen)[0].to_numpy() if plain else simplified(series).to_list()
-            for coder, plain, series in zip(self._coders, self._plain, columns, strict=True)
-        ]
-        return self._by_column(cells, frame.height, unseen, _nowhere)
+            return self._by_row(list(rows) or [()] * count, unseen, place)
+        if count > _FEW_FRAME_ROWS and self._width:
+            return self._by_series(columns, unseen, first_row)
+        features, unread = np.empty((self._width, count)), set(range(len(columns)))
+        for positions, numbers in self._stacks.read(columns):
+            features[[self._edges[position] for position in positions]] = numbers
+            unread.difference_update(positions)
+        for position in sorted(unread):
+            self._fill(features.T, position, simplified(columns[position]).to_list(), unseen, place)
+        return np.ascontiguousarray(features.T)
 
-    def _by_series(self, columns: Sequence[pl.Series], unseen: Unseen) -> Matrix:
+    @cached_property
+    def _stacks(self) -> Stacks:
+        return Stacks({i: c.column for i, c in enumerate(self._coders) if isinstance(c, Number)})
+
+    def _by_series(self, columns: Sequence[pl.Series], unseen: Unseen, first_row: int) -> Matrix:
         features: list[pl.Series] = []
         for coder, plain, series in zip(self._coders, self._plain, columns, strict=True):
             if plain and series.dtype == pl.Float64:
                 features.append(series)
             else:
-                features += coder.series(series, unseen)
+                features += coder.series(series, unseen, first_row)
         named = pl.DataFrame({str(position): series for position, series in enumerate(features)})
         x: Matrix = named.to_numpy(order="c", writable=True)
         if np.isinf(x).any():
             # Floats went in unread. The rule refuses this one, and says where it stands.
             for position in self._plain_at:
-                self._coders[position].series(columns[position], unseen)
+                self._coders[position].series(columns[position], unseen, first_row)
         return x
 
     def _gathered(self, rows: Sequence[Any]) -> list[tuple[Any, ...]]:
@@ -104,7 +123,7 @@ class Assembler:
         names = bind(self._names, given, "/rows")
         return [tuple(map(row.get, names)) for row in rows]
 
-    def _by_row(self, table: Sequence[tuple[Any, ...]], unseen: Unseen, at: Locate) -> Matrix:
+    def _by_row(self, table: Sequence[tuple[Any, ...]], unseen: Unseen, at: _Place) -> Matrix:
         x = np.empty((len(table), self._width))
         for position, row in enumerate(table):
             coded = self._quickly(row, unseen)
@@ -129,7 +148,7 @@ class Assembler:
         return coded
 
     def _by_rule(
-        self, row: Sequence[Any], position: int, unseen: Unseen, at: Locate
+        self, row: Sequence[Any], position: int, unseen: Unseen, at: _Place
     ) -> list[float]:
         coded: list[float] = []
         for coder, value in zip(self._coders, row, strict=True):
@@ -137,29 +156,39 @@ class Assembler:
         return coded
 
     def _by_column(
-        self, columns: Sequence[Sequence[Any] | AnyArray], count: int, unseen: Unseen, at: Locate
+        self, columns: Sequence[Sequence[Any] | AnyArray], count: int, unseen: Unseen, at: _Place
     ) -> Matrix:
         x = np.empty((count, self._width))
-        for position, (coder, values) in enumerate(zip(self._coders, columns, strict=True)):
-            block = x[:, self._edges[position] : self._edges[position + 1]]
-            if self._plain[position] and _is_finite_array(values):
-                block[:, 0] = values
-                continue
-            cells = _cells(values)
-            try:
-                block[:] = coder.cells(cells, unseen)
-            except CellError:
-                for row, value in enumerate(cells):
-                    _cell(coder, value, row, unseen, at)
-                raise
+        for position, values in enumerate(columns):
+            self._fill(x, position, values, unseen, at)
         return x
 
+    def _fill(
+        self, x: Matrix, position: int, values: Sequence[Any] | AnyArray, unseen: Unseen, at: _Place
+    ) -> None:
+        """The features of the coder at `position`."""
+        coder, block = (
+            self._coders[position],
+            x[:, self._edges[position] : self._edges[position + 1]],
+        )
+        if self._plain[position] and _is_finite_array(values):
+            block[:, 0] = values
+            return
+        cells = _cells(values)
+        try:
+            block[:] = coder.cells(cells, unseen)
+        except CellError:
+            for row, value in enumerate(cells):
+                _cell(coder, value, row, unseen, at)
+            raise
 
-def _cell(coder: Coder, value: object, row: int, unseen: Unseen, at: Locate) -> Sequence[float]:
+
+def _cell(coder: Coder, value: object, row: int, unseen: Unseen, at: _Place) -> Sequence[float]:
     try:
         return coder.cell(value, unseen)
     except CellError as error:
-        raise coder.column.refusal(value, row, error, at(row, coder.column.name)) from None
+        pointer = at.pointer(row, coder.column.name)
+        raise coder.column.refusal(value, at.first_row + row, error, pointer) from None
 
 
 def _cells(values: Sequence[Any] | AnyArray) -> Sequence[Any]:
@@ -190,15 +219,3 @@ def _common_length(names: Sequence[str], columns: Sequence[Any]) -> int:
             Code.INVALID_REQUEST, f"Column {quoted(name)} {fault}.", json_pointer("columns", name)
         )
     return len(columns[0]) if columns else 0
-
-
-def _in_rows(row: int, name: str) -> str:
-    return json_pointer("rows", row, name)
-
-
-def _in_columns(row: int, name: str) -> str:
-    return json_pointer("columns", name, row)
-
-
-def _nowhere(row: int, name: str) -> None:
-    return None

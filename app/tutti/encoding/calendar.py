@@ -80,8 +80,8 @@ class Calendar(Coder):
             self._recent[value] = coded
         return coded
 
-    def series(self, cells: pl.Series, unseen: Unseen) -> list[pl.Series]:
-        micros = read_cells(self.column, cells).checked(self.column).to_physical()
+    def series(self, cells: pl.Series, unseen: Unseen, first_row: int = 0) -> list[pl.Series]:
+        micros = read_cells(self.column, cells).checked(self.column, first_row).to_physical()
         parts, gaps = calendar(micros.fill_null(0).to_numpy()), micros.is_null().to_numpy()
         return [pl.Series(np.where(gaps, nan, parts[position])) for position in self._positions]
 

@@ -44,7 +44,7 @@ class Coder(BaseModel, ABC):
         coded = [self.cell(value, unseen) for value in values]
         return np.array(coded, dtype=np.float64).reshape(len(values), len(self.features))
 
-    def series(self, cells: pl.Series, unseen: Unseen) -> list[pl.Series]:
+    def series(self, cells: pl.Series, unseen: Unseen, first_row: int = 0) -> list[pl.Series]:
         """One Float64 series for each feature. This default codes each distinct cell once."""
         cells = simplified(cells)
         distinct = cells.unique(maintain_order=True)
@@ -56,7 +56,7 @@ class Coder(BaseModel, ABC):
             try:
                 coded[:, position] = self.cell(value, met)
             except CellError as error:
-                row = int((positions == position).arg_true()[0])
+                row = first_row + int((positions == position).arg_true()[0])
                 raise self.column.refusal(value, row, error) from None
             for level in met.pop(self.column.name, ()):
                 self._met(level, unseen, int(counts[position]))
@@ -87,8 +87,8 @@ class Number(Coder):
             numbers[numbers == sentinel] = nan
         return numbers[:, None]
 
-    def series(self, cells: pl.Series, unseen: Unseen) -> list[pl.Series]:
-        return [read_cells(self.column, cells).checked(self.column)]
+    def series(self, cells: pl.Series, unseen: Unseen, first_row: int = 0) -> list[pl.Series]:
+        return [read_cells(self.column, cells).checked(self.column, first_row)]
 
 
 class Truth(Coder):

@@ -24,7 +24,7 @@ from tutti.spec.card import InputColumn
 from tutti.spec.datasets import ReadOptions
 from tutti.tables import Table
 from tutti.tables.raw import Expected
-from tutti.tables.requests import overridden, read_request
+from tutti.tables.requests import overridden, overrides_rules, read_request
 
 AnyCoder = Annotated[Number | Truth | Levels | Calendar | Words, Field(discriminator="kind")]
 
@@ -130,7 +130,7 @@ class Encoder(BaseModel):
 
     def under(self, options: ReadOptions) -> "Encoder":
         """The same features, for a request that states its own marks, markers or date order."""
-        if options.decimal is None and options.dayfirst is None and not options.missing:
+        if not overrides_rules(options):
             return self
         coders = [
             type(coder).model_validate(
@@ -159,18 +159,19 @@ class Encoder(BaseModel):
         unseen: Unseen = {}
         return _encoded(self._assembler.columns(columns, unseen), unseen)
 
-    def encode_frame(self, frame: pl.DataFrame) -> Encoded:
+    def encode_frame(self, frame: pl.DataFrame, first_row: int = 0) -> Encoded:
+        """Where the frame is part of a longer table, errors count its rows from `first_row`."""
         unseen: Unseen = {}
-        return _encoded(self._assembler.frame(frame, unseen), unseen)
+        return _encoded(self._assembler.frame(frame, unseen, first_row), unseen)
 
-    def encode_table(self, table: Table) -> Encoded:
+    def encode_table(self, table: Table, first_row: int = 0) -> Encoded:
         """A stored dataset, whose columns may have been given other types than in training."""
         worded = {c.column.name for c in self.coders if isinstance(c, Levels | Words)}
         columns = [
             _as_uploaded(series, table.column(series.name)) if series.name in worded else series
             for series in table.frame.get_columns()
         ]
-        return self.encode_frame(pl.DataFrame(columns))
+        return self.encode_frame(pl.DataFrame(columns), first_row)
 
     @cached_property
     def _assembler(self) -> Assembler:

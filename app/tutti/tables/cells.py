@@ -34,10 +34,10 @@ class Reading:
     values: pl.Series
     refused: dict[object, CellError]
 
-    def checked(self, column: Column) -> pl.Series:
+    def checked(self, column: Column, first_row: int = 0) -> pl.Series:
         """The values, unless a cell was refused."""
         for cell, error in self.refused.items():
-            raise column.refusal(cell, self.row_of(cell), error)
+            raise column.refusal(cell, first_row + self.row_of(cell), error)
         return self.values
 
     def row_of(self, cell: object) -> int:

@@ -3,6 +3,7 @@
 pyarrow reads and validates them, since polars aborts the whole process on some damaged files.
 """
 
+import math
 import struct
 from collections.abc import Callable
 
@@ -13,13 +14,16 @@ from polars.exceptions import PanicException, PolarsError
 
 from tutti.tables.cells import simplified
 from tutti.tables.footprint import Footprint, arrow_footprint
+from tutti.tables.pages import inflated_size
 from tutti.tables.raw import Order, RawTable, unreadable
 
 _CELL_BYTES = 8
+_DELTA_ROWS = 256
 _DAMAGE = (
     *(pa.ArrowException, PolarsError, PanicException),
     *(OSError, ValueError, LookupError, OverflowError, struct.error),
 )
+_PLAIN = {kind.id for kind in (pa.float64(), pa.int64(), pa.bool_(), pa.utf8(), pa.large_utf8())}
 _PANDAS_INDEX = "__index_level_0__"
 
 
@@ -37,17 +41,34 @@ def _read(
     try:
         table = load(data, order)
         table.validate(full=True)
-        columns = table.columns
-        at_most = table.num_rows * sum(cells.get_total_buffer_size() for cells in columns)
-        if at_most > order.most_inflated_bytes:
-            order.check_inflated(sum(map(_expanded_bytes, columns)))
-        named = zip(order.names(table.column_names), columns, strict=True)
-        series = [_series(name, cells, order) for name, cells in named]
-        frame = pl.DataFrame([each for each in series if each is not None])
+        order.check_inflated(table.get_total_buffer_size())
+        frame = _frame(table, order)
     except _DAMAGE as error:
         why = ascii(str(error).partition("\n")[0][:200])
         raise unreadable(f"The {form} file cannot be read: {why}. Write it again.") from None
     return RawTable(frame, typed=True, row_names=_PANDAS_INDEX)
+
+
+def _frame(table: pa.Table, order: Order) -> pl.DataFrame:
+    """Plain columns go to polars in one call, which costs a tenth of a call for each."""
+    fields = list(table.schema)
+    written = [field.name for field in fields]
+    if (names := order.names(written)) != written:
+        table = table.rename_columns(names)
+    plain = {n for n, f in enumerate(fields) if f.type.id in _PLAIN and not f.metadata}
+    if len(plain) == len(fields):
+        return pl.DataFrame(table.to_reader())
+    whole = table.select(sorted(plain))
+    others = {n: table.column(n) for n in range(len(fields)) if n not in plain}
+    if table.num_rows * table.get_total_buffer_size() > order.most_inflated_bytes:
+        expanded = sum(map(_expanded_bytes, others.values()))
+        order.check_inflated(whole.get_total_buffer_size() + expanded)
+    converted = iter(pl.DataFrame(whole.to_reader()).get_columns() if plain else ())
+    series = [
+        next(converted) if n in plain else _series(name, others[n], order)
+        for n, name in enumerate(names)
+    ]
+    return pl.DataFrame([each for each in series if each is not None])
 
 
 def _check(footprint: Footprint, order: Order) -> None:
@@ -66,23 +87,39 @@ def _load_parquet(data: bytes, order: Order) -> pa.Table:
     stated = pq.read_metadata(pa.BufferReader(data))
     groups = [stated.row_group(number) for number in range(stated.num_row_groups)]
     rows = max(stated.num_rows, sum(abs(group.num_rows) for group in groups))
-    size = sum(abs(group.total_byte_size) for group in groups)
-    _check(Footprint(rows, stated.num_columns, rows * stated.num_columns, size), order)
+    columns = [stated.schema.column(n) for n in range(stated.num_columns)]
+    fixed = rows * sum(max(0, column.length) for column in columns)
+    _check(Footprint(rows, len(columns), rows * len(columns), fixed), order)
+    chunks = (group.column(n) for group in groups for n in range(group.num_columns))
+    order.check_inflated(inflated_size(data, map(_pages_of, chunks)))
     # As a dictionary, a long text that many rows repeat is held once until it has been measured.
-    columns = range(stated.num_columns)
-    texts = [n for n in columns if stated.schema.column(n).physical_type == "BYTE_ARRAY"]
+    texts = [n for n, column in enumerate(columns) if column.physical_type == "BYTE_ARRAY"]
 
-    def read(as_dictionaries: list[int]) -> pa.Table:
+    def read(as_dictionaries: list[int], at_once: int) -> pa.Table:
         file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=as_dictionaries)
         flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
         for name in set(file.schema_arrow.names) - set(flat):
             order.skip_nested(name)
-        return file.read(flat, use_threads=False)
+        if at_once >= rows:
+            return file.read(flat, use_threads=False)
+        batches, size = [], 0
+        for batch in file.iter_batches(at_once, columns=flat, use_threads=False):
+            order.check_inflated(size := size + batch.get_total_buffer_size())
+            batches.append(batch)
+        return pa.Table.from_batches(batches)
 
     try:
-        return read(texts)
-    except (pa.ArrowNotImplementedError, OSError):  # Delta-encoded text has no dictionary.
-        return read([])
+        return read(texts, rows)
+    except (pa.ArrowNotImplementedError, OSError):
+        # Delta-encoded text has no dictionary, and each row may repeat all of the one before.
+        return read([], _DELTA_ROWS)
+
+
+def _pages_of(chunk: pq.ColumnChunkMetaData) -> range:
+    start = chunk.data_page_offset
+    if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < (start or math.inf):
+        start = chunk.dictionary_page_offset
+    return range(start, start + chunk.total_compressed_size)
 
 
 def _expanded_bytes(cells: pa.ChunkedArray) -> int:

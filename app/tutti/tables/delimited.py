@@ -29,7 +29,7 @@ _MAYBE_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 def read_delimited(data: bytes, order: Order) -> RawTable:
     delimiter, start = find_delimiter(data, order)
-    head = _head(Records(data, start, delimiter, order))
+    head = _head(Records(data, start, delimiter, order), order)
     header = find_header(head, order)
     frame = None
     if len(data) > _SMALL_BYTES and len(header.names) > 1:
@@ -45,14 +45,16 @@ def read_delimited(data: bytes, order: Order) -> RawTable:
     )
 
 
-def _head(records: Records) -> list[Row]:
+def _head(records: Records, order: Order) -> list[Row]:
+    # A request's header is found by its names, so wide rows under it are not worth splitting.
+    enough = _HEAD_BYTES if order.expected is None else _HEAD_BYTES // 16
     head: list[Row] = []
     start = records.end
     for fields in records:
         if any(cells := [field.strip() for field in fields]):
             head.append(Row(cells, records.line, start, records.end))
         start = records.end
-        if len(head) == HEAD_ROWS or (start > _HEAD_BYTES and len(head) > 10):
+        if len(head) == HEAD_ROWS or (start > enough and len(head) > 10):
             break
     return head
 

@@ -40,12 +40,12 @@ def arrow_footprint(data: bytes) -> Footprint:
         batch = header.table(1) if kind == _DICTIONARY else header
         rows += batch.number(0, "<Q") * (kind == _BATCH)
         cells += sum(length for length, _ in batch.structs(1, "<QQ"))
+        compressed, room = batch.has(3), len(data) - body
         for offset, length in batch.structs(2, "<QQ"):
-            if body + offset + length > len(data):
+            if offset + length > room:
                 raise ValueError("a column lies past its end")
             # A compressed buffer starts with its inflated length.
-            inflated = _at(data, body + offset, "<q") if length and batch.has(3) else 0
-            size += max(length, inflated)
+            size += max(length, _at(data, body + offset, "<q")) if compressed and length else length
     return Footprint(rows, columns, cells, size)
 
 

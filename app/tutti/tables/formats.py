@@ -19,9 +19,14 @@ _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
 _PARQUET = b"PAR1\x15"
 _ARROW = (b"ARROW1\0\0", b"\xff\xff\xff\xff")
+_DOS_END = b"\x1a"
 _JSON = re.compile(rb'\s*(\[\s*[\[{\]]|\{\s*["}]|\[[^\]]*\]\s*\Z)')
-# With more code pages to choose from, a file with a single accent is taken for Cyrillic.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# One code page for each script. With a second Latin one, such as cp1250, a tenth of the files that
+# have a single accent would be misread.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
+)
 _CHUNK = 2**20
 
 
@@ -36,7 +41,7 @@ def read_raw(source: Path | bytes, order: Order) -> RawTable:
         from tutti.tables.columnar import read_arrow, read_parquet
 
         return (read_parquet if data.startswith(_PARQUET) else read_arrow)(data, order)
-    data = _as_utf8(data, order)
+    data = _as_utf8(data, order).removesuffix(_DOS_END)
     return read_records(data, order) if _JSON.match(data) else read_delimited(data, order)
 
 
@@ -68,7 +73,7 @@ def _as_utf8(data: bytes, order: Order) -> bytes:
             "Save it in one of those formats or, if it is text, name its character set with "
             "encoding=.",
         )
-    doubt = " If letters look wrong, send encoding=." * (encoding == "cp1252")
+    doubt = " If letters look wrong, send encoding=." * (not encoding.startswith("utf"))
     order.notes.add(f"The text is read as {encoding}.{doubt}")
     return _transcoded(data, encoding)
 

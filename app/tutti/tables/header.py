@@ -16,6 +16,7 @@ from tutti.tables.raw import Expected, Order, unreadable
 
 HEAD_ROWS = 60
 _COMPARED_COLUMNS = 40
+_RULE = re.compile(r":-{2,}:?|-{2,}:|-{3,}|={3,}")
 _POSITIONAL = re.compile(r"column_(\d{1,5})")
 
 
@@ -99,8 +100,9 @@ def _after_titles(head: Sequence[Row]) -> Sequence[Row]:
     first = 0
     for position, (row, below) in enumerate(pairwise(head)):
         apart = below.line > row.line + 1 and row.filled < below.filled
-        remark = row.cells[0].startswith(("# ", "```")) or row.cells[0].endswith(":")
-        if not (2 * row.filled <= widest or apart or (remark and row.filled < widest)):
+        comment = row.cells[0].startswith(("# ", "```"))
+        caption = row.cells[0].endswith(":") and row.filled < widest
+        if not (2 * row.filled <= widest or apart or comment or caption):
             break
         if first == position and _is_title(row, apart, widest):
             first = position + 1
@@ -201,11 +203,19 @@ def _header_at(rows: Sequence[Row], order: Order) -> Header:
     if _lacks_name_for_row_labels(rows):
         written = ["", *written]
     names = order.names(written)
-    if order.is_upload_like(names) and _has_second_line(rows):
+    if len(rows) > 1 and _is_rule(rows[1]) and order.is_upload_like(names):
+        order.notes.add("Skipped 1 row of dashes under the header.")
+        start = rows[1].end
+    elif order.is_upload_like(names) and _has_second_line(rows):
         units = listed(list(filter(None, rows[1].cells)), 4)
         order.notes.add(f"Skipped 1 row of units under the header: {units}.")
         start = rows[1].end
     return Header(written, names, start)
+
+
+def _is_rule(row: Row) -> bool:
+    """The line that Markdown and database shells draw under a header."""
+    return row.filled > 1 and all(_RULE.fullmatch(cell) for cell in row.cells if cell)
 
 
 def _lacks_name_for_row_labels(rows: Sequence[Row]) -> bool:

@@ -41,7 +41,8 @@ class Records:
                 fault = "is never closed" if unclosed else "has more text after its closing quote"
                 raise unreadable(
                     f"A quoted field that starts on line {self.line} {fault}. Put the whole field "
-                    "in double quotes, and double each quote inside it."
+                    "in double quotes and double each quote inside it, or name the delimiter with "
+                    "delimiter=."
                 ) from None
 
     def _lines(self) -> Iterator[str]:

@@ -33,6 +33,9 @@ def trimmed(frame: pl.DataFrame, header: Header, order: Order) -> pl.DataFrame:
             break
         order.notes.add(f"Dropped 1 row below the data: {what}.")
         frame = frame.head(-1)
+    if frame.height > 2 and _total_at([label := cell_text(frame.item(-1, 0))]) == 0:
+        kept = f"The last row starts with {quoted(label)}, but it is kept as data."
+        order.notes.add(f"{kept} If it holds totals, remove it and any subtotals.")
     return frame if order.expected is not None else _without_blank_columns(frame, header, order)
 
 
@@ -79,10 +82,14 @@ def _footer(frame: pl.DataFrame) -> str | None:
         among_values = " " in label and not is_value(label) and _is_valued(frame, 0)
         if among_values or _FOOTNOTE.match(folded(label)):
             return f"the footnote {quoted(label)}"
-    labelled = next((i for i, c in enumerate(cells[:4]) if _TOTAL.fullmatch(folded(c[:50]))), None)
+    labelled = _total_at(cells)
     if labelled is None and all(cells):
         return None
     return "the totals" if _is_totals(frame, cells, labelled) else None
+
+
+def _total_at(cells: list[str]) -> int | None:
+    return next((i for i, c in enumerate(cells[:4]) if _TOTAL.fullmatch(folded(c[:50]))), None)
 
 
 def _is_valued(frame: pl.DataFrame, position: int) -> bool:

@@ -10,7 +10,7 @@ from tutti.arrays import AnyArray
 from tutti.columns import Column
 from tutti.columns.numbers import Mark, is_currency, parse_number
 from tutti.columns.words import cell_text
-from tutti.errors import quoted
+from tutti.errors import listed, quoted
 from tutti.tables.cells import Reading, read_cells
 from tutti.tables.identifiers import counts_rows, is_row_number
 from tutti.tables.raw import ambiguous
@@ -22,6 +22,7 @@ _FEW_LABELS = 30
 _EXACT = 2**53
 _LONG_CODE = 10**15
 _CODE = r"^\s*(0[0-9]+|\+[0-9]{9,})\s*$"
+_MULTIPLES = ("k", "K", "M", "B", "bn", "mn", "Mio", "Tsd")
 _SENTINELS = {-1, -9, -99, -200, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999, 9999999}
 
 
@@ -31,6 +32,13 @@ def as_numbers(survey: Survey, declared: bool, context: Context) -> tuple[Column
         context.notes.about(cells.name, "long numbers are kept as text, so that no digit is lost.")
         return None
     column, remark = _rules(survey, context)
+    if not declared and (pair := _on_two_scales(survey, column)):
+        context.notes.about(
+            cells.name,
+            f"not read as number, since {listed(pair)} seem to be on different scales. "
+            f"To drop the {quoted(column.unit)}, send types={cells.name[:60]}:number.",
+        )
+        return None
     if cells.dtype == pl.Boolean:
         cells = cells.cast(pl.Int64)
     reading = read_cells(column, cells)
@@ -108,6 +116,23 @@ def _rules(survey: Survey, context: Context) -> tuple[Column, str | None]:
         unit=unit,
     )
     return column, remark
+
+
+def _on_two_scales(survey: Survey, column: Column) -> list[str]:
+    """Two cells such as 5K and 600, or 50% and 0.25, whose order dropping the unit would upset."""
+    if column.unit not in (*_MULTIPLES, "%"):
+        return []
+    sizes = {
+        cell: abs((written.point if column.decimal == "." else written.comma) or 0)
+        for cell, written in survey.numbers.items()
+    }
+    marked = [cell for cell in sizes if survey.numbers[cell].unit == column.unit]
+    bare = [cell for cell in sizes if survey.numbers[cell].unit is None and sizes[cell]]
+    if not bare:
+        return []
+    pair = [max(marked, key=sizes.__getitem__), max(bare, key=sizes.__getitem__)]
+    fractions = sizes[pair[1]] < 1 and sizes[pair[0]] > 10
+    return pair if fractions or column.unit != "%" else []
 
 
 def _is_sign(unit: str) -> bool:

@@ -25,10 +25,10 @@ def read_request(
     order.check_height(frame.height)
     if options.decimal is None:
         _refuse_foreign_marks(frame, expected)
+    if not overrides_rules(options):
+        return frame
     # The model's rules will not know of the options, so the columns that they affect are read now.
     changed = {c.name: new for c in expected.inputs if (new := overridden(c, options)) is not c}
-    if not changed:
-        return frame
     return pl.DataFrame(
         [
             read_cells(column, series).checked(column) if column else series
@@ -39,20 +39,21 @@ def read_request(
 
 def _refuse_foreign_marks(frame: pl.DataFrame, expected: Expected) -> None:
     """In a file that writes 2,5 where training wrote 2.5, the stored rule would misread 12.000."""
-    given = {series.name: series for series in frame.get_columns() if series.dtype == pl.String}
-    numeric = [
-        (c, given[c.name]) for c in expected.inputs if c.type == "number" and c.name in given
-    ]
+    texts = {
+        n for n, kind in zip(frame.columns, frame.dtypes, strict=True) if type(kind) is pl.String
+    }
+    numeric = [c for c in expected.inputs if c.name in texts and c.type == "number"]
     foreign = None
-    for column, cells in numeric:
-        for cell in cells.head(_SAMPLE).to_list():
+    for column in numeric:
+        for cell in frame.get_column(column.name).head(_SAMPLE).to_list():
             written = parse_number(cell.strip()) if cell and ("." in cell or "," in cell) else None
             if written is None or None not in (written.point, written.comma):
                 continue
             if (written.point is None) == (column.decimal == ","):
                 return
             foreign = cell
-    for column, cells in numeric if foreign else ():
+    for column in numeric if foreign else ():
+        cells = frame.get_column(column.name)
         unclear = cells.filter(cells.str.contains(UNCLEAR_NUMBER))
         if len(unclear) and not column.grouped:
             raise ambiguous(
@@ -60,6 +61,10 @@ def _refuse_foreign_marks(frame: pl.DataFrame, expected: Expected) -> None:
                 f"{quoted(foreign)} has another decimal mark than training had. Name the file's "
                 "mark with decimal=. or decimal=,"
             )
+
+
+def overrides_rules(options: ReadOptions) -> bool:
+    return options.decimal is not None or options.dayfirst is not None or bool(options.missing)
 
 
 def overridden(column: Column, options: ReadOptions) -> Column:

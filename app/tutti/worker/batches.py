@@ -1,6 +1,5 @@
 """A batch job: score a dataset part by part into a new dataset."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -13,7 +12,7 @@ import polars as pl
 
 from tutti import tables
 from tutti.columns import Column
-from tutti.errors import TuttiError, quoted
+from tutti.errors import quoted
 from tutti.runtime.model import Model
 from tutti.scoring import score
 from tutti.services.datasets import DatasetFile
@@ -83,12 +82,7 @@ def _scored_parts(model: Model, file: DatasetFile, keep: list[str], crew: Crew) 
 
 
 def _score(part: Table, offset: int, keep: list[str], model: Model) -> Scored:
-    try:
-        encoded = model.encoder.encode_table(part)
-    except TuttiError as error:
-        # The encoder counts rows from the start of what it is given.
-        detail = re.sub(r"(?<=but row )\d+", lambda row: str(int(row[0]) + offset), error.detail)
-        raise TuttiError(error.code, detail) from None
+    encoded = model.encoder.encode_table(part, first_row=offset)
     kept = pl.DataFrame([part.frame.get_column(name) for name in keep])
     return Scored(score(model, encoded).frame(kept), encoded.unseen)
 
