@@ -1,17 +1,19 @@
 """Small tables with a known signal, and a way to train on them without a service."""
 
 import time
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from tutti.plan import resolve_training
-from tutti.settings import Limits
+from tutti.settings import Limits, Settings
 from tutti.spec.datasets import ReadOptions
 from tutti.spec.training import TrainingRequest
 from tutti.tables import read_table
 from tutti.training.crew import thread_crew
 from tutti.training.train import train
+from tutti.worker import warming
 
 
 def mixed_frame(rows=300, classes=2, seed=0, noise=0.3):
@@ -45,8 +47,17 @@ def plan_of(frame, versions=None, limits=None, **fields):
     return found, table
 
 
+@cache
+def warm():
+    """As a worker does, so that no time limit is spent on compiling."""
+    warming.load(Settings.model_construct())
+    warming.rehearse()
+
+
 def trained_on(frame, ensemble, threads=1, on_progress=lambda progress: None, **fields):
     plan, table = plan_of(frame, ensemble=ensemble, **fields)
+    if plan.question.time_limit is not None:
+        warm()
     with thread_crew(threads) as crew:
         return train(
             plan, table, dataset_hash="0", crew=crew, started=time.time(), on_progress=on_progress

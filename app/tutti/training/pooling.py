@@ -14,8 +14,8 @@ from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
 from tutti.runtime.learners.output import softmax
 
 # In rows' worth of log loss. It shares weight among like members, where rows are few.
-RIDGE = 4.0
-LEAST_GAIN = 2e-4
+RIDGE = 8.0
+LEAST_GAIN = 1e-4
 LEAST_WEIGHT = 1e-3
 MOST_STEPS = 40
 

@@ -80,7 +80,7 @@ def _stack_if_better(
         board.schedule, sample=replace(board.schedule.sample.part(), deadline=np.inf)
     )
     shared = {name: getattr(board.frame, name) for name in LearnedTeam.model_fields}
-    spec = Stacking(**shared | {"members": [member.spec for member in chosen]}, meta=META)
+    spec = Stacking.model_validate(shared | {"members": [m.spec for m in chosen], "meta": META})
 
     def learn(places: Indices) -> Assemble:
         picks = board.picks(places)

@@ -31,7 +31,7 @@ class Boost(NamedTuple):
     rounds: int
     """All that were run, those past the best included."""
     reach: float
-    """Learning rate x rounds at which the loss was least, or a guess at it if time ran out first."""
+    """Learning rate x rounds at which the loss was least, or a guess if time ran out first."""
 
 
 def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool) -> Boost:

@@ -14,9 +14,10 @@ from tutti.spec.learners import Knn, Linear, Mlp, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest
 from tutti.training.auto.shape import Shape
 
-BOOSTED_TREE_US, DEEP_TREE_US = 0.04, 0.25
+BOOSTED_TREE_US, DEEP_TREE_US = 0.03, 0.25
 # What one member may take of the latency bound, so that a blend has room for several.
 BOOSTING_LATENCY_SHARE, FOREST_LATENCY_SHARE = 0.4, 0.2
+MOST_LEAVES = 7000
 RATES = (0.02, 0.35)
 # Past this many rounds, or past this many for each unit of reach, a lower rate gains nothing.
 ENOUGH_ROUNDS, ENOUGH_ROUNDS_A_UNIT = 250, 20
@@ -49,7 +50,8 @@ class Entry(NamedTuple):
 
 def _boosting(means: Means, stretch: float = 1.0, **settings: Any) -> Spec | None:
     """The lowest rate at which it can run its course. Weaker trees `stretch` that course."""
-    shape, spec = means.shape, GradientBoosting(**{"l2_regularization": 1.0} | settings)
+    shape = means.shape
+    spec = GradientBoosting.model_validate({"l2_regularization": 1.0} | settings)
     servable = means.latency_us * BOOSTING_LATENCY_SHARE / BOOSTED_TREE_US / shape.trees_a_round
     rounds = min(servable, 0.8 * means.seconds / shape.round_seconds(spec.max_leaf_nodes))
     if means.reach is None:
@@ -136,7 +138,7 @@ def _forest(
         servable = means.latency_us * FOREST_LATENCY_SHARE / DEEP_TREE_US
         trees = int(min(100, servable, means.seconds / shape.tree_seconds()))
         # Small leaves of many rows would make the model larger than it is useful.
-        leaf = max(1 if shape.outputs > 2 else 3 if means.noisy else 2, shape.rows // 20_000)
+        leaf = max(1 if shape.outputs > 2 else 3 if means.noisy else 2, shape.rows // MOST_LEAVES)
         return (
             kind(n_estimators=trees, min_samples_leaf=leaf, max_features=features)
             if trees >= 10

@@ -74,7 +74,7 @@ class _Search:
                 return
             try:
                 member = self._fit(entry, left)
-            except (TuttiError, ArithmeticError, ValueError, MemoryError) as error:
+            except Exception as error:
                 log.warning(
                     "member failed", extra={"member": entry.name, "error": type(error).__name__}
                 )

@@ -1,0 +1,110 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.support.problems import answers, mixed_frame, model_of, trained_on
+from tutti.runtime import artifact
+from tutti.runtime.metrics import score
+from tutti.training.auto import search
+from tutti.training.auto.portfolio import PORTFOLIO, Entry
+
+AUTO = {"kind": "auto"}
+
+
+def repeated(model, frame, **fields):
+    return model_of(frame, model.card.ensemble.model_dump(mode="json"), **fields)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_auto_learns_and_its_resolved_spec_gives_the_same_model(classes):
+    frame, fresh = mixed_frame(400, classes), mixed_frame(500, classes, seed=1)
+    progress = []
+    model = model_of(frame, AUTO, threads=2, time_limit=2, on_progress=progress.append)
+    decision = answers(artifact.load(artifact.dump(model)), fresh)
+    if classes:
+        assert np.mean(np.array(model.card.classes)[decision.labels] == fresh["y"].to_numpy()) > 0.8
+    else:
+        assert score("regression", fresh["y"].to_numpy(), decision)["r2"] > 0.9
+    assert model.card.ensemble.kind in ("blending", "stacking")
+    assert len(model.card.fold_metrics) == 5
+    assert {m.name for m in model.card.members} <= {m.name for m in progress[-1].leaderboard}
+    assert [step.share for step in progress] == sorted(step.share for step in progress)
+    np.testing.assert_array_equal(answers(repeated(model, frame), fresh).outputs, decision.outputs)
+
+
+def test_a_table_too_large_for_the_time_is_thinned_and_still_repeats():
+    frame = mixed_frame(300_000)
+    model = model_of(frame, AUTO, time_limit=1)
+    assert model.card.ensemble.max_samples < 300_000
+    assert model.card.metrics["roc_auc"] > 0.9
+    head = frame.head(100)
+    np.testing.assert_array_equal(
+        answers(repeated(model, frame), head).outputs, answers(model, head).outputs
+    )
+
+
+@pytest.mark.parametrize("rows", [4, 30])
+def test_a_tiny_table_gives_a_model(rows):
+    frame = pl.DataFrame({"x": np.arange(rows) / 2, "y": np.arange(rows) >= rows / 2})
+    labels = answers(model_of(frame, AUTO, time_limit=1), frame).labels
+    assert (labels[0], labels[-1]) == (0, 1)
+
+
+def test_a_tight_latency_bound_gives_up_the_fold_models():
+    frame = mixed_frame(400)
+    free = model_of(frame, AUTO, time_limit=1)
+    bound = model_of(frame, AUTO | {"max_latency_us": 40}, time_limit=1)
+    assert (free.card.ensemble.refit, bound.card.ensemble.refit) == (False, True)
+    assert bound.card.metrics["roc_auc"] > 0.9
+
+
+def test_a_bound_that_nothing_meets_gives_the_quickest_member_and_says_so():
+    model = model_of(mixed_frame(200), AUTO | {"max_latency_us": 0.01}, time_limit=1)
+    assert len(model.card.members) == 1
+    assert any(note.startswith("No ensemble answers in 0.01") for note in model.card.notes)
+
+
+def test_a_member_that_fails_does_not_fail_the_job(monkeypatch):
+    def for_counts(means):
+        """LightGBM refuses this loss, as the target has negative values."""
+        return PORTFOLIO[0].make(means).model_copy(update={"loss": "poisson"})
+
+    monkeypatch.setattr(search, "PORTFOLIO", (Entry("wild", 0.5, for_counts), PORTFOLIO[1]))
+    model = model_of(mixed_frame(200, classes=0), AUTO, time_limit=20)
+    assert [member.name for member in model.card.members] == ["splines"]
+    assert "The member 'wild' failed, and is left out." in model.card.notes
+
+
+def test_auto_honours_time_weights_the_metric_and_costs():
+    frame = mixed_frame(600, noise=1).with_columns(
+        day=np.arange(600) // 4, w=1.0 + np.arange(600) % 3
+    )
+    fields = {
+        "validation": {"time": "day"},
+        "weight": "w",
+        "metric": "f1",
+        "costs": {"false_negative": 8},
+    }
+    trained = trained_on(frame, AUTO, time_limit=1.5, **fields)
+    assert all(witness.train.max() < witness.test.min() for witness in trained.evidence.witnesses)
+    assert trained.model.card.ensemble.refit
+    assert trained.model.card.threshold < 0.35
+    assert trained.model.card.metrics["recall"] > 0.85
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"kind": "voting", "members": [AUTO, {"kind": "tree"}]},
+        {"kind": "bagging", "base": AUTO, "n_estimators": 2},
+        {"kind": "stacking", "members": [{"kind": "linear"}], "meta": AUTO},
+    ],
+    ids=lambda spec: spec["kind"],
+)
+def test_auto_nests(spec):
+    assert model_of(mixed_frame(200), spec, time_limit=1.5).card.metrics["roc_auc"] > 0.85
+
+
+def test_auto_without_a_target_detects_anomalies():
+    model = model_of(mixed_frame(100), AUTO, target=None, task="anomaly")
+    assert model.card.ensemble.kind == "isolation_forest"
