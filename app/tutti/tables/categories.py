@@ -1,6 +1,5 @@
 """Columns of words: truth values, categories, identifiers and free text."""
 
-import re
 from collections import defaultdict
 
 import polars as pl
@@ -8,7 +7,7 @@ import polars as pl
 from tutti.columns import Column, ColumnType
 from tutti.columns.words import TRUTH, TRUTH_PAIRS, folded, means_no_level
 from tutti.errors import listed, quoted
-from tutti.tables.cells import blanked, read_cells
+from tutti.tables.cells import blanked, read_cells, simplified
 from tutti.tables.identifiers import is_key_name
 from tutti.tables.notes import counted
 from tutti.tables.survey import Context
@@ -17,7 +16,7 @@ _FEW_SPELLINGS = 20
 _FEWEST_FOR_TEXT = 20
 _MOST_MERGED = 100_000
 _LONGEST_MARKER = 8
-_REGIONS = {"EU", "EMEA", "APAC", "LATAM", "ASIA", "Europe"}
+_REGIONS = ["EU", "EMEA", "APAC", "LATAM", "ASIA", "Europe"]
 _INTEGER = r"^(0|-?[1-9][0-9]{0,14})$"
 
 
@@ -71,18 +70,22 @@ def as_words(
     cells: pl.Series, declared: ColumnType | None, context: Context
 ) -> tuple[Column, pl.Series]:
     name, markers = cells.name, context.options.markers
-    words = read_cells(Column(name=name, type="text", markers=markers), cells).values
-    if gaps := _gap_words(words, context):
+    # Most columns are clean, which their distinct cells show at a fraction of the cost.
+    rule, written = Column(name=name, type="text", markers=markers), simplified(cells).unique()
+    levels = read_cells(rule, written).values
+    clean = cells.dtype == pl.String and levels.equals(written)
+    words = cells if clean else read_cells(rule, cells).values
+    levels = (levels if clean else levels.unique()).drop_nulls()
+    if gaps := _gap_words(levels, context):
         keep = f" If it is a level, send literal={gaps[0]}."
         context.notes.about(name, f"{listed(gaps)} is read as missing.{keep}")
-        words = blanked(words, words.is_in(gaps))
-    filled = words.drop_nulls()
-    distinct = filled.n_unique()
+        words, levels = blanked(words, words.is_in(gaps)), levels.filter(~levels.is_in(gaps))
+    filled, distinct = words.drop_nulls(), len(levels)
     identifier = declared is None and _names_rows(filled, distinct, context)
     text = declared == "text" or identifier or (declared is None and is_text(filled, distinct))
     if identifier:
         context.notes.about(name, "it names the rows, so it is no feature by default.")
-    elif not text:
+    elif not text and _has_variants(levels):
         words = _merged(words, context)
         distinct = words.drop_nulls().n_unique()
     # A category that was written as numbers gives its labels back as numbers.
@@ -99,23 +102,21 @@ def as_words(
     return column, words
 
 
-def _gap_words(words: pl.Series, context: Context) -> list[str]:
-    short = words.filter(words.str.len_bytes() <= _LONGEST_MARKER).unique()
+def _gap_words(levels: pl.Series, context: Context) -> list[str]:
+    short = levels.filter(levels.str.len_bytes() <= _LONGEST_MARKER)
     suspects = short.filter(short.str.contains(r"^[#nN?(<\\]")).sort()
     gaps = [word for word in suspects if not _is_level(word, context)]
-    if "NA" in gaps and not context.raw.na_is_missing and _has_codes_like_na(words):
-        context.notes.about(words.name, "'NA' is kept as a code. If it is a gap, send missing=NA.")
+    if "NA" in gaps and not context.raw.na_is_missing and _has_codes_like_na(levels):
+        context.notes.about(levels.name, "'NA' is kept as a code. If it is a gap, send missing=NA.")
         gaps.remove("NA")
     return gaps
 
 
-def _has_codes_like_na(words: pl.Series) -> bool:
+def _has_codes_like_na(levels: pl.Series) -> bool:
     """NA is Namibia among countries and North America among regions."""
-    others = [
-        word for word in words.drop_nulls().unique(maintain_order=True).head(500) if word != "NA"
-    ]
-    codes = sum(re.fullmatch("[A-Z]{2}", word) is not None for word in others)
-    return 2 * codes > len(others) or not _REGIONS.isdisjoint(others)
+    others = levels.filter(levels != "NA")
+    codes = others.str.contains("^[A-Z]{2}$").sum()
+    return 2 * codes > len(others) or others.is_in(_REGIONS).any()
 
 
 def _mean_words(filled: pl.Series) -> float:
@@ -142,6 +143,10 @@ def is_text(filled: pl.Series, distinct: int) -> bool:
     return distinct > max(50, len(filled) // 20) and _mean_words(filled) >= 4
 
 
+def _has_variants(levels: pl.Series) -> bool:
+    return len(levels) <= _MOST_MERGED and len(set(map(folded, levels))) < len(levels)
+
+
 def _merged(words: pl.Series, context: Context) -> pl.Series:
     """Spellings of one level become the commonest of them."""
     counts = _counts(words, most=_MOST_MERGED) or {}
@@ -149,8 +154,6 @@ def _merged(words: pl.Series, context: Context) -> pl.Series:
     for word in counts:
         spellings[folded(word)].append(word)
     groups = [group for group in spellings.values() if len(group) > 1]
-    if not groups:
-        return words
     example = " and ".join(map(quoted, groups[0][:2]))
     if _case_has_meaning(groups, counts):
         context.notes.about(words.name, f"short codes such as {example} are kept apart.")
