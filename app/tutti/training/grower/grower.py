@@ -9,8 +9,8 @@ import numpy as np
 from tutti.arrays import Indices, Vector
 from tutti.encoding.feature import Feature
 from tutti.runtime.trees.arrays import CATEGORY, LEAF, Trees
+from tutti.spec.base import portion
 from tutti.spec.trees import Tree, TreeParameters
-from tutti.training.bags import portion
 from tutti.training.grower.binning import bin_sample
 from tutti.training.grower.growing import grow
 from tutti.training.grower.lanes import LANES
@@ -77,17 +77,22 @@ class Grower:
     def _rules(self, width: int) -> Rules:
         spec = self._spec
         tries = _tries(spec, width)
+        leaf, split = map(self._rows, (spec.min_samples_leaf, spec.min_samples_split))
         return Rules(
             classes=self._classes,
             max_depth=spec.max_depth or 2**31,
-            min_split=max(spec.min_samples_split, 2 * spec.min_samples_leaf),
-            min_leaf=spec.min_samples_leaf,
+            min_split=max(split, 2 * leaf),
+            min_leaf=leaf,
             tries=tries,
             random_cuts=self._random_cuts,
             sweep_rows=2**32 if self._random_cuts else self._sweep_rows(tries),
             # A second look costs as much as one more feature. Deep trees mend a coarse cut below.
             exact_cuts=not self._random_cuts and (tries == width or spec.max_depth is not None),
         )
+
+    def _rows(self, amount: float) -> int:
+        """An integer is a count. A share is rounded up, as scikit-learn does it."""
+        return amount if isinstance(amount, int) else math.ceil(amount * len(self._targets))
 
     def _sweep_rows(self, tries: int) -> int:
         """A sweep costs the square of the rows for a block, and histograms cost by the feature."""
