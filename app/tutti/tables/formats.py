@@ -7,13 +7,10 @@ import re
 import zlib
 from pathlib import Path
 
-import chardet
-
 from tutti.errors import Code, TuttiError
 from tutti.tables.delimited import read_delimited
 from tutti.tables.raw import Order, RawTable, unreadable
 from tutti.tables.records import read_records
-from tutti.tables.workbook import read_workbook
 
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
@@ -34,10 +31,12 @@ def read_raw(source: Path | bytes, order: Order) -> RawTable:
     data = source if isinstance(source, bytes) else source.read_bytes()
     if data.startswith(_GZIP):
         data = _gunzipped(data, order)
+    # Readers are imported on first use, to spare a serving process the memory of the others.
     if data.startswith(_ZIP):
+        from tutti.tables.workbook import read_workbook
+
         return read_workbook(data, order)
     if data.startswith((_PARQUET, *_ARROW)):
-        # A process that meets neither format is spared the memory that pyarrow takes.
         from tutti.tables.columnar import read_arrow, read_parquet
 
         return (read_parquet if data.startswith(_PARQUET) else read_arrow)(data, order)
@@ -63,6 +62,8 @@ def _as_utf8(data: bytes, order: Order) -> bytes:
         return _transcoded(data, encoding)
     if data.isascii() and b"\0" not in data:
         return data
+    import chardet
+
     found = chardet.detect(
         data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
     )

@@ -203,7 +203,7 @@ def _header_at(rows: Sequence[Row], order: Order) -> Header:
     if _lacks_name_for_row_labels(rows):
         written = ["", *written]
     names = order.names(written)
-    if len(rows) > 1 and _is_rule(rows[1]) and order.is_upload_like(names):
+    if len(rows) > 1 and _is_rule(rows[1]):
         order.notes.add("Skipped 1 row of dashes under the header.")
         start = rows[1].end
     elif order.is_upload_like(names) and _has_second_line(rows):
