@@ -26,7 +26,8 @@ from tutti.training.grower import warm
 
 THREADS = available_cpus()
 TEST_ROWS = 20_000
-ENOUGH_SECONDS = 1.5
+ERROR_TABLES = 10
+ENOUGH_SECONDS = 1.0
 ESTIMATORS = {
     "random_forest": "RandomForest",
     "extra_trees": "ExtraTrees",
@@ -82,6 +83,19 @@ def compare(case: Case) -> Iterator[Result]:
         yield Result("its test error", measure, ours, peer, error(test, outputs)[1])
 
 
+def error_over_tables() -> Result:
+    """On one table two equally good forests differ by several percent, so that proves nothing."""
+    case, errors = CASES[0], []
+    for seed in range(ERROR_TABLES):
+        train, test = synthetic(case.rows + 5 * TEST_ROWS, seed=seed).split(case.rows)
+        ours = fit(case.spec, train.sample(THREADS)).node.predict(test.x)
+        theirs = peer_estimator("oneDAL", case, train).fit(train.x, train.y).predict_proba(test.x)
+        errors.append([error(test, outputs)[1] for outputs in (ours, theirs)])
+    mean, their_mean = np.mean(errors, axis=0)
+    work = f"{case.name}, mean error on {ERROR_TABLES} tables"
+    return Result(work, "1 - AUC", mean, "oneDAL", their_mean, 0.99)
+
+
 def peer_estimator(peer: str, case: Case, train: Synthetic) -> Any:
     library = ensemble
     if peer == "oneDAL":
@@ -133,6 +147,8 @@ def results(only: str = "", large: bool = False) -> Iterator[Result]:
     for case in CASES:
         if only in case.name:
             yield from compare(case)
+    if only in "mean error":
+        yield error_over_tables()
     if large:
         yield from scale(RandomForest())
 
