@@ -90,11 +90,36 @@ def test_what_cannot_work_is_refused_with_its_place(fields, pointer, words):
         ([*range(15), *[1, 2, 3] * 15], {}, "regression"),
         ([1, 2, 3] * 20, {"metric": "mae"}, "regression"),
         ([1, 2, 3] * 20, {"ensemble": FOREST | {"combine": "median"}}, "regression"),
-        (list(range(30)) * 2, {"ensemble": {"kind": "naive_bayes"}}, "classification"),
+        (list(range(30)) * 5, {}, "regression"),
+        (list(range(30)) * 5, {"ensemble": {"kind": "naive_bayes"}}, "classification"),
     ],
 )
 def test_the_task_is_inferred_from_the_target_and_the_request(values, fields, task):
-    assert plan_of(FRAME.with_columns(y=pl.Series(values)), **fields)[0].task == task
+    frame = mixed_frame(len(values)).with_columns(y=pl.Series(values))
+    assert plan_of(frame, **fields)[0].task == task
+
+
+@pytest.mark.parametrize(
+    ("values", "fields", "pointer"),
+    [
+        (list(range(30)) * 2, {"ensemble": {"kind": "naive_bayes"}}, "/ensemble/kind"),
+        (list(range(30)) * 2, {"ensemble": FOREST | {"balance": True}}, "/ensemble/balance"),
+        (list(range(30)) * 2, {"metric": "roc_auc"}, "/metric"),
+        ([0, 1] * 30, {"ensemble": FOREST | {"combine": "median"}}, "/ensemble/combine"),
+        ([0, 1] * 30, {"ensemble": FOREST | {"criterion": "squared_error"}}, "/ensemble/criterion"),
+        ([0, 1] * 30, {"metric": "rmse"}, "/metric"),
+    ],
+)
+def test_a_request_cannot_talk_a_plain_target_into_another_task(values, fields, pointer):
+    with pytest.raises(TuttiError) as refusal:
+        plan_of(FRAME.with_columns(y=pl.Series(values)), **fields)
+    assert refusal.value.pointer == pointer
+
+
+def test_only_the_coarsest_part_of_a_time_is_left_out():
+    frame = FRAME.with_columns(year=2000 + pl.int_range(60) // 12, month=pl.int_range(60) % 12)
+    plan, _ = plan_of(frame, validation={"time": ["year", "month"]})
+    assert {"year", "month"} & set(plan.features) == {"month"}
 
 
 def test_what_is_left_out_is_told():

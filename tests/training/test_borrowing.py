@@ -52,6 +52,12 @@ def test_columns_of_labels_vote(labels):
     assert [model.card.classes[label] for label in answers(model, frame).labels] == truth
 
 
+def test_a_column_of_labels_may_later_name_a_class_that_it_never_did():
+    frame = pl.DataFrame({"y": [10, 10, 20, 30] * 5, "said": [10, 10, 20, 20] * 5})
+    model = model_of(frame, {"kind": "voting", "members": columns("said")})
+    assert answers(model, pl.DataFrame({"said": [30]})).outputs.tolist() == [[0, 0, 1]]
+
+
 def test_probabilities_are_the_positive_classs_or_go_by_a_map():
     frame = pl.DataFrame({"y": ["b", "b", "b", "a"] * 5, "p": [0.1, 0.2, 0.3, 0.9] * 5})
     frame = frame.with_columns(q=1 - pl.col("p"))

@@ -67,6 +67,7 @@ def _uselessness(column: Column, question: Question, *, asked_for: bool) -> str 
         return "constant"
     if asked_for:
         return None
-    if column.type == "number" and column.name in question.validation.time_columns:
+    # Finer parts of a time, such as the month after the year, come round again.
+    if column.type == "number" and column.name in question.validation.time_columns[:1]:
         return "the time, which later rows will lie beyond"
     return "an identifier" if column.identifier else None

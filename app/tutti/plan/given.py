@@ -1,18 +1,23 @@
 """Decide what the column of a `column` member holds: values, labels or probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
+from tutti.arrays import Mask
+from tutti.columns import Column
 from tutti.encoding import Encoder
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.plan.rows import Rows
 from tutti.plan.target import Target
-from tutti.runtime.labelled import classes_of
+from tutti.spec.base import Label
 from tutti.spec.ensembles import ColumnMember
 from tutti.spec.labels import find_class, match_class
 from tutti.tables import Table
+
+CLEAR_CORRELATION = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,71 +36,80 @@ class GivenColumns:
 def read_given(
     spec: ColumnMember, table: Table, used: Rows, target: Target, pointer: str
 ) -> GivenColumns:
-    columns = [table.column(name, pointer) for name in spec.columns]
+    first, *others = (table.column(name, pointer) for name in spec.columns)
+    cells = [used.cells(table, name).drop_nulls() for name in spec.columns]
     encoder = Encoder.plain(table, dict.fromkeys(spec.columns), used.positions)
-    first, classes = columns[0], target.classes
-
-    def refuse(expected: str) -> TuttiError:
-        detail = f"The member {listed(spec.columns)} must hold {expected}."
-        return TuttiError(Code.INVALID_SPEC, detail, pointer)
-
-    def hold_probabilities() -> bool:
-        cells = (used.cells(table, column.name) for column in columns)
-        return all(c.dtype.is_numeric() and c.is_between(0, 1).all() for c in cells)
+    classes = target.classes
 
     if target.task == "regression":
-        if len(columns) > 1 or first.type != "number":
-            raise refuse("predicted values in one column of numbers")
-        return GivenColumns(encoder, (first.name,))
-    if isinstance(spec.column, dict):
-        by_class = {
-            find_class(label, classes, pointer): name for label, name in spec.column.items()
-        }
-        if len(by_class) < len(classes) or not hold_probabilities():
-            raise refuse(f"a column of probabilities from 0 to 1 for each of {listed(classes)}")
-        return GivenColumns(encoder, tuple(name for _, name in sorted(by_class.items())))
+        if not others and first.type == "number":
+            return GivenColumns(encoder, (first.name,))
+        expected = "predicted values in one column of numbers"
+    elif isinstance(spec.column, dict):
+        names = {find_class(label, classes, pointer): name for label, name in spec.column.items()}
+        if len(names) == len(classes) and all(map(_are_probabilities, cells)):
+            return GivenColumns(encoder, tuple(name for _, name in sorted(names.items())))
+        expected = f"a column of probabilities from 0 to 1 for each of {listed(classes)}"
+    else:
+        if given := _as_labels(first, cells[0], encoder, classes):
+            return given
+        if len(classes) == 2 and _are_probabilities(cells[0]):
+            return GivenColumns(encoder, (first.name,), only=target.positive)
+        other = "probabilities from 0 to 1" if len(classes) == 2 else "be a map of class to column"
+        found = listed(cells[0].unique().sort()[:4].to_list())
+        expected = f"labels ({listed(classes)}), or {other}; it has {found}"
+    detail = f"The member {listed(spec.columns)} must hold {expected}."
+    raise TuttiError(Code.INVALID_SPEC, detail, pointer)
 
-    cells = used.cells(table, first.name).drop_nulls()
-    if first.type != "datetime" and 0 < cells.n_unique() <= 2 * len(classes):
-        said = classes_of(first, cells)[0]
-        # Numbers are labels only among numeric classes: else a 1 is a probability.
-        comparable = first.type != "number" or len(classes) > 2 or not isinstance(classes[0], str)
-        places = [match_class(label, classes) for label in said]
-        if comparable and None not in places:
-            if first.binary and len(classes) == 2 and tuple(classes) == (0, 1):
-                return GivenColumns(encoder, (first.name,), only=1)
-            levels = encoder.levels(first.name)
-            codes = [levels.index(v) if isinstance(v, str) else v for v in cells.unique().sort()]
-            labels = {float(c): p for c, p in zip(codes, places, strict=True) if p is not None}
-            return GivenColumns(encoder, (first.name,), labels=labels)
-    if len(classes) == 2 and hold_probabilities():
-        return GivenColumns(encoder, (first.name,), only=target.positive)
-    alternative = (
-        "probabilities from 0 to 1" if len(classes) == 2 else "be a map of class to column"
-    )
-    found = listed(cells.unique().sort()[:4].to_list())
-    raise refuse(f"labels ({listed(classes)}), or {alternative}; it has {found}")
+
+def _are_probabilities(cells: pl.Series) -> bool:
+    return cells.dtype.is_numeric() and cells.is_between(0, 1).all()
+
+
+def _as_labels(
+    column: Column, cells: pl.Series, encoder: Encoder, classes: Sequence[Label]
+) -> GivenColumns | None:
+    """None unless every cell is one of the classes."""
+    # Beside two classes that are words, a 1 is a probability and not a yes.
+    words_against_numbers = column.type == "number" and isinstance(classes[0], str)
+    if column.type == "datetime" or (words_against_numbers and len(classes) == 2):
+        return None
+    values = cells.unique().sort()
+    if not 0 < len(values) <= 2 * len(classes):
+        return None
+    levels, labels = encoder.levels(column.name), {}
+    for value in values:
+        place = match_class(column.label(value), classes)
+        if place is None:
+            return None
+        labels[float(levels.index(value) if isinstance(value, str) else value)] = place
+    if column.binary and tuple(classes) == (0, 1):
+        # Read as a probability, the column may later hold the numbers between as well.
+        return GivenColumns(encoder, (column.name,), only=1)
+    if column.type == "number":
+        # A class that the column never named in training may still come in a request.
+        labels |= {float(c): place for place, c in enumerate(classes) if not isinstance(c, str)}
+    return GivenColumns(encoder, (column.name,), labels=labels)
 
 
 def check_direction(members: list[GivenColumns], table: Table, used: Rows, target: Target) -> None:
     """Catch probabilities of the commoner class, which is not the positive one by default."""
-    columns = [
-        given for given in members if given.only is not None and given.only == target.positive
-    ]
-    truth = target.y == target.positive
-    backwards = []
-    for given in columns:
-        told = (
-            used.cells(table, given.names[0]).cast(pl.Float64).fill_null(strategy="mean").to_numpy()
-        )
-        agreement = np.corrcoef(told, truth)[0, 1] if np.ptp(told) > 0 else 0.0
-        backwards.append(agreement < -max(0.2, 4 / np.sqrt(len(truth))))
-    if backwards and all(backwards) and target.positive is not None:
-        positive, other = target.classes[target.positive], target.classes[1 - target.positive]
+    positive = target.positive
+    if positive is None:
+        return
+    names = [given.names[0] for given in members if given.only == positive]
+    if names and all(_runs_against(used.cells(table, n), target.y == positive) for n in names):
         raise TuttiError(
             Code.INVALID_SPEC,
-            f"Column {quoted(columns[0].names[0])} is read as the probability of "
-            f"{quoted(positive)}, the rarer class, but it is higher for {quoted(other)}. "
-            "Say which class it is for in 'positive'.",
+            f"Column {quoted(names[0])} is read as the probability of "
+            f"{quoted(target.classes[positive])}, the rarer class, but it is higher for "
+            f"{quoted(target.classes[1 - positive])}. Say which class it is for in 'positive'.",
             "/positive",
         )
+
+
+def _runs_against(cells: pl.Series, truth: Mask) -> bool:
+    """Whether the correlation is negative, by more than chance explains."""
+    told = cells.cast(pl.Float64).fill_null(strategy="mean").to_numpy()
+    agreement = np.corrcoef(told, truth)[0, 1] if np.ptp(told) > 0 else 0.0
+    return bool(agreement < -max(CLEAR_CORRELATION, 4 / np.sqrt(len(truth))))

@@ -11,7 +11,8 @@ from tutti.plan.features import choose_features
 from tutti.plan.given import GivenColumns
 from tutti.plan.rows import Rows, choose_rows
 from tutti.plan.specs import check_fit, check_size
-from tutti.plan.target import Target, choose_metric, infer_task, read_target
+from tutti.plan.target import Target, choose_metric, read_target
+from tutti.plan.task import infer_task
 from tutti.plan.validation import Scheme, choose_scheme, fold_notes
 from tutti.runtime.model import Model
 from tutti.settings import Limits
@@ -67,7 +68,7 @@ def resolve(question: Q, table: Table, limits: Limits, spec: Spec, versions: Ver
     check_size(spec, limits)
     spec = pin_versions(spec, versions)
     used = choose_rows(question, table)
-    task = infer_task(question, spec, table, used)
+    task, guessed = infer_task(question, spec, table, used)
     target = read_target(question, task, table, used, limits)
     features, left_out = choose_features(question, spec, table)
     check_fit(spec, target, len(features))
@@ -75,7 +76,7 @@ def resolve(question: Q, table: Table, limits: Limits, spec: Spec, versions: Ver
     borrowed, remarks = borrow(question, spec, table, used, target, versions)
     adapted = () if question.validation.method == "none" else fold_notes(scheme, used, target)
     question = question.model_copy(update={"task": task, "metric": choose_metric(question, task)})
-    notes = (*used.notes, *target.notes, *left_out, *adapted, *remarks)
+    notes = (*used.notes, *guessed, *left_out, *adapted, *remarks)
     return Plan(question, spec, used, target, features, scheme, borrowed, notes)
 
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from tutti.errors import Code, TuttiError, quoted
 from tutti.plan.capacity import check_capacity
+from tutti.plan.target import Target
 from tutti.runtime.model import RULES_BY_TASK
 from tutti.settings import Limits
 from tutti.spec.base import Task, portion
@@ -20,9 +21,6 @@ from tutti.spec.ensembles import (
     walk,
 )
 from tutti.spec.labels import find_class
-
-if TYPE_CHECKING:
-    from tutti.plan.target import Target
 
 ANY_TASK: set[Task] = set(get_args(Task))
 SUPERVISED: set[Task] = {"classification", "regression"}
@@ -48,6 +46,8 @@ def _demands(spec: Spec) -> Iterator[tuple[str, set[Task]]]:
         yield "pooling", {"classification"}
     if rule := getattr(spec, "combine", None):
         yield "combine", {task for task in ANY_TASK if rule in RULES_BY_TASK[task]}
+    if criterion := getattr(spec, "criterion", None):
+        yield "criterion", {"classification" if criterion == "gini" else "regression"}
     if loss := getattr(spec, "loss", None):
         yield "loss", {"classification" if loss == "log_loss" else "regression"}
 
@@ -74,7 +74,7 @@ def _members(spec: Spec) -> int:
     return sum(inner) if isinstance(spec, Team) else getattr(spec, "n_estimators", 1) * max(inner)
 
 
-def check_fit(spec: Spec, target: "Target", features: int) -> None:
+def check_fit(spec: Spec, target: Target, features: int) -> None:
     for pointer, inner in walk(spec):
         for field, tasks in _demands(inner):
             if target.task not in tasks:
@@ -107,7 +107,7 @@ def _check_place(spec: Spec, pointer: str) -> None:
                 raise _unfit(detail, f"{pointer}/members")
 
 
-def _check_labels(spec: Spec, target: "Target", pointer: str) -> None:
+def _check_labels(spec: Spec, target: Target, pointer: str) -> None:
     weights = getattr(spec, "class_weight", None)
     for label in weights if isinstance(weights, dict) else ():
         find_class(label, target.classes, f"{pointer}/class_weight")
@@ -119,7 +119,7 @@ def _check_labels(spec: Spec, target: "Target", pointer: str) -> None:
         )
 
 
-def _check_capacity(spec: Spec, rows: int, features: int, target: "Target", pointer: str) -> None:
+def _check_capacity(spec: Spec, rows: int, features: int, target: Target, pointer: str) -> None:
     check_capacity(spec, rows, features, len(target.classes), pointer)
     if isinstance(spec, Bagging):
         strata = len(target.classes) if spec.balance else 1

@@ -1,4 +1,4 @@
-"""What is to be predicted: the task, the classes and the metric."""
+"""What is to be predicted: the classes or values, and the metric."""
 
 from dataclasses import dataclass
 
@@ -6,21 +6,19 @@ import numpy as np
 import polars as pl
 
 from tutti.arrays import Vector
+from tutti.columns import Column
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.plan.rows import Rows
-from tutti.plan.specs import tasks_of
 from tutti.runtime.labelled import classes_of
 from tutti.runtime.metrics import METRICS
 from tutti.settings import Limits
 from tutti.spec.base import Label, Metric, Task
-from tutti.spec.ensembles import Spec, walk
 from tutti.spec.labels import find_class
 from tutti.spec.training import Question
 from tutti.tables import Table
 
-FEW_VALUES = 10
-# More whole numbers than a few are classes only if each is common: counts have thin tails.
-SOME_VALUES, COMMON_ROWS = 20, 5
+# Past this many classes, nearly one for each row, a column is an identifier.
+SOME_CLASSES, UNIQUE_SHARE = 20, 0.9
 LARGEST_VALUE = 1e100
 
 
@@ -30,7 +28,6 @@ class Target:
     y: Vector
     classes: tuple[Label, ...] = ()
     positive: int | None = None
-    notes: tuple[str, ...] = ()
 
     @property
     def counts(self) -> list[int]:
@@ -40,81 +37,23 @@ class Target:
         return [int(rows) for rows in np.bincount(self.y.astype(np.int64))]
 
 
-def infer_task(question: Question, spec: Spec, table: Table, used: Rows) -> Task:
-    if question.task is not None:
-        return question.task
-    possible = set(METRICS).intersection(*(tasks_of(inner) for _, inner in walk(spec)))
-    if question.target is None:
-        detects = any(tasks_of(inner) == {"anomaly"} for _, inner in walk(spec))
-        return "anomaly" if detects else "classification"
-    column = table.column(question.target, "/target")
-    if column.type != "number":
-        return "classification"
-    if question.metric is not None:
-        possible = {task for task in possible if question.metric in METRICS[task]}
-    if any(getattr(question, f, None) is not None for f in ("positive", "costs", "min_precision")):
-        possible &= {"classification"}
-    if len(possible - {"anomaly"}) == 1:
-        return (possible - {"anomaly"}).pop()
-    if column.distinct > SOME_VALUES:
-        return "regression"
-    counts = used.cells(table, column.name).unique_counts().to_numpy()
-    repeats = len(counts) <= FEW_VALUES and counts.mean() >= 2
-    like_labels = len(counts) <= 2 or (column.whole and (repeats or counts.min() >= COMMON_ROWS))
-    return "classification" if like_labels else "regression"
-
-
 def read_target(question: Question, task: Task, table: Table, used: Rows, limits: Limits) -> Target:
-    name = question.target
     if task == "anomaly":
-        if name is not None:
-            raise _unfit(
-                "Anomaly detection has no target. Leave it out, and put its column in 'exclude'."
-            )
-        _refuse_positive(question)
-        return Target(task, np.zeros(len(used.positions)), (False, True), 1)
-    if name is None:
-        raise _unfit("Name the column to predict in 'target', or set 'task' to 'anomaly'.")
-    column, cells = table.column(name, "/target"), used.cells(table, name)
-    if column.type == "datetime" or (task == "regression" and column.type in ("category", "text")):
-        raise _unfit(
-            f"The target {quoted(name)} is of type {column.type}, which {task} cannot predict. "
-            f"Name another column, or upload with types={name}:number or types={name}:category."
-        )
-    distinct = cells.n_unique()
-    if distinct == 1:
-        raise _unfit(
-            f"The target {quoted(name)} has only one value, {quoted(column.label(cells[0]))}, so "
-            "there is nothing to learn. It needs at least two classes or values."
-        )
-    if task == "regression":
-        _refuse_positive(question)
-        return _values(name, cells)
-    if distinct == len(cells) > 2 or distinct > max(SOME_VALUES, 0.9 * len(cells)):
-        raise _unfit(
-            f"The target {quoted(name)} has {distinct} different values in {len(cells)} rows, as "
-            "an identifier does, so no class can be learned. Name a column whose values repeat"
-            + (", or set 'task' to 'regression'." if column.type == "number" else ".")
-        )
-    if distinct > limits.max_classes:
-        raise _unfit(
-            f"The target {quoted(name)} has {distinct} classes, and the limit is "
-            f"{limits.max_classes}. Merge rare classes, or raise TUTTI_MAX_CLASSES."
-        )
-    classes, places = classes_of(column, cells)
-    positive = None
-    if len(classes) > 2:
-        _refuse_positive(question)
-    elif question.positive is not None:
-        positive = find_class(question.positive, classes, "/positive")
+        target = _no_target(question, used)
     else:
-        positive = int(places.mean() <= 0.5)
-    guessed = question.task is None and column.type == "number" and len(classes) > 2
-    note = (
-        f"The target's values {listed(classes)} are taken as classes. "
-        "If they are amounts, set 'task' to 'regression'."
-    )
-    return Target(task, places.astype(np.float64), tuple(classes), positive, (note,) * guessed)
+        column, cells = _target_cells(question, task, table, used)
+        if task == "regression":
+            target = _values(column.name, cells)
+        else:
+            _check_classes(column, cells, limits)
+            target = _classes(column, cells, question.positive)
+    if question.positive is not None and (task != "classification" or target.positive is None):
+        raise TuttiError(
+            Code.INVALID_REQUEST,
+            "'positive' needs a classification with two classes. Leave it out.",
+            "/positive",
+        )
+    return target
 
 
 def choose_metric(question: Question, task: Task) -> Metric | None:
@@ -130,6 +69,59 @@ def choose_metric(question: Question, task: Task) -> Metric | None:
     return question.metric
 
 
+def _no_target(question: Question, used: Rows) -> Target:
+    if question.target is not None:
+        raise _unfit(
+            "Anomaly detection has no target. Leave it out, and put its column in 'exclude'."
+        )
+    return Target("anomaly", np.zeros(len(used.positions)), (False, True), positive=1)
+
+
+def _target_cells(
+    question: Question, task: Task, table: Table, used: Rows
+) -> tuple[Column, pl.Series]:
+    name = question.target
+    if name is None:
+        raise _unfit("Name the column to predict in 'target', or set 'task' to 'anomaly'.")
+    column, cells = table.column(name, "/target"), used.cells(table, name)
+    if column.type == "datetime" or (task == "regression" and column.type in ("category", "text")):
+        raise _unfit(
+            f"The target {quoted(name)} is of type {column.type}, which {task} cannot predict. "
+            f"Name another column, or upload with types={name}:number or types={name}:category."
+        )
+    if (cells == cells[0]).all():
+        raise _unfit(
+            f"The target {quoted(name)} has only one value, {quoted(column.label(cells[0]))}, so "
+            "there is nothing to learn. It needs at least two classes or values."
+        )
+    return column, cells
+
+
+def _check_classes(column: Column, cells: pl.Series, limits: Limits) -> None:
+    name, distinct, rows = quoted(column.name), cells.n_unique(), len(cells)
+    if distinct == rows > 2 or distinct > max(SOME_CLASSES, UNIQUE_SHARE * rows):
+        raise _unfit(
+            f"The target {name} has {distinct} different values in {rows} rows, as "
+            "an identifier does, so no class can be learned. Name a column whose values repeat"
+            + (", or set 'task' to 'regression'." if column.type == "number" else ".")
+        )
+    if distinct > limits.max_classes:
+        raise _unfit(
+            f"The target {name} has {distinct} classes, and the limit is "
+            f"{limits.max_classes}. Merge rare classes, or raise TUTTI_MAX_CLASSES."
+        )
+
+
+def _classes(column: Column, cells: pl.Series, named: Label | None) -> Target:
+    """Of two classes, the positive one is the one named, or else the rarer."""
+    classes, places = classes_of(column, cells)
+    positive = None
+    if len(classes) == 2:
+        rarer = int(places.mean() <= 0.5)
+        positive = rarer if named is None else find_class(named, classes, "/positive")
+    return Target("classification", places.astype(np.float64), tuple(classes), positive)
+
+
 def _values(name: str, cells: pl.Series) -> Target:
     y = cells.cast(pl.Float64).to_numpy(writable=True)
     if np.abs(y).max() > LARGEST_VALUE:
@@ -138,15 +130,6 @@ def _values(name: str, cells: pl.Series) -> Target:
             "overflow. Rescale it."
         )
     return Target("regression", y)
-
-
-def _refuse_positive(question: Question) -> None:
-    if question.positive is not None:
-        raise TuttiError(
-            Code.INVALID_REQUEST,
-            "'positive' needs a classification with two classes. Leave it out.",
-            "/positive",
-        )
 
 
 def _unfit(detail: str) -> TuttiError:

@@ -11,6 +11,9 @@ MaxFeatures = Literal["auto", "sqrt", "log2"] | Count | Share | None
 
 
 class TreeParameters(ClassWeighted):
+    criterion: Literal["gini", "squared_error"] | None = Field(
+        None, description="Splits lower Gini impurity for classes, and squared error for values."
+    )
     max_depth: Count | None = None
     min_samples_split: int = Field(2, ge=2, lt=2**31)
     min_samples_leaf: Count = 1
