@@ -7,6 +7,7 @@ from sklearn import calibration, metrics
 
 from tests.support.problems import mixed_frame, trained_on
 from tutti.analysis.marking import AnswerKey
+from tutti.analysis.members import recombine
 from tutti.analysis.report import build_report
 
 FOREST = {"kind": "random_forest", "n_estimators": 30}
@@ -176,3 +177,11 @@ def test_a_draw_keeps_a_rare_class_and_weighs_it_back():
     drawn = AnswerKey.of(y, np.ones(len(y)), 2).draw(200, np.random.default_rng(0))
     assert drawn.y.sum() > 50
     assert drawn.mean(drawn.y) == pytest.approx(0.001, rel=0.3)
+
+
+def test_a_product_of_members_is_reported_as_a_product():
+    spec = {"kind": "blending", "pooling": "product", "members": [FOREST, LINEAR, STUMP]}
+    trained = trained_on(mixed_frame(300), spec)
+    root, x = trained.model.root, trained.sample.full_x
+    together = recombine(root, root.poll(x), root.weights, None)
+    np.testing.assert_allclose(together.outputs, root.predict(x))

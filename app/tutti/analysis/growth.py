@@ -4,11 +4,10 @@ import numpy as np
 
 from tutti.analysis.inquiry import Inquiry
 from tutti.analysis.marking import AnswerKey
-from tutti.analysis.members import LEAST_ROWS, Hearing
+from tutti.analysis.members import LEAST_ROWS, Hearing, recombine
 from tutti.arrays import Mask
 from tutti.runtime.committee import Committee
 from tutti.runtime.node import Polls
-from tutti.runtime.rules import combine
 from tutti.spec.base import Metrics
 from tutti.spec.report import Stage
 
@@ -49,7 +48,7 @@ def _recombined(hearing: Hearing, seen: AnswerKey, on_seen: Polls, stretch: floa
         first = Polls(polls.outputs[:count], polls.labels[:count])
         weights = panel.weights[:count] if panel.weights[:count].any() else np.ones(count)
         present = None if heard is None else heard[:count]
-        return key.scores(combine(first, weights, panel.rule, panel.lean, present))
+        return key.scores(recombine(panel, first, weights, present))
 
     return [
         Stage(

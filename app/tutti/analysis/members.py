@@ -11,7 +11,9 @@ from tutti.analysis.inquiry import Inquiry
 from tutti.analysis.marking import AnswerKey, finite
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.runtime.committee import Committee
+from tutti.runtime.learners.output import softmax
 from tutti.runtime.node import Decision, Panel, Polls
+from tutti.runtime.product import Product, floored_logs
 from tutti.runtime.rules import combine
 from tutti.runtime.stack import Stack, meta_input
 from tutti.spec.report import Diversity, MemberPart
@@ -27,6 +29,15 @@ class Leads(NamedTuple):
     best_member: str | None = None
     over_best_member: float | None = None
     over_average_member: float | None = None
+
+
+def recombine(panel: Committee, polls: Polls, weights: Vector, heard: Mask | None) -> Decision:
+    """What the panel would answer if its members had these weights."""
+    if isinstance(panel, Product) and panel.rule == "average":
+        powers = weights * (panel.weights.sum() / weights.sum())
+        logs = np.tensordot(powers, floored_logs(polls.outputs), 1)
+        return Decision.of(softmax(logs, logs.shape[1]), panel.lean)
+    return combine(polls, weights, panel.rule, panel.lean, heard)
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +159,7 @@ class Hearing:
             others = np.arange(len(self.names)) != absent
             # Where the absent member had all of the weight, the others share it equally.
             weights = panel.weights * others if panel.weights[others].any() else others * 1.0
-            return combine(self.polls, weights, panel.rule, panel.lean, self.heard)
+            return recombine(panel, self.polls, weights, self.heard)
         if isinstance(panel, Stack):
             # The meta-learner needs every input, so the others' mean stands in for the absent one.
             told = list(self.polls.outputs)
