@@ -80,6 +80,7 @@ ENDLESS = {"kind": "random_forest", "n_estimators": 100_000}
         {"kind": "voting", "members": [ENDLESS, {"kind": "linear"}]},
         {"kind": "blending", "members": [ENDLESS, {"kind": "linear"}]},
         {"kind": "stacking", "members": [{"kind": "linear"}, ENDLESS]},
+        {"kind": "stacking", "members": [{"kind": "linear"}, ENDLESS | {"kind": "adaboost"}]},
     ],
     ids=lambda spec: spec["kind"],
 )

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of
+from tutti.runtime import artifact
 from tutti.runtime.metrics import score
 
 
@@ -52,6 +53,23 @@ def test_class_weights_move_labels_and_leave_probabilities_true(spec):
     scores, decision = on_fresh_rows(weighted, fresh)
     assert scores["recall"] > plain["recall"] + 0.2
     assert decision.outputs[:, 1].mean() == pytest.approx(0.05, rel=0.25)
+
+
+def test_plain_boosting_keeps_the_share_of_a_very_rare_class():
+    spec, unscored = {"kind": "gradient_boosting"}, {"method": "none"}
+    model = model_of(rare(100_000, 100), spec, validation=unscored)
+    _, decision = on_fresh_rows(model, rare(100_000, 100, seed=1))
+    assert decision.outputs[:, 1].mean() == pytest.approx(0.001, rel=0.25)
+
+
+def test_a_balanced_vote_that_is_asked_for_its_average_gives_true_probabilities():
+    frame, unscored = rare(2000, 60), {"validation": {"method": "none"}}
+    spec = {"kind": "random_forest", "n_estimators": 20, "balance": True}
+    averaging = model_of(frame, spec, **unscored)
+    voting = artifact.load(artifact.dump(model_of(frame, spec | {"combine": "majority"})))
+    assert voting.card.ensemble.combine == "majority"
+    for model, other, rule in ((voting, averaging, "average"), (averaging, voting, "majority")):
+        np.testing.assert_equal(answers(model, frame, combine=rule), answers(other, frame))
 
 
 @pytest.mark.parametrize("rule", ["average", "plurality"])

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tutti.arrays import Matrix, Vector
+from tutti.runtime.committee import Committee
 from tutti.runtime.node import Decision, Node, Panel, require
 from tutti.spec.base import Rule
 
@@ -66,6 +67,44 @@ class Calibrated(Node, kind="calibrated"):
         require(self.power > 0 and self.floor >= 0, "the temperature is positive")
         require((self.factors > 0).all(), "class factors are positive")
         return len(self.factors)
+
+
+@dataclass(frozen=True, eq=False)
+class Voted(Node, kind="voted"):
+    """Answers by a vote, and keeps the inner node's correction for requests that average."""
+
+    inner: Node
+    rule: Rule
+
+    @cached_property
+    def _vote(self) -> Node:
+        return self.inner.under(self.rule)
+
+    def predict(self, x: Matrix) -> Matrix:
+        return self._vote.predict(x)
+
+    def decide(self, x: Matrix) -> Decision:
+        return self._vote.decide(x)
+
+    @property
+    def size(self) -> int:
+        return self.inner.size
+
+    def first(self, count: int) -> Node:
+        return replace(self, inner=self.inner.first(count))
+
+    def under(self, rule: Rule) -> Node:
+        return self.inner.under(rule)
+
+    @property
+    def panel(self) -> Panel | None:
+        return self._vote.panel
+
+    def check(self, width: int) -> int:
+        outputs = self.inner.check(width)
+        require(isinstance(self.inner.panel, Committee), "a vote has members")
+        require(self.rule in ("plurality", "majority"), "a vote is for labels")
+        return outputs
 
 
 @dataclass(frozen=True, eq=False)

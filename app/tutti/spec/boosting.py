@@ -17,10 +17,17 @@ class GradientBoosting(ClassWeighted):
     max_leaf_nodes: int = Field(31, ge=2, le=4096)
     max_depth: Count | None = None
     min_samples_leaf: Count | None = Field(None, description="Default: 20, less on small tables.")
-    max_features: Share = 1.0
+    max_features: Literal["sqrt", "log2"] | Share = Field(
+        1.0, description="The share of the features that each tree may use."
+    )
     max_bins: int = Field(255, ge=2, le=4095)
     subsample: Share = 1.0
-    l2_regularization: float = Field(0.0, ge=0, le=1e9)
+    l2_regularization: float | None = Field(
+        None,
+        ge=0,
+        le=1e9,
+        description="Default: 0, or up to 10 if one of two classes is very rare.",
+    )
     extra_trees: bool = Field(False, description="Draw each split's threshold at random.")
     categories: Literal["partition", "one_hot"] = Field(
         "partition", description="Split a category's levels into two sets, or one from the rest."

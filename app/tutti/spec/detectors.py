@@ -12,5 +12,5 @@ class IsolationForest(Kind):
     kind: Literal["isolation_forest"] = "isolation_forest"
     n_estimators: Estimators = 100
     max_samples: Literal["auto"] | Count | Share = "auto"
-    max_features: Share = 1.0
+    max_features: Count | Share | None = None
     contamination: Literal["auto"] | Annotated[float, Field(gt=0, le=0.5)] = "auto"

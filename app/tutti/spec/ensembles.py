@@ -26,7 +26,7 @@ class Bagging(ClassWeighted):
     base: "Spec | Annotated[list[Spec], Field(min_length=1)]" = Tree()
     n_estimators: Estimators = 10
     max_samples: Count | Share | None = None
-    max_features: Count | Share = 1.0
+    max_features: Count | Share | None = None
     bootstrap: bool = True
     balance: bool = False
     combine: Rule = "average"

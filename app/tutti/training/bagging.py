@@ -24,9 +24,8 @@ def fit_bagging(spec: Bagging, sample: Sample) -> Fitted:
         return fit_bagged_trees(spec.model_copy(update={"base": bases[0]}), sample)
 
     seeds = sample.seeds(spec.n_estimators)
-    width = 1 if sample.crew is None else sample.crew.width
     # Batches bound the draws held at once, and let a deadline be noticed between them.
-    batch = width * (BATCH_TURNS if sample.deadline == math.inf else 1)
+    batch = sample.width * (BATCH_TURNS if sample.deadline == math.inf else 1)
     members: list[Fitted] = []
     bits = []
     while len(members) < len(seeds) and not (members and sample.out_of_time):

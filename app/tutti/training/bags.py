@@ -3,6 +3,7 @@
 import numpy as np
 
 from tutti.arrays import Indices
+from tutti.spec.base import portion
 from tutti.training.sample import Sample
 
 
@@ -28,19 +29,12 @@ def draw(
     return np.bincount(np.concatenate(drawn), minlength=len(sample))
 
 
-def subspace(width: int, seed: int, max_features: float) -> Indices:
+def subspace(width: int, seed: int, max_features: float | None) -> Indices:
     """The ascending positions, among `width` features, of those that one member may use."""
     size = portion(max_features, width)
     if size == width:
         return np.arange(width)
     return np.sort(np.random.default_rng([seed, 1]).choice(width, size, replace=False))
-
-
-def portion(amount: float | None, total: int) -> int:
-    """An integer is a count, a float a share and None everything: at least 1, at most `total`."""
-    if amount is None:
-        return total
-    return min(total, max(1, amount if isinstance(amount, int) else int(amount * total + 1e-9)))
 
 
 def _present(sample: Sample) -> Indices:

@@ -62,3 +62,5 @@ class Evidence:
     witnesses: tuple[Witness, ...]
     members: tuple[Decision, ...] = ()
     """For the same rows, each member of a vote, blend or stack. Empty for other kinds."""
+    hurried: bool = False
+    """The time limit leaves no room to ask the witnesses about all of those rows again."""

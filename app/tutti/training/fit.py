@@ -1,6 +1,7 @@
 """The one entry through which every spec is fitted, and so the reason that kinds nest."""
 
 import importlib
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import as_completed
@@ -11,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tutti.arrays import Indices
-from tutti.runtime.node import Decision
+from tutti.arrays import Indices, Matrix
+from tutti.runtime.node import Decision, Node
 from tutti.runtime.wiring import Constant
 from tutti.spec.ensembles import Spec
 from tutti.training.imbalance import fit_tilted, is_tilted
@@ -43,6 +44,9 @@ MODULES = {
 }
 # These need neither features nor a varied target, or have members that do not.
 ALWAYS_FITTED = ("voting", "blending", "stacking", "bagging", "column", "version")
+# Of the time that is left, what a trial may take past its turn to finish answering.
+GRACE_SHARE = 0.15
+FIRST_SLICE_ROWS, SLICE_SECONDS = 256, 0.05
 
 
 def fit(spec: Spec, sample: Sample) -> Fitted:
@@ -73,12 +77,16 @@ class Trial:
     spec: Spec
     sample: Sample
     asked: Indices | None = None
+    gives_up: float = math.inf
+    """When it stops answering, and returns answers for only the first rows of `asked`."""
 
 
 class Outcome(NamedTuple):
     fitted: Fitted
     answers: Decision | None
     seconds: float
+    answering: float
+    """The part of `seconds` that went on the answers."""
 
 
 def fit_all(fits: Sequence[tuple[Spec, Sample]], within: Sample) -> list[Fitted]:
@@ -97,7 +105,7 @@ def run(trials: Sequence[Trial], within: Sample) -> list[Outcome]:
     threads = max(1, within.threads // len(trials))
     futures = [
         crew.executor.submit(
-            _attempt_remotely, crew.share(trial.sample.problem), _Order.of(trial, threads)
+            _attempt_remotely, crew.share(trial.sample.problem), _Order(trial, threads)
         )
         for trial in trials
     ]
@@ -111,13 +119,27 @@ def run(trials: Sequence[Trial], within: Sample) -> list[Outcome]:
             future.cancel()
 
 
+def run_while_time_lasts(trials: Sequence[Trial], within: Sample, least: int) -> list[Outcome]:
+    """Run trials in turns, and start none past the deadline once `least` are done."""
+    if within.deadline == math.inf:
+        return run(trials, within)
+    grace = GRACE_SHARE * max(0.0, within.deadline - time.time())
+    timed = [replace(t, gives_up=t.sample.deadline + grace) for t in in_turns(trials, within)]
+    outcomes: list[Outcome] = []
+    while len(outcomes) < len(trials):
+        if len(outcomes) >= least and time.time() >= within.deadline + grace:
+            break
+        outcomes += run(timed[len(outcomes) :][: within.width], within.part())
+        within.report(len(outcomes) / len(trials))
+    return outcomes
+
+
 def in_turns(trials: Sequence[Trial], within: Sample) -> list[Trial]:
     """Give trials of like cost like shares of the time, so that the last are not starved."""
-    width = 1 if within.crew is None else within.crew.width
-    turns = -(-len(trials) // width)
+    turns = -(-len(trials) // within.width)
     deadlines = [within.within((turn + 1) / turns).deadline for turn in range(turns)]
     return [
-        replace(trial, sample=replace(trial.sample, deadline=deadlines[index // width]))
+        replace(trial, sample=replace(trial.sample, deadline=deadlines[index // within.width]))
         for index, trial in enumerate(trials)
     ]
 
@@ -125,24 +147,41 @@ def in_turns(trials: Sequence[Trial], within: Sample) -> list[Trial]:
 def _attempt(trial: Trial) -> Outcome:
     started = time.perf_counter()
     fitted = fit(trial.spec, trial.sample)
-    x, asked = trial.sample.problem.x, trial.asked
-    answers = None if asked is None else fitted.node.decide(x.take(asked, axis=0))
-    return Outcome(fitted, answers, time.perf_counter() - started)
+    answers, asked_at = None, time.perf_counter()
+    if trial.asked is not None:
+        x = trial.sample.problem.x.take(trial.asked, axis=0)
+        answers = _answer(fitted.node, x, trial.gives_up)
+    ended = time.perf_counter()
+    return Outcome(fitted, answers, ended - started, ended - asked_at)
+
+
+def _answer(node: Node, x: Matrix, gives_up: float) -> Decision:
+    """Neighbours and kernel machines take far longer to answer than to fit, so watch the clock."""
+    if gives_up == math.inf:
+        return node.decide(x)
+    parts: list[Decision] = []
+    done, step = 0, FIRST_SLICE_ROWS
+    while not parts or (done < len(x) and time.time() < gives_up):
+        started = time.time()
+        parts.append(node.decide(x[done : done + step]))
+        done += step
+        if time.time() - started < SLICE_SECONDS:
+            step *= 4
+    return Decision.joined(parts)
 
 
 class _Order:
     """A trial without its problem. It is no dataclass, as a cluster would search inside one."""
 
-    def __init__(self, spec: Spec, sample: dict[str, Any], asked: Indices | None) -> None:
-        self.spec, self.sample, self.asked = spec, sample, asked
-
-    @classmethod
-    def of(cls, trial: Trial, threads: int) -> "_Order":
+    def __init__(self, trial: Trial, threads: int) -> None:
         sample = replace(trial.sample.part(), crew=None, threads=threads)
-        settings = {field.name: getattr(sample, field.name) for field in fields(sample)}
-        del settings["problem"]
-        return cls(trial.spec, settings, trial.asked)
+        self._sample = {field.name: getattr(sample, field.name) for field in fields(sample)}
+        del self._sample["problem"]
+        self._spec, self._asked, self._gives_up = trial.spec, trial.asked, trial.gives_up
+
+    def trial(self, problem: Problem) -> Trial:
+        return Trial(self._spec, Sample(problem, **self._sample), self._asked, self._gives_up)
 
 
 def _attempt_remotely(problem: Problem, order: _Order) -> Outcome:
-    return _attempt(Trial(order.spec, Sample(problem, **order.sample), order.asked))
+    return _attempt(order.trial(problem))

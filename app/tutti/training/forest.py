@@ -31,7 +31,10 @@ def fit_bagged_trees(spec: Bagging, sample: Sample) -> Fitted:
 
 
 def _bag_trees(
-    spec: RandomForest | ExtraTrees | Bagging, grower: Grower, sample: Sample, features: float = 1.0
+    spec: RandomForest | ExtraTrees | Bagging,
+    grower: Grower,
+    sample: Sample,
+    features: float | None = None,
 ) -> Fitted:
     def grow(seed: int) -> tuple[Sapling, AnyArray]:
         counts = draw(sample, seed, spec.max_samples, spec.bootstrap, spec.balance)

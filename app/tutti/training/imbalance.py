@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tutti.arrays import Vector
-from tutti.runtime.calibration import Calibrated
+from tutti.runtime.calibration import Calibrated, Voted
 from tutti.spec.ensembles import Spec
 from tutti.spec.labels import find_class
 from tutti.training.calibration import restore_shares
@@ -18,18 +18,27 @@ CORRECTION_FOLDS = 3
 # These estimate the tilted probabilities directly, so Bayes' rule undoes the tilt.
 EXACT_LEARNERS = ("tree", "linear", "naive_bayes", "knn", "svm")
 
+Learn = Callable[[Spec, Sample], Fitted]
+
 
 def is_tilted(spec: Spec, sample: Sample) -> bool:
     tilted = getattr(spec, "class_weight", None) or getattr(spec, "balance", False)
     return bool(tilted) and sample.classifies
 
 
-def fit_tilted(spec: Spec, sample: Sample, learn: Callable[[Spec, Sample], Fitted]) -> Fitted:
+def fit_tilted(spec: Spec, sample: Sample, learn: Learn) -> Fitted:
+    rule = getattr(spec, "combine", None)
+    if rule not in ("plurality", "majority"):
+        return _fit_corrected(spec, sample, learn)
+    # Vote shares need no correction, but a request may ask the same members for their average.
+    fitted = _fit_corrected(spec.model_copy(update={"combine": "average"}), sample, learn)
+    resolved = fitted.spec.model_copy(update={"combine": rule})
+    return replace(fitted, node=Voted(fitted.node, rule), spec=resolved)
+
+
+def _fit_corrected(spec: Spec, sample: Sample, learn: Learn) -> Fitted:
     class_weights = _class_weights(spec, sample)
     tilted = replace(sample, weights=sample.weights * class_weights[sample.labels])
-    if getattr(spec, "combine", "average") != "average":
-        return replace(learn(spec, tilted), bags=None)
-
     expected = 1 / class_weights
     if getattr(spec, "balance", False):
         expected *= np.maximum(np.bincount(sample.labels, minlength=len(expected)), 1)

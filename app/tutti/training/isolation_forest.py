@@ -14,6 +14,7 @@ from tutti.arrays import AnyArray, Indices, Matrix, Vector
 from tutti.runtime.trees import leaves
 from tutti.runtime.trees.arrays import LEAF, Trees
 from tutti.runtime.trees.isolation import Isolation
+from tutti.spec.base import portion
 from tutti.spec.detectors import IsolationForest
 from tutti.training.linked_trees import from_scikit_learn
 from tutti.training.sample import Fitted, Sample, confirm
@@ -27,7 +28,7 @@ FARTHEST = 1e30
 def fit_isolation_forest(spec: IsolationForest, sample: Sample) -> Fitted:
     gauge = Gauge.of(sample)
     rows = _rows_a_tree(spec, len(sample))
-    width = max(1, int(spec.max_features * len(sample.columns)))
+    width = portion(spec.max_features, len(sample.columns))
     odds = sample.weights / sample.weights.sum() if np.ptp(sample.weights) else None
     probe = sample.problem.x[sample.rows[:: max(1, len(sample) // CONFIRMED_ROWS)]]
     parts, probed = [], []
@@ -63,7 +64,7 @@ def fit_isolation_forest(spec: IsolationForest, sample: Sample) -> Fitted:
 
 def _rows_a_tree(spec: IsolationForest, rows: int) -> int:
     wanted = USUAL_ROWS if spec.max_samples == "auto" else spec.max_samples
-    return min(rows, max(2, int(wanted * rows) if isinstance(wanted, float) else wanted))
+    return min(rows, max(2, portion(wanted, rows)))
 
 
 def path_lengths(tree: ExtraTreeRegressor) -> Vector:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 from tutti.runtime.committee import Vote
 from tutti.runtime.node import Decision, Node
-from tutti.spec.ensembles import Auto, ColumnMember, Spec, VersionMember
-from tutti.training.fit import Outcome, Trial, in_turns, run
+from tutti.spec.ensembles import AdaBoost, Auto, Bagging, ColumnMember, Spec, VersionMember
+from tutti.training.fit import Outcome, Trial, in_turns, run, run_while_time_lasts
 from tutti.training.imbalance import is_tilted
-from tutti.training.sample import Sample
+from tutti.training.sample import Fitted, Sample
 from tutti.training.schedule import WHOLE, Schedule
 
 # What each waiting member is sure to be left of the time limit, so that one cannot starve the rest.
-RESERVED_SHARE = 0.15
+RESERVED_SHARE = 0.25
 PREFIX_KINDS = ("random_forest", "extra_trees", "bagging", "adaboost", "gradient_boosting")
 
 
@@ -84,10 +84,21 @@ def fit_members(specs: Sequence[Spec], schedule: Schedule, *, refit: bool) -> li
     for index, own in enumerate(trials):
         if members and sample.out_of_time:
             break
-        turn = sample.part().within(max(0.5, 1 - RESERVED_SHARE * (len(trials) - 1 - index)))
-        members.append(_member(own, run(in_turns(own, turn), turn), schedule))
+        waiting = len(trials) - 1 - index
+        turn = sample.part().within(max(0.5, 1 - RESERVED_SHARE * waiting))
+        if members or waiting:
+            results = run_while_time_lasts(own, turn, least=1)
+        else:
+            results = run(in_turns(own, turn), turn)
+        if len(results) == len(own) and all(map(_answered_all, own, results)):
+            members.append(_member(own, results, schedule))
         sample.report((index + 1) / len(trials))
     return [member for member in members if member.repeatable] or members[:1]
+
+
+def _answered_all(trial: Trial, outcome: Outcome) -> bool:
+    asked, answers = trial.asked, outcome.answers
+    return asked is None or (answers is not None and len(answers.labels) == len(asked))
 
 
 def _trials(spec: Spec, schedule: Schedule, refit: bool) -> list[Trial]:
@@ -96,40 +107,52 @@ def _trials(spec: Spec, schedule: Schedule, refit: bool) -> list[Trial]:
         Trial(spec, seeded(spec, schedule, turn), schedule.sample.rows[fold.test])
         for turn, fold in enumerate(schedule.folds)
     ]
-    return (
-        [Trial(spec, seeded(spec, schedule, WHOLE)), *on_folds]
-        if refit or not on_folds
-        else on_folds
-    )
+    if on_folds and not refit:
+        return on_folds
+    return [Trial(spec, seeded(spec, schedule, WHOLE)), *on_folds]
 
 
 def _member(trials: list[Trial], outcomes: list[Outcome], schedule: Schedule) -> Member:
     fits = [outcome.fitted for outcome in outcomes]
+    answers = [outcome.answers for outcome in outcomes if outcome.answers is not None]
+    refits = len(fits) - len(answers)
+    truncated = any(fitted.truncated for fitted in fits)
     # What a fit resolves can depend on its rows, so a spec that several fits share stays as given.
-    spec = trials[0].spec
+    spec, nodes, repeatable = trials[0].spec, [fitted.node for fitted in fits], True
     if len(fits) == 1 or isinstance(spec, Auto):
         spec = fits[0].spec.model_copy(update={"name": spec.name})
-    nodes = [fitted.node for fitted in fits]
-    answers = [outcome.answers for outcome in outcomes if outcome.answers is not None]
-    cut = [fitted.node.size for fitted in fits if fitted.truncated]
-    uneven = len(fits) > 1 and bool(cut)
-    if uneven and spec.kind in PREFIX_KINDS and not is_tilted(spec, schedule.sample):
-        uneven = False
-        # Each fit got as far as its time allowed. Cut to one length, they can be made again.
-        spec = spec.model_copy(update={"n_estimators": min(cut)})
-        nodes = [node.first(min(*cut, node.size)) for node in nodes]
-        answers = schedule.ask(nodes[len(nodes) - len(answers) :])
-    fold_nodes = nodes[len(nodes) - len(answers) :]
+    if truncated and len(fits) > 1:
+        repeatable = _prefix_repeats(spec, fits, schedule.sample)
+        if spec.kind in PREFIX_KINDS:
+            # Each fit got as far as its time allowed. Cut to one length, one spec describes them.
+            size = min(fitted.node.size for fitted in fits if fitted.truncated)
+            spec = spec.model_copy(update={"n_estimators": size})
+            nodes = [fitted.capped(size) for fitted in fits]
+            answers = schedule.ask(nodes[refits:])
     return Member(
         spec,
-        nodes[0] if len(nodes) > len(answers) else average_of(fold_nodes, schedule),
-        tuple(fold_nodes),
-        schedule.gather(answers) if answers else None,
-        bool(cut),
-        fits[0].notes,
-        sum(outcome.seconds for outcome in outcomes),
-        repeatable=not uneven,
+        nodes[0] if refits else average_of(nodes, schedule),
+        fold_nodes=tuple(nodes[refits:]),
+        answers=schedule.gather(answers) if answers else None,
+        truncated=truncated,
+        notes=fits[0].notes,
+        seconds=sum(outcome.seconds for outcome in outcomes),
+        repeatable=repeatable,
     )
+
+
+def _prefix_repeats(spec: Spec, fits: list[Fitted], sample: Sample) -> bool:
+    """Whether the first members of a longer fit are exactly what a shorter fit would give.
+
+    They are not where probabilities were corrected for the whole length, as AdaBoost's are.
+    """
+    if spec.kind not in PREFIX_KINDS or is_tilted(spec, sample):
+        return False
+    if isinstance(spec, AdaBoost) and sample.classifies:
+        return False
+    # A fit that ends with one member of any kind may have cut that member short too.
+    lone = any(fitted.truncated and fitted.node.size == 1 for fitted in fits)
+    return not (lone and isinstance(spec, Bagging | AdaBoost))
 
 
 def average_of(fold_nodes: Sequence[Node], schedule: Schedule) -> Node:
@@ -138,10 +161,15 @@ def average_of(fold_nodes: Sequence[Node], schedule: Schedule) -> Node:
 
 
 def notes_of(members: Sequence[Member], asked_for: int) -> tuple[str, ...]:
-    notes = dict.fromkeys(note for member in members for note in member.notes)
-    dropped = asked_for - len(members)
-    late = [f"The time limit left no room for {dropped} of {asked_for} members."]
-    return (*notes, *late * bool(dropped))
+    notes = [*dict.fromkeys(note for member in members for note in member.notes)]
+    if dropped := asked_for - len(members):
+        notes.append(f"The time limit left no room for {dropped} of {asked_for} members.")
+    if not all(member.repeatable for member in members):
+        notes.append(
+            "The time limit stopped a member's fits at different points, so the resolved spec "
+            "gives a similar model and not the same one."
+        )
+    return tuple(notes)
 
 
 def cut_short(members: Sequence[Member], asked_for: int) -> bool:

@@ -107,6 +107,11 @@ class Sample:
         return self.problem.task == "classification"
 
     @property
+    def width(self) -> int:
+        """How many of this fit's member or fold fits run at once."""
+        return 1 if self.crew is None else self.crew.width
+
+    @property
     def out_of_time(self) -> bool:
         return time.time() >= self.deadline
 
@@ -158,6 +163,13 @@ class Fitted:
     """Which rows each member of a plain bootstrap drew."""
     evidence: "Evidence | None" = None
     """Held-out predictions that the method made on its way."""
+    records: tuple[int, ...] = ()
+    """Under early stopping, each round that was the best so far."""
+
+    def capped(self, n_estimators: int) -> Node:
+        """The node that a fit allowed only this many members or rounds would have kept."""
+        kept = max((at for at in self.records if at <= n_estimators), default=n_estimators)
+        return self.node.first(min(kept, self.node.size))
 
 
 def confirm(kind: str, compiled: Matrix, original: Matrix, tolerance: float = 1e-9) -> None:

@@ -15,6 +15,7 @@ from tutti.training.sample import Sample
 # A forest's trees are alike, so a few of them, on some rows, say what all would.
 MOST_LISTED_MEMBERS = 200
 POLLED_CELLS = 200_000
+FEWEST_POLLED_ROWS, HURRIED_ROWS = 300, 1_000
 MOST_KEPT_ERRORS = 20_000
 
 
@@ -41,7 +42,7 @@ def member_scores(root: Node, sample: Sample, evidence: Evidence | None) -> list
         metrics = [score_at(sample, evidence.positions, member) for member in evidence.members]
     else:
         names = panel.member_names[:MOST_LISTED_MEMBERS]
-        metrics = [] if evidence is None else list(_polled_scores(sample, evidence, len(names)))
+        metrics = [] if evidence is None else list(_polled_scores(sample, evidence, names))
     weights = panel.member_weights
     return [
         MemberScore(
@@ -53,14 +54,17 @@ def member_scores(root: Node, sample: Sample, evidence: Evidence | None) -> list
     ]
 
 
-def _polled_scores(sample: Sample, evidence: Evidence, count: int) -> Iterator[Metrics]:
+def _polled_scores(sample: Sample, evidence: Evidence, names: tuple[str, ...]) -> Iterator[Metrics]:
     """Score the member in each place of the fold models, on rows that it did not learn from."""
-    most = max(300, POLLED_CELLS // (count * sample.problem.outputs)) // len(evidence.witnesses)
+    count = len(names)
+    total = max(FEWEST_POLLED_ROWS, POLLED_CELLS // (count * sample.problem.outputs))
+    most = (min(total, HURRIED_ROWS) if evidence.hurried else total) // len(evidence.witnesses)
     random = np.random.default_rng(sample.seed)
     heard: list[list[tuple[Indices, Decision]]] = [[] for _ in range(count)]
     for witness in evidence.witnesses:
         panel = witness.node.first(min(count, witness.node.size)).panel
-        if panel is None:
+        # A deadline may have left this fold with other members in these places.
+        if panel is None or panel.member_names[:count] != names[: len(panel.member_names)]:
             continue
         rows = np.sort(random.choice(witness.test, min(most + 1, len(witness.test)), replace=False))
         polls = panel.poll(sample.take(rows).full_x)

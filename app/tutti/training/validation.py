@@ -1,23 +1,21 @@
 """Fit a job's spec, with predictions for rows that fitted nothing, in the cheapest honest way."""
 
-import math
+import time
 from dataclasses import replace
 
 import numpy as np
 
+from tutti.arrays import Indices
 from tutti.plan.validation import Scheme
-from tutti.runtime.node import Decision
-from tutti.spec.base import portion
-from tutti.spec.ensembles import Auto, Bagging, LearnedTeam, Spec, Voting
+from tutti.runtime.node import Decision, Node
+from tutti.spec.ensembles import Auto, LearnedTeam, Spec, Team
 from tutti.spec.training import Validation
-from tutti.spec.trees import ForestParameters
 from tutti.training.evidence import Evidence, Witness
-from tutti.training.fit import Trial, fit, in_turns, run
-from tutti.training.imbalance import is_tilted
+from tutti.training.fit import Trial, fit, run_while_time_lasts
+from tutti.training.out_of_bag import Bagged, bags_can_score, fit_out_of_bag
 from tutti.training.sample import Fitted, Sample
 from tutti.training.schedule import Schedule
-
-FEWEST_FOR_OUT_OF_BAG = 10
+from tutti.training.splits import Fold
 
 
 def fit_and_validate(spec: Spec, sample: Sample, validation: Validation) -> Fitted:
@@ -30,8 +28,8 @@ def fit_and_validate(spec: Spec, sample: Sample, validation: Validation) -> Fitt
     if _holds_rows_out_itself(spec, scheme):
         fitted = fit(spec, replace(sample, wants_evidence=True))
         return replace(fitted, evidence=fitted.evidence and _by_fold(fitted.evidence, schedule))
-    if not scheme.chosen and (stretch := _out_of_bag_stretch(spec, sample)):
-        return _out_of_bag(spec, schedule, stretch)
+    if not scheme.chosen and isinstance(spec, Bagged) and bags_can_score(spec, sample):
+        return fit_out_of_bag(spec, schedule)
     return _on_folds(spec, schedule)
 
 
@@ -41,75 +39,59 @@ def _holds_rows_out_itself(spec: Spec, scheme: Scheme) -> bool:
     return isinstance(spec, Auto)
 
 
-def _on_folds(spec: Spec, schedule: Schedule) -> Fitted:
-    sample = schedule.sample
-    trials = [Trial(spec, sample.part())]
-    trials += [Trial(spec, sample.take(f.train), sample.rows[f.test]) for f in schedule.folds]
-    whole, *folds = run(in_turns(trials, sample), sample)
-    witnesses = [
-        Witness(outcome.fitted.node, fold.train, fold.test)
-        for outcome, fold in zip(folds, schedule.folds, strict=True)
+def _on_folds(spec: Spec, planned: Schedule) -> Fitted:
+    """One fit on all rows, and one for each fold. A time limit may leave rows or folds unscored."""
+    sample = planned.sample
+    turns = [_asking_order(fold, sample) for fold in planned.folds]
+    trials = [Trial(spec, sample.part())] + [
+        Trial(spec, sample.take(fold.train), sample.rows[asked])
+        for fold, asked in zip(planned.folds, turns, strict=True)
     ]
-    answers = schedule.gather([outcome.answers for outcome in folds if outcome.answers])
-    evidence = Evidence(schedule.held, answers, schedule.fold_of_held, tuple(witnesses))
-    if isinstance(spec, Voting) and all(w.node.size == whole.fitted.node.size for w in witnesses):
-        evidence = replace(evidence, members=_polled(witnesses, schedule))
-    return replace(whole.fitted, evidence=evidence)
+    whole, *outcomes = run_while_time_lasts(trials, sample, least=2)
+
+    witnesses, answers = [], []
+    for outcome, fold, asked in zip(outcomes, planned.folds, turns, strict=False):
+        assert outcome.answers is not None
+        order = np.argsort(asked[: len(outcome.answers.labels)])
+        witnesses.append(Witness(outcome.fitted.node, fold.train, asked[order]))
+        answers.append(outcome.answers.take(order))
+    done = Schedule(sample, tuple(Fold(witness.train, witness.test) for witness in witnesses))
+    answering = sum(outcome.answering for outcome in outcomes)
+    hurried = time.time() + answering > sample.deadline
+    polls = isinstance(spec, Team) and not hurried
+    members = _polled(whole.fitted.node, witnesses, done) if polls else ()
+    evidence = Evidence(
+        done.held, done.gather(answers), done.fold_of_held, tuple(witnesses), members, hurried
+    )
+    fitted = replace(whole.fitted, evidence=evidence)
+    if len(done.held) == len(planned.held):
+        return fitted
+    note = (
+        f"The time limit left room to score {len(done.held):,} of {len(planned.held):,} "
+        f"held-out rows, in {len(done.folds)} of {len(planned.folds)} folds."
+    )
+    return replace(fitted, truncated=True, notes=(*fitted.notes, note))
 
 
-def _polled(witnesses: list[Witness], schedule: Schedule) -> tuple[Decision, ...]:
-    polls = [
-        witness.node.panel.poll(schedule.sample.take(witness.test).full_x)
-        for witness in witnesses
-        if witness.node.panel is not None
-    ]
+def _asking_order(fold: Fold, sample: Sample) -> Indices:
+    """Shuffled under a deadline, so that the rows answered in time are a fair draw."""
+    if np.isinf(sample.deadline):
+        return fold.test
+    return np.random.default_rng(sample.seed).permutation(fold.test)
+
+
+def _polled(root: Node, witnesses: list[Witness], schedule: Schedule) -> tuple[Decision, ...]:
+    """Each member's held-out answers; none if some fold ended with another team."""
+    assert root.panel is not None
+    names, polls = root.panel.member_names, []
+    for witness in witnesses:
+        panel = witness.node.panel
+        if not isinstance(panel, type(root.panel)) or panel.member_names != names:
+            return ()
+        polls.append(panel.poll(schedule.sample.take(witness.test).full_x))
     return tuple(
         schedule.gather([Decision(poll.outputs[member], poll.labels[member]) for poll in polls])
-        for member in range(len(polls[0].labels))
-    )
-
-
-def _out_of_bag_stretch(spec: Spec, sample: Sample) -> float | None:
-    """How many members to grow for one to leave a given row out; None if bags cannot score."""
-    problem = sample.problem
-    if not isinstance(spec, ForestParameters | Bagging) or is_tilted(spec, sample):
-        return None
-    if not spec.bootstrap or problem.groups is not None or problem.times is not None:
-        return None
-    if spec.n_estimators < FEWEST_FOR_OUT_OF_BAG or not (len(sample.columns) and np.ptp(sample.y)):
-        return None
-    return math.exp(portion(spec.max_samples, len(sample)) / len(sample))
-
-
-def _out_of_bag(spec: Spec, schedule: Schedule, stretch: float) -> Fitted:
-    """Grow enough extra members that each row is judged by as many as the published ensemble has.
-
-    Plain out-of-bag scores come from a third of the members, and so understate the ensemble.
-    """
-    assert isinstance(spec, ForestParameters | Bagging)
-    sample, wanted = schedule.sample, spec.n_estimators
-    grown = fit(spec.model_copy(update={"n_estimators": round(wanted * stretch)}), sample)
-    size = min(wanted, grown.node.size)
-    witness = Witness(
-        grown.node, np.arange(len(sample)), schedule.held, grown.bags, grown.node.size / size
-    )
-    parts = sample.in_threads(
-        lambda positions: witness.decide(sample.take(positions).full_x, positions),
-        np.array_split(
-            schedule.held, min(len(schedule.held), sample.threads + len(schedule.held) // 20_000)
-        ),
-    )
-    answers = Decision.joined(parts)
-    judged = np.isfinite(answers.outputs[:, 0])
-    evidence = Evidence(
-        schedule.held[judged], answers.take(judged), schedule.fold_of_held[judged], (witness,)
-    )
-    return Fitted(
-        grown.node.first(size),
-        grown.spec.model_copy(update={"n_estimators": size}),
-        truncated=grown.truncated and (size < wanted or size == 1),
-        notes=grown.notes,
-        evidence=evidence if judged.any() else None,
+        for member in range(len(names))
     )
 
 

@@ -21,6 +21,7 @@ UNSPLIT = "Gradient boosting did not stop early, because too few rows could be h
 def fit_gradient_boosting(spec: GradientBoosting, sample: Sample) -> Fitted:
     fold = holdout(sample, spec.validation_fraction) if spec.early_stopping else None
     notes: tuple[str, ...] = ()
+    records: list[int] = []
     if fold is None or len(fold.test) < LEAST_HELD_OUT:
         notes = (UNSPLIT,) if spec.early_stopping else ()
         booster = Booster(spec, sample)
@@ -28,12 +29,14 @@ def fit_gradient_boosting(spec: GradientBoosting, sample: Sample) -> Fitted:
     else:
         held_out = sample.take(fold.test)
         booster = Booster(spec, sample.take(fold.train), held_out)
-        rounds, complete = _run_while_gaining(booster, spec, sample, held_out)
+        records, complete = _run_while_gaining(booster, spec, sample, held_out)
+        rounds = records[-1]
     return Fitted(
         booster.compile(rounds),
         spec.model_copy(update={"n_estimators": rounds}),
         truncated=not complete,
         notes=notes,
+        records=tuple(records),
     )
 
 
@@ -50,19 +53,21 @@ def _run(booster: Booster, spec: GradientBoosting, sample: Sample) -> tuple[int,
 
 def _run_while_gaining(
     booster: Booster, spec: GradientBoosting, sample: Sample, held_out: Sample
-) -> tuple[int, bool]:
+) -> tuple[list[int], bool]:
+    """Each round that was the best so far, and whether the run ended of itself."""
     best: tuple[float, ...] = ()
-    best_round = 0
+    records: list[int] = []
     while True:
         booster.advance(1)
         sample.report(booster.rounds / spec.n_estimators)
         losses = _losses(spec, held_out, booster.watched())
         if not best or losses < best:
-            best, best_round = losses, booster.rounds
-        if booster.finished or booster.rounds - best_round >= spec.n_iter_no_change:
-            return best_round, True
+            best = losses
+            records.append(booster.rounds)
+        if booster.finished or booster.rounds - records[-1] >= spec.n_iter_no_change:
+            return records, True
         if sample.out_of_time:
-            return best_round, False
+            return records, False
 
 
 def _losses(spec: GradientBoosting, held_out: Sample, outputs: Matrix) -> tuple[float, ...]:

@@ -1,5 +1,6 @@
 """Loading LightGBM, and its settings for a spec."""
 
+import math
 import threading
 from types import ModuleType
 
@@ -11,6 +12,8 @@ from tutti.training.gradient_boosting.objectives import Parameters
 from tutti.training.sample import Sample
 
 USUAL_LEAF = 20
+VERY_RARE_SHARE = 0.005
+PENALTY_A_RARE_ROW, MOST_PENALTY = 0.1, 10.0
 HISTOGRAM_MEGABYTES = 512
 
 _this_thread = threading.local()
@@ -45,11 +48,11 @@ def parameters(spec: GradientBoosting, sample: Sample) -> Parameters:
         "num_leaves": min(spec.max_leaf_nodes, max(rows, 2)),
         "max_depth": spec.max_depth or -1,
         "min_data_in_leaf": leaf,
-        "feature_fraction": spec.max_features,
+        "feature_fraction": _feature_share(spec, len(sample.columns)),
         "max_bin": spec.max_bins,
         "bagging_fraction": min(1.0, max(spec.subsample, 2 / len(sample))),
         "bagging_freq": int(spec.subsample < 1),
-        "lambda_l2": spec.l2_regularization,
+        "lambda_l2": _penalty(spec, sample),
         "extra_trees": spec.extra_trees,
         "max_cat_to_onehot": 2**30 if spec.categories == "one_hot" else 4,
         "min_data_in_bin": min(3, least),
@@ -65,3 +68,20 @@ def parameters(spec: GradientBoosting, sample: Sample) -> Parameters:
         "force_col_wise": True,
         "is_enable_sparse": False,
     }
+
+
+def _penalty(spec: GradientBoosting, sample: Sample) -> float:
+    """Unchecked, trees wall in each row of a very rare class, and give new ones far too little."""
+    if spec.l2_regularization is not None:
+        return spec.l2_regularization
+    share = float(sample.mean_outputs().min()) if sample.problem.outputs == 2 else 1.0
+    if share >= VERY_RARE_SHARE:
+        return 0.0
+    return min(MOST_PENALTY, PENALTY_A_RARE_ROW * share * len(sample))
+
+
+def _feature_share(spec: GradientBoosting, width: int) -> float:
+    if not isinstance(spec.max_features, str):
+        return spec.max_features
+    count = math.sqrt(width) if spec.max_features == "sqrt" else math.log2(width)
+    return max(1, int(count)) / width

@@ -1,0 +1,66 @@
+"""Score a plain bootstrap without folds: each row is judged by the members that left it out.
+
+Those are about a third of all members, and so understate the ensemble. Enough extra members are
+grown that each row is judged by as many as the published ensemble has.
+"""
+
+import math
+
+import numpy as np
+
+from tutti.runtime.node import Decision
+from tutti.spec.base import portion
+from tutti.spec.ensembles import Bagging, walk
+from tutti.spec.trees import ExtraTrees, RandomForest
+from tutti.training.evidence import Evidence, Witness
+from tutti.training.fit import fit
+from tutti.training.imbalance import is_tilted
+from tutti.training.sample import Fitted, Sample
+from tutti.training.schedule import Schedule
+
+Bagged = RandomForest | ExtraTrees | Bagging
+
+FEWEST_MEMBERS = 10
+SLICE_ROWS = 20_000
+# Only on folds can scoring stop at a deadline, which matters where answering is the slow part.
+SLOW_TO_ANSWER = ("knn", "svm")
+
+
+def bags_can_score(spec: Bagged, sample: Sample) -> bool:
+    problem = sample.problem
+    if sample.deadline < math.inf and any(part.kind in SLOW_TO_ANSWER for _, part in walk(spec)):
+        return False
+    plain = spec.bootstrap and not is_tilted(spec, sample)
+    rows_are_independent = problem.groups is None and problem.times is None
+    learns = len(sample.columns) > 0 and bool(np.ptp(sample.y))
+    return plain and rows_are_independent and learns and spec.n_estimators >= FEWEST_MEMBERS
+
+
+def fit_out_of_bag(spec: Bagged, schedule: Schedule) -> Fitted:
+    sample, wanted = schedule.sample, spec.n_estimators
+    left_out = math.exp(-portion(spec.max_samples, len(sample)) / len(sample))
+    grown = fit(spec.model_copy(update={"n_estimators": round(wanted / left_out)}), sample)
+    size = min(wanted, grown.node.size)
+    witness = Witness(
+        grown.node, np.arange(len(sample)), schedule.held, grown.bags, grown.node.size / size
+    )
+    return Fitted(
+        grown.node.first(size),
+        grown.spec.model_copy(update={"n_estimators": size}),
+        truncated=size < wanted,
+        notes=grown.notes,
+        evidence=_testimony(witness, schedule),
+    )
+
+
+def _testimony(witness: Witness, schedule: Schedule) -> Evidence | None:
+    """Rows that every member drew have no answer, and are left out."""
+    sample, held = schedule.sample, schedule.held
+    slices = np.array_split(held, min(len(held), sample.threads + len(held) // SLICE_ROWS))
+    answers = Decision.joined(
+        sample.in_threads(lambda rows: witness.decide(sample.take(rows).full_x, rows), slices)
+    )
+    judged = np.isfinite(answers.outputs[:, 0])
+    if not judged.any():
+        return None
+    return Evidence(held[judged], answers.take(judged), schedule.fold_of_held[judged], (witness,))
