@@ -1,5 +1,6 @@
 import json
 import re
+import resource
 import select
 import socket
 from contextlib import ExitStack, suppress
@@ -9,6 +10,7 @@ import pytest
 from tests.support.service import ok, refused, serving, wait_until
 
 ROW = {"age": 30, "visits": 2.5, "plan": "basic"}
+SPARSE = ROW | dict.fromkeys("abcdef")
 PREDICT = "/v1/models/m/predict"
 HEAD = f"POST {PREDICT} HTTP/1.1\r\nhost: localhost\r\n".encode()
 
@@ -77,6 +79,7 @@ def test_a_chunked_body_is_refused_once_it_passes_the_limit(tight):
         ("", {"json": {"rows": [ROW] * 21}}, "TUTTI_MAX_REQUEST_ROWS"),
         ("", {"content": "age,visits,plan\n" + "1,2,pro\n" * 21}, "TUTTI_MAX_REQUEST_ROWS"),
         ("members=true", {"json": {"rows": [ROW] * 20}}, "TUTTI_MAX_RESPONSE_CELLS"),
+        ("keep=a,b,c,d,e,f", {"json": [SPARSE] + [{}] * 19}, "TUTTI_MAX_RESPONSE_CELLS"),
         ("", {"content": '{"rows": [{"a": ' + "[" * 9 + "]" * 9 + "}]}"}, "TUTTI_MAX_JSON_DEPTH"),
     ],
 )
@@ -133,6 +136,32 @@ def test_large_bodies_share_an_allowance_and_give_it_back(tight):
         assert b"429" in [line.recv(2**16)[9:12] for line in lines]
     padded = json.dumps({"rows": [ROW]}).encode().ljust(39_000)
     wait_until(lambda: tight.http.post(PREDICT, content=padded).status_code == 200)
+
+
+def test_a_client_that_stops_reading_is_cut_off(tight):
+    (api,) = tight.api_processes()
+    with connect(tight) as line:
+        line.sendall(b"GET /docs/assets/swagger-ui-bundle.js HTTP/1.1\r\n\r\n" * 50)
+        assert line.recv(12) == b"HTTP/1.1 200"
+        ours = line.getsockname()
+        wait_until(lambda: ours not in [each.raddr for each in api.net_connections("tcp")], 20)
+    ok(tight.http.get("/healthz"))
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux limits another process.")
+def test_a_full_disk_refuses_writes_while_predictions_go_on(tight, artifact):
+    (api,) = tight.api_processes()
+    roomy = api.rlimit(resource.RLIMIT_FSIZE)
+    api.rlimit(resource.RLIMIT_FSIZE, (1, roomy[1]))
+    try:
+        refused(tight.http.post("/v1/datasets", content="x,y\n1,2\n3,4\n"), 507, "disk_full")
+        refused(tight.http.post("/v1/models/m/versions", content=artifact), 507, "disk_full")
+        refused(tight.http.put("/v1/models/m/aliases/next", json={"version": 1}), 507, "disk_full")
+        assert tight.predict("m", [ROW])["version"] == 1
+    finally:
+        api.rlimit(resource.RLIMIT_FSIZE, roomy)
+    assert ok(tight.http.get("/v1/models/m/versions"))["items"][0]["version"] == 1
+    ok(tight.http.put("/v1/models/m/aliases/next", json={"version": 1}))
 
 
 def test_waiting_for_a_job_is_not_idleness(tight):

@@ -97,7 +97,10 @@ def test_a_batch_that_is_split_over_threads_equals_its_rows(service, churn, post
 def test_a_long_json_body_is_read_as_a_short_one_is(post, change):
     rows = [change(position, row) for position, row in enumerate(FRESH.to_dicts() * 800)]
     columns = {name: [row.get(name) for row in rows] for name in ROW}
-    assert ok(post(json={"rows": rows})) == ok(post(json={"columns": columns}))
+    answer = ok(post(json={"rows": rows}))
+    assert ok(post(json={"columns": columns})) == answer
+    kept = {"kept": {"age": columns["age"]}}
+    assert ok(post(json={"rows": rows}, params={"keep": "age"})) == answer | kept
 
 
 def test_a_bad_cell_far_into_a_long_body_is_named_by_its_own_row(post):

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -23,7 +24,8 @@ from tutti.api.uploads import FilePart, is_multipart
 from tutti.encoding import Encoded, Encoder
 from tutti.scoring import Answer, Options
 from tutti.scoring.given import LOOKS_LIKE_JSON, Given, Rows, read_file, read_json
-from tutti.scoring.runs import LONG_BYTES, encode_in_runs
+from tutti.scoring.pieces import LONG_BYTES
+from tutti.scoring.runs import encode_in_runs
 from tutti.spec.datasets import ReadOptions
 from tutti.spec.predictions import (
     MEDIA_TYPES,
@@ -96,7 +98,10 @@ class Prediction:
     def render(self, answer: Answer) -> Reply:
         served, keep = self.served, self.query.keep
         given = NO_ROWS if self.given is None else self.given
-        kept = given.choose(keep) if keep else ()
+        kept: Sequence[str] = ()
+        if keep:
+            kept = given.choose(keep)
+            self.predictor.check_cells(len(given), len(kept))
         if self.form == "json":
             document = {"model": served.name, "version": served.version, **answer.document()}
             if keep:

@@ -84,15 +84,20 @@ class Predictor:
         limits = self.limits
         if rows > limits.max_request_rows:
             raise _too_many(rows, limits.max_request_rows, "TUTTI_MAX_REQUEST_ROWS")
-        if rows > 1 and rows > (most := limits.max_inflated_bytes // (8 * len(encoder.features))):
+        if rows > 1 and rows * (row_bytes := 8 * len(encoder.features)) > limits.max_inflated_bytes:
+            most = limits.max_inflated_bytes // row_bytes
             raise _too_many(rows, most, "TUTTI_MAX_INFLATED_BYTES")
+
+    def check_cells(self, rows: int, width: int) -> None:
+        """Refuse a reply before its cells are made."""
+        if rows * width > (most := self.limits.max_response_cells):
+            raise _too_many(rows, most // width, "TUTTI_MAX_RESPONSE_CELLS")
 
     def _check_response(self, model: Model, rows: int, options: Options) -> None:
         cells = 1 + len(model.card.classes or ())
         if options.members:
             cells += len(panel_of(model).member_names)
-        if rows > (most := self.limits.max_response_cells // cells):
-            raise _too_many(rows, most, "TUTTI_MAX_RESPONSE_CELLS")
+        self.check_cells(rows, cells)
 
 
 def _too_many(rows: int, most: int, setting: str) -> TuttiError:

@@ -3,22 +3,24 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from tutti.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, did_you_mean, json_pointer, quoted
+from tutti.scoring.pieces import parse_in_pieces, pause
 from tutti.settings import Limits
 from tutti.spec.datasets import ReadOptions
-from tutti.tables import parse_json
 from tutti.tables.table import unknown_column
 
 LOOKS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}(?:\{|\[\s{0,1000}[{\]])")
 SHAPES = """Send {"rows": [{...}]}, {"columns": {"name": [...]}} or a table file."""
+RUN_ROWS = 1_024
+LONG_ROWS = 16 * RUN_ROWS
 
 
 class Given(ABC):
@@ -65,13 +67,22 @@ class Rows(Given):
         return len(self.rows)
 
     def encode(self, encoder: Encoder) -> Encoded:
+        if len(self.rows) > LONG_ROWS:
+            # In runs, so that other requests go on. A fault is found again in the whole.
+            with suppress(TuttiError):
+                return encoder.encode_runs(self._runs())
         return encoder.encode_rows(self.rows)
 
     def names(self) -> Sequence[str]:
-        return list(dict.fromkeys(chain.from_iterable(self.rows)))
+        return list({name: None for row in self.rows for name in row})
 
     def cells(self, name: str) -> list[Any]:
         return [row.get(name) for row in self.rows]
+
+    def _runs(self) -> Iterator[list[dict[str, Any]]]:
+        for start in range(0, len(self.rows), RUN_ROWS):
+            yield self.rows[start : start + RUN_ROWS]
+            pause()
 
 
 @dataclass(slots=True)
@@ -114,7 +125,7 @@ class Frame(Given):
 def read_json(body: bytes, limits: Limits) -> Given | None:
     """None where the body is not JSON of these shapes, but may be JSON Lines or another table."""
     try:
-        document = parse_json(body, limits)
+        document = parse_in_pieces(body, limits)
     except TuttiError as error:
         if error.code is Code.TOO_LARGE or not _has_lines(body):
             raise

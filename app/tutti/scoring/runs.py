@@ -1,24 +1,17 @@
 """A long JSON body of rows, parsed and encoded a short run at a time.
 
-The parser holds the interpreter for as long as one call takes, so one call over a whole long body
-would stall every other request. Runs also keep few Python objects alive at once.
+This commonest long body is cut faster than `pieces` can, and few of its rows are alive at once.
 """
 
 import re
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from tutti.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError
+from tutti.scoring.pieces import PIECE_BYTES, pause
 from tutti.settings import Limits
 from tutti.tables import parse_json
-
-RUN_BYTES = 2**16
-LONG_BYTES = 8 * RUN_BYTES
-PAUSE_SECONDS = 1e-5
-"""NumPy lets go of the interpreter often, but too briefly for a waiting thread to take it, and
-each time restarts that thread's claim to it. Only a real pause between runs lets it in."""
 
 _OPENING = re.compile(rb'[ \t\r\n]*(\{[ \t\r\n]*"rows"[ \t\r\n]*:[ \t\r\n]*)?\[')
 _BETWEEN_ROWS = re.compile(rb"\}[ \t\r\n]{0,64},(?=[ \t\r\n]{0,64}\{)")
@@ -46,11 +39,11 @@ def _runs(
     """A cut that falls inside a string or a nested value leaves a run that does not parse."""
     count = 0
     while start <= end:
-        cut = _BETWEEN_ROWS.search(body, start + RUN_BYTES, end)
+        cut = _BETWEEN_ROWS.search(body, start + PIECE_BYTES, end)
         stop = end if cut is None else cut.end() - 1
         rows = parse_json(b"[%b]" % body[start:stop], limits)
         count += len(rows)
         check_rows(count)
         yield rows
-        time.sleep(PAUSE_SECONDS)
+        pause()
         start = stop + 1

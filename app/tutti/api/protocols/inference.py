@@ -16,9 +16,9 @@ from tutti.arrays import AnyArray
 from tutti.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, quoted
 from tutti.scoring import Answer
+from tutti.scoring.pieces import parse_in_pieces
 from tutti.spec.base import Task
 from tutti.spec.card import Card
-from tutti.tables import parse_json
 
 HEADER_LENGTH = b"inference-header-content-length"
 Output = Literal["predict", "predict_proba", "score"]
@@ -86,7 +86,7 @@ class Inference:
 
     def _parse(self) -> Parsed:
         head, tail = _split(self._body, self._headers.get(HEADER_LENGTH))
-        request = parse_json(head, self._predictor.limits)
+        request = parse_in_pieces(head, self._predictor.limits)
         inputs = request.get("inputs") if isinstance(request, dict) else None
         if not isinstance(inputs, list) or not inputs:
             raise invalid("The body must be an object whose 'inputs' is a list of tensors.")

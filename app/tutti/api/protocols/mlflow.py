@@ -17,8 +17,9 @@ from tutti.api.registry import Served
 from tutti.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, quoted
 from tutti.scoring import Answer
+from tutti.scoring.given import Rows
+from tutti.scoring.pieces import parse_in_pieces
 from tutti.spec.datasets import ReadOptions
-from tutti.tables import parse_json
 
 CONTENT_TYPE = re.compile(
     rb"(application/json|text/csv|application/vnd\.apache\.parquet)\s*(;\s*charset=utf-8\s*)?"
@@ -90,7 +91,7 @@ class Invocation:
         self._wants_probabilities = False
 
     def encode_json(self, encoder: Encoder) -> Encoded:
-        request = parse_json(self._body, self._predictor.limits)
+        request = parse_in_pieces(self._body, self._predictor.limits)
         forms = [form for form in FORMS if isinstance(request, dict) and form in request]
         if len(forms) != 1:
             raise invalid(
@@ -110,7 +111,7 @@ class Invocation:
             raise invalid(f"'{form}' is {quoted(data)}. Send a list of rows.")
         if not data or isinstance(data[0], dict):
             self._predictor.check_rows(encoder, len(data))
-            return encoder.encode_rows(data)
+            return Rows(data).encode(encoder)
         return self._lists(encoder, data if isinstance(data[0], list) else [[v] for v in data])
 
     def encode_file(self, encoder: Encoder) -> Encoded:
@@ -166,4 +167,6 @@ class Invocation:
                 raise invalid(
                     f"Row {position + 1} is {quoted(row)}. Send a list of {len(names):,} values."
                 )
-        return encoder.encode_columns(dict(zip(names, zip(*rows, strict=True), strict=True)))
+        # `zip(*rows)` would hold the interpreter until every column was made.
+        columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
+        return encoder.encode_columns(columns)

@@ -1,0 +1,60 @@
+"""Pieces of a few bytes put a cut at every kind of place in a small document."""
+
+import json
+import random
+
+import pytest
+
+from tutti.errors import TuttiError
+from tutti.scoring import pieces
+from tutti.settings import Limits
+from tutti.tables import parse_json
+
+LIMITS = Limits(max_json_depth=4)
+PIECE_BYTES = 40
+SCALARS = [1, -2.5e-7, None, True, float("nan"), "", "a,b", "],[", '"}', "\\", '\\",', "é\n"]
+
+
+@pytest.fixture(autouse=True)
+def short_pieces(monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_BYTES", PIECE_BYTES)
+    monkeypatch.setattr(pieces, "LONG_BYTES", 0)
+    monkeypatch.setattr(pieces, "PAUSE_SECONDS", 0)
+
+
+def container(chance, depth):
+    items = [
+        container(chance, depth - 1) if depth > 1 and chance.random() < 0.4 else scalar
+        for scalar in chance.choices(SCALARS, k=chance.randrange(7))
+    ]
+    return items if chance.random() < 0.5 else {str(chance.choice(SCALARS)): v for v in items}
+
+
+def outcome(parse, body):
+    try:
+        return repr(parse(body, LIMITS))
+    except TuttiError as error:
+        return error.detail
+
+
+def test_no_call_parses_more_than_a_piece(monkeypatch):
+    lengths, chance = [], random.Random(0)
+
+    def measured(body, limits):
+        lengths.append(len(body))
+        return parse_json(body, limits)
+
+    monkeypatch.setattr(pieces, "parse_json", measured)
+    for _ in range(100):
+        body = json.dumps([container(chance, 3), "end"]).encode()
+        assert outcome(pieces.parse_in_pieces, body) == outcome(parse_json, body)
+    assert max(lengths) <= PIECE_BYTES + 2
+
+
+def test_a_deep_or_damaged_document_fares_as_it_does_whole():
+    chance = random.Random(1)
+    for _ in range(600):
+        body = bytearray(json.dumps(container(chance, 5), indent=chance.choice([None, 1])).encode())
+        at = chance.randrange(len(body))
+        body[at : at + chance.randrange(2)] = chance.choice([b"", b",", b"]", b"}", b'"', b"\\"])
+        assert outcome(pieces.parse_in_pieces, bytes(body)) == outcome(parse_json, bytes(body))
