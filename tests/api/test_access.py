@@ -74,6 +74,8 @@ def test_only_health_and_the_dashboards_files_are_open(exposed, stranger):
         ("GET", "/v1/datasets", "train"),
         ("POST", "/v1/jobs", "train"),
         ("PUT", "/v1/models/m/aliases/live", "train"),
+        ("DELETE", "/v1/models/m/versions/1", "train"),
+        ("DELETE", "/v1/models/absent", "admin"),
         ("GET", "/v1/models/m/versions/1/artifact", "admin"),
         ("POST", "/v1/models/m/versions", "admin"),
         ("POST", "/v1/keys", "admin"),

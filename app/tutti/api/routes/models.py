@@ -30,8 +30,9 @@ def get_model(name: Name, services: TheServices) -> ModelInfo:
     return services.models.get(name)
 
 
-@router.delete("/{name}", status_code=204)
+@router.delete("/{name}", status_code=204, openapi_extra=role("admin"))
 def delete_model(name: Name, services: TheServices) -> None:
+    """Deletes every version, even those in use. Unlike a moved alias, that cannot be undone."""
     services.models.delete(name)
 
 
