@@ -16,6 +16,8 @@ Header = tuple[bytes, bytes]
 JSON = b"application/json"
 SMALL_BODY_BYTES = 2**14
 """A JSON body up to this size is read faster than it could be handed to a thread."""
+UPLOADS_READ = 4
+"""How many uploads are read into memory at once. The others wait on disk."""
 
 
 class Reply(NamedTuple):
@@ -32,9 +34,11 @@ def dump_json(document: Any) -> bytes:
 
 @dataclass
 class Allowance:
-    """How many more bytes of large bodies the requests in flight may hold in memory."""
+    """What the requests in flight may hold in memory, all together."""
 
     left: int
+    """How many more bytes of large bodies."""
+    uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(UPLOADS_READ))
 
 
 @dataclass(slots=True)

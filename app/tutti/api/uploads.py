@@ -119,7 +119,8 @@ async def spooled(call: Call, services: Services) -> AsyncIterator[tuple[Path, s
                     await asyncio.to_thread(write, chunks, False)
                     chunks, size = [], 0
             await asyncio.to_thread(write, chunks, True)
-        yield path, part.filename
+        async with call.allowance.uploads:
+            yield path, part.filename
 
 
 def _malformed(reason: str) -> TuttiError:
