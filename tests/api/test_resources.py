@@ -13,16 +13,17 @@ ENDLESS = {"kind": "bagging", "base": {"kind": "linear"}, "n_estimators": 200_00
 
 
 def test_a_dataset_is_stored_shown_downloaded_and_deleted(service):
-    frame, http = customers(30).drop("churn"), service.http
+    frame, http = customers(30), service.http
+    typed = frame.with_columns(pl.col("churn") == "Yes")
     created = http.post("/v1/datasets", params={"name": 'a "b"/é'}, content=frame.write_csv())
     dataset, path = ok(created, 201), created.headers["location"]
     assert ok(http.get(path)) == dataset
-    assert ok(http.get(f"{path}/rows?offset=28&limit=5"))["rows"] == frame[28:].to_dicts()
+    assert ok(http.get(f"{path}/rows?offset=28&limit=5"))["rows"] == typed[28:].to_dicts()
     csv = http.get(f"{path}/file")
     assert pl.read_csv(csv.content).equals(frame)
     assert csv.headers["content-disposition"].endswith("''a%20%22b%22%2F%C3%A9.csv")
     parquet = http.get(f"{path}/file", headers={"accept": "application/vnd.apache.parquet"})
-    assert pl.read_parquet(parquet.content).equals(frame)
+    assert pl.read_parquet(parquet.content).equals(typed)
     assert http.get(f"{path}/file?format=parquet").content == parquet.content
     assert http.delete(path).status_code == 204
     refused(http.get(path), 404, "not_found")
@@ -95,11 +96,11 @@ def test_a_job_is_submitted_once_waited_for_and_cancelled(service):
 
 
 def test_a_batch_has_the_table_that_a_prediction_gives(service, customer_dataset, churn):
-    request = {"dataset": customer_dataset["id"], "model": churn, "keep": ["id"]}
+    request = {"dataset": customer_dataset["id"], "model": churn, "keep": ["id", "churn"]}
     job = ok(service.http.post("/v1/batches?wait=200", json=request), 202)
     result = job["result"]["dataset"]
     direct = service.http.post(
-        f"/v1/models/{churn}/predict?keep=id",
+        f"/v1/models/{churn}/predict?keep=id,churn",
         content=customers().write_csv(),
         headers={"accept": "text/csv"},
     )

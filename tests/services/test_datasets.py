@@ -28,7 +28,8 @@ def test_rows_come_in_order_whole_or_in_parts(services, monkeypatch):
     assert services.datasets.rows(dataset.id, 10**30, 10**30).rows == []
     parts = list(services.datasets.batches(dataset.id))
     assert [part.height for part in parts] == [50, 50, 20]
-    assert pl.concat(parts).equals(pl.read_parquet(services.datasets.file(dataset.id)))
+    typed = pl.concat(parts).with_columns(pl.col("left").replace_strict({"no": False, "yes": True}))
+    assert typed.equals(pl.read_parquet(services.datasets.file(dataset.id)))
 
 
 def test_pages_skip_and_repeat_nothing_while_the_list_changes(services):

@@ -111,8 +111,8 @@ class Datasets:
         return self.open(dataset).path
 
     def batches(self, dataset: str) -> Iterator[pl.DataFrame]:
-        """The rows in order, a bounded number at a time."""
-        return (part.shown() for _, part in self.open(dataset).parts())
+        """The rows in order, a bounded number at a time, for writing as text."""
+        return (_in_own_words(part) for _, part in self.open(dataset).parts())
 
     def delete(self, dataset: str) -> None:
         with self._database.write() as tx:
@@ -133,6 +133,16 @@ class Datasets:
                 )
             tx.datasets.remove(found)
             tx.blobs.touch(stored.blob)
+
+
+def _in_own_words(table: Table) -> pl.DataFrame:
+    """A yes/no column says what its upload said, as a model's labels for it do."""
+    frame = table.shown()
+    return frame.with_columns(
+        pl.Series(column.name, column.spellings).gather(frame[column.name].cast(pl.UInt32))
+        for column in table.columns
+        if column.spellings
+    )
 
 
 def find_dataset(tx: Transaction, dataset: str) -> StoredDataset:
