@@ -1,5 +1,6 @@
 """Every setting, read from `TUTTI_*` variables."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,5 +62,5 @@ def needs_extra(extra: str, setting: str) -> Iterator[None]:
         raise TuttiError(
             Code.INVALID_SETTING,
             f"{setting} needs the '{extra}' extra, which is not installed. "
-            f"Run: pip install 'tutti-ensembles[{extra}]'",
+            f"In a clone of Tutti, run: {sys.executable} -m pip install '.[{extra}]'",
         ) from error

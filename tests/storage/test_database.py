@@ -100,5 +100,5 @@ def test_another_kind_of_database_is_refused_without_showing_the_password(url, t
 )
 def test_a_missing_extra_is_named(module, setting, extra, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, module, None)
-    with refused(Code.INVALID_SETTING, rf"tutti-ensembles\[{extra}\]"):
+    with refused(Code.INVALID_SETTING, rf"pip install '\.\[{extra}\]'"):
         open_services(Settings(home=tmp_path, **setting))

@@ -121,5 +121,5 @@ def test_the_default_memory_limit_follows_the_container(tmp_path):
 
 def test_a_missing_dask_is_named_at_start(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [])
-    with refused(Code.INVALID_SETTING, r"tutti-ensembles\[dask\]"):
+    with refused(Code.INVALID_SETTING, r"pip install '\.\[dask\]'"):
         run(Settings(home=tmp_path, dask_scheduler="tcp://127.0.0.1:1"))

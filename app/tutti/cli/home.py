@@ -46,9 +46,9 @@ def restore(
 
 
 @keys.callback(invoke_without_command=True)
-def list_by_default(context: Context, as_json: AsJson = False) -> None:
+def list_by_default(context: Context, as_json: AsJson = False, url: Url = None) -> None:
     if context.invoked_subcommand is None:
-        list_keys(as_json)
+        list_keys(as_json, url)
 
 
 @keys.command("list")

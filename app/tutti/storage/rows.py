@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, TypeVar
 
 from sqlalchemy import (
@@ -19,7 +20,6 @@ from sqlalchemy import (
     literal,
     select,
 )
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.expression import FunctionElement
 
@@ -70,8 +70,9 @@ class Rows:
         return self.connection.execute(statement).rowcount
 
     def _upsert(self, table: Table, key: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-        insert = sqlite.insert if self.connection.dialect.name == "sqlite" else postgresql.insert
-        statement = insert(table).values({**key, **values})
+        # Only the dialect in use is imported: the other would cost every process some megabytes.
+        dialect = import_module(f"sqlalchemy.dialects.{self.connection.dialect.name}")
+        statement = dialect.insert(table).values({**key, **values})
         self.connection.execute(statement.on_conflict_do_update(index_elements=key, set_=values))
 
     def _page(
