@@ -62,9 +62,9 @@ export function percent(share) {
 
 export function duration(seconds) {
   if (seconds == null) return NONE;
-  if (seconds < 1e-3) return `${Math.round(seconds * 1e6)} µs`;
-  if (seconds < 1) return `${Number((seconds * 1e3).toPrecision(3))} ms`;
-  return seconds < 120 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`;
+  if (seconds < 1e-3) return `${Math.round(seconds * 1e6)}\u00a0µs`;
+  if (seconds < 1) return `${Number((seconds * 1e3).toPrecision(3))}\u00a0ms`;
+  return seconds < 120 ? `${seconds.toFixed(1)}\u00a0s` : `${Math.round(seconds / 60)}\u00a0min`;
 }
 
 export function moment(time) {

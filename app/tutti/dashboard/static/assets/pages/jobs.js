@@ -118,14 +118,17 @@ function outcome(job) {
   if (job.status === "cancelled") return empty("This job was cancelled", "It left nothing behind.");
   if (job.error) return problem(job.error);
   if (job.result) return results(kindOf(job), job.result);
+  // The leaderboard's weights are from part-way through, so only the members' own are shown.
+  const leftOut = job.leaderboard
+    .filter(({ name }) => !job.members.some((member) => member.name === name))
+    .map((row) => ({ ...row, weight: null }));
   const standing = job.live ? "is live" : "is ready, and waits to be promoted";
   const published = link(path`models/${job.model}`, `Version ${job.version} of ${job.model}`);
   return [
     h("p.lead", {}, published, ` ${standing}. `, job.comparison?.reason),
     stats(headlineScores(job.metrics)),
-    job.leaderboard.length > 0
-      ? leaderboard("Leaderboard", job.leaderboard)
-      : leaderboard("Members", job.members),
+    leaderboard("Members", job.members),
+    leaderboard("Tried and left out", leftOut),
   ];
 }
 

@@ -3,6 +3,8 @@ import { h } from "../dom.js";
 import { field, form } from "./forms.js";
 import { problem } from "./notices.js";
 
+const MAKE = "tutti keys create --role train";
+
 /** Shown in place of any page that the service refuses without a valid key. */
 export function signIn(retry) {
   const refused = session.key() && {
@@ -25,7 +27,7 @@ export function signIn(retry) {
     "section.card.sign-in",
     {},
     h("h1", {}, "Sign in"),
-    h("p.muted", {}, "This service needs an API key. Its administrator makes one with tutti keys."),
+    h("p.muted", {}, "This service needs an API key. To make one, run ", h("code", {}, MAKE), "."),
     refused && problem(refused),
     form({ label: "Sign in", submit }, field("API key", key, "Kept until this tab is closed.")),
   );
