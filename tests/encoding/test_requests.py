@@ -108,6 +108,15 @@ def test_a_part_of_a_table_counts_rows_from_the_start_of_the_whole(encoder, coun
     assert f"row {5000 + count} " in error.detail
 
 
+@pytest.mark.parametrize("names", [["a", "b"], ["b", "a"]])
+def test_a_frame_of_floats_binds_by_name_and_refuses_an_infinity(names):
+    encoder = learn("a,b,y\n2,3,1\n4,5,0\n")
+    frame = pl.DataFrame({"a": [0.5, None], "b": [1.5, 2.5]})[names]
+    assert_array_equal(encoder.encode_frame(frame).x, [[0.5, 1.5], [NAN, 2.5]])
+    error = refusal(Code.INVALID_VALUE, encoder.encode_frame, frame.fill_null(float("inf")))
+    assert "Column 'a' is a number, but row 2" in error.detail
+
+
 def test_many_number_columns_are_each_read_by_their_own_rules():
     names = [f"x{n}" for n in range(60)]
     rows = [names, *([f"{row},5" if n % 3 else f"{row}.5" for n in range(60)] for row in (1, 2))]

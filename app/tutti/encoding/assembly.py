@@ -73,6 +73,8 @@ class Assembler:
         return self._by_row(list(zip(*map(_cells, columns), strict=True)), unseen, _IN_COLUMNS)
 
     def frame(self, frame: pl.DataFrame, unseen: Unseen, first_row: int) -> Matrix:
+        if (x := self._as_it_is(frame)) is not None:
+            return x
         given = dict(zip(frame.columns, frame.get_columns(), strict=True))
         columns = [given[name] for name in bind(self._names, given)]
         place, count = _Place(first_row), frame.height
@@ -88,6 +90,17 @@ class Assembler:
         for position in sorted(unread):
             self._fill(features.T, position, simplified(columns[position]).to_list(), unseen, place)
         return np.ascontiguousarray(features.T)
+
+    def _as_it_is(self, frame: pl.DataFrame) -> Matrix | None:
+        """A frame of finite floats in the model's own order is the matrix already."""
+        if (
+            self._ruled
+            or frame.columns != self._names
+            or {*map(type, frame.dtypes)} != {pl.Float64}
+        ):
+            return None
+        x: Matrix = frame.to_numpy(order="c", writable=True)
+        return None if np.isinf(x).any() else x
 
     @cached_property
     def _stacks(self) -> Stacks:
