@@ -30,6 +30,8 @@ class Boost(NamedTuple):
     member: Member
     rounds: int
     """All that were run, those past the best included."""
+    seconds: float
+    """What those rounds took, without binning and compiling."""
     reach: float
     """Learning rate x rounds at which the loss was least, or a guess if time ran out first."""
 
@@ -45,6 +47,7 @@ def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool
         return Booster(spec, own, sample.take(schedule.folds[turn].test))
 
     boosters = sample.in_threads(begin, turns)
+    begun = time.time()
     usual = math.ceil(1 / (CHECKS_A_UNIT * spec.learning_rate))
     rounds, stride, best, least = 0, 1, 1, math.inf
     while True:
@@ -60,6 +63,7 @@ def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool
         allowed = min(LONGEST_STRIDE_SECONDS, clock.deadline - time.time())
         stride = max(1, min(usual, int(allowed / a_round)))
 
+    seconds = time.time() - begun
     spec = spec.model_copy(update={"n_estimators": best})
     nodes = sample.in_threads(lambda booster: booster.compile(best), boosters)
     node = average_of(nodes, schedule)
@@ -67,9 +71,8 @@ def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool
         node = fit(spec, replace(seeded(spec, schedule, WHOLE), deadline=math.inf)).node
     answers = schedule.gather(schedule.ask(nodes))
     member = Member(spec, node, tuple(nodes), answers, seconds=time.time() - started)
-    return Boost(
-        member, rounds, best * spec.learning_rate * (1 if rounds - best >= patience else 1.3)
-    )
+    reach = best * spec.learning_rate * (1 if rounds - best >= patience else 1.3)
+    return Boost(member, rounds, seconds, reach)
 
 
 def _advance(boosters: list[Booster], rounds: int, schedule: Schedule) -> float:

@@ -12,7 +12,7 @@ from tutti.spec.boosting import GradientBoosting
 from tutti.spec.ensembles import Spec
 from tutti.spec.learners import Knn, Linear, Mlp, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest
-from tutti.training.auto.shape import Shape
+from tutti.training.auto.shape import COARSE_BINS, Shape
 
 BOOSTED_TREE_US, DEEP_TREE_US = 0.03, 0.25
 # What one member may take of the latency bound, so that a blend has room for several.
@@ -53,7 +53,14 @@ def _boosting(means: Means, stretch: float = 1.0, **settings: Any) -> Spec | Non
     shape = means.shape
     spec = GradientBoosting.model_validate({"l2_regularization": 1.0} | settings)
     servable = means.latency_us * BOOSTING_LATENCY_SHARE / BOOSTED_TREE_US / shape.trees_a_round
-    rounds = min(servable, 0.8 * means.seconds / shape.round_seconds(spec.max_leaf_nodes))
+    fine, coarse = (
+        0.8 * means.seconds / shape.round_seconds(spec.max_leaf_nodes, bins)
+        for bins in (spec.max_bins, COARSE_BINS)
+    )
+    if fine < min(servable, ENOUGH_ROUNDS / 2) and coarse > 1.6 * fine:
+        # With many columns the time goes to scanning bins, and rounds are worth more than they.
+        spec, fine = spec.model_copy(update={"max_bins": COARSE_BINS}), coarse
+    rounds = min(servable, fine)
     if means.reach is None:
         rate = max(0.1 if shape.rows > 3000 else 0.06, 15 / max(rounds, 1))
         rate *= 1.5 if shape.outputs > 2 else 1
@@ -154,7 +161,7 @@ def _network(units: int, most_epochs: float, **settings: Any) -> Callable[[Means
     def make(means: Means) -> Spec | None:
         useful = min(2, math.sqrt(10_000 / means.shape.rows)) * most_epochs
         epochs = int(min(useful, means.seconds / means.shape.epoch_seconds(units)))
-        if epochs < max(2, useful / 8):
+        if epochs < max(1, useful / 8):
             return None
         return Mlp(hidden_layer_sizes=[units, units], max_iter=epochs, **settings)
 
@@ -168,15 +175,8 @@ def _second_network(means: Means) -> Spec | None:
     return _network(256, 30, early_stopping=False)(means)
 
 
-def _linear(**settings: Any) -> Callable[[Means], Spec | None]:
-    def make(means: Means) -> Spec | None:
-        return (
-            Linear(max_iter=60, **settings)
-            if means.shape.linear_seconds() < means.seconds
-            else None
-        )
-
-    return make
+def _linear(spec: Linear) -> Callable[[Means], Spec | None]:
+    return lambda means: spec if means.shape.linear_seconds(spec.splines) < means.seconds else None
 
 
 def _kernel_machine(means: Means) -> Spec | None:
@@ -194,11 +194,11 @@ def _neighbours(means: Means) -> Spec | None:
 
 PORTFOLIO = (
     Entry("boosting", 0.3, _first_boosting),
-    Entry("splines", 0.08, _linear(splines=True, C=0.5)),
+    Entry("splines", 0.08, _linear(Linear(splines=True, C=0.5, max_iter=60))),
     Entry("extra_trees", 0.05, _forest(ExtraTrees, 0.6)),
     Entry("network", 0.33, _network(128, 45)),
     Entry("one_hot_boosting", 0.3, _one_hot_boosting),
-    Entry("linear", 0.04, _linear(C=0.05)),
+    Entry("linear", 0.08, _linear(Linear(C=0.05, max_iter=60))),
     Entry("random_forest", 0.04, _forest(RandomForest, 0.33)),
     Entry("shallow_boosting", 0.2, _shallow_boosting),
     Entry("second_network", 0.3, _second_network),

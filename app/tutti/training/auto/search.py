@@ -108,9 +108,10 @@ class _Search:
         boost = boost_in_lockstep(spec, self._schedule_for(seconds), refit=self.board.frame.refit)
         if self._reach is None:
             self._reach = boost.reach
-            expected = boost.rounds * self._shape.round_seconds(spec.max_leaf_nodes) * self._turns
+            a_round = self._shape.round_seconds(spec.max_leaf_nodes, spec.max_bins)
+            expected = boost.rounds * a_round * self._turns
             # A short run is mostly fixed costs, which say little about the machine.
-            self.pace = max(0.8, (boost.member.seconds + 0.3) / (expected + 0.3))
+            self.pace = max(0.8, (boost.seconds + 0.3) / (expected + 0.3))
         return boost.member
 
     def _fit_whole(self, spec: Spec, seconds: float) -> Member:

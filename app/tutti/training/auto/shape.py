@@ -10,10 +10,12 @@ from typing import Literal
 
 import numpy as np
 
+from tutti.arrays import Indices
 from tutti.spec.ensembles import Blending
 from tutti.training.sample import Sample
 
-ONE_HOT_LEVELS, MOST_KNOTS = 64, 320
+ONE_HOT_LEVELS, MOST_KNOTS, GLANCED_ROWS = 64, 320, 1000
+COARSE_BINS = 63
 # A bound this tight leaves no room to run a model for each fold.
 LEAST_LATENCY_FOR_FOLD_MODELS = 250.0
 # The boosting rounds that each fit must have time for: with fewer, rows are better left out.
@@ -21,7 +23,7 @@ ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS, ROUNDS_FOR_MORE_FOLDS = 250, 200, 4000
 FEWEST_ROWS, FEW_ROWS, MOST_HELD_OUT = 500, 6000, 50_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
     rows: int
     features: int
@@ -29,6 +31,8 @@ class Shape:
     """Features once categories are spread into a column for each level."""
     knots: int
     """The columns that splines add."""
+    distinct: Indices
+    """About how many values each feature has, as far as it bears on the count of its bins."""
     outputs: int
     counts: bool
     """The target is never negative and has a long upper tail, so effects may multiply."""
@@ -39,22 +43,27 @@ class Shape:
         skewed = not sample.classifies and y.min() >= 0 and y.mean() > 1.1 * np.median(y)
         width = sum(min(feature.levels, ONE_HOT_LEVELS) or 1 for feature in features)
         knots = min(MOST_KNOTS, 20 * sum(feature.kind == "number" for feature in features))
-        return cls(len(sample), len(features), width, knots, sample.problem.outputs, bool(skewed))
+        some = sample.rows[:: max(1, len(sample) // GLANCED_ROWS)]
+        ordered = np.sort(sample.problem.x[np.ix_(some, sample.columns)], axis=0)
+        distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
+        outputs = sample.problem.outputs
+        return cls(len(sample), len(features), width, knots, distinct, outputs, bool(skewed))
 
     @property
     def trees_a_round(self) -> int:
         return self.outputs if self.outputs > 2 else 1
 
-    def round_seconds(self, leaves: int = 31) -> float:
+    def round_seconds(self, leaves: int = 31, most_bins: int = COARSE_BINS) -> float:
         rows = self.rows * (25 + 0.9 * self.features) * 1e-9 * math.pow(leaves / 31, 0.35)
-        splits = min(leaves, self.rows / 10) * (6 + 0.25 * self.features) * 1e-6
+        bins = int(np.minimum(self.distinct, most_bins).sum())
+        splits = min(leaves, self.rows / 10) * (4 + 0.006 * bins) * 1e-6
         return self.trees_a_round * (rows + splits + 2e-5)
 
     def tree_seconds(self) -> float:
         return self.rows * math.log2(self.rows + 1) * (4 + 0.6 * self.features) * 1e-9 + 1e-4
 
-    def linear_seconds(self) -> float:
-        columns = self.width + self.knots / 2
+    def linear_seconds(self, splines: bool) -> float:
+        columns = self.width + splines * self.knots / 2
         return self.rows * columns * (1 + self.outputs / 4) * 3e-8 + self.width**3 * 1e-10 + 0.01
 
     def epoch_seconds(self, units: int) -> float:
