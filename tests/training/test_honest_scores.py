@@ -50,6 +50,24 @@ def test_pure_noise_scores_near_chance(kind):
     assert 0.4 < model_of(frame, SPECS[kind], **limit(kind)).card.metrics["roc_auc"] < 0.58
 
 
+@pytest.mark.parametrize(("task", "metric", "chance"), [(float, "r2", 0), (bool, "roc_auc", 0.5)])
+def test_a_meta_learner_cannot_read_a_folds_targets_off_the_other_folds(task, metric, chance):
+    random = np.random.default_rng(0)
+    groups = np.arange(300) % 6
+    y = np.linspace(-1, 1, 6)[groups] + random.normal(0, 0.3, 300)
+    frame = pl.DataFrame(random.normal(size=(300, 3)))
+    frame = frame.with_columns(group=groups, y=y if task is float else y > 0)
+    spec = {"kind": "stacking", "members": [{"kind": "linear"}]}
+    model = model_of(frame, spec, validation={"group": "group"})
+    assert model.card.metrics[metric] < chance + 0.1
+    assert model.card.members[0].metrics[metric] is not None
+
+
+def test_a_forest_on_rows_that_look_alike_is_not_scored_below_chance():
+    frame = pl.DataFrame({"x": [0.0, 0.0, 1.0, 1.0] * 50, "y": ["a", "b"] * 100})
+    assert model_of(frame, {"kind": "random_forest"}).card.metrics["roc_auc"] > 0.35
+
+
 def test_weights_chosen_among_useless_members_are_scored_on_other_rows():
     scores = []
     for seed in range(5):

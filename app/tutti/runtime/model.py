@@ -7,7 +7,7 @@ import numpy as np
 
 from tutti.arrays import Mask, Matrix, Vector
 from tutti.encoding import Encoder
-from tutti.errors import Code, TuttiError
+from tutti.errors import Code, TuttiError, listed
 from tutti.runtime.node import Decision, Node
 from tutti.runtime.row_hashes import RowHashes
 from tutti.spec.base import Rule
@@ -55,7 +55,7 @@ class Model:
         if rule not in allowed:
             raise TuttiError(
                 Code.INVALID_REQUEST,
-                f"combine={rule} does not apply to {self.card.task}. Use {' or '.join(allowed)}.",
+                f"combine={rule} does not apply to {self.card.task}. Use one of {listed(allowed)}.",
             )
         return self.root.under(rule)
 

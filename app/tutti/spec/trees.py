@@ -1,10 +1,10 @@
 """Specs of the kinds that the tree grower fits."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from tutti.spec.base import Count, Rule, Share
+from tutti.spec.base import Count, ProperShare, Rule, Share
 from tutti.spec.kind import ClassWeighted, Estimators
 
 MaxFeatures = Literal["auto", "sqrt", "log2"] | Count | Share | None
@@ -15,8 +15,8 @@ class TreeParameters(ClassWeighted):
         None, description="Splits lower Gini impurity for classes, and squared error for values."
     )
     max_depth: Count | None = None
-    min_samples_split: int = Field(2, ge=2, lt=2**31)
-    min_samples_leaf: Count = 1
+    min_samples_split: Annotated[int, Field(ge=2, lt=2**31)] | Share = 2
+    min_samples_leaf: Count | ProperShare = 1
     max_features: MaxFeatures = Field(
         "auto",
         description="Features tried at a split: a count, a share, or null for all. "

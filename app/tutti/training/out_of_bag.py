@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from tutti.runtime.node import Decision
+from tutti.runtime.row_hashes import RowHashes
 from tutti.spec.base import portion
 from tutti.spec.ensembles import Bagging, walk
 from tutti.spec.trees import ExtraTrees, RandomForest
@@ -22,6 +23,7 @@ Bagged = RandomForest | ExtraTrees | Bagging
 
 FEWEST_MEMBERS = 10
 SLICE_ROWS = 20_000
+PROBED_ROWS, FEW_PATTERNS = 1_000, 50
 # Only on folds can scoring stop at a deadline, which matters where answering is the slow part.
 SLOW_TO_ANSWER = ("knn", "svm")
 
@@ -32,8 +34,16 @@ def bags_can_score(spec: Bagged, sample: Sample) -> bool:
         return False
     plain = spec.bootstrap and not is_tilted(spec, sample)
     rows_are_independent = problem.groups is None and problem.times is None
-    learns = len(sample.columns) > 0 and bool(np.ptp(sample.y))
-    return plain and rows_are_independent and learns and spec.n_estimators >= FEWEST_MEMBERS
+    enough = spec.n_estimators >= FEWEST_MEMBERS and bool(np.ptp(sample.y))
+    return plain and rows_are_independent and enough and _rows_vary(sample)
+
+
+def _rows_vary(sample: Sample) -> bool:
+    """Among rows that look alike, leaving one out tips the answer against it and no other."""
+    rows = sample.rows[:: 1 + len(sample) // PROBED_ROWS]
+    x = sample.problem.x[np.ix_(rows, sample.columns)]
+    patterns = len(np.unique(RowHashes.of(x, np.zeros(len(x))).hashes))
+    return patterns > min(FEW_PATTERNS, len(rows) / 2)
 
 
 def fit_out_of_bag(spec: Bagged, schedule: Schedule) -> Fitted:

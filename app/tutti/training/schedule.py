@@ -15,6 +15,8 @@ from tutti.training.sample import Sample
 from tutti.training.splits import Fold, holdout, split, thin
 
 WHOLE = -1
+# The share of the target's variance that may lie between folds. It bounds what a stack can leak.
+TELLING_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,22 @@ class Schedule:
     @cached_property
     def held_sample(self) -> Sample:
         return self.sample.take(self.held)
+
+    @property
+    def gives_targets_away(self) -> bool:
+        """Whether the folds' mean targets differ too much to score a meta-learner across them.
+
+        A member that missed a fold of high targets predicts low there. A meta-learner finds that
+        rule on the other folds, and scores well on pure noise. It takes few rows or few groups.
+        """
+        if len(self.folds) < 2 or self.sample.problem.times is not None:
+            return False
+        held = self.held_sample
+        mean, parts = held.mean_outputs(), [self.sample.take(fold.test) for fold in self.folds]
+        between = sum(p.weights.sum() * np.square(p.mean_outputs() - mean).sum() for p in parts)
+        # For classes, the variance is that of one-hot targets: the Gini impurity.
+        squares = 1 - mean @ mean if held.classifies else np.square(held.y - mean)
+        return bool(between > TELLING_SHARE * np.sum(held.weights * squares))
 
     def gather(self, answers: Sequence[Decision]) -> Decision:
         return Decision.joined(answers).take(self._order)

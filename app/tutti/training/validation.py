@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from tutti.arrays import Indices
-from tutti.plan.validation import Scheme
+from tutti.plan.validation import DEFAULT_FOLDS, Scheme
 from tutti.runtime.node import Decision, Node
-from tutti.spec.ensembles import Auto, LearnedTeam, Spec, Team
+from tutti.spec.ensembles import Auto, LearnedTeam, Spec, Stacking, Team
 from tutti.spec.training import Validation
 from tutti.training.evidence import Evidence, Witness
 from tutti.training.fit import Trial, fit, run_while_time_lasts
@@ -25,12 +25,15 @@ def fit_and_validate(spec: Spec, sample: Sample, validation: Validation) -> Fitt
     schedule = Schedule.of(spec, sample, scheme)
     if not schedule.folds:
         return fit(spec, sample)
+    if isinstance(spec, Stacking) and Schedule.of_team(spec, sample).gives_targets_away:
+        inner = min(spec.folds or scheme.folds, DEFAULT_FOLDS)
+        return _on_folds(spec, schedule, stand_in=spec.model_copy(update={"folds": inner}))
     if _holds_rows_out_itself(spec, scheme):
         fitted = fit(spec, replace(sample, wants_evidence=True))
         return replace(fitted, evidence=fitted.evidence and _by_fold(fitted.evidence, schedule))
     if not scheme.chosen and isinstance(spec, Bagged) and bags_can_score(spec, sample):
         return fit_out_of_bag(spec, schedule)
-    return _on_folds(spec, schedule)
+    return _on_folds(spec, schedule, stand_in=spec)
 
 
 def _holds_rows_out_itself(spec: Spec, scheme: Scheme) -> bool:
@@ -39,12 +42,12 @@ def _holds_rows_out_itself(spec: Spec, scheme: Scheme) -> bool:
     return isinstance(spec, Auto)
 
 
-def _on_folds(spec: Spec, planned: Schedule) -> Fitted:
-    """One fit on all rows, and one for each fold. A time limit may leave rows or folds unscored."""
+def _on_folds(spec: Spec, planned: Schedule, stand_in: Spec) -> Fitted:
+    """Fit `spec` on all rows, and `stand_in` on each fold. A deadline may leave rows unscored."""
     sample = planned.sample
     turns = [_asking_order(fold, sample) for fold in planned.folds]
     trials = [Trial(spec, sample.part())] + [
-        Trial(spec, sample.take(fold.train), sample.rows[asked])
+        Trial(stand_in, sample.take(fold.train), sample.rows[asked])
         for fold, asked in zip(planned.folds, turns, strict=True)
     ]
     whole, *outcomes = run_while_time_lasts(trials, sample, least=2)
