@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 import numpy as np
 import polars as pl
 import pytest
@@ -114,6 +116,13 @@ def test_a_request_cannot_talk_a_plain_target_into_another_task(values, fields, 
     with pytest.raises(TuttiError) as refusal:
         plan_of(FRAME.with_columns(y=pl.Series(values)), **fields)
     assert refusal.value.pointer == pointer
+
+
+def test_a_time_that_gives_no_feature_cannot_be_the_only_column():
+    weeks = [datetime.fromisoformat("2024-01-01") + timedelta(weeks=week) for week in range(2)]
+    frame = pl.DataFrame({"when": weeks * 10, "y": np.arange(20) / 3})
+    with pytest.raises(TuttiError, match="No column is left"):
+        plan_of(frame, validation={"time": "when"})
 
 
 def test_only_the_coarsest_part_of_a_time_is_left_out():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from tutti.columns import Column
+from tutti.encoding import Encoder
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.spec.ensembles import ColumnMember, Spec, VersionMember, learners_in, walk
 from tutti.spec.training import Question
@@ -33,7 +34,7 @@ def choose_features(
     for column in table.columns:
         if column.name in barred or (named and column.name not in named):
             continue
-        if reason := _uselessness(column, question, asked_for=bool(named)):
+        if reason := _uselessness(column, question, table, asked_for=bool(named)):
             left_out[reason].append(column.name)
         else:
             features.append(column.name)
@@ -60,11 +61,16 @@ def _other_roles(question: Question, spec: Spec) -> dict[str, str]:
     return roles
 
 
-def _uselessness(column: Column, question: Question, *, asked_for: bool) -> str | None:
+def _uselessness(
+    column: Column, question: Question, table: Table, *, asked_for: bool
+) -> str | None:
     if column.distinct == 0:
         return "empty"
     if column.distinct == 1 and column.missing == 0:
         return "constant"
+    if column.type == "datetime" and column.name in question.validation.time_columns:
+        calendar = Encoder.learn(table, [column.name], calendar_only=[column.name])
+        return None if calendar.features else "the time, with no part that comes round again"
     if asked_for:
         return None
     # Finer parts of a time, such as the month after the year, come round again.
