@@ -32,4 +32,7 @@ def test_a_product_adds_up_independent_evidence_where_a_mean_cannot():
         model_of(frame, blend | {"pooling": how}, positive=1) for how in ("mean", "product")
     )
     assert np.abs(answers(product, frame).outputs[:, 1] - expit(log_odds.sum(axis=0))).mean() < 0.01
+    shares = [member.weight for member in product.card.members]
+    averaged = answers(product, frame, combine="average").outputs[:, 1]
+    np.testing.assert_allclose(averaged, shares @ expit(log_odds))
     assert product.card.metrics["log_loss"] < 0.6 * mean.card.metrics["log_loss"]

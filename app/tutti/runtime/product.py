@@ -12,6 +12,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Matrix, Vector
 from tutti.runtime.committee import Vote
 from tutti.runtime.learners.output import softmax
+from tutti.spec.base import Rule
 
 # Spread over the classes, so that no member can rule a class out alone.
 FLOOR = 3e-4
@@ -34,6 +35,10 @@ class Product(Vote, kind="product"):
     def lean(self) -> Vector | None:
         mean = super().lean
         return None if mean is None else mean**self._power
+
+    def under(self, rule: Rule) -> Vote:  # type: ignore[override]
+        """Each of the four rules, the average too, is that of a plain vote."""
+        return Vote(self.weights, rule, self.members, self.names)
 
     def first(self, count: int) -> "Product":
         vote = super().first(count)

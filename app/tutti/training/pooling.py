@@ -44,7 +44,7 @@ def pool_weights(
             step /= 2
         if (powers + step).max() < LEAST_WEIGHT:
             # No member knows anything. One must still speak, if only in a whisper.
-            return powers / powers.sum() * LEAST_WEIGHT
+            return powers / float(powers.sum()) * LEAST_WEIGHT
         powers, (value, shares) = powers + step, reached
     return np.where(powers < LEAST_WEIGHT, 0.0, powers)
 

@@ -40,7 +40,8 @@ def conclude(board: Board, pace: float) -> Fitted:
         lambda at: assembler(board.frame, board.members, *board.select(at)),
     )
     evidence = blended
-    if blended is not None and _stack_seconds(board, chosen) * pace < sample.deadline - time.time():
+    in_time = _stack_seconds(board, chosen) * pace < sample.deadline - time.time()
+    if blended is not None and in_time and not board.schedule.gives_targets_away:
         fitted, evidence = _stack_if_better(board, chosen, blended) or (fitted, blended)
     evidence = evidence and replace(evidence, members=evidence.members[: len(chosen)])
     return replace(fitted, truncated=False, evidence=evidence if sample.wants_evidence else None)
