@@ -129,3 +129,16 @@ def test_an_absent_service_is_named_without_the_password_in_its_url():
         pytest.raises(UnreachableError, match=f"Cannot reach Tutti at {url} "),
     ):
         client.jobs.get("job_1")
+
+
+def test_an_interrupt_before_the_jobs_id_has_come_still_cancels_it(server, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tutti.client.transport._pause", interrupt)
+    server.script = [HANG_UP, JOB, JOB | {"status": "cancelled"}]
+    with Client(server.url) as client, pytest.raises(KeyboardInterrupt):
+        client.train("d", model="m", target="y")
+    (_, first, _), (_, second, _), (last, _, _) = server.seen
+    assert first["idempotency-key"] == second["idempotency-key"]
+    assert last == "/v1/jobs/job_1/cancel"

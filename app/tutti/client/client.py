@@ -4,8 +4,10 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
+from uuid import uuid4
 
 from tutti.client.bodies import File, Source, file_body, json_body, table_body
 from tutti.client.formats import format_of, media_type_of
@@ -195,14 +197,16 @@ class Client:
     ) -> Job:
         request = {name: value for name, value in fields.items() if value is not None}
         request["dataset"] = dataset if isinstance(dataset, str) else dataset.id
-        job = self._transport.once(Job, route(collection), key=key, body=json_body(request))
+        path, body = route(collection), json_body(request)
+        submit = partial(self._transport.once, Job, path, key=key or str(uuid4()), body=body)
         if not wait:
-            return job
-        try:
-            with progress_bar() if progress else nullcontext() as watcher:
-                return self.jobs.wait(job.id, watcher=watcher)
-        except KeyboardInterrupt:
-            # Nobody would know of the job, and it would hold up the queue and then go live.
-            with suppress(TuttiError):
-                self.jobs.cancel(job.id)
-            raise
+            return submit()
+        with progress_bar() if progress else nullcontext() as watcher:
+            try:
+                return self.jobs.wait(submit().id, watcher=watcher)
+            except KeyboardInterrupt:
+                # Nobody would know of the job, and it would hold up the queue and then go live.
+                # Its id may not have come yet, but the same key gives the same job again.
+                with suppress(TuttiError):
+                    self.jobs.cancel(submit().id)
+                raise
