@@ -18,8 +18,9 @@ from tutti.runtime.node import ABSTAIN, Node
 from tutti.spec.base import Rule
 from tutti.spec.predictions import Explanation
 
-CELLS_A_ROW = 2**17
-PREDICTIONS_A_ROW = (6_000, 2**14)
+# Narrow models are quick to run, so they get more predictions: this over their columns squared.
+EFFORT = 2_600_000
+PREDICTIONS_A_ROW = (6_000, 2**15)
 FEWEST_DONORS = 8
 BLOCK_CELLS = 2**17
 MAX_ROWS = 1_000
@@ -145,7 +146,7 @@ def choose_method(background: Matrix, owners: Indices, columns: int) -> Enumerat
 
 def _affordable(columns: int) -> int:
     """Predictions for one row."""
-    return int(np.clip(CELLS_A_ROW // max(columns, 1), *PREDICTIONS_A_ROW))
+    return int(np.clip(EFFORT // max(columns, 1) ** 2, *PREDICTIONS_A_ROW))
 
 
 def _explained_outputs(model: Model, x: Matrix, combine: Rule | None) -> list[int]:
