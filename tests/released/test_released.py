@@ -1,0 +1,51 @@
+"""What each release stored must open in this one. Add a folder for a new format; change none."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tutti
+from tests.support.service import ok, serving
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def assert_same(answer, expected):
+    assert answer["predictions"] == pytest.approx(expected["predictions"], abs=1e-9)
+    for field in expected.keys() & {"probabilities", "scores"}:
+        np.testing.assert_allclose(answer[field], expected[field], rtol=0, atol=1e-9)
+
+
+def test_the_first_release_is_among_the_fixtures():
+    assert "0.1.0" in [release.name for release in RELEASES]
+
+
+@each_release
+def test_a_released_artifact_gives_its_answers(release):
+    expected = json.loads((release / "expected.json").read_text())
+    answer = tutti.load(release / "churn.tutti").predict(expected["rows"])
+    assert_same(answer.model_dump(), expected["answers"][1])
+
+
+@each_release
+def test_a_released_home_opens_whole(release, tmp_path):
+    expected = json.loads((release / "expected.json").read_text())
+    with tarfile.open(release / "home.tar.gz") as archive:
+        archive.extractall(tmp_path / "home", filter="data")
+    with serving(tmp_path / "home", "--workers", 0) as service:
+        assert service.http.get("/v1/models").status_code == 401
+        service.http.headers["authorization"] = f"Bearer {expected['key']}"
+        rows = ok(service.http.get(f"/v1/datasets/{expected['dataset']}/rows?limit=4"))["rows"]
+        assert rows == expected["rows"]
+        jobs = ok(service.http.get("/v1/jobs"))["items"]
+        assert [job["status"] for job in jobs] == ["succeeded"] * len(expected["answers"])
+        for answer in expected["answers"]:
+            model, version = answer["model"], answer["version"]
+            assert_same(service.predict(model, rows, version=version), answer)
+            assert ok(service.http.get(f"/v1/models/{model}/versions/{version}/report"))["findings"]
+        assert service.predict("churn", rows)["version"] == 2
+        assert ok(service.http.post("/v1/models/churn/rollback"))["version"] == 1
