@@ -5,16 +5,24 @@ import subprocess
 import sys
 from pathlib import Path
 
-SPEED = ("serving", "protocols", "batch", "fitting", "reading", "wide", "insight", "scaling")
-ON_REAL_DATA = ("accuracy", "auto")
+SPEED = (
+    "serving",
+    "protocols",
+    "batch",
+    "fitting",
+    "jobs",
+    "reading",
+    "wide",
+    "insight",
+    "scaling",
+)
+ON_REAL_DATA = ("accuracy", "honesty", "auto")
 ENDURANCE = ("faults", "soak")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--data", type=Path, help=f"real datasets, for {' and '.join(ON_REAL_DATA)}"
-    )
+    parser.add_argument("--data", type=Path, help=f"real datasets, for {', '.join(ON_REAL_DATA)}")
     parser.add_argument("--only", nargs="+", choices=SPEED + ON_REAL_DATA + ENDURANCE)
     arguments = parser.parse_args()
     data = ["--data", str(arguments.data)] if arguments.data else []

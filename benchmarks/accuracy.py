@@ -1,6 +1,5 @@
-"""Each kind's test error beside scikit-learn's at the same settings, and beside its own report."""
+"""Each kind's test error beside scikit-learn's at the same settings."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -14,32 +13,16 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.harness import print_table
 from benchmarks.real_data import (
+    SPECS,
     RealSet,
     data_arguments,
-    geometric_mean,
+    print_ratios,
     real_sets,
     run,
     warm_service,
 )
 from tests.support.service import Service
 
-MEMBERS = [
-    {"kind": "random_forest", "n_estimators": 30},
-    {"kind": "gradient_boosting"},
-    {"kind": "linear"},
-]
-SINGLES = (
-    "tree",
-    "linear",
-    "bagging",
-    "random_forest",
-    "extra_trees",
-    "adaboost",
-    "gradient_boosting",
-)
-SPECS: dict[str, dict[str, Any]] = {kind: {"kind": kind} for kind in SINGLES}
-SPECS |= {kind: {"kind": kind, "members": MEMBERS} for kind in ("voting", "blending", "stacking")}
-REPORTED = ("random_forest", "gradient_boosting", "blending", "stacking")
 RARE_SHARE = 0.05
 
 
@@ -113,50 +96,22 @@ def balanced_forest(service: Service, data: RealSet) -> list[str]:
 
 
 def main() -> None:
-    sets = list(real_sets(data_arguments(__doc__).parse_args()))
-    to_peer, to_report, balanced = defaultdict(list), defaultdict(list), []
+    ratios, balanced = {}, []
     with warm_service() as service:
-        for data in sets:
+        for data in real_sets(data_arguments(__doc__).parse_args()):
             theirs = peer_errors(data)
-            for kind, spec in SPECS.items():
-                done = run(
-                    service,
-                    data,
-                    spec,
-                    validation={"method": "auto" if kind in REPORTED else "none"},
-                )
-                error = data.error(done.outputs)
-                to_peer[kind].append(error / theirs[kind])
-                if kind in REPORTED:
-                    to_report[kind].append(data.reported_error(done.job["metrics"]) / error)
+            ratios[data.name] = [
+                data.error(run(service, data, spec, validation={"method": "none"}).outputs)
+                / theirs[kind]
+                for kind, spec in SPECS.items()
+            ]
             rarest = data.train[data.target].unique_counts().to_numpy().min() / len(data.train)
             if data.task == "binary" and rarest < RARE_SHARE:
                 balanced.append(balanced_forest(service, data))
-
-    for title, ratios in (
-        ("Test error / scikit-learn's", to_peer),
-        ("Reported / test error", to_report),
-    ):
-        rows = [
-            [data.name, *(f"{each[at]:.3f}" for each in ratios.values())]
-            for at, data in enumerate(sets)
-        ]
-        means = [
-            "**geometric mean**",
-            *(f"**{geometric_mean(each):.3f}**" for each in ratios.values()),
-        ]
-        print_table([title, *ratios], [*rows, means])
-        print()
-    print_table(
-        [
-            "Balanced forest",
-            "Balanced accuracy",
-            "imbalanced-learn's",
-            "Mean probability",
-            "True share",
-        ],
-        balanced,
-    )
+    print_ratios(["Test error / scikit-learn's", *SPECS], ratios)
+    print()
+    scores = ["Balanced accuracy", "imbalanced-learn's", "Mean probability", "True share"]
+    print_table(["Balanced forest", *scores], balanced)
 
 
 if __name__ == "__main__":

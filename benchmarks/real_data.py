@@ -18,8 +18,26 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
+from benchmarks.harness import print_table
 from tests.support.service import Service, ok, serving
 from tutti.arrays import AnyArray
+
+MEMBERS = [
+    {"kind": "random_forest", "n_estimators": 30},
+    {"kind": "gradient_boosting"},
+    {"kind": "linear"},
+]
+SINGLES = (
+    "tree",
+    "linear",
+    "bagging",
+    "random_forest",
+    "extra_trees",
+    "adaboost",
+    "gradient_boosting",
+)
+SPECS: dict[str, dict[str, Any]] = {kind: {"kind": kind} for kind in SINGLES}
+SPECS |= {kind: {"kind": kind, "members": MEMBERS} for kind in ("voting", "blending", "stacking")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +87,12 @@ def data_arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def real_sets(arguments: argparse.Namespace) -> Iterator[RealSet]:
+def real_sets(arguments: argparse.Namespace, later: int = 0) -> Iterator[RealSet]:
     for entry in json.loads((arguments.data / "index.json").read_text())["datasets"]:
         name = entry["name"]
         if arguments.only is None or name in arguments.only:
             frame = pl.read_csv(arguments.data / f"{name}.csv.gz", infer_schema_length=None)
-            order = np.random.RandomState(arguments.split).permutation(len(frame))
+            order = np.random.RandomState(arguments.split + later).permutation(len(frame))
             train, test = (frame[rows] for rows in np.split(order, [len(frame) * 3 // 4]))
             yield RealSet(name, entry["target"], entry["task"], entry["autogluon_60s"], train, test)
 
@@ -101,3 +119,9 @@ def run(service: Service, data: RealSet, ensemble: dict[str, Any], **fields: Any
 
 def geometric_mean(ratios: list[float]) -> float:
     return float(np.exp(np.mean(np.log(ratios))))
+
+
+def print_ratios(header: list[str], by_dataset: dict[str, list[float]]) -> None:
+    rows = [[name, *(f"{ratio:.3f}" for ratio in own)] for name, own in by_dataset.items()]
+    means = (geometric_mean(list(column)) for column in zip(*by_dataset.values(), strict=True))
+    print_table(header, [*rows, ["**geometric mean**", *(f"**{mean:.3f}**" for mean in means)]])

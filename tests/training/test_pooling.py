@@ -19,7 +19,7 @@ def test_greedy_weights_reach_the_optimum_that_scipy_finds():
         return -(weights / weights.mean()) @ pooled + RIDGE * powers @ powers
 
     best = minimize(objective, np.ones(4), bounds=[(0, None)] * 4).x
-    assert pool_weights(logs, labels, weights, np.ones_like) == pytest.approx(best, abs=0.03)
+    assert pool_weights(logs, labels, weights) == pytest.approx(best, abs=0.03)
 
 
 def test_a_product_adds_up_independent_evidence_where_a_mean_cannot():

@@ -4,8 +4,6 @@ Log loss is convex in those weights. Each step lets in the member that promises 
 and then takes a Newton step, with no weight below 0, for all that are in.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
@@ -20,14 +18,11 @@ LEAST_WEIGHT = 1e-3
 MOST_STEPS = 40
 
 
-def pool_weights(
-    logs: Cube, labels: Indices, weights: Vector, allowed: Callable[[Mask], Mask]
-) -> Vector:
+def pool_weights(logs: Cube, labels: Indices, weights: Vector) -> Vector:
     """`logs` are log probabilities, shaped (members, rows, classes)."""
     objective = _Objective(logs, labels, weights / weights.mean())
-    alone = np.where(allowed(np.zeros(len(logs), np.bool_)), objective.of_truth, -np.inf)
     powers = np.zeros(len(logs))
-    powers[alone.argmax()] = 1.0
+    powers[objective.of_truth.argmax()] = 1.0
     value, shares = objective.at(powers)
     for _ in range(MOST_STEPS):
         slope, bend = objective.derivatives(powers, shares)
@@ -35,7 +30,7 @@ def pool_weights(
         steps = [_newton(powers, slope, bend, inside)]
         steps += [
             _newton(powers, slope, bend, inside | (np.arange(len(powers)) == member))
-            for member in np.flatnonzero(allowed(inside) & ~inside & (slope < 0))
+            for member in np.flatnonzero(~inside & (slope < 0))
         ]
         step, promise = max(steps, key=lambda each: each[1])
         if promise < LEAST_GAIN * value:

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
+from tutti.arrays import Cube, Indices, Matrix, Vector
 from tutti.runtime.learners.output import softmax
 from tutti.runtime.metrics import loss
 from tutti.runtime.node import Decision
@@ -29,9 +29,6 @@ SMOOTH_METRICS = ("log_loss", "brier", "rmse", "r2")
 FEWEST_OF_THE_RARE = 200
 # One row that a forest gave no vote would otherwise outweigh hundreds that it got right.
 LOG_FLOOR = 1e-5
-
-Allowed = Callable[[Mask], Mask]
-"""Given which members are chosen already, says which may be added."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +62,22 @@ class Candidates:
         return self.sample.weights / float(self.sample.weights.sum())
 
 
-def select(candidates: Candidates, allowed: Allowed = np.ones_like) -> Vector:
+def select(candidates: Candidates) -> Vector:
     """Weights by the smooth loss nearest to the job's metric, and then by the metric itself."""
     sample, metric = candidates.sample, candidates.sample.problem.metric
     if candidates.multiplied:
-        weights = pool_weights(candidates.outputs, sample.labels, sample.weights, allowed)
-        return weights if metric == "log_loss" else _refine(candidates, weights, allowed)
+        weights = pool_weights(candidates.outputs, sample.labels, sample.weights)
+        return weights if metric == "log_loss" else _refine(candidates, weights)
     likelihood = sample.classifies and metric != "brier"
     losses = _log_losses(candidates) if likelihood else _squared_losses(candidates)
-    counts = _with_replacement(losses, len(candidates.outputs), allowed)
-    return counts if metric in SMOOTH_METRICS else _refine(candidates, counts, allowed)
+    counts = _with_replacement(losses, len(candidates.outputs))
+    return counts if metric in SMOOTH_METRICS else _refine(candidates, counts)
 
 
-def _with_replacement(losses: Callable[[Vector], Vector], members: int, allowed: Allowed) -> Vector:
+def _with_replacement(losses: Callable[[Vector], Vector], members: int) -> Vector:
     counts, history = np.zeros(members), []
     for _ in range(STEPS):
-        trials = np.where(allowed(counts > 0), losses(counts), np.inf)
+        trials = losses(counts)
         counts[trials.argmin()] += 1
         history.append((trials.min(), counts.copy()))
     least = min(reached for reached, _ in history)
@@ -124,7 +121,7 @@ def _squared_losses(candidates: Candidates) -> Callable[[Vector], Vector]:
     return losses
 
 
-def _refine(candidates: Candidates, weights: Vector, allowed: Allowed) -> Vector:
+def _refine(candidates: Candidates, weights: Vector) -> Vector:
     """Go on greedily under a metric that is dear or moves in steps, while it gains clearly."""
     rows = _some(candidates.sample, ROUGH_CELLS)
     rough = replace(
@@ -134,7 +131,7 @@ def _refine(candidates: Candidates, weights: Vector, allowed: Allowed) -> Vector
     clearly = 1 - 0.5 / np.sqrt(len(rows))
     # The first step lets one member take over; later ones give a member a fifth.
     for step in [1.0] + [0.2] * ROUGH_STEPS:
-        trials = weights * (1 - step) + step * takeovers[allowed(weights > 0)]
+        trials = weights * (1 - step) + step * takeovers
         losses = [rough.loss_of(trial) for trial in trials]
         if min(losses) < least * clearly:
             weights, least = trials[np.argmin(losses)], min(losses)

@@ -33,7 +33,7 @@ from tutti.training.validation import fit_and_validate
 BACKGROUND_ROWS, BACKGROUND_CELLS = 1024, 200_000
 # What is left of the time limit goes to scoring, the report and publishing. It is more for a spec
 # that fills its time with members, all of which must then be run and stored.
-FITTING_SHARE, SEARCHING_SHARE, CLOSING_SECONDS = 0.7, 0.96, 0.2
+FITTING_SHARE, SEARCHING_SHARE, CLOSING_SECONDS = 0.7, 0.95, 0.2
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,11 @@
 """The members fitted so far, and the best blend of them that is quick enough to serve."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
-from tutti.arrays import Indices, Mask, Vector
+from tutti.arrays import Indices, Vector
 from tutti.spec.card import MemberScore
 from tutti.spec.ensembles import Blending
 from tutti.training.latency import latency_us
@@ -14,12 +15,14 @@ from tutti.training.scores import score_at
 from tutti.training.selection import Candidates, select
 
 LEAST_GAIN = 3e-4
+# Together, members crowd one another out of the cache, and so take longer than each does alone.
+UNCROWDED_SHARE = 0.8
 
 
 class Board:
     def __init__(self, frame: Blending, schedule: Schedule, latency_us: float) -> None:
         self.frame, self.schedule, self.latency_us = frame, schedule, latency_us
-        self.room_us = latency_us
+        self.room_us = latency_us * UNCROWDED_SHARE
         """What the chosen members' own latencies may add up to."""
         self.members: list[Member] = []
         self.latencies: dict[str, float] = {}
@@ -51,16 +54,20 @@ class Board:
             sample.rank([score.model_copy(update={"weight": share}) for score, share in ranked])
 
     def select(self, places: Indices) -> tuple[Candidates, Vector]:
-        """Weights from the held-out rows at `places`."""
+        """Weights from the held-out rows at `places`.
+
+        While the blend is too slow, the member with the least weight for its time is struck off.
+        """
+        candidates = Candidates.of(self.frame, self.schedule, self.members, places)
         latencies = np.array([self.latencies[member.name] for member in self.members])
         room = max(self.room_us, latencies.min())
-
-        def affordable(chosen: Mask) -> Mask:
-            allowed: Mask = chosen | (latencies[chosen].sum() + latencies <= room)
-            return allowed
-
-        candidates = Candidates.of(self.frame, self.schedule, self.members, places)
-        return candidates, select(candidates, affordable)
+        eligible = latencies <= room
+        while True:
+            weights = np.zeros(len(latencies))
+            weights[eligible] = select(replace(candidates, outputs=candidates.outputs[eligible]))
+            if latencies[weights > 0].sum() <= room:
+                return candidates, weights
+            eligible[np.where(weights > 0, weights / latencies, np.inf).argmin()] = False
 
     def picks(self, places: Indices) -> list[int]:
         return [int(pick) for pick in np.flatnonzero(self.select(places)[1])]

@@ -21,7 +21,7 @@ from tutti.training.members import Member
 from tutti.training.sample import Fitted, Sample
 from tutti.training.stacking import learn_stack, stack
 
-TIGHTENINGS = 4
+TIGHTENINGS = 6
 # Timings wander, so the bound is kept with something to spare.
 LATENCY_MARGIN = 0.9
 META = Linear(C=0.1, max_iter=100)
@@ -53,12 +53,11 @@ def _quick_blend(board: Board) -> tuple[Fitted, list[Member]]:
         chosen = [board.members[pick] for pick in board.picks(board.everywhere)]
         spec = board.frame.model_copy(update={"members": [member.spec for member in chosen]})
         fitted = blend(spec, replace(board.schedule, sample=sample.part()), chosen)
-        # Together, members crowd one another out of the cache.
         measured = latency_us(fitted.node, sample.problem.x)
         if measured <= LATENCY_MARGIN * board.latency_us:
             break
         alone = sum(board.latencies[member.name] for member in chosen)
-        board.room_us = alone * LATENCY_MARGIN**2 * board.latency_us / measured
+        board.room_us = alone * max(0.8, LATENCY_MARGIN * board.latency_us / measured)
     if measured > board.latency_us:
         slow = (
             f"No ensemble answers in {board.latency_us:g} microseconds; this takes {measured:.0f}."

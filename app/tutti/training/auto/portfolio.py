@@ -16,7 +16,7 @@ from tutti.training.auto.shape import COARSE_BINS, Shape
 
 BOOSTED_TREE_US, DEEP_TREE_US = 0.03, 0.25
 # What one member may take of the latency bound, so that a blend has room for several.
-BOOSTING_LATENCY_SHARE, FOREST_LATENCY_SHARE = 0.4, 0.2
+BOOSTING_LATENCY_SHARE, FOREST_LATENCY_SHARE = 0.33, 0.17
 MOST_LEAVES = 7000
 RATES = (0.02, 0.35)
 # Past this many rounds, or past this many for each unit of reach, a lower rate gains nothing.

@@ -20,7 +20,7 @@ from tutti.training.members import Member, fit_members
 from tutti.training.sample import Fitted, Sample
 from tutti.training.schedule import Schedule
 
-USUAL_LATENCY_US = 800.0
+USUAL_LATENCY_US = 900.0
 # Inside another ensemble's corrections there is no deadline, but a search needs one.
 UNHURRIED_SECONDS = 60.0
 PATIENCE = 7

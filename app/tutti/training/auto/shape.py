@@ -19,8 +19,10 @@ COARSE_BINS = 63
 # A bound this tight leaves no room to run a model for each fold.
 LEAST_LATENCY_FOR_FOLD_MODELS = 250.0
 # The boosting rounds that each fit must have time for: with fewer, rows are better left out.
-ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS, ROUNDS_FOR_MORE_FOLDS = 250, 200, 4000
-FEWEST_ROWS, FEW_ROWS, MOST_HELD_OUT = 500, 6000, 50_000
+ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS = 250, 200
+# Each fold's model is served, so more folds would leave less of the latency bound for members.
+FOLDS = 6
+FEWEST_ROWS, MOST_HELD_OUT = 500, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +85,8 @@ def frame_for(sample: Sample, shape: Shape, latency_us: float) -> Blending:
     pooling: Literal["mean", "product"] = "product" if sample.classifies else "mean"
     # With many classes a round grows many trees, so fewer rounds are needed.
     rounds *= math.sqrt(shape.trees_a_round)
-    if not scheme.chosen and (rounds >= 6 * ROUNDS_FOR_FOLDS or shape.rows <= 2 * FEWEST_ROWS):
-        # On a small table each row counts, and more folds hold fewer back from each model.
-        folds = 10 if shape.rows <= FEW_ROWS and rounds >= 10 * ROUNDS_FOR_MORE_FOLDS else 6
-        return Blending(folds=folds, refit=refit, pooling=pooling)
+    if not scheme.chosen and (rounds >= FOLDS * ROUNDS_FOR_FOLDS or shape.rows <= 2 * FEWEST_ROWS):
+        return Blending(folds=FOLDS, refit=refit, pooling=pooling)
 
     fits = refit + (scheme.folds if scheme.chosen and not scheme.holdout else 1)
     affordable = max(FEWEST_ROWS, int(shape.rows * rounds / fits / ROUNDS_FOR_A_FIT))
