@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import Field, fields
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ class Node(ABC):
     tuple of one of those. What a kernel derives for speed is a `cached_property`.
     """
 
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
     kinds: ClassVar[dict[str, type["Node"]]] = {}
     kind: ClassVar[str]
 
@@ -52,6 +54,10 @@ class Node(ABC):
         if kind is not None:
             cls.kind = kind
             Node.kinds[kind] = cls
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is sent across a cluster. Derived layouts are as large again, and quick to make."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @abstractmethod
     def predict(self, x: Matrix) -> Matrix:

@@ -28,7 +28,10 @@ def cluster_crew(address: str, threads: int) -> Iterator[Crew]:
     """Each job is a client of its own. When that goes, even by a kill, its tasks are released."""
     with dask.config.set(CONFIG), ExitStack() as opened:
         try:
-            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            # Fitted forests are large, and would otherwise all pass through the scheduler.
+            client = Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=True
+            )
             opened.enter_context(client).wait_for_workers(1, timeout=WORKERS_SECONDS)
             width = max(1, sum(client.nthreads().values()))
         except OSError as error:
