@@ -142,7 +142,7 @@ class Assembler:
             coded = self._quickly(row, unseen)
             if coded is None:
                 coded = self._by_rule(row, position, unseen, at)
-            struct.pack_into(self._layout, x, 8 * self._width * position, *coded)  # type: ignore[arg-type]
+            struct.pack_into(self._layout, x, 8 * self._width * position, *coded)  # type: ignore[arg-type, unused-ignore]
         return x
 
     def _quickly(self, row: tuple[Any, ...], unseen: Unseen) -> Sequence[float] | None:
