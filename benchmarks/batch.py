@@ -18,6 +18,7 @@ import ydf
 from sklearnex.ensemble import RandomForestClassifier
 
 from benchmarks.harness import Result, Synthetic, best_of, print_results, synthetic
+from benchmarks.serving_stage import LEAVES, ROUNDS, ydf_boosted
 from tutti.arrays import AnyArray, Matrix
 from tutti.runtime.node import Node
 from tutti.runtime.trees.arrays import Trees
@@ -29,21 +30,11 @@ from tutti.training.linked_trees import LinkedTrees, from_scikit_learn
 
 TRAINING_ROWS = 20_000
 BATCH_ROWS = 100_000
-ROUNDS, LEAVES = 300, 31
 
 
 def boosted_batch(train: Synthetic, x: Matrix) -> Result:
-    learner = ydf.GradientBoostedTreesLearner(
-        label="y",
-        num_trees=ROUNDS,
-        growing_strategy="BEST_FIRST_GLOBAL",
-        max_num_nodes=LEAVES,
-        max_depth=-1,
-        early_stopping="NONE",
-        validation_ratio=0.0,
-    )
     table = dict(zip(train.names, train.x.T, strict=True)) | {"y": train.y.astype(int)}
-    model = learner.train(table, verbose=0)
+    model = ydf_boosted(table)
     names = [column.name for column in model.data_spec().columns]
     columns = [train.names.index(name) if name != "y" else -1 for name in names]
     trees = Trees.concatenate([_from_ydf(tree.root, columns) for tree in model.iter_trees()])

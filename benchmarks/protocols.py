@@ -4,7 +4,6 @@ Needs Linux, two cores, wrk, and MLServer in .venv-mlserver, which `make bench` 
 has one core, a forest of 100 full-depth trees fitted on the same table, and gets the same bodies.
 """
 
-import argparse
 import json
 import socket
 import subprocess
@@ -22,7 +21,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.harness import Result, best_of, print_results
 from benchmarks.load import CLIENT_CORES, SERVER_CORES, hammer, on_cores
-from benchmarks.serving_stage import SPECS, Stage, route
+from benchmarks.serving_stage import SPECS, Stage, route, stage_arguments
 from tests.support.commands import ROOT, Terminal
 from tests.support.service import Service, ok, serving, wait_until
 from tutti import Client
@@ -123,10 +122,7 @@ PARTS = {"mlserver": beside_mlserver, "client": beside_httpx, "command": command
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS, action="append", help="run just these parts")
-    parser.add_argument("--seconds", type=int, default=3, help="the length of one run of wrk")
-    arguments = parser.parse_args()
+    arguments = stage_arguments(__doc__, PARTS)
     with tempfile.TemporaryDirectory() as folder:
         stage = Stage.at(Path(folder, "home"), arguments.seconds)
         with serving(stage.home) as service:

@@ -4,7 +4,6 @@ Needs Linux, two cores, wrk and the peers in requirements.txt. Servers have one 
 another. Both sides fit 100 full-depth trees on the same table, and get the same bodies.
 """
 
-import argparse
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -20,7 +19,15 @@ from benchmarks.harness import Result, best_of, print_results
 from benchmarks.load import CLIENT_CORES, CORES, SERVER_CORES, Load, hammer, on_cores
 from benchmarks.serving_budgets import from_the_start
 from benchmarks.serving_peers import as_onnx, fastapi_peer
-from benchmarks.serving_stage import ARROW, BATCH_ROWS, LEAVES, ROUNDS, Stage, route
+from benchmarks.serving_stage import (
+    ARROW,
+    BATCH_ROWS,
+    ROUNDS,
+    Stage,
+    route,
+    stage_arguments,
+    ydf_boosted,
+)
 from tests.support.service import ok, serving, wait_until
 
 ONNX, SKLEARN = "FastAPI, ONNX Runtime", "FastAPI, scikit-learn"
@@ -51,17 +58,7 @@ def beside_fastapi(stage: Stage) -> Iterator[Result]:
 
 
 def beside_ydf(stage: Stage) -> Iterator[Result]:
-    import ydf  # Here, so that the peers' processes do not load it.
-
-    model = ydf.GradientBoostedTreesLearner(
-        label="y",
-        num_trees=ROUNDS,
-        growing_strategy="BEST_FIRST_GLOBAL",
-        max_num_nodes=LEAVES,
-        max_depth=-1,
-        early_stopping="NONE",
-        validation_ratio=0.0,
-    ).train(_columns(stage.train.x, stage) | {"y": stage.train.y.astype(int)}, verbose=0)
+    model = ydf_boosted(_columns(stage.train.x, stage) | {"y": stage.train.y.astype(int)})
     batch, body = _columns(stage.test.x, stage), stage.arrow(BATCH_ROWS)
     with (
         on_cores(SERVER_CORES),
@@ -143,10 +140,7 @@ PARTS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PARTS, action="append", help="run just these parts")
-    parser.add_argument("--seconds", type=int, default=3, help="the length of one run of wrk")
-    arguments = parser.parse_args()
+    arguments = stage_arguments(__doc__, PARTS)
     with tempfile.TemporaryDirectory() as folder:
         stage = Stage.at(Path(folder, "home"), arguments.seconds)
         with serving(stage.home) as service:

@@ -1,6 +1,8 @@
 """The table, the trained models and the request bodies that the serving benchmarks share."""
 
+import argparse
 import io
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,6 +58,28 @@ class Stage:
 
     def arrow(self, rows: int) -> bytes:
         return _as_arrow(self.frame(rows))
+
+
+def stage_arguments(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", choices=parts, action="append", help="run just these parts")
+    parser.add_argument("--seconds", type=int, default=3, help="the length of one run of wrk")
+    return parser.parse_args()
+
+
+def ydf_boosted(columns: dict[str, Any]) -> Any:
+    """YDF's model of `y`, with as many trees and leaves as ours."""
+    import ydf  # Here, so that other peers' processes do not load it.
+
+    return ydf.GradientBoostedTreesLearner(
+        label="y",
+        num_trees=ROUNDS,
+        growing_strategy="BEST_FIRST_GLOBAL",
+        max_num_nodes=LEAVES,
+        max_depth=-1,
+        early_stopping="NONE",
+        validation_ratio=0.0,
+    ).train(columns, verbose=0)
 
 
 def route(service: Service, model: str = "forest") -> str:
