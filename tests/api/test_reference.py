@@ -69,3 +69,10 @@ def test_every_setting_is_in_the_manual():
     assert [
         name for name in Settings.model_fields if f"| `TUTTI_{name.upper()}` |" not in page
     ] == []
+
+
+def test_an_event_s_data_is_described_as_a_job(openapi):
+    stream = openapi["paths"]["/v1/jobs/{id}/events"]["get"]["responses"]["200"]["content"]
+    data = stream["text/event-stream"]["schema"]["properties"]["data"]
+    described = openapi["components"]["schemas"][data["contentSchema"]["$ref"].split("/")[-1]]
+    assert {"status", "progress"} <= described["properties"].keys()

@@ -12,6 +12,7 @@ from fastapi.responses import StreamingResponse
 
 from tutti.api.context import PAGE, Context, Cursor, Id, Limit, Once, TheContext, TheServices
 from tutti.api.examples import ANALYSIS, BATCH, TRAINING
+from tutti.api.openapi import SCHEMAS
 from tutti.api.strict import strict_router
 from tutti.errors import TuttiError
 from tutti.spec.analyses import AnalysisRequest
@@ -24,6 +25,16 @@ router = strict_router("/v1", "Jobs")
 T = TypeVar("T")
 
 EVENTS = "text/event-stream"
+EVENT = {
+    "type": "object",
+    "properties": {
+        "data": {
+            "type": "string",
+            "contentMediaType": "application/json",
+            "contentSchema": {"$ref": SCHEMAS + Job.__name__},
+        }
+    },
+}
 QUIET_SECONDS = 10
 """How long a stream may say nothing, lest a proxy take it for dead."""
 
@@ -111,7 +122,7 @@ async def get_job(job_id: Id, follower: Following) -> Job:
 @router.get(
     "/jobs/{id}/events",
     response_class=StreamingResponse,
-    responses={200: {"content": {EVENTS: {"schema": {"type": "string"}}}}},
+    responses={200: {"content": {EVENTS: {"schema": EVENT}}}},
 )
 async def follow_job(job_id: Id, context: TheContext) -> StreamingResponse:
     """Server-sent events. Each one's data is the whole job; the stream ends when the job does."""
