@@ -21,7 +21,6 @@ from tutti.training.sample import Fitted, Sample, confirm
 
 USUAL_ROWS = 256
 GAUGED_ROWS = 4096
-CONFIRMED_ROWS = 16
 FARTHEST = 1e30
 
 
@@ -30,7 +29,7 @@ def fit_isolation_forest(spec: IsolationForest, sample: Sample) -> Fitted:
     rows = _rows_a_tree(spec, len(sample))
     width = portion(spec.max_features, len(sample.columns))
     odds = sample.weights / sample.weights.sum() if np.ptp(sample.weights) else None
-    probe = sample.problem.x[sample.rows[:: max(1, len(sample) // CONFIRMED_ROWS)]]
+    probe = sample.probe
     parts, probed = [], []
     for seed in sample.seeds(spec.n_estimators):
         random = np.random.default_rng(seed)

@@ -12,8 +12,8 @@ from tutti.runtime.learners.network import Network
 from tutti.runtime.learners.preparation import Preparation
 from tutti.spec.learners import Mlp
 from tutti.training.preparation import unit_weights
-from tutti.training.sample import Sample
-from tutti.training.target import CONFIRMED_ROWS, Target
+from tutti.training.sample import CONFIRMED_ROWS, Sample
+from tutti.training.target import Target
 
 AVERAGED_SHARE = 0.25
 """The average reaches back over about this share of the steps taken, up to half way."""

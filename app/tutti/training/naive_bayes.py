@@ -13,8 +13,8 @@ from tutti.runtime.learners.naive_bayes import GaussianBayes
 from tutti.runtime.learners.preparation import Preparation
 from tutti.spec.learners import NaiveBayes
 from tutti.training.preparation import Recipe, learn_preparation, unit_weights
-from tutti.training.sample import Fitted, Sample, confirm
-from tutti.training.target import CONFIRMED_ROWS, Target
+from tutti.training.sample import CONFIRMED_ROWS, Fitted, Sample, confirm
+from tutti.training.target import Target
 
 RECIPE = Recipe(max_levels=1024, sparse=True)
 

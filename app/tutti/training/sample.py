@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 R = TypeVar("R")
 
+CONFIRMED_ROWS = 16
+"""About how many rows a compiled member is checked on."""
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -89,6 +92,11 @@ class Sample:
         """These rows at the problem's full width, as nodes read them. Do not write to it."""
         x = self.problem.x
         return x if len(self.rows) == len(x) else x.take(self.rows, axis=0)
+
+    @property
+    def probe(self) -> Matrix:
+        """A few of those, from all over the sample, to `confirm` a node on."""
+        return self.problem.x[self.rows[:: max(1, len(self) // CONFIRMED_ROWS)]]
 
     @cached_property
     def y(self) -> Vector:

@@ -22,9 +22,9 @@ from tutti.training.preparation import (
     learn_preparation,
     unit_weights,
 )
-from tutti.training.sample import Fitted, Sample, confirm
+from tutti.training.sample import CONFIRMED_ROWS, Fitted, Sample, confirm
 from tutti.training.svm_probabilities import fit_coupling
-from tutti.training.target import CONFIRMED_ROWS, Target
+from tutti.training.target import Target
 
 RECIPES = {
     "rbf": Recipe(SOFTNESS, max_levels=32),

@@ -12,10 +12,8 @@ from tutti.runtime.learners.output import IMPOSSIBLE, Unscale
 from tutti.runtime.learners.preparation import Preparation
 from tutti.runtime.node import Node
 from tutti.training.preparation import unit_weights
-from tutti.training.sample import Sample, confirm
+from tutti.training.sample import CONFIRMED_ROWS, Sample, confirm
 from tutti.training.scaling import TargetScale
-
-CONFIRMED_ROWS = 16
 
 
 @dataclass(frozen=True, eq=False)

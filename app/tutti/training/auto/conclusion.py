@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tutti.arrays import Indices, Vector
+from tutti.plan.validation import DEFAULT_FOLDS
 from tutti.runtime.metrics import loss
 from tutti.spec.ensembles import LearnedTeam, Stacking
 from tutti.spec.learners import Linear
@@ -70,7 +71,8 @@ def _stack_seconds(board: Board, chosen: list[Member]) -> float:
     schedule = board.schedule
     outputs = schedule.sample.problem.outputs
     one = len(schedule.held) * len(chosen) * outputs * (1 + outputs / 4) * 2e-7 + 0.01
-    return one * (2 + max(5, len(schedule.folds)) / schedule.sample.threads) + board.closing_seconds
+    cross_fits = max(DEFAULT_FOLDS, len(schedule.folds))
+    return one * (2 + cross_fits / schedule.sample.threads) + board.closing_seconds
 
 
 def _stack_if_better(

@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 from tutti.errors import Code, TuttiError
+from tutti.plan.plan import AUTO_SECONDS
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
 from tutti.spec.ensembles import Auto, Spec
@@ -21,8 +22,6 @@ from tutti.training.sample import Fitted, Sample
 from tutti.training.schedule import Schedule
 
 USUAL_LATENCY_US = 900.0
-# Inside another ensemble's corrections there is no deadline, but a search needs one.
-UNHURRIED_SECONDS = 60.0
 PATIENCE = 7
 """How many members in a row may add nothing."""
 # A member that cannot stop early is sized to this share of what is left, as estimates are rough.
@@ -35,7 +34,8 @@ def fit_auto(spec: Auto, sample: Sample) -> Fitted:
     if sample.problem.task == "anomaly":
         return fit(IsolationForest(name=spec.name), sample)
     if sample.deadline == math.inf:
-        sample = replace(sample, deadline=time.time() + UNHURRIED_SECONDS)
+        # Inside another ensemble's corrections there is no deadline, but a search needs one.
+        sample = replace(sample, deadline=time.time() + AUTO_SECONDS)
     latency_us = spec.max_latency_us or USUAL_LATENCY_US
     shape = Shape.of(sample)
     frame = frame_for(sample, shape, latency_us).model_copy(update={"name": spec.name})

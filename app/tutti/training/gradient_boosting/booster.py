@@ -15,7 +15,6 @@ from tutti.training.sample import Sample, confirm
 
 # A round that finds no split proves little, since the next draws other rows and columns.
 MOST_BARREN_ROUNDS = 50
-CONFIRMED_ROWS = 16
 
 
 class Booster:
@@ -89,7 +88,7 @@ class Booster:
         kept = rounds - bisect_left(self._barren, rounds)
         text = self._model.model_to_string(num_iteration=kept)
         node = self._objective.node(read_trees(text, sample.columns, self._objective.leaf_scale))
-        x = sample.problem.x[sample.rows[:: max(1, len(sample) // CONFIRMED_ROWS)]]
+        x = sample.probe
         answers = self._model.predict(
             self._inputs(x), num_iteration=kept, num_threads=sample.threads, verbosity=-1
         )
