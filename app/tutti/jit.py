@@ -1,29 +1,132 @@
-"""The decorators that turn a Python function into a cached Numba kernel."""
+"""The decorators that compile Python functions with Numba, and the key of their cache.
 
+kernel     called from Python or from another kernel, and cached on disk
+inlined    a kernel's helper, whose body is copied into its callers
+entry      a cached kernel that allocates nothing
+stage      a part of an `entry`
+
+The last two keep no reference counts, which would cost two atomic operations for every array that
+is sliced or passed on.
+"""
+
+import hashlib
 import os
+import stat
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from enum import Enum
+from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Numba refuses to define a cached kernel when it can write neither beside the package nor in the
-# user's home. Cached kernels are executable, so the stand-in is private to this process tree.
-if not numba.config.CACHE_DIR and not any(
-    os.access(folder, os.W_OK)
-    for folder in (Path(__file__).parent, os.path.expanduser("~"))  # noqa: PTH111
-):
-    numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="tutti-jit-")
+_ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_UNCOUNTED: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+_PART: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_UNCOUNTED, **_ALWAYS}
 
 
 def kernel(function: F) -> F:
-    """Compile on first call. Keep helpers in the kernel's file: the cache tracks no other."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile on the first call, or load what an earlier process compiled from the same sources."""
+    return _cached(function)
 
 
 def inlined(function: F) -> F:
-    """A kernel's helper whose body is copied into its callers."""
-    return cast(F, numba.njit(nogil=True, error_model="numpy", inline="always")(function))
+    """Compile a kernel's helper, whose body Numba copies into its callers."""
+    return cast(F, numba.njit(inline="always", **_ALWAYS)(function))
+
+
+def entry(function: F) -> F:
+    """Compile and cache a kernel that is made of stages."""
+    return _cached(function, **_UNCOUNTED)
+
+
+def stage(function: F) -> F:
+    """Compile a part of an entry, which LLVM copies into its callers. It may reorder sums.
+
+    A loop that sums floats must store nothing. LLVM would choose between its vector and scalar
+    forms by where the arrays lie in memory, and the last digits would vary from run to run.
+    """
+    return cast(F, numba.njit(fastmath={"reassoc", "nsz"}, **_PART)(function))
+
+
+def exact(function: F) -> F:
+    """Compile a stage whose arithmetic is done as it is written."""
+    return cast(F, numba.njit(fastmath=False, **_PART)(function))
+
+
+def _cached(function: F, **options: Any) -> F:
+    # Numba watches only the kernel's own file, but files the code under the kernel's name.
+    sources = _sources(sys.modules[function.__module__], seen=set())
+    key = hashlib.sha256(b"\0".join([np.__version__.encode(), _read(__file__), *sources]))
+    function.__qualname__ += "_" + key.hexdigest()[:12]
+    compiled = numba.njit(**_ALWAYS, **options)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Numba can write neither beside the package nor in the user's cache.
+        with suppress(OSError):
+            numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = _private_folder()
+            compiled.enable_caching()
+    return cast(F, compiled)
+
+
+def _sources(module: ModuleType, seen: set[ModuleType]) -> Iterator[bytes]:
+    """Yield all that a module's kernels can be built from.
+
+    That is its text, the values of its constants, and the same for each module of the package
+    from which it imports something that compiled code can use.
+    """
+    seen.add(module)
+    yield _read(module.__file__)
+    package = module.__name__.partition(".")[0] + "."
+    for name, value in list(vars(module).items()):
+        if name.startswith("__"):
+            continue
+        yield from _constants(value)
+        origin = _origin(value)
+        if origin and origin not in seen and origin.__name__.startswith(package):
+            yield from _sources(origin, seen)
+
+
+def _constants(value: object) -> Iterator[bytes]:
+    """Yield the parts of a global that Numba would freeze into the code."""
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _constants(item)
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype}{value.shape}".encode() + value.tobytes()
+    elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype):
+        yield repr(value).encode()
+    elif isinstance(value, type) and issubclass(value, np.generic):
+        yield value.__name__.encode()
+
+
+def _origin(value: object) -> ModuleType | None:
+    """Return the module behind a global, if compiled code can call it or look into it."""
+    if isinstance(value, ModuleType):
+        return value
+    is_compiled = type(value).__module__.startswith("numba.")
+    is_record = isinstance(value, type) and issubclass(value, tuple | Enum)
+    return sys.modules.get(value.__module__) if is_compiled or is_record else None
+
+
+@cache
+def _read(path: str) -> bytes:
+    """Digest a file once, at import, so that a later edit cannot lend its key to the old code."""
+    return hashlib.sha256(Path(path).read_bytes()).digest()
+
+
+def _private_folder() -> str:
+    """Return a temporary folder that only this user can write, since a cache holds code."""
+    folder = Path(tempfile.gettempdir(), f"tutti-kernels-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if found.st_uid == os.getuid() and stat.S_ISDIR(found.st_mode) and not found.st_mode & 0o077:
+        return str(folder)
+    return tempfile.mkdtemp(prefix="tutti-kernels-")

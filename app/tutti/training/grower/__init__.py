@@ -9,7 +9,7 @@ sweep        finds the cuts of 32 features at once, in a small node or for extra
 categories   recodes a node's levels by their mean target, so that a cut is a set
 recording    turns cuts among codes into thresholds and sets
 
-`workspace` has the values that pass between these, and `chance`, `lanes` and `compiling` serve all.
+`workspace` has the values that pass between these, and `chance` and `lanes` serve all.
 """
 
 from tutti.training.grower.grower import Grower, warm

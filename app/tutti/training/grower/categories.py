@@ -11,8 +11,8 @@ the levels is more than chance, and the cut's gain is trusted that far.
 import numpy as np
 
 from tutti.arrays import AnyArray, Matrix
+from tutti.jit import stage
 from tutti.training.grower.binning import BUCKETS, MISSING
-from tutti.training.grower.compiling import stage
 from tutti.training.grower.workspace import Branch, Scratch, Span
 
 WEIGHT, MOMENT, SQUARED_WEIGHT = 0, 1, 2

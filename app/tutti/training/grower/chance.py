@@ -6,7 +6,7 @@ It is Knuth's 64-bit linear congruential one. Only its high half is used, which 
 import numpy as np
 
 from tutti.arrays import Words
-from tutti.training.grower.compiling import stage
+from tutti.jit import stage
 
 
 @stage

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tutti.arrays import Indices, Vector
+from tutti.jit import entry, stage
 from tutti.training.grower.binning import Binned
 from tutti.training.grower.chance import below
-from tutti.training.grower.compiling import entry, stage
 from tutti.training.grower.recording import (
     NODES,
     has_room,

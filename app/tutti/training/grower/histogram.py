@@ -11,9 +11,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from tutti.arrays import AnyArray, Bytes
+from tutti.jit import stage
 from tutti.training.grower.binning import BUCKETS, MISSING
 from tutti.training.grower.chance import below
-from tutti.training.grower.compiling import stage
 from tutti.training.grower.workspace import NO_GAIN, Branch, Cut, Histogram, Rules, Scratch, Span
 
 # With fewer rows than this, noting the touched buckets is cheaper than looking into all of them.

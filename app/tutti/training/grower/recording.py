@@ -3,10 +3,10 @@
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix
+from tutti.jit import exact, stage
 from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT
 from tutti.training.grower.binning import HIGH, LOW, MISSING, Binned
 from tutti.training.grower.chance import uniform
-from tutti.training.grower.compiling import exact, stage
 from tutti.training.grower.splitting import Split, goes_left
 from tutti.training.grower.workspace import Branch, Rules, Sapling, Scratch
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices
+from tutti.jit import stage
 from tutti.training.grower.binning import BUCKETS, MISSING, Binned
 from tutti.training.grower.categories import recode
 from tutti.training.grower.chance import below
-from tutti.training.grower.compiling import stage
 from tutti.training.grower.histogram import histogram_cut
 from tutti.training.grower.lanes import LANES
 from tutti.training.grower.sweep import sweep_block, swept_cut

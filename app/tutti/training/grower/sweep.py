@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import AnyArray
+from tutti.jit import stage
 from tutti.training.grower.binning import MISSING, Binned
 from tutti.training.grower.chance import below
-from tutti.training.grower.compiling import stage
 from tutti.training.grower.lanes import LANES, Lanes, any_of, every, load, part_of, store, where
 from tutti.training.grower.workspace import NO_GAIN, Branch, Cut, Rules, Scratch, Sweep
 
