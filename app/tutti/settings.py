@@ -36,6 +36,7 @@ class Limits(BaseSettings):
     model_cache_bytes: PositiveInt = 2 * GIB
     blob_cache_bytes: PositiveInt = 10 * GIB
     job_memory_bytes: PositiveInt | None = None
+    read_memory_bytes: PositiveInt | None = None
     job_attempts: PositiveInt = 3
 
 

@@ -14,12 +14,12 @@ from tests.support.homes import (
     upload,
 )
 from tutti.errors import Code
+from tutti.processes.child import Trouble
 from tutti.spec.analyses import EvaluationRequest
 from tutti.spec.card import Progress
 from tutti.spec.datasets import ReadOptions
 from tutti.spec.jobs import BatchRequest
 from tutti.spec.models import Route
-from tutti.worker.child import Trouble
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 

@@ -127,6 +127,7 @@ async def _get_ready(predictor: Predictor) -> None:
     gc.freeze()
     predictor.ready = True
     log.info("ready")
+    predictor.services.pool.warm()
     await preloading
 
 

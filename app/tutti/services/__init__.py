@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from tutti.processes.pool import InProcess
 from tutti.settings import Settings
 
 if TYPE_CHECKING:
@@ -10,12 +11,15 @@ if TYPE_CHECKING:
 __all__ = ["Services", "open_services"]
 
 
-def open_services(settings: Settings) -> "Services":
-    """Connect to the database and the store, and migrate the database."""
+def open_services(settings: Settings, pool: InProcess | None = None) -> "Services":
+    """Connect to the database and the store, and migrate the database.
+
+    Work whose cost follows a dataset's size runs in `pool`, or else in this process.
+    """
     # Imported late, so that a worker's supervisor can use the queue without NumPy, polars or Numba.
     from tutti.services.wiring import Services
 
-    return Services(settings)
+    return Services(settings, pool or InProcess())
 
 
 def __getattr__(name: str) -> object:

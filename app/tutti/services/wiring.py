@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from tutti.processes.pool import InProcess
 from tutti.services.aliases import Aliases
 from tutti.services.blobs import Blobs
 from tutti.services.datasets import Datasets
@@ -18,9 +19,10 @@ from tutti.storage.store import open_store
 
 
 class Services:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, pool: InProcess) -> None:
         store = open_store(settings)
         self.settings = settings
+        self.pool = pool
         self.database = database = Database(settings)
         self.blobs = Blobs(database, store)
         self.directory = DirectoryCache(database)
@@ -36,4 +38,5 @@ class Services:
         return self.blobs.scratch()
 
     def close(self) -> None:
+        self.pool.close()
         self.database.close()

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from tutti.analysis.run import run_analysis
 from tutti.errors import Code, TuttiError
+from tutti.processes.child import Trouble
 from tutti.services.datasets import DatasetFile
 from tutti.services.results import ClaimLostError
 from tutti.spec.analyses import AnalysisRequest
@@ -14,7 +15,6 @@ from tutti.spec.jobs import JobDetails, JobKind
 from tutti.training.crew import Crew
 from tutti.worker.assignment import Assignment, patiently
 from tutti.worker.batches import run_batch
-from tutti.worker.child import Trouble
 from tutti.worker.crews import open_crew
 from tutti.worker.training import run_training
 

@@ -2,19 +2,17 @@
 
 import gc
 import os
-import signal
-import sys
 import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
+from tutti.processes.child import NICENESS, connect_to_parent
 from tutti.services.queue import Claim
 from tutti.spec.card import Progress
 from tutti.worker.child import Idle, Message
 
-NICENESS = 10
 PROGRESS_STEP = 0.005
 
 
@@ -45,12 +43,8 @@ class Reporter:
         )
 
 
-def main(descriptor: int) -> None:
-    # A signal to the whole process group is the supervisor's to act on: it hands the job back.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    pipe: Connection[Message, Any] = Connection(descriptor)
+def main() -> None:
+    pipe = connect_to_parent()
     reporter = Reporter(pipe)
 
     # These take seconds to import, and must not do so before the lines above have run.
@@ -73,11 +67,6 @@ def main(descriptor: int) -> None:
         reporter.send(Idle(error))
 
 
-def _die_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
-
-
 if __name__ == "__main__":
     with suppress(EOFError, ConnectionError):  # The supervisor is gone.
-        main(int(sys.argv[1]))
+        main()

@@ -8,10 +8,11 @@ from contextlib import closing
 from functools import partial
 
 from tutti.errors import Code, TuttiError
+from tutti.processes.child import Child, ChildDiedError, Trouble
 from tutti.services.queue import Claim, Queue
 from tutti.settings import Settings, needs_extra
 from tutti.spec.card import Progress
-from tutti.worker.child import Child, ChildDiedError, Idle, Trouble
+from tutti.worker.child import Idle
 from tutti.worker.chores import BEAT_SECONDS, Heartbeat, Recovery, log, log_failure, repeating
 from tutti.worker.limits import Allowance, default_memory_limit
 
@@ -51,7 +52,7 @@ class Supervisor:
 
     def work(self) -> None:
         while not self._stopping:
-            child = Child()
+            child = Child("tutti.worker.runner")
             try:
                 self._employ(child)
             except ChildDiedError:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from tutti.analysis.report import build_report
 from tutti.errors import Code, TuttiError
 from tutti.plan import Plan, resolve_training
+from tutti.processes.child import Trouble
 from tutti.runtime.artifact import dump
 from tutti.runtime.model import Model
 from tutti.services.datasets import DatasetFile
@@ -20,7 +21,6 @@ from tutti.training.comparison import compare
 from tutti.training.crew import Crew
 from tutti.training.train import Trained, train
 from tutti.worker.assignment import Assignment, patiently
-from tutti.worker.child import Trouble
 
 FROM_CARD = ("metrics", "fold_metrics", "threshold", "members", "truncated", "notes")
 

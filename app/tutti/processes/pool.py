@@ -1,0 +1,252 @@
+"""A pool of warm child processes that call functions under a memory limit.
+
+`ProcessPoolExecutor` can neither stop one task nor survive the death of one child.
+"""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from time import monotonic
+from typing import Any, TypeVar, cast
+
+from tutti.errors import Code, TuttiError
+from tutti.processes.child import NICENESS, Child, ChildDiedError, Trouble
+from tutti.settings import MIB
+
+T = TypeVar("T")
+
+MOST_CHILDREN = 8
+POLL_SECONDS = 0.01
+PATIENCE_SECONDS = 0.25
+"""How long a task waits for a busy child before another is started, which takes far longer."""
+IDLE_SECONDS = 2.0
+"""After this long without a task, a child that is spare or has grown is let go."""
+SMALL_BYTES = 96 * MIB
+"""As much as the first few small tasks add to a child, in threads and pages of libraries."""
+
+log = logging.getLogger(__name__)
+_abandoned: ContextVar[Callable[[], bool]] = ContextVar("abandoned", default=lambda: False)
+
+
+@contextmanager
+def stop_when(abandoned: Callable[[], bool]) -> Iterator[None]:
+    """Stop any task run from this block, or from a copy of its context, once `abandoned()`."""
+    token = _abandoned.set(abandoned)
+    try:
+        yield
+    finally:
+        _abandoned.reset(token)
+
+
+class InProcess:
+    """Calls functions directly, for a process that serves nobody meanwhile."""
+
+    def run(self, task: Callable[[], T], memory: int | None = None) -> T:
+        """Return what `task` returns."""
+        return task()
+
+    def warm(self) -> None:
+        """Prepare for the first task."""
+
+    def close(self) -> None:
+        """Release what is held."""
+
+
+class _Member(Child):
+    """A child, with what the pool knows of it. Sizes are in bytes."""
+
+    def __init__(self, modules: Sequence[str], import_niceness: int) -> None:
+        super().__init__("tutti.processes.runner")
+        self.ready_size: int | None = None
+        self.grown = 0
+        self.used_at = monotonic()
+        with suppress(ChildDiedError):  # Whoever waits for it finds that out.
+            self.send((modules, import_niceness))
+
+    def await_ready(self, seconds: float) -> bool:
+        if self.ready_size is None and self.receive(seconds):
+            self.ready_size = self.memory()
+        return self.ready_size is not None
+
+    def measure(self) -> int:
+        self.grown = self.memory() - (self.ready_size or 0)
+        return self.grown
+
+
+class _CrowdedOutError(Exception):
+    """The task has to make room for older ones."""
+
+
+class Pool(InProcess):
+    """Calls functions in children that have imported `modules`, and may grow by `memory` in all."""
+
+    def __init__(self, modules: Sequence[str], memory: int) -> None:
+        self._modules = modules
+        self._memory = memory
+        self._changed = threading.Condition()
+        self._idle: list[_Member] = []
+        self._busy: list[_Member] = []
+        """The oldest task comes first."""
+        self._closed = threading.Event()
+
+    def warm(self) -> None:
+        """Start one child, and from now on keep one ready."""
+        with self._changed:
+            self._idle.append(_Member(self._modules, import_niceness=0))
+        threading.Thread(target=self._maintain, name="pool", daemon=True).start()
+
+    def run(self, task: Callable[[], T], memory: int | None = None) -> T:
+        """Return what `task` returns in a child, or raise its `TuttiError`. This blocks.
+
+        The task and its result are pickled, so it is a `partial` of a module's function. It may be
+        killed at any point and run again, so it writes nothing but scratch files. `memory` is a
+        lower limit for this task alone.
+        """
+        while True:
+            child = self._acquire()
+            try:
+                result, failure = self._watch(child, task, memory)
+            except _CrowdedOutError:
+                self._discard(child)
+                self._await_large_tasks()
+                continue
+            except BaseException as error:
+                self._discard(child)
+                if isinstance(error, ChildDiedError):
+                    raise _died(child) from None
+                raise
+            self._release(child)
+            if failure is not None:
+                raise _as_exception(failure)
+            return cast(T, result)
+
+    def close(self) -> None:
+        """End every child. Tasks that are running fail."""
+        self._closed.set()
+        with self._changed:
+            idle, self._idle = self._idle, []
+        for child in idle:
+            child.kill()
+
+    def _acquire(self) -> _Member:
+        impatient_at = monotonic() + PATIENCE_SECONDS
+        with self._changed:
+            while True:
+                self._check_wanted()
+                self._bury_dead()
+                if self._idle:
+                    child = self._idle.pop()
+                    break
+                if not self._busy or (
+                    len(self._busy) < MOST_CHILDREN and monotonic() > impatient_at
+                ):
+                    child = _Member(self._modules, NICENESS)
+                    break
+                self._changed.wait(PATIENCE_SECONDS / 4)
+            self._busy.append(child)
+        return child
+
+    def _watch(self, child: _Member, task: Callable[[], object], memory: int | None) -> Any:
+        while not child.await_ready(POLL_SECONDS):
+            self._check_wanted()
+        before = child.measure()
+        limit = min(self._memory, memory or self._memory)
+        child.send(task)
+        while (reply := child.receive(POLL_SECONDS)) is None:
+            self._check_wanted()
+            if child.measure() - before > limit:
+                raise _too_large(f"the limit of {limit // MIB:,} MiB", limit == self._memory)
+            if self._must_give_way(child):
+                raise _CrowdedOutError
+        return reply
+
+    def _must_give_way(self, child: _Member) -> bool:
+        """Whether tasks pass the limit together, and this is the newest of several large ones."""
+        with self._changed:
+            large = self._large()
+            total = sum(each.grown for each in self._busy)
+        return total > self._memory and len(large) > 1 and child is large[-1]
+
+    def _await_large_tasks(self) -> None:
+        with self._changed:
+            older = set(self._large())
+            while older.intersection(self._large()):
+                self._check_wanted()
+                self._changed.wait(PATIENCE_SECONDS)
+
+    def _large(self) -> list[_Member]:
+        return [child for child in self._busy if child.grown > self._memory // MOST_CHILDREN]
+
+    def _check_wanted(self) -> None:
+        if self._closed.is_set() or _abandoned.get()():
+            raise TuttiError(Code.UNAVAILABLE, "The work was stopped unfinished. Send it again.")
+
+    def _release(self, child: _Member) -> None:
+        """Keep a child for the next task, unless it holds on to too much of the pool's memory."""
+        with suppress(ChildDiedError), self._changed:
+            if child.measure() < self._memory // MOST_CHILDREN and not self._closed.is_set():
+                child.used_at = monotonic()
+                self._busy.remove(child)
+                self._idle.append(child)
+                self._changed.notify_all()
+                return
+        self._discard(child)
+
+    def _discard(self, child: _Member) -> None:
+        child.kill()
+        with self._changed:
+            self._busy.remove(child)
+            self._changed.notify_all()
+
+    def _bury_dead(self) -> None:
+        for child in [child for child in self._idle if child.exit_status() is not None]:
+            self._idle.remove(child)
+            child.kill()
+
+    def _maintain(self) -> None:
+        while not self._closed.wait(PATIENCE_SECONDS):
+            with self._changed, suppress(ChildDiedError, OSError):
+                self._bury_dead()
+                for child in self._renew():
+                    self._idle.remove(child)
+                    child.kill()
+
+    def _renew(self) -> list[_Member]:
+        """See that a small child is ready or on its way, and return those that it makes spare."""
+        rested = [child for child in self._idle if monotonic() > child.used_at + IDLE_SECONDS]
+        small = [child for child in self._idle if child.grown < SMALL_BYTES]
+        if small:
+            return [c for c in rested if c is not small[-1]] if small[-1].await_ready(0) else []
+        if rested == self._idle and not self._busy and not self._closed.is_set():
+            self._idle.insert(0, _Member(self._modules, NICENESS))
+        return []
+
+
+def _as_exception(failure: Exception | tuple[Trouble, str]) -> Exception:
+    if isinstance(failure, tuple):
+        trouble, message = failure
+        log.error("task raised", extra=vars(trouble))
+        return RuntimeError(message)
+    return _too_large("the machine has") if isinstance(failure, MemoryError) else failure
+
+
+def _died(child: Child) -> TuttiError:
+    log.warning("task process died", extra={"child": child.pid, "status": child.exit_status()})
+    if child.exit_status() == -signal.SIGABRT:  # How Rust and C++ meet a refused allocation.
+        return _too_large("the machine has")
+    return TuttiError(
+        Code.UNAVAILABLE,
+        "The process that was reading the data died, and nothing was stored. Send it again. "
+        "If it dies again, the machine may lack the memory for data of this size.",
+    )
+
+
+def _too_large(available: str, adjustable: bool = False) -> TuttiError:
+    setting = ", or raise TUTTI_READ_MEMORY_BYTES" if adjustable else ""
+    return TuttiError(
+        Code.TOO_LARGE,
+        f"Reading the data takes more memory than {available}. Use a smaller table{setting}.",
+    )
