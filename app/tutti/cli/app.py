@@ -18,7 +18,14 @@ PANELS = {
         manage.cancel,
         manage.delete,
     ),
-    "Operate": (service.serve, service.worker, home.backup, home.restore),
+    "Operate": (
+        service.serve,
+        service.worker,
+        service.health,
+        service.compile_,
+        home.backup,
+        home.restore,
+    ),
 }
 
 app = typer.Typer(

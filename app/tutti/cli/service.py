@@ -1,8 +1,11 @@
 """The commands that run the service."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+if TYPE_CHECKING:
+    from tutti.client.client import Client
 
 
 def serve(
@@ -24,3 +27,19 @@ def worker() -> None:
     from tutti.cli.serve import work
 
     work()
+
+
+def health(client: "Client") -> None:
+    """Ask the service whether it is ready to predict. The exit code is 0 if it is."""
+    client.check_ready()
+    print("Ready.")
+
+
+def compile_() -> None:
+    """Compile every kernel into Numba's cache, so that no later start has to."""
+    from tutti.settings import Settings
+    from tutti.worker import warming
+
+    warming.load(Settings())
+    warming.rehearse()
+    print("Every kernel is compiled.")

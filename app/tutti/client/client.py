@@ -59,6 +59,10 @@ class Client:
     def close(self) -> None:
         self._transport.close()
 
+    def check_ready(self) -> None:
+        """Raise unless the service can predict now. It is asked once, with no retry."""
+        self._transport.send("GET", "/readyz", retries=0)
+
     def upload(
         self, table: Source, *, name: str | None = None, **reading: Unpack[Reading]
     ) -> Dataset:
