@@ -5,7 +5,7 @@ import safetensors.numpy
 
 from tests.support.problems import mixed_frame, model_of
 from tutti.errors import Code, TuttiError
-from tutti.runtime import artifact
+from tutti.runtime import artifact, upgrades
 
 SMALL = {"n_estimators": 3}
 EVERY_NODE = {
@@ -105,6 +105,44 @@ def test_a_forged_manifest_is_refused_or_harmless(stored):
 
 def test_a_newer_format_says_to_upgrade(stored):
     newer = safetensors.numpy.load(stored) | {"format": np.array([artifact.FORMAT + 1])}
-    with pytest.raises(TuttiError, match="Upgrade Tutti") as refusal:
+    with pytest.raises(
+        TuttiError, match=f"has format {artifact.FORMAT + 1}.*Upgrade Tutti"
+    ) as refusal:
         artifact.load(resealed(newer))
     assert refusal.value.code is Code.INVALID_ARTIFACT
+
+
+def rewritten(stored, change, number=artifact.FORMAT):
+    arrays = safetensors.numpy.load(stored)
+    manifest = orjson.loads(arrays["manifest"].tobytes())
+    change(manifest)
+    arrays["manifest"] = np.frombuffer(orjson.dumps(manifest), np.uint8)
+    return resealed(arrays | {"format": np.array([number])})
+
+
+def test_only_a_field_with_a_default_may_be_absent(stored):
+    assert artifact.load(rewritten(stored, lambda model: model.pop("report"))).report is None
+    assert not survives(rewritten(stored, lambda model: model.pop("threshold")))
+    assert not survives(rewritten(stored, lambda model: model.update(unknown=1)))
+    assert not survives(rewritten(stored, lambda model: None, number=0))
+
+
+def test_an_upgrade_step_renames_adds_and_removes_fields_at_any_depth(stored, monkeypatch):
+    def age(manifest):
+        for holder, key in list(places_in(manifest["root"])):
+            if key == "node" and holder[key] == "boosted":
+                holder["start"] = holder.pop("base")
+        for column in manifest["card"]["columns"]:
+            column["title"] = column.pop("name")
+        del manifest["card"]["truncated"]
+        manifest["obsolete"] = 1
+
+    step = [
+        upgrades.rename("boosted", "start", "base"),
+        upgrades.rename("model.card.columns", "title", "name"),
+        upgrades.add("model.card", "truncated", False),
+        upgrades.remove("model", "obsolete"),
+    ]
+    monkeypatch.setitem(upgrades.STEPS, artifact.FORMAT - 1, step)
+    assert artifact.dump(artifact.load(rewritten(stored, age, artifact.FORMAT - 1))) == stored
+    assert not survives(rewritten(stored, age))

@@ -16,8 +16,7 @@ from tutti.errors import Code, TuttiError
 from tutti.runtime.model import Model
 from tutti.runtime.node import require
 from tutti.runtime.packing import pack, unpack
-
-FORMAT = 1
+from tutti.runtime.upgrades import FORMAT, STEPS, upgrade
 
 
 def dump(model: Model) -> bytes:
@@ -34,8 +33,10 @@ def load(data: bytes) -> Model:
     try:
         arrays = safetensors.numpy.load(data)
         require(arrays.pop("checksum").item() == _checksum(arrays), "its checksum matches")
-        _check_format(arrays.pop("format").item())
+        found = arrays.pop("format").item()
+        _check_format(found)
         manifest = orjson.loads(arrays.pop("manifest").tobytes())
+        upgrade(manifest, arrays, found)
         model: Model = unpack(Model, manifest, arrays)
         with np.errstate(all="ignore"):
             _check(model)
@@ -56,12 +57,13 @@ def _checksum(arrays: dict[str, AnyArray]) -> int:
 
 
 def _check_format(found: int) -> None:
-    if found != FORMAT:
+    if found > FORMAT:
         raise TuttiError(
             Code.INVALID_ARTIFACT,
-            f"The model file has format {found}, and this release reads format {FORMAT}. "
+            f"The model file has format {found}, and this release reads formats up to {FORMAT}. "
             "Upgrade Tutti.",
         )
+    require(found == FORMAT or found in STEPS, "its format is one that was released")
 
 
 def _check(model: Model) -> None:

@@ -4,7 +4,7 @@ Unpacking builds only the types that the hints name and the node kinds in the ca
 can choose values but never code.
 """
 
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
@@ -66,8 +66,14 @@ def _unpack_dataclass(declared: type, packed: Any, arrays: dict[str, AnyArray], 
         actual = node_kinds().get(str(packed.pop("node", None)), NoneType)
         require(issubclass(actual, declared), "each node is of a known kind")
     hints = _field_hints(actual)
-    require(packed.keys() == hints.keys(), "each part has its fields")
-    return actual(**{name: unpack(hints[name], packed[name], arrays, depth + 1) for name in hints})
+    require(_required(actual) <= packed.keys() <= hints.keys(), "each part has its fields")
+    return actual(**{name: unpack(hints[name], packed[name], arrays, depth + 1) for name in packed})
+
+
+@cache
+def _required(cls: Any) -> set[str]:
+    """The fields with no default. The others may be absent, as in a file older than they are."""
+    return {f.name for f in fields(cls) if f.default is MISSING and f.default_factory is MISSING}
 
 
 @cache
