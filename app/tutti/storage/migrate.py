@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from tutti.errors import Code, TuttiError, quoted
 
-HEAD = "0001"
+HEAD = "0002"
 
 # A wheel has the scripts inside the package; a checkout has them at its top.
 _PACKAGE = Path(__file__).resolve().parents[1]

@@ -94,7 +94,8 @@ versions = Table(
     Column("report", Text),
 )
 
-# An alias is a stack of routes. The highest step is in force, and a rollback pops it.
+# The append-only log of changes to aliases. The highest step is in force, unless it is a deletion.
+# `previous` is the step that a rollback goes to next: the links pass over what was rolled back.
 aliases = Table(
     "aliases",
     metadata,
@@ -103,6 +104,10 @@ aliases = Table(
     Column("step", BigInteger, primary_key=True),
     Column("route", Text, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("action", Name, nullable=False, server_default="set"),
+    Column("actor", Name),
+    Column("reason", Name),
+    Column("previous", BigInteger),
 )
 
 # `attempt` numbers every claim and fences stale workers; `attempts` leaves out those handed back.
@@ -125,6 +130,7 @@ jobs = Table(
     Column("request", Text, nullable=False),
     Column("details", Text, nullable=False),
     Column("error", Text),
+    Column("actor", Name),
     Index("ix_jobs_status", "status", "seq"),
 )
 
