@@ -29,8 +29,8 @@ from tutti.encoding import Encoded, Encoder
 from tutti.plan import resolve_training
 from tutti.runtime.model import Model
 from tutti.scoring import score
+from tutti.scoring.given import encode_in_runs
 from tutti.scoring.pieces import LONG_BYTES
-from tutti.scoring.runs import encode_in_runs
 from tutti.settings import Limits
 from tutti.spec.datasets import ReadOptions
 from tutti.spec.training import TrainingRequest

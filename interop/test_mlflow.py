@@ -98,4 +98,5 @@ def test_mlflow_s_own_client(ours, mixed):
     client = ScoringServerClient("127.0.0.1", 0)
     client.url_prefix = ours
     client.ping()
+    assert client.get_version() == mlflow.__version__
     assert client.invoke(mixed.rows).get_predictions()[0].tolist() == mixed.labels

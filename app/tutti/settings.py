@@ -22,6 +22,7 @@ class Limits(BaseSettings):
     max_upload_bytes: PositiveInt = 2 * GIB
     max_inflated_bytes: PositiveInt = 4 * GIB
     max_request_bytes: PositiveInt = 256 * MIB
+    max_parsed_bytes: PositiveInt = 768 * MIB
     max_spec_bytes: PositiveInt = 1 * MIB
     max_columns: PositiveInt = 10_000
     max_classes: PositiveInt = 1_000

@@ -46,7 +46,7 @@ def test_every_reference_resolves_and_every_operation_has_its_own_name(service, 
 def test_the_docs_page_loads_nothing_from_elsewhere(service):
     links = re.findall(r'(?:src|href)="([^"]+)"', service.http.get("/docs").text)
     assert len(links) == 3
-    assert all(link[0] == "/" and service.http.get(link).status_code == 200 for link in links)
+    assert all(link[:2] == "./" and service.http.get(link).status_code == 200 for link in links)
 
 
 def test_every_route_is_in_the_manual(openapi):

@@ -1,6 +1,7 @@
 import asyncio
 
-from tutti.api.exchange import UPLOADS_READ, Allowance, Call
+from tutti.api.allowance import UPLOADS_READ, Allowance
+from tutti.api.exchange import Call
 from tutti.api.uploads import spooled
 from tutti.services import open_services
 from tutti.settings import Settings

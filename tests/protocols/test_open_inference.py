@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tritonclient.utils import InferenceServerException
 
 from tests.support.service import ok
-from tutti.api.protocols.compression import inflate
+from tutti.api.compression import inflate
 from tutti.errors import Code, TuttiError
 
 ROW = {"age": 30, "visits": 2.5, "plan": "basic"}

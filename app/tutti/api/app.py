@@ -7,10 +7,11 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from time import monotonic
-from typing import NoReturn
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
 from fastapi.routing import iter_route_contexts
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -19,9 +20,10 @@ from starlette.types import ASGIApp
 from tutti import __version__
 from tutti.api import protocols
 from tutti.api.access import Gate
+from tutti.api.allowance import Allowance
 from tutti.api.context import Context
 from tutti.api.door import FrontDoor
-from tutti.api.exchange import Allowance, Dialect
+from tutti.api.exchange import Dialect
 from tutti.api.faults import invalid_parameters
 from tutti.api.openapi import DESCRIPTION, Described
 from tutti.api.predicting import shortcut
@@ -39,7 +41,7 @@ POLL_SECONDS = 0.25
 FLUSH_SECONDS = 0.5
 PRELOAD_SECONDS = 0.5
 BODIES_IN_MEMORY = 4
-"""Large prediction bodies in flight may add up to this many times the limit for one."""
+"""Requests in flight may hold this many times the limit for one prediction's body."""
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +76,9 @@ def create_router() -> FastAPI:
         version=__version__,
         description=DESCRIPTION,
         openapi_url=None,
+        # A proxy may add TLS or a path prefix, so the service names itself only in relative URLs.
+        servers=[{"url": "."}],
+        redirect_slashes=False,
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
@@ -88,14 +93,20 @@ def create_router() -> FastAPI:
     return router
 
 
-async def _reword(request: Request, error: Exception) -> NoReturn:
-    """Pass every failure up to the front door, which answers in the dialect of the path."""
+async def _reword(request: Request, error: Exception) -> RedirectResponse:
+    """Pass every failure up to the front door, which answers in the dialect of the path.
+
+    Only a route with a slash after it is answered here, by a redirect.
+    """
     if isinstance(error, RequestValidationError):
         raise invalid_parameters(error.errors())
     if not isinstance(error, HTTPException) or error.status_code not in (404, 405):
         raise error
     path = request.scope["path"]
     routes = [route for route in iter_route_contexts(request.app.routes) if route.methods]
+    if path.endswith("/") and any(route.path_regex.match(path[:-1]) for route in routes):
+        last, query = quote(path.split("/")[-2]), request.scope["query_string"].decode("latin-1")
+        return RedirectResponse(f"../{last}?{query}" if query else f"../{last}")
     methods = sorted({m for r in routes if r.path_regex.match(path) for m in r.methods or ()})
     if error.status_code == 405 and methods:
         allowed = ", ".join(methods)

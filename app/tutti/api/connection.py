@@ -1,13 +1,16 @@
 """uvicorn's HTTP protocol, with bounds on how many connections there are and how slow they get."""
 
 import asyncio
+from collections.abc import Sized
 from email.utils import formatdate
 from http import HTTPStatus
 from typing import Any, ClassVar
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.flow_control import FlowControl
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
+from tutti.api.exchange import Peer
 from tutti.api.problems import problem
 from tutti.errors import Code, TuttiError
 from tutti.settings import Limits
@@ -17,6 +20,18 @@ BODY_STEP_BYTES = 2**10
 """A body must grow by this much in each idle period, so that dripping bytes holds nothing open."""
 
 
+class _Flow(FlowControl):
+    """Reads no more while pipelined requests wait, so that their queue cannot grow without end."""
+
+    def __init__(self, transport: asyncio.Transport, pipeline: Sized) -> None:
+        super().__init__(transport)
+        self._pipeline = pipeline
+
+    def resume_reading(self) -> None:
+        if not self._pipeline:
+            super().resume_reading()
+
+
 class Connection(HttpToolsProtocol):
     """One timer looks at the connection now and then, so a request pays for no timer of its own."""
 
@@ -24,15 +39,24 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.flow = _Flow(transport, self.pipeline)
+        self.peer = Peer(self.client[0] if self.client else "")
+        self.app_state = {**self.app_state, "peer": self.peer}
+        self._running: RequestResponseCycle | None = None
         self._surplus = len(self.connections) > self.limits.max_connections
         self._patience = min(self.limits.idle_seconds, 1.0 if self._surplus else float("inf"))
-        self._received = self._head_bytes = self._heads = 0
+        self._received = self._head_bytes = self._heads = self._drains = 0
         self._head_scope: object = None
         self._progress, self._progressed_at = self._position(), self.loop.time()
         self._look_later()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
+        self.peer.gone = True
+        if self._running is not None:
+            # uvicorn tells only the last of several pipelined requests.
+            self._running.disconnected = True
+            self._running.message_event.set()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -44,6 +68,7 @@ class Connection(HttpToolsProtocol):
                 "Try again, reuse connections, or raise TUTTI_MAX_CONNECTIONS.",
             )
         self._received += len(data)
+        self._one_message = True
         try:
             self.parser.feed_data(data)
             self.end_read()
@@ -52,7 +77,8 @@ class Connection(HttpToolsProtocol):
         except httptools.HttpParserError:
             return self._refuse(Code.BAD_REQUEST, "The request is not valid HTTP/1.1.")
         if self._head_scope is not self.scope:
-            self._head_bytes += len(data)
+            # Where a request ended in this read, most of its bytes were not this head's.
+            self._head_bytes += len(data) if self._one_message else 1
             if self._head_bytes > MAX_HEAD_BYTES:
                 return self._refuse_head()
         return None
@@ -67,6 +93,7 @@ class Connection(HttpToolsProtocol):
             self.begin_request()
 
     def on_message_complete(self) -> None:
+        self._one_message = False
         if not self._upgrading:
             self.end_request()
 
@@ -75,6 +102,8 @@ class Connection(HttpToolsProtocol):
 
     def end_request(self) -> None:
         super().on_message_complete()
+        # Only by reading on does a connection learn that its client has gone.
+        self.flow.resume_reading()
 
     def end_read(self) -> None:
         """All that has arrived so far is parsed."""
@@ -82,6 +111,15 @@ class Connection(HttpToolsProtocol):
     def on_response_complete(self) -> None:
         if self.pipeline or self.flow.read_paused:
             super().on_response_complete()
+            self.flow.resume_reading()
+
+    def resume_writing(self) -> None:
+        self._drains += 1
+        super().resume_writing()
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._running = cycle
+        super()._start_asgi_task(cycle, app)
 
     def timeout_keep_alive_handler(self) -> None:
         """Idleness is left to `_look`, which also waits for a slow reader's last bytes."""
@@ -106,7 +144,7 @@ class Connection(HttpToolsProtocol):
     def _position(self) -> tuple[Any, ...]:
         """Changes whenever the client makes real progress. Bytes of a head do not count."""
         body_steps = self._received // BODY_STEP_BYTES if self._reading_body else None
-        return self._heads, body_steps, self.transport.get_write_buffer_size()
+        return self._heads, body_steps, self._drains, self.transport.get_write_buffer_size()
 
     def _look_later(self) -> None:
         self._timer = self.loop.call_later(min(1.0, self._patience / 4), self._look)

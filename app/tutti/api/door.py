@@ -1,16 +1,19 @@
 """The front door. Every request passes its guards and is counted; predictions go no further."""
 
+import asyncio
 import itertools
 import re
 import secrets
+import traceback
 from collections.abc import Sequence
 from time import perf_counter
 from typing import NamedTuple
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tutti.api.access import Gate
-from tutti.api.exchange import Allowance, Call, Dialect, Reply, Shortcut
+from tutti.api.access import LOCAL, Gate
+from tutti.api.allowance import SMALL_BODY_BYTES, Allowance
+from tutti.api.exchange import Call, Dialect, Reply, Shortcut
 from tutti.api.problems import as_tutti_error, headers_for
 from tutti.api.watching.journal import Journal
 from tutti.api.watching.metrics import Metrics
@@ -19,6 +22,9 @@ DASHBOARD = re.compile(r"/|/assets/.*")
 """Static files that hold no data. They load without a key, so that people can sign in."""
 REQUEST_ID = re.compile(rb"[\w.:=-]{1,100}")
 UNMATCHED = "unmatched"
+SEND_BYTES = 2**18
+FAILURES = (Exception, asyncio.CancelledError)
+"""A request is cancelled when the time to drain is over, and is owed a proper reply then too."""
 
 
 class Way(NamedTuple):
@@ -54,11 +60,12 @@ class FrontDoor:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._router(scope, receive, send)
-        call = Call(scope["query_string"], dict(scope["headers"]), receive, self.allowance)
+        headers, peer = dict(scope["headers"]), scope["state"]["peer"]
+        call = Call(scope["query_string"], headers, receive, self.allowance, peer)
         way = self.way(scope["path"]) if scope["method"] == "POST" else None
         if way is None:
             return await self._pass_on(call, scope, send)
-        return await deliver(*await self.answer(way, call), send)
+        return await deliver(*await self.answer(way, call), call, send)
 
     def way(self, path: str) -> Way | None:
         """The shortcut that a POST to `path` takes, if any."""
@@ -69,18 +76,23 @@ class FrontDoor:
         return None
 
     async def answer(self, way: Way, call: Call) -> tuple[Reply, bytes]:
-        """The reply, and the request's id."""
+        """The reply, and the request's id. Release the call once the reply is sent."""
         started, headers = perf_counter(), call.headers
         path, shortcut, arguments = way
         request_id = self._identify(headers)
         try:
-            if self._gate.recognise(headers) is None:
-                await self._gate.admit(headers, path, public=False)
+            caller = self._gate.recognise(headers) or await self._gate.admit(
+                headers, path, public=False
+            )
+            if caller is not LOCAL:
+                call.key = caller.id
             reply = await shortcut.endpoint(call, *arguments)
-        except Exception as error:
+            if len(reply.body) > SMALL_BODY_BYTES or call.holding is not None:
+                call.release()
+                call.hold(len(reply.body))
+        except FAILURES as error:
+            call.release()
             reply = self._refusal(error, path, request_id)
-        finally:
-            self.allowance.left += call.held
         self._count(request_id, "POST", shortcut.route, path, reply.status, started)
         return reply, request_id
 
@@ -88,14 +100,22 @@ class FrontDoor:
         started, headers = perf_counter(), call.headers
         method, path = scope["method"], scope["path"]
         request_id, status = self._identify(headers), None
+        start: Message = {}
 
         async def stamped(message: Message) -> None:
-            nonlocal status
+            """The head waits for the body, so that a reply with no room can still be refused."""
+            nonlocal start, status
             if message["type"] == "http.response.start":
-                status = message["status"]
+                start = message
+                return
+            body = message.get("body", b"")
+            if status is None:
+                if method == "GET" and len(body) > SEND_BYTES:
+                    call.hold(len(body))
+                status = start["status"]
                 stamps = [(b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")]
-                message = {**message, "headers": [*dict([*message["headers"], *stamps]).items()]}
-            await send(message)
+                await send({**start, "headers": [*dict([*start["headers"], *stamps]).items()]})
+            await _send_body(body, call, send, more=message.get("more_body", False))
 
         to_dashboard = DASHBOARD.fullmatch(path) is not None
         try:
@@ -103,16 +123,17 @@ class FrontDoor:
             caller = self._gate.recognise(headers) or await self._gate.admit(
                 headers, path, public=public
             )
+            call.key = None if caller is LOCAL else caller.id
             scope["tutti.call"], scope["tutti.caller"] = call, caller
             await (self._dashboard if to_dashboard else self._router)(scope, call.receive, stamped)
-        except Exception as error:
+        except FAILURES as error:
             reply = self._refusal(error, path, request_id)
             # Once a reply has begun, all that can be done is to leave it visibly unfinished.
             if status is None:
-                await deliver(reply, request_id, send)
+                await deliver(reply, request_id, call, send)
             status = reply.status
         finally:
-            self.allowance.left += call.held
+            call.release()
         route = "/" if to_dashboard else getattr(scope.get("route"), "path", UNMATCHED)
         self._count(request_id, method, route, path, status or 500, started)
 
@@ -138,18 +159,34 @@ class FrontDoor:
         health = self._dialect(path).health
         return health is not None and health.fullmatch(path) is not None
 
-    def _refusal(self, failure: Exception, path: str, request_id: bytes) -> Reply:
+    def _refusal(self, failure: BaseException, path: str, request_id: bytes) -> Reply:
         error = as_tutti_error(failure, request_id.decode())
+        # A failure from a thread is in a cycle with its frames, which hold the request's body.
+        traceback.clear_frames(failure.__traceback__)
         reply = self._dialect(path).refuse(error)
         return reply._replace(headers=[*reply.headers, *headers_for(error)])
 
 
-async def deliver(reply: Reply, request_id: bytes, send: Send) -> None:
+async def deliver(reply: Reply, request_id: bytes, call: Call, send: Send) -> None:
+    """Send a reply, which counts against the allowance until the client has taken it."""
     headers = [
         (b"content-type", reply.media_type),
         (b"content-length", b"%d" % len(reply.body)),
         (b"x-request-id", request_id),
         *reply.headers,
     ]
-    await send({"type": "http.response.start", "status": reply.status, "headers": headers})
-    await send({"type": "http.response.body", "body": reply.body})
+    try:
+        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        await _send_body(reply.body, call, send, more=False)
+    finally:
+        call.release()
+
+
+async def _send_body(body: bytes, call: Call, send: Send, *, more: bool) -> None:
+    """Each part waits for the client to take the one before, so the transport holds little."""
+    for start in range(0, len(body) or 1, SEND_BYTES):
+        end = start + SEND_BYTES
+        part = {"body": body[start:end], "more_body": more or end < len(body)}
+        await send({"type": "http.response.body", **part})
+        if call.peer.gone:
+            return

@@ -1,6 +1,6 @@
 """One request and its reply, as the front door and the prediction routes see them."""
 
-import asyncio
+import io
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,14 +10,11 @@ import orjson
 from fastapi import APIRouter
 from starlette.types import Receive
 
+from tutti.api.allowance import Allowance, Holding
 from tutti.errors import Code, TuttiError
 
 Header = tuple[bytes, bytes]
 JSON = b"application/json"
-SMALL_BODY_BYTES = 2**14
-"""A JSON body up to this size is read faster than it could be handed to a thread."""
-UPLOADS_READ = 4
-"""How many uploads are read into memory at once. The others wait on disk."""
 
 
 class Reply(NamedTuple):
@@ -32,13 +29,12 @@ def dump_json(document: Any) -> bytes:
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-@dataclass
-class Allowance:
-    """What the requests in flight may hold in memory, all together."""
+@dataclass(slots=True)
+class Peer:
+    """The other end of one connection."""
 
-    left: int
-    """How many more bytes of large bodies."""
-    uploads: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(UPLOADS_READ))
+    address: str = ""
+    gone: bool = False
 
 
 @dataclass(slots=True)
@@ -49,10 +45,18 @@ class Call:
     headers: dict[bytes, bytes]
     receive: Receive
     allowance: Allowance
+    peer: Peer = field(default_factory=Peer)
     body: bytes | None = None
     """Set where it came along with the head, so that there is nothing to receive."""
-    held: int = 0
-    """What this request has taken of the allowance. The front door gives it back."""
+    key: str | None = None
+    """The id of the key that it came with. None where the service has no keys."""
+    holding: Holding | None = None
+    """What it has taken of the allowance. The front door gives that back."""
+
+    @property
+    def client(self) -> str:
+        """Whose share of memory and threads it uses."""
+        return self.key or self.peer.address
 
     async def read(self, limit: int, setting: str = "TUTTI_MAX_REQUEST_BYTES") -> bytes:
         """The whole body, refused as soon as it is known to pass `limit`."""
@@ -60,19 +64,32 @@ class Call:
             if len(body) > limit:
                 raise _too_large(f"{len(body):,}", limit, setting)
             return body
-        chunks = []
+        holding = self._holding()
+        holding.arriving = io.BytesIO()
         async for chunk in self.stream(limit, setting):
-            chunks.append(chunk)
+            if holding.arriving is None:
+                break
+            holding.append(chunk)
             self.hold(len(chunk))
-        # Joining releases the GIL for large bodies, so other requests go on meanwhile.
-        return await asyncio.to_thread(b"".join, chunks) if len(chunks) > 16 else b"".join(chunks)
+        return holding.finish()
 
     def hold(self, size: int) -> None:
-        """Count `size` more bytes against the allowance until the request is answered."""
-        self.held += size
-        self.allowance.left -= size
-        if self.allowance.left < 0 and self.held > SMALL_BODY_BYTES:
-            raise TuttiError(Code.OVERLOADED, "Too many large bodies are waiting. Try again.")
+        """Count `size` more bytes against the allowance, or refuse the request."""
+        self.allowance.take(self._holding(), size)
+
+    def release(self) -> None:
+        """Give back all that the request holds."""
+        if self.holding is not None:
+            self.allowance.release(self.holding)
+
+    def check(self) -> None:
+        """Raise if the client has gone, so that no more work is done for it."""
+        if self.peer.gone:
+            raise TuttiError(Code.BAD_REQUEST, "The connection closed before the reply was ready.")
+
+    def _holding(self) -> Holding:
+        self.holding = self.holding or Holding(self.client)
+        return self.holding
 
     async def stream(self, limit: int, setting: str) -> AsyncIterator[bytes]:
         if (declared := int(self.headers.get(b"content-length", 0))) > limit:

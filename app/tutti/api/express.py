@@ -5,6 +5,7 @@ messages, which cost as much as the scoring. Here its coroutine is simply run. O
 for a model to load or for a thread, is handed to uvicorn from the point that it has reached.
 """
 
+import asyncio
 import types
 from collections.abc import Callable, Coroutine, Generator
 from contextlib import suppress
@@ -70,13 +71,15 @@ class Express(Connection):
             return super().end_request()
         (way, query), self._found = self._found, None
         door = self.door
-        call = Call(query, dict(self.headers), _nothing_more, door.allowance, self._body)
+        call = Call(query, dict(self.headers), _nothing_more, door.allowance, self.peer, self._body)
         answering = door.answer(way, call)
         try:
             awaited = answering.send(None)
         except StopIteration as answered:
+            if call.holding is not None:
+                call.release()
             return self._write(*answered.value)
-        app, self.app = self.app, partial(_finish, answering, awaited)
+        app, self.app = self.app, partial(_finish, answering, awaited, call)
         super().begin_request()
         self.app = app
         return super().end_request()
@@ -100,13 +103,15 @@ async def _nothing_more() -> dict[str, Any]:
     return {"type": "http.disconnect"}
 
 
-async def _finish(answering: Answering, awaited: Any, _: Scope, __: Receive, send: Send) -> None:
-    await deliver(*await _resumed(answering, awaited), send)
+async def _finish(
+    answering: Answering, awaited: Any, call: Call, _: Scope, __: Receive, send: Send
+) -> None:
+    await deliver(*await _resumed(answering, awaited), call, send)
 
 
 @types.coroutine
 def _resumed(coroutine: Coroutine[Any, Any, T], awaited: Any) -> Generator[Any, None, T]:
-    # If `awaited` fails, the coroutine learns that from it as soon as it runs on.
-    with suppress(Exception):
+    # If `awaited` fails or is cancelled, the coroutine learns that from it as soon as it runs on.
+    with suppress(Exception, asyncio.CancelledError):
         yield awaited
     return (yield from coroutine)  # type: ignore[no-any-return]

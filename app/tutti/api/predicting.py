@@ -14,7 +14,9 @@ from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 
 from tutti import tables
-from tutti.api.exchange import SMALL_BODY_BYTES, Call, Reply, Shortcut, dump_json
+from tutti.api.allowance import SMALL_BODY_BYTES
+from tutti.api.compression import GZIP_MAGIC, inflate, is_gzipped_json
+from tutti.api.exchange import Call, Reply, Shortcut, dump_json
 from tutti.api.faults import invalid_parameters
 from tutti.api.formats import negotiate
 from tutti.api.predictor import Predictor
@@ -23,9 +25,8 @@ from tutti.api.strict import check_query, takes_many
 from tutti.api.uploads import FilePart, is_multipart
 from tutti.encoding import Encoded, Encoder
 from tutti.scoring import Answer, Options
-from tutti.scoring.given import LOOKS_LIKE_JSON, Given, Rows, read_file, read_json
+from tutti.scoring.given import LOOKS_LIKE_JSON, Given, Rows, encode_in_runs, read_file, read_json
 from tutti.scoring.pieces import LONG_BYTES
-from tutti.scoring.runs import encode_in_runs
 from tutti.spec.datasets import ReadOptions
 from tutti.spec.predictions import (
     MEDIA_TYPES,
@@ -60,6 +61,8 @@ async def predict(predictor: Predictor, call: Call, name: str) -> Reply:
     form = negotiate(headers.get(b"accept", b""))
     body = await call.read(predictor.limits.max_request_bytes)
     served = await predictor.resolve(name, query.version)
+    if body[:2] == GZIP_MAGIC and is_gzipped_json(body):
+        body = await predictor.inflate(call, served, body, b"gzip")
     content_type = headers.get(b"content-type", b"")
     is_json = LOOKS_LIKE_JSON.match(body) is not None and _may_be_json(content_type)
     prediction = Prediction(predictor, served, query, form, body, content_type, is_json)
@@ -67,7 +70,7 @@ async def predict(predictor: Predictor, call: Call, name: str) -> Reply:
     light = is_json and form == "json" and not query.overridden
     size = len(body) if light else len(body) + SMALL_BODY_BYTES + 1
     return await predictor.answer(
-        served, prediction.encode, prediction.render, size=size, options=query.options
+        call, served, prediction.encode, prediction.render, size=size, options=query.options
     )
 
 
@@ -117,6 +120,8 @@ class Prediction:
         body, limits, is_json = self.body, self.predictor.limits, self.is_json
         if not is_json and is_multipart(self.content_type):
             body = FilePart(self.content_type).feed(body, last=True)
+            if is_gzipped_json(body):
+                body = inflate(body, b"gzip", limits.max_request_bytes)
             is_json = LOOKS_LIKE_JSON.match(body) is not None
         given = read_json(body, limits) if is_json else None
         return read_file(body, encoder, self.query.overrides, limits) if given is None else given

@@ -1,20 +1,24 @@
 """Where predictions run: on the event loop when that is quickest, otherwise on threads."""
 
-import asyncio
 import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from time import perf_counter
 from typing import TypeVar
 
-from tutti.api.exchange import SMALL_BODY_BYTES
+from tutti.api.allowance import SMALL_BODY_BYTES
+from tutti.api.compression import inflate
+from tutti.api.exchange import Call
+from tutti.api.lanes import Lane
 from tutti.api.registry import Registry, Served
 from tutti.api.watching.metrics import Metrics
 from tutti.api.watching.recorder import Encode, Recorder
 from tutti.cpus import available_cpus
 from tutti.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError
+from tutti.runtime import budget
 from tutti.runtime.model import Model
 from tutti.scoring import PLAIN, Answer, Options, score
 from tutti.scoring.score import panel_of
@@ -35,14 +39,20 @@ class Predictor:
         self.resolve = self.registry.resolve
         self.ready = False
         """Whether the kernels are compiled, so that calling one cannot stall the event loop."""
-        threads = services.settings.threads or available_cpus()
+        self._threads = threads = services.settings.threads or available_cpus()
         # Two lanes, so that a few rows for a slow model never queue behind a large batch.
-        self._brief = ThreadPoolExecutor(threads + 1, "brief")
-        self._bulk = ThreadPoolExecutor(max(2, threads), "bulk")
-        self._slices = ThreadPoolExecutor(threads, "slices", _yield_to_the_loop)
+        self._brief = Lane("brief", threads + 1)
+        self._bulk = Lane("bulk", max(2, threads))
+
+    async def inflate(self, call: Call, served: Served, body: bytes, coding: bytes) -> bytes:
+        """Decompress a body. From here on it is limited and counted as if it had come plain."""
+        limit = min(self.limits.max_request_bytes, self.limits.max_inflated_bytes)
+        lane = self._bulk if len(body) > BULK_BYTES else self._brief
+        return await lane.run(call, served.name, partial(inflate, body, coding, limit))
 
     async def answer(
         self,
+        call: Call,
         served: Served,
         encode: Encode,
         render: Callable[[Answer], T],
@@ -67,13 +77,13 @@ class Predictor:
             def work(encoded: Encoded | None) -> tuple[Encoded, Answer, T]:
                 encoded = encode(model.encoder) if encoded is None else encoded
                 self._check_response(model, len(encoded.x), options)
-                pool = self._slices if len(encoded.x) > BULK_ROWS else None
-                answer = score(model, encoded, options, pool)
+                budget.reserve(encoded.x.nbytes)
+                answer = self._score(call, model, encoded, options)
+                budget.checkpoint()
                 return encoded, answer, render(answer)
 
             lane = self._bulk if size > BULK_BYTES or options.explain else self._brief
-            loop = asyncio.get_running_loop()
-            encoded, answer, rendered = await loop.run_in_executor(lane, work, encoded)
+            encoded, answer, rendered = await lane.run(call, served.name, partial(work, encoded))
         self.recorder.note(served.loaded, encoded, started)
         if served.shadow is not None and options.combine is None and options.threshold is None:
             self.recorder.echo(served.shadow, encode, answer, served.version, size)
@@ -93,6 +103,13 @@ class Predictor:
         if rows * width > (most := self.limits.max_response_cells):
             raise _too_many(rows, most // width, "TUTTI_MAX_RESPONSE_CELLS")
 
+    def _score(self, call: Call, model: Model, encoded: Encoded, options: Options) -> Answer:
+        """Long work gets threads of its own, so that it never queues behind another request's."""
+        if len(encoded.x) <= min(BULK_ROWS, budget.slice_rows(model.card.latency_us)):
+            return score(model, encoded, options)
+        with ThreadPoolExecutor(self._threads, "slices", partial(_start_slicing, call)) as pool:
+            return score(model, encoded, options, pool)
+
     def _check_response(self, model: Model, rows: int, options: Options) -> None:
         cells = 1 + len(model.card.classes or ())
         if options.members:
@@ -108,7 +125,8 @@ def _too_many(rows: int, most: int, setting: str) -> TuttiError:
     )
 
 
-def _yield_to_the_loop() -> None:
+def _start_slicing(call: Call) -> None:
     """Let one-row requests go ahead of a batch. Only Linux gives a thread a priority of its own."""
+    budget.current.set(call)
     if sys.platform == "linux":
         os.nice(10)

@@ -1,5 +1,6 @@
 """Every failure ends as a `TuttiError`, and every `TuttiError` as a problem body."""
 
+import asyncio
 import errno
 import logging
 from collections.abc import Sequence
@@ -48,6 +49,10 @@ def as_tutti_error(error: BaseException, request_id: str) -> TuttiError:
         return TuttiError(code, f"{error.detail.rstrip('.')}.")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return TuttiError(Code.DISK_FULL, "There is no room to store this. Free some disk space.")
+    if isinstance(error, asyncio.CancelledError):
+        return TuttiError(
+            Code.UNAVAILABLE, "The service shut down before the request was done. Try again."
+        )
     if isinstance(error, MemoryError):
         return TuttiError(Code.UNAVAILABLE, "Memory ran out. Send less at a time, or try again.")
     log.error("request failed", exc_info=error, extra={"request_id": request_id})

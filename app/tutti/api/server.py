@@ -19,6 +19,8 @@ SWITCH_SECONDS = 0.0002
 """How long a thread that reads a large body may keep the event loop from the interpreter."""
 YOUNG_OBJECTS = 50_000
 """A parsed body is many containers and no cycles: collecting while it is built finds nothing."""
+UNSENT_BYTES = 2**16
+"""How much of a reply the kernel queues. With its own megabytes, a slow reader would look idle."""
 
 
 class _Server(uvicorn.Server):
@@ -37,6 +39,7 @@ def run_server(door: FrontDoor, context: Context, listener: socket.socket) -> No
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.set_threshold(YOUNG_OBJECTS)
     _allow_open_files(4 * settings.max_connections)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
     config = uvicorn.Config(
         door,
         http=protocol_for(door, settings),

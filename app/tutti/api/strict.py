@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from starlette.datastructures import QueryParams
 
+from tutti.api.allowance import SMALL_BODY_BYTES
 from tutti.api.context import context_of
-from tutti.api.exchange import SMALL_BODY_BYTES
 from tutti.api.faults import invalid_body, unknown
 from tutti.errors import Code, TuttiError, quoted
 from tutti.settings import Limits

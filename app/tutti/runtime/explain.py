@@ -13,6 +13,7 @@ import numpy as np
 
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.errors import Code, TuttiError
+from tutti.runtime.budget import slice_rows, slices
 from tutti.runtime.model import Model
 from tutti.runtime.node import ABSTAIN, Node
 from tutti.spec.base import Rule
@@ -37,10 +38,10 @@ def explain(model: Model, x: Matrix, combine: Rule | None = None) -> list[Explan
     owners = np.array([position[feature.column] for feature in model.encoder.features])
     method = choose_method(model.background, owners, len(names))
     _check_work(model, len(x), method.predictions)
-    node = model.under(combine)
+    node, step = model.under(combine), slice_rows(model.card.latency_us)
     explanations = []
     for row, output in zip(x, _explained_outputs(model, x, combine), strict=True):
-        payoff = partial(_output, node, output)
+        payoff = partial(_output, node, output, step)
         shares = dict(zip(names, method.shares(payoff, row).tolist(), strict=True))
         base = float(payoff(method.background).mean())
         explanations.append(Explanation(base=base, contributions=shares))
@@ -157,8 +158,8 @@ def _explained_outputs(model: Model, x: Matrix, combine: Rule | None) -> list[in
     return list(np.where(labels == ABSTAIN, outputs.argmax(axis=1), labels))
 
 
-def _output(node: Node, output: int, x: Matrix) -> Vector:
-    return node.predict(x)[:, output]
+def _output(node: Node, output: int, step: int, x: Matrix) -> Vector:
+    return np.concatenate([node.predict(rows)[:, output] for rows in slices(x, step)])
 
 
 def _check_work(model: Model, rows: int, predictions: int) -> None:

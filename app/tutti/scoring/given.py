@@ -3,7 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ import polars as pl
 
 from tutti.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, did_you_mean, json_pointer, quoted
-from tutti.scoring.pieces import parse_in_pieces, pause
+from tutti.scoring.pieces import OPENS_AS_JSON, parse_in_pieces, pause, reserve_parsed, runs_of_rows
 from tutti.settings import Limits
 from tutti.spec.datasets import ReadOptions
 from tutti.tables.table import unknown_column
@@ -127,7 +127,7 @@ def read_json(body: bytes, limits: Limits) -> Given | None:
     try:
         document = parse_in_pieces(body, limits)
     except TuttiError as error:
-        if error.code is Code.TOO_LARGE or not _has_lines(body):
+        if error.code is not Code.BAD_REQUEST or not _has_lines(body):
             raise
         return None
     if type(document) is dict and len(document) == 1:
@@ -140,9 +140,34 @@ def read_json(body: bytes, limits: Limits) -> Given | None:
     raise _misshapen(document)
 
 
+def encode_in_runs(
+    body: bytes, encoder: Encoder, limits: Limits, check_rows: Callable[[int], None]
+) -> Encoded | None:
+    """Encode a long JSON body of rows as it is parsed, so that few of them are alive at once.
+
+    None if it has another shape or a fault. Read it whole then, to learn what and where.
+    """
+
+    def counted() -> Iterator[list[Any]]:
+        count = 0
+        for rows in runs_of_rows(body, limits):
+            count += len(rows)
+            check_rows(count)
+            yield rows
+
+    try:
+        return encoder.encode_runs(counted())
+    except TuttiError as error:
+        if error.code is Code.TOO_LARGE:
+            raise
+        return None
+
+
 def read_file(body: bytes, encoder: Encoder, options: ReadOptions, limits: Limits) -> Given:
     if not body or body.isspace():
         raise TuttiError(Code.BAD_REQUEST, f"The body is empty. {SHAPES}")
+    if OPENS_AS_JSON.match(body):
+        reserve_parsed(body, limits)
     return Frame(encoder.read_request(body, options, limits))
 
 

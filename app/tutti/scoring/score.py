@@ -2,7 +2,6 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from tutti.arrays import Matrix
 from tutti.encoding import Encoded
 from tutti.errors import Code, TuttiError
 from tutti.runtime import conformal
+from tutti.runtime.budget import checkpoint, slice_rows, slices
 from tutti.runtime.explain import explain
 from tutti.runtime.model import Model
 from tutti.runtime.node import Decision, Panel
@@ -17,8 +17,6 @@ from tutti.scoring.answer import Answer, Voice
 from tutti.spec.base import Rule
 from tutti.spec.predictions import PredictionQuery
 
-SLICE_ROWS = 8192
-"""Long enough to bury the cost of a hand-over, short enough to keep every thread busy."""
 POLLED_ANSWERS = 2**18
 
 
@@ -49,7 +47,7 @@ def score(
 
     answer = Answer(model, _decide(model, x, options, pool), encoded.warnings)
     if options.members:
-        answer.members = _voices(panel_of(model), x)
+        answer.members = _voices(panel_of(model), x, slice_rows(model.card.latency_us))
     if options.interval is not None and options.combine is not None:
         dropped = "'interval' is dropped: it was calibrated without 'combine'."
         answer.warnings = [*answer.warnings, dropped]
@@ -72,16 +70,20 @@ def panel_of(model: Model) -> Panel:
 
 
 def _decide(model: Model, x: Matrix, options: Options, pool: Executor | None) -> Decision:
-    decide = partial(model.decide, combine=options.combine, threshold=options.threshold)
-    if pool is None or len(x) <= SLICE_ROWS:
+    def decide(rows: Matrix) -> Decision:
+        checkpoint()
+        return model.decide(rows, combine=options.combine, threshold=options.threshold)
+
+    step = slice_rows(model.card.latency_us)
+    if pool is None or len(x) <= step:
         return decide(x)
-    return Decision.joined(list(pool.map(decide, _slices(x, SLICE_ROWS))))
+    return Decision.joined(list(pool.map(decide, slices(x, step))))
 
 
-def _voices(panel: Panel, x: Matrix) -> list[Voice]:
+def _voices(panel: Panel, x: Matrix, step: int) -> list[Voice]:
     names, weights = panel.member_names, panel.member_weights
     values, labels = [], []
-    for rows in _slices(x, max(1, POLLED_ANSWERS // len(names) // 8)):
+    for rows in slices(x, min(step, max(1, POLLED_ANSWERS // len(names) // 8))):
         polls = panel.poll(rows)
         # Only regression reads a member's outputs, and it has one.
         values.append(polls.outputs[:, :, :1].copy())
@@ -97,7 +99,3 @@ def _add_coverage(answer: Answer, level: float) -> None:
         answer.intervals = conformal.intervals(model, outputs, level)
     else:
         answer.sets = conformal.label_sets(model, outputs, level)
-
-
-def _slices(x: Matrix, step: int) -> list[Matrix]:
-    return [x[start : start + step] for start in range(0, max(len(x), 1), step)]

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from tutti.api.compression import compressed
 from tutti.api.exchange import Reply, dump_json
 from tutti.api.predictor import Predictor
-from tutti.api.protocols.compression import compressed
 from tutti.api.protocols.positions import names_by_position
 from tutti.api.protocols.tensors import Reader, Tensor, invalid, pack, parameters_of
 from tutti.api.registry import Served
@@ -86,7 +86,9 @@ class Inference:
 
     def _parse(self) -> Parsed:
         head, tail = _split(self._body, self._headers.get(HEADER_LENGTH))
-        request = parse_in_pieces(head, self._predictor.limits)
+        # One tensor may hold every column, flat.
+        width = len(self._served.model.encoder.table_columns)
+        request = parse_in_pieces(head, self._predictor.limits, width)
         inputs = request.get("inputs") if isinstance(request, dict) else None
         if not isinstance(inputs, list) or not inputs:
             raise invalid("The body must be an object whose 'inputs' is a list of tensors.")

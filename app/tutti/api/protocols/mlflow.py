@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from fastapi import Response
 
-from tutti.api.exchange import JSON, SMALL_BODY_BYTES, Call, Dialect, Reply, dump_json
+from tutti.api.allowance import SMALL_BODY_BYTES
+from tutti.api.compression import GZIP_MAGIC, is_gzipped_json
+from tutti.api.exchange import JSON, Call, Dialect, Reply, dump_json
 from tutti.api.predictor import Predictor
 from tutti.api.protocols import messages
 from tutti.api.protocols.positions import names_by_position
@@ -17,13 +19,15 @@ from tutti.api.registry import Served
 from tutti.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, quoted
 from tutti.scoring import Answer
-from tutti.scoring.given import Rows
+from tutti.scoring.given import Rows, read_file
 from tutti.scoring.pieces import parse_in_pieces
 from tutti.spec.datasets import ReadOptions
 
 CONTENT_TYPE = re.compile(
     rb"(application/json|text/csv|application/vnd\.apache\.parquet)\s*(;\s*charset=utf-8\s*)?"
 )
+MLFLOW_VERSION = "3.19.0"
+"""The release of MLflow whose scoring server this is checked against."""
 FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 ERROR_CODES = {
     401: "UNAUTHENTICATED",
@@ -44,6 +48,12 @@ def dialect(predictor: Predictor) -> Dialect:
         """A single newline, once the model's live version can answer."""
         await predictor.resolve(name, None)
         return Response("\n", media_type="application/json")
+
+    @router.get("/mlflow/{name}/version", response_class=Response, openapi_extra=ANY_KEY)
+    async def mlflow_version(name: str) -> Response:
+        """The release of MLflow whose protocol is spoken here, as bare text."""
+        await predictor.resolve(name, None)
+        return Response(MLFLOW_VERSION, media_type="text/plain")
 
     invocations = shortcut(
         router,
@@ -67,12 +77,14 @@ async def invoke(predictor: Predictor, call: Call, name: str) -> Reply:
         )
     body = await call.read(predictor.limits.max_request_bytes)
     served = await predictor.resolve(name, None)
+    if body[:2] == GZIP_MAGIC and is_gzipped_json(body):
+        body = await predictor.inflate(call, served, body, b"gzip")
     invocation = Invocation(predictor, served, body)
     encode, size = invocation.encode_json, len(body)
     if match[1] != JSON:
         # A file may inflate, and polars reads it, so it is never small enough for the event loop.
         encode, size = invocation.encode_file, size + SMALL_BODY_BYTES + 1
-    return await predictor.answer(served, encode, invocation.render, size=size)
+    return await predictor.answer(call, served, encode, invocation.render, size=size)
 
 
 def refuse(error: TuttiError) -> Reply:
@@ -115,9 +127,9 @@ class Invocation:
         return self._lists(encoder, data if isinstance(data[0], list) else [[v] for v in data])
 
     def encode_file(self, encoder: Encoder) -> Encoded:
-        frame = encoder.read_request(self._body, ReadOptions(), self._predictor.limits)
-        self._predictor.check_rows(encoder, frame.height)
-        return encoder.encode_frame(frame)
+        given = read_file(self._body, encoder, ReadOptions(), self._predictor.limits)
+        self._predictor.check_rows(encoder, len(given))
+        return given.encode(encoder)
 
     def render(self, answer: Answer) -> Reply:
         predictions: Any = answer.predictions

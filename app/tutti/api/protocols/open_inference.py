@@ -1,6 +1,5 @@
 """The Open Inference Protocol (KServe V2) over HTTP, under /v2."""
 
-import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -13,7 +12,6 @@ from tutti.api.context import Context, TheContext
 from tutti.api.exchange import Call, Dialect, Reply, Shortcut, dump_json
 from tutti.api.predictor import Predictor
 from tutti.api.protocols import messages
-from tutti.api.protocols.compression import inflate
 from tutti.api.protocols.inference import OUTPUTS, Inference, label_datatype
 from tutti.api.protocols.messages import ServerHealth, TensorMetadata
 from tutti.api.protocols.routes import ANY_KEY, NO_KEY, protocol_router, shortcut, status_of
@@ -45,15 +43,12 @@ def dialect(predictor: Predictor) -> Dialect:
 
 
 async def infer(predictor: Predictor, call: Call, name: str, version: str | None = None) -> Reply:
-    limits = predictor.limits
-    body = await call.read(limits.max_request_bytes)
+    body = await call.read(predictor.limits.max_request_bytes)
     served = await predictor.resolve(name, version)
     if (coding := call.headers.get(b"content-encoding", b"identity").lower()) != b"identity":
-        limit = min(limits.max_request_bytes, limits.max_inflated_bytes)
-        body = await asyncio.to_thread(inflate, body, coding, limit)
-        call.hold(len(body))
+        body = await predictor.inflate(call, served, body, coding)
     inference = Inference(predictor, served, body, call.headers)
-    return await predictor.answer(served, inference.encode, inference.render, size=len(body))
+    return await predictor.answer(call, served, inference.encode, inference.render, size=len(body))
 
 
 def refuse(error: TuttiError) -> Reply:

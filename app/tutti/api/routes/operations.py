@@ -63,10 +63,10 @@ def get_openapi(request: Request) -> JSONResponse:
 @router.get("/docs", include_in_schema=False, openapi_extra=role("predict"))
 async def get_docs() -> HTMLResponse:
     return get_swagger_ui_html(
-        openapi_url="/openapi.json",
+        openapi_url="./openapi.json",
         title="Tutti API",
-        swagger_js_url=f"{DOCS_ASSETS}/swagger-ui-bundle.js",
-        swagger_css_url=f"{DOCS_ASSETS}/swagger-ui.css",
-        swagger_favicon_url=f"{DOCS_ASSETS}/favicon-32x32.png",
+        swagger_js_url=f".{DOCS_ASSETS}/swagger-ui-bundle.js",
+        swagger_css_url=f".{DOCS_ASSETS}/swagger-ui.css",
+        swagger_favicon_url=f".{DOCS_ASSETS}/favicon-32x32.png",
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     )
