@@ -18,8 +18,7 @@ RUN python3 -m venv /opt/tutti \
     && /opt/tutti/bin/pip install --no-cache-dir --constraint constraints.txt '.[all]'
 COPY docker docker
 RUN . docker/kernels.sh \
-    && NUMBA_CACHE_DIR=/opt/tutti/kernels /opt/tutti/bin/python -c \
-        'from tutti.worker import warming; warming.load(); warming.rehearse()' \
+    && NUMBA_CACHE_DIR=/opt/tutti/kernels /opt/tutti/bin/tutti compile \
     && install --mode 644 docker/kernels.sh /opt/tutti/ \
     && install --mode 755 docker/entrypoint.sh /opt/tutti/ \
     && chmod -R a+rX /opt/tutti
@@ -30,11 +29,13 @@ COPY --from=build /opt/tutti /opt/tutti
 RUN ln -s /opt/tutti/entrypoint.sh /usr/local/bin/tutti \
     && ln -s /opt/tutti/entrypoint.sh /usr/local/bin/dask
 ENV TUTTI_HOME=/data PYTHONDONTWRITEBYTECODE=1 PYTHONUNBUFFERED=1
+# `docker stop` kills after 10 s, and requests must drain and jobs be handed back before that.
+ENV TUTTI_SHUTDOWN_SECONDS=5
 USER 10001
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-    CMD ["python3", "-I", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
+    CMD ["tutti", "health", "--url", "http://127.0.0.1:8000"]
 ENTRYPOINT ["tutti"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -5,6 +5,10 @@
 
 name: tutti
 
+x-settings: &settings
+  TUTTI_API_KEY:
+  TUTTI_SHUTDOWN_SECONDS: "20"
+
 x-tutti: &tutti
   build: .
   init: true
@@ -32,8 +36,10 @@ x-scale: &scale
   networks: [backend]
 
 x-scale-settings: &scale-settings
-  TUTTI_API_KEY:
-  TUTTI_DATABASE_URL: postgresql://tutti:${POSTGRES_PASSWORD:-tutti}@postgres/tutti
+  <<: *settings
+  TUTTI_DATABASE_URL: postgresql://tutti@postgres/tutti
+  # Apart from the URL, where characters such as @ and % would have to be escaped.
+  PGPASSWORD: ${POSTGRES_PASSWORD:-tutti}
   TUTTI_STORE_URL: s3://tutti/store
   TUTTI_DASK_SCHEDULER: tcp://dask-scheduler:8786
   AWS_ENDPOINT_URL: http://s3:8333
@@ -46,11 +52,12 @@ services:
   api:
     <<: *api
     ports: ["127.0.0.1:8000:8000"]
-    environment: [TUTTI_API_KEY]
+    environment: *settings
     volumes: ["data:/data"]
 
   worker:
     <<: *worker
+    environment: *settings
     volumes: ["data:/data"]
     depends_on:
       api: {condition: service_healthy}
