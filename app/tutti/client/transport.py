@@ -1,7 +1,6 @@
 """HTTP with the service: the key, timeouts, retries, and errors as exceptions."""
 
 import random
-import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -16,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from tutti import __version__
 from tutti.client.bodies import Body
+from tutti.client.connecting import open_http, proxy_hint
 from tutti.client.errors import ApiError, UnreachableError
 from tutti.client.options import as_query
 from tutti.errors import Code, TuttiError, quoted
@@ -25,7 +25,7 @@ M = TypeVar("M", bound=BaseModel)
 
 CONNECT_SECONDS = 10.0
 LONGEST_PAUSE_SECONDS = 5.0
-NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 TURNED_AWAY = 429
 PASSING_FAULTS = (502, 503, 504)
 
@@ -49,12 +49,8 @@ class Transport:
         self.url = str(base.copy_with(userinfo=b"")).rstrip("/")
         self.timeout = timeout
         self._retries = retries
-        self._http = httpx.Client(
-            headers={"User-Agent": f"tutti/{__version__}", **_authorization(api_key)},
-            timeout=_timeouts(timeout),
-            # Loading the system's certificates is slow, and plain HTTP has no use for them.
-            verify=base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-        )
+        headers = {"User-Agent": f"tutti/{__version__}", **_authorization(api_key)}
+        self._http = open_http(base, headers, _timeouts(timeout))
 
     def close(self) -> None:
         self._http.close()
@@ -148,6 +144,7 @@ class Transport:
             detail = (
                 f"Cannot reach Tutti at {self.url} ({error}). "
                 "Start it with 'tutti serve', or set TUTTI_URL to where it runs."
+                + proxy_hint(_parsed(self.url))
             )
         elif isinstance(error, httpx.TimeoutException):
             detail = f"{self.url} did not answer within {self.timeout:g} s. Raise the timeout."
