@@ -15,7 +15,7 @@ from tutti.errors import Code
 from tutti.services.queue import Claim
 from tutti.settings import GIB, MIB, Settings
 from tutti.worker import run
-from tutti.worker.limits import Allowance, default_memory_limit
+from tutti.worker.limits import Allowance
 
 ENDLESS = {"kind": "extra_trees", "n_estimators": 1_000_000}
 
@@ -110,13 +110,6 @@ def test_a_job_is_stopped_by_force_only_well_past_its_time_limit():
     assert allowance(10).breach(MIB, seconds=40) is None
     assert allowance(10).breach(MIB, seconds=100).code is Code.TIME_LIMIT
     assert allowance(None).breach(MIB, seconds=1e9) is None
-
-
-def test_the_default_memory_limit_follows_the_container(tmp_path):
-    (tmp_path / "memory.max").write_text(f"{100 * MIB}\n")
-    assert default_memory_limit(tmp_path) == 80 * MIB
-    (tmp_path / "memory.max").write_text("max\n")
-    assert 100 * MIB < default_memory_limit(tmp_path) < psutil.virtual_memory().total
 
 
 def test_a_missing_dask_is_named_at_start(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from tutti import cgroups
 from tutti.errors import Code, TuttiError
 from tutti.services.queue import Claim
 from tutti.settings import MIB
@@ -15,12 +16,9 @@ JOB_SHARE = 0.8
 OVERTIME_SECONDS = 60.0
 
 
-def default_memory_limit(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
-    """Most of what the machine or the container has, which leaves some for serving."""
-    files = [cgroup / "memory.max", cgroup / "memory/memory.limit_in_bytes"]
-    quotas = [file.read_text().strip() for file in files if file.exists()]
-    sizes = [psutil.virtual_memory().total, *(int(quota) for quota in quotas if quota != "max")]
-    return int(JOB_SHARE * min(sizes))
+def default_memory_limit(root: Path = cgroups.ROOT) -> int:
+    """Most of what the machine or the control groups allow, which leaves some for serving."""
+    return int(JOB_SHARE * min(psutil.virtual_memory().total, cgroups.memory_limit(root)))
 
 
 @dataclass(frozen=True)
