@@ -1,8 +1,8 @@
 """Transactions, alike on SQLite and PostgreSQL."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from sqlalchemy import Connection, exc, select, update
 
@@ -54,7 +54,7 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         self._backend = connect(settings)
         try:
-            with self._backend.starting(), self.write() as tx:
+            with self.write() as tx:
                 migrate(tx.connection)
         except BaseException as error:
             self.close()
@@ -69,22 +69,24 @@ class Database:
             raise
 
     def read(self) -> AbstractContextManager[Transaction]:
-        return self._transaction(self._backend.read)
+        return self._transaction(self._backend.read, nullcontext)
 
     def write(self) -> AbstractContextManager[Transaction]:
-        return self._transaction(self._backend.write)
+        return self._transaction(self._backend.write, self._backend.write_lock)
 
     def write_row(self) -> AbstractContextManager[Transaction]:
         """For one guarded update of one row. On PostgreSQL these run side by side."""
-        return self._transaction(self._backend.write_row)
+        return self._transaction(self._backend.write_row, self._backend.write_lock)
 
     def close(self) -> None:
         self._backend.engine.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Transaction]:
+    def _transaction(
+        self, begin: str, lock: Callable[[], AbstractContextManager[None]]
+    ) -> Iterator[Transaction]:
         try:
-            with self._backend.engine.begin() as connection:
+            with lock(), self._backend.engine.begin() as connection:
                 connection.exec_driver_sql(begin)
                 yield Transaction(connection)
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:

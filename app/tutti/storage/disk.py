@@ -1,6 +1,7 @@
 """Writing files so that a crash or a full disk leaves nothing half done."""
 
 import errno
+import fcntl
 import os
 import secrets
 from collections.abc import Iterator
@@ -48,6 +49,21 @@ def move_durably(source: Path, target: Path) -> None:
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        if not _full_fsync(descriptor):
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _full_fsync(descriptor: int) -> bool:
+    """Flush the drive's own cache, where macOS's `fsync` leaves data. Say whether that was done."""
+    command = getattr(fcntl, "F_FULLFSYNC", None)
+    if command is None:
+        return False
+    try:
+        fcntl.fcntl(descriptor, command)
+    except OSError as error:
+        if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+            raise
+        return False  # Some file systems, such as network ones, lack it.
+    return True

@@ -2,19 +2,27 @@
 
 import fcntl
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from tutti.errors import Code, TuttiError
 from tutti.settings import Settings, needs_extra
+from tutti.storage.disk import NO_ROOM, disk_full
 
 SQLITE_FILE = "tutti.db"
+OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
+# On macOS only `fullfsync` makes a commit reach the disk. Elsewhere it does nothing.
+PRAGMAS = ("fullfsync = ON", "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON")
 PATIENCE_MS = 30_000
+LOCK_POLL_SECONDS = 0.002
 WRITERS_LOCK = int.from_bytes(b"tutti")
 POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": 10, "hide_parameters": True}
 
@@ -28,13 +36,8 @@ class Backend:
     """Begins a transaction that waits for its turn among the writers."""
     write_row: str
     """Begins a transaction that needs no turn, as its guarded update of one row stands alone."""
-
-    def starting(self) -> AbstractContextManager[None]:
-        """Held while a process first connects and migrates."""
-        url = self.engine.url
-        return (
-            _locked(Path(f"{url.database}.lock")) if url.drivername == "sqlite" else nullcontext()
-        )
+    write_lock: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Held around each transaction that writes, from before it connects until it has committed."""
 
 
 def connect(settings: Settings) -> Backend:
@@ -56,6 +59,13 @@ def connect(settings: Settings) -> Backend:
 
 
 def _sqlite(path: Path) -> Backend:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise TuttiError(
+            Code.INVALID_SETTING,
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Tutti needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later. Use a newer Python build or the "
+            "container, or set TUTTI_DATABASE_URL to a PostgreSQL database.",
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
     engine = create_engine(
         URL.create("sqlite", database=str(path.resolve())),
@@ -65,10 +75,16 @@ def _sqlite(path: Path) -> Backend:
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        for pragma in PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
-    return Backend(engine, read="BEGIN", write="BEGIN IMMEDIATE", write_row="BEGIN IMMEDIATE")
+    return Backend(
+        engine,
+        read="BEGIN",
+        write="BEGIN IMMEDIATE",
+        write_row="BEGIN IMMEDIATE",
+        write_lock=partial(_write_lock, Path(f"{engine.url.database}.lock")),
+    )
 
 
 def _postgresql(url: URL) -> Backend:
@@ -76,7 +92,9 @@ def _postgresql(url: URL) -> Backend:
     with needs_extra("postgres", "TUTTI_DATABASE_URL"):
         engine = create_engine(
             url.set(drivername="postgresql+psycopg", query={**network, **url.query}),
-            connect_args={"client_encoding": "utf8"},
+            # A prepared statement belongs to one server connection, and a pooler such as
+            # PgBouncer may give each transaction another.
+            connect_args={"client_encoding": "utf8", "prepare_threshold": None},
             pool_pre_ping=True,
             **POOL,
         )
@@ -95,8 +113,36 @@ def _postgresql(url: URL) -> Backend:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    # SQLite's switch to WAL ignores the busy timeout, so processes that start together take turns.
-    with path.open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+def _write_lock(path: Path) -> Iterator[None]:
+    """Hold a file lock that admits one SQLite writer at a time, among threads and processes.
+
+    SQLite's own lock is released before the checkpoint that ends a commit. Before 3.51.3, another
+    connection's commit at that instant can corrupt the file (sqlite.org/wal.html#walresetbug).
+    This lock covers the checkpoint too, so the two never overlap. The only other checkpoint, at the
+    last close, has the file to itself. Leaving WAL mode would also do, but then a backup's long
+    read would stop every writer. The first switch to WAL, which ignores the busy timeout, needs
+    this lock as well.
+    """
+    with ExitStack() as held:
+        try:
+            _acquire(held.enter_context(path.open("a")))
+        except OSError as error:
+            if error.errno in NO_ROOM:
+                raise disk_full() from error
+            raise TuttiError(
+                Code.UNAVAILABLE,
+                f"The database cannot be locked for writing ({error.strerror}). Try again shortly.",
+            ) from error
         yield
+
+
+def _acquire(file: TextIO) -> None:
+    # A blocking `flock` has no timeout, and would wait for ever behind a frozen process.
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while True:
+        try:
+            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(LOCK_POLL_SECONDS)
