@@ -20,7 +20,10 @@ from tutti.storage.database import Database
 
 def test_the_migrations_give_the_declared_schema(settings):
     with closing(Database(settings)) as database, database.read() as tx:
-        assert compare_metadata(MigrationContext.configure(tx.connection), schema.metadata) == []
+        context = MigrationContext.configure(
+            tx.connection, opts={"version_table": migrate.VERSION_TABLE}
+        )
+        assert compare_metadata(context, schema.metadata) == []
         for table in schema.metadata.sorted_tables:
             key = inspect(tx.connection).get_pk_constraint(table.name)["constrained_columns"]
             assert key == [column.name for column in table.primary_key]
@@ -41,7 +44,7 @@ def test_replicas_that_start_together_migrate_once(settings):
 
 def test_a_database_from_a_newer_release_is_refused(settings):
     with closing(Database(settings)) as database, database.write() as tx:
-        tx.connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+        tx.connection.execute(text(f"UPDATE {migrate.VERSION_TABLE} SET version_num = '9999'"))
     with refused(Code.INVALID_SETTING, "newer release"):
         Database(settings)
 
@@ -61,8 +64,9 @@ def test_a_reader_keeps_one_snapshot_and_blocks_no_writer(services):
 
 def test_sqlite_is_set_up_to_lose_nothing(tmp_path):
     with closing(Database(Settings(home=tmp_path))) as database, database.read() as tx:
-        pragmas = ("journal_mode", "synchronous", "foreign_keys")
-        assert [tx.connection.scalar(text(f"PRAGMA {name}")) for name in pragmas] == ["wal", 2, 1]
+        pragmas = ("journal_mode", "synchronous", "foreign_keys", "fullfsync")
+        values = [tx.connection.scalar(text(f"PRAGMA {name}")) for name in pragmas]
+    assert values == ["wal", 2, 1, 1]
 
 
 def test_a_full_sqlite_file_is_disk_full_and_can_still_be_read(tmp_path):
