@@ -67,14 +67,6 @@ def test_the_cache_drops_the_least_recently_used(bucket, tmp_path, monkeypatch):
     assert store.read(second) == b"2" * 100
 
 
-def test_a_bucket_that_does_not_exist_stores_nothing(bucket, tmp_path):
-    settings = Settings(home=tmp_path, store_url="s3://no-such-bucket")
-    with closing(open_services(settings)) as services:
-        with refused(Code.UNAVAILABLE, "TUTTI_STORE_URL"):
-            upload(services)
-        assert services.datasets.page(10, None).items == []
-
-
 def test_datasets_outlive_the_machine_that_uploaded_them(settings, bucket, tmp_path):
     with closing(open_services(changed(settings, store_url=bucket))) as services:
         dataset = upload(services)

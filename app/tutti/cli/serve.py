@@ -38,6 +38,8 @@ def serve(host: str, port: int, processes: int, workers: int) -> None:
 
 
 def work() -> None:
+    """Run one worker. A bad setting of the store fails here, before any job does."""
+    open_store(Settings()).check()
     run_worker()
 
 
@@ -62,7 +64,7 @@ def _url(listener: socket.socket) -> str:
 
 def _prepare(settings: Settings, exposed: bool) -> None:
     """Migrate, and make a key where nobody could get in without one. A bad setting fails here."""
-    open_store(settings)
+    open_store(settings).check()
     with closing(Database(settings)) as database:
         guarded = exposed or DirectoryCache(database).current().guarded
         if guarded and settings.api_key is None and (made := Keys(database).create_first()):

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from tutti.errors import TuttiError
 from tutti.storage.database import Database
 from tutti.storage.disk import scratch_file
 from tutti.storage.folder import digest_of
@@ -46,15 +47,27 @@ class Blobs:
         return digest
 
     def collect(self, grace_seconds: float) -> None:
-        """Delete abandoned blobs, for a short while at most."""
+        """Delete abandoned blobs, for a short while at most.
+
+        One that cannot be deleted waits another grace period, so that it holds up no other. Its
+        error is raised at the end.
+        """
         until = time.monotonic() + COLLECTING_SECONDS
+        failures: dict[str, Exception] = {}
         while time.monotonic() < until:
             with self._database.write() as tx:
                 digest = tx.blobs.abandoned(grace_seconds)
-                if digest is None:
+                if digest is None or digest in failures:
                     break
-                self._store.delete(digest)
-                tx.blobs.forget(digest)
+                try:
+                    self._store.delete(digest)
+                except (TuttiError, OSError) as error:
+                    failures[digest] = error
+                    tx.blobs.touch(digest)
+                else:
+                    tx.blobs.forget(digest)
+        if failures:
+            raise next(iter(failures.values()))
 
     def sweep_scratch(self, idle_seconds: float) -> None:
         """Delete the half-written files of processes that were killed."""

@@ -66,9 +66,9 @@ class Queue:
 
     def tidy(self) -> None:
         self._blobs.sweep_scratch(SCRATCH_IDLE_SECONDS)
-        self._blobs.collect(self._settings.blob_grace_seconds)
         with self._database.write() as tx:
             tx.receipts.expire(REMEMBERED_SECONDS)
+        self._blobs.collect(self._settings.blob_grace_seconds)
 
     def close(self) -> None:
         self._database.close()

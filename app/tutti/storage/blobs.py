@@ -2,7 +2,7 @@
 
 from sqlalchemy import delete, exists, or_, select, update
 
-from tutti.errors import Code, TuttiError
+from tutti.errors import Code, TuttiError, quoted
 from tutti.storage.rows import Now, Rows
 from tutti.storage.schema import blobs, datasets, versions
 
@@ -29,9 +29,19 @@ class BlobRows(Rows):
         """The size of each blob that a row names."""
         return {row["digest"]: row["size"] for row in self._all(select(blobs).where(_IN_USE))}
 
+    def users(self, digest: str) -> list[str]:
+        """Name each dataset and version that is stored in this blob, as a message would."""
+        of_datasets = select(datasets.c.id, datasets.c.name).filter_by(blob=digest)
+        of_versions = select(versions.c.model, versions.c.version).filter_by(blob=digest)
+        return [
+            *(f"dataset {quoted(row['name'])} ({row['id']})" for row in self._all(of_datasets)),
+            *(f"version {r['version']} of {quoted(r['model'])}" for r in self._all(of_versions)),
+        ]
+
     def abandoned(self, grace_seconds: float) -> str | None:
+        """Return the blob that has gone unnamed the longest, if that is past the grace period."""
         query = select(blobs.c.digest).where(blobs.c.touched_at < Now() - grace_seconds, ~_IN_USE)
-        digest: str | None = self.connection.scalar(query.limit(1))
+        digest: str | None = self.connection.scalar(query.order_by(blobs.c.touched_at).limit(1))
         return digest
 
     def forget(self, digest: str) -> None:

@@ -30,6 +30,9 @@ class FolderStore:
         """Where to write a file for `put`: on the same disk, so that it moves in one step."""
         self.scratch.mkdir(parents=True, exist_ok=True)
 
+    def check(self) -> None:
+        """Refuse a store that cannot be used. Making the scratch folder has shown that this can."""
+
     def put(self, digest: str, file: Path) -> None:
         """Take the file over. It replaces any earlier copy, which mends a damaged one."""
         move_durably(file, self.root / digest)
