@@ -1,9 +1,11 @@
 """Jobs on a real Dask cluster."""
 
+import os
 import sys
 import time
-from concurrent.futures import as_completed
+from concurrent.futures import as_completed, wait
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -106,6 +108,50 @@ with cluster_crew({on_cluster.dask_scheduler!r}, 1) as crew:
     with process(sys.executable, "-c", program):
         wait_until(lambda: len(tasks(observer)) > 500)
     wait_until(lambda: not tasks(observer), seconds=60)
+
+
+def test_a_result_that_cannot_be_fetched_resolves_its_future(on_cluster):
+    class Unloadable:
+        def __reduce__(self):
+            return int, ("not a number",)
+
+    with open_crew(on_cluster) as crew, pytest.raises(ValueError, match="not a number"):
+        crew.executor.submit(lambda: Unloadable()).result(120)
+
+
+def test_cancelling_a_future_releases_its_task(on_cluster, observer):
+    with open_crew(on_cluster) as crew:
+        future = crew.executor.submit(abs, -1, resources={"that no worker has": 1})
+        wait_until(lambda: tasks(observer))
+        assert future.cancel()
+        wait_until(lambda: not tasks(observer))
+
+
+def test_a_worker_with_another_release_is_named(on_cluster, cluster, observer, tmp_path):
+    (tmp_path / "tutti_ensembles-0.0.9.dist-info").mkdir()
+    (tmp_path / "tutti_ensembles-0.0.9.dist-info/METADATA").write_text("Version: 0.0.9\n")
+    mismatch = partial(refused, Code.INVALID_SETTING, r"worker at .* has Tutti 0\.0\.9")
+    with mismatch(), open_crew(on_cluster) as crew:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+            older = cluster.add_worker()
+        observer.wait_for_workers(2)
+        crew.executor.submit(abs, -1).result(120)
+    with mismatch(), open_crew(on_cluster):
+        pass
+    older.kill()
+    wait_until(lambda: len(observer.nthreads()) == 1)
+
+
+def test_losing_every_worker_ends_the_attempt(on_cluster, cluster, workers, observer, monkeypatch):
+    monkeypatch.setattr("tutti.worker.cluster_executor.WORKERS_SECONDS", 2)
+    with refused(Code.UNAVAILABLE, "no worker for 2 seconds"), open_crew(on_cluster) as crew:
+        running = [crew.executor.submit(time.sleep, 600) for _ in range(3)]
+        workers.pop().kill()
+        assert not wait(running, timeout=120).not_done
+        crew.executor.submit(abs, -1).result(120)
+    workers.append(cluster.add_worker())
+    observer.wait_for_workers(1)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(settings, cluster, monkeypatch):

@@ -3,22 +3,20 @@
 # mypy: allow-untyped-calls
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import dask.config
 from distributed import Client, KilledWorker
-from distributed.cfexecutor import ClientExecutor
+from distributed.comm.core import CommClosedError
 
-from tutti.errors import Code, TuttiError
 from tutti.training.crew import Crew
+from tutti.worker.cluster_executor import WORKERS_SECONDS, ClusterExecutor, unavailable
 
 CONNECT_SECONDS = 10
-WORKERS_SECONDS = 60
 # Dask warns of a table that is sent within a task, which `_share` does on purpose.
 CONFIG = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
 
@@ -34,20 +32,14 @@ def cluster_crew(address: str, threads: int) -> Iterator[Crew]:
             )
             opened.enter_context(client).wait_for_workers(1, timeout=WORKERS_SECONDS)
             width = max(1, sum(client.nthreads().values()))
+            executor = opened.enter_context(ClusterExecutor(client))
         except OSError as error:
-            raise _unavailable("does not answer, or has no workers") from error
+            raise unavailable("does not answer, or has no workers") from error
         share = partial(_share, client, WeakKeyDictionary())
         try:
-            yield Crew(_InOrder(client, pure=False), width, threads, share)
-        except (CancelledError, ConnectionError, KilledWorker) as error:
-            raise _unavailable("lost its scheduler, or every worker that tried a task") from error
-
-
-class _InOrder(ClientExecutor):
-    """Fits get their deadlines in turn, and Dask would shuffle those submitted together."""
-
-    def submit(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
-        return super().submit(fn, *args, fifo_timeout=0, **kwargs)
+            yield Crew(executor, width, threads, share)
+        except (CancelledError, CommClosedError, ConnectionError, KilledWorker) as error:
+            raise unavailable("lost its scheduler, or every worker that tried a task") from error
 
 
 def _share(client: Client, sent: "WeakKeyDictionary[object, object]", value: object) -> object:
@@ -57,10 +49,3 @@ def _share(client: Client, sent: "WeakKeyDictionary[object, object]", value: obj
         packed = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         sent[value] = client.submit(pickle.loads, packed, pure=False)
     return sent[value]
-
-
-def _unavailable(fault: str) -> TuttiError:
-    return TuttiError(
-        Code.UNAVAILABLE,
-        f"The Dask cluster {fault}. Check TUTTI_DASK_SCHEDULER and the cluster, then submit again.",
-    )
