@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Protocol
 
@@ -25,13 +26,18 @@ keys = Typer(
 
 
 def backup(
-    file: Annotated[Path, Argument(help="The tar file to write.")], as_json: AsJson = False
+    file: Annotated[Path, Argument(help="The tar file to write.")],
+    skip_damaged: Annotated[
+        bool, Option("--skip-damaged", help="Leave out stored files that are missing or damaged.")
+    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Copy all of TUTTI_HOME's datasets, models and keys to one file, even while serving."""
     from tutti.services.backup import backup
     from tutti.settings import Settings
 
-    present(backup(Settings(), file), lambda done: say(f"Backed up {_counted(done)}."), as_json)
+    summary = backup(Settings(), file, skip_damaged=skip_damaged)
+    present(summary, partial(_show_summary, "Backed up"), as_json)
 
 
 def restore(
@@ -42,7 +48,7 @@ def restore(
     from tutti.services.backup import restore
     from tutti.settings import Settings
 
-    present(restore(Settings(), file), lambda done: say(f"Restored {_counted(done)}."), as_json)
+    present(restore(Settings(), file), partial(_show_summary, "Restored"), as_json)
 
 
 @keys.callback(invoke_without_command=True)
@@ -145,8 +151,10 @@ def _show_new_key(key: "NewKey") -> None:
     say(key.key)
 
 
-def _counted(summary: "Summary") -> str:
-    return (
-        f"datasets: {summary.datasets:,}, models: {summary.models:,}, "
-        f"versions: {summary.versions:,}, jobs: {summary.jobs:,} ({summary.bytes / 1e6:,.1f} MB)"
+def _show_summary(verb: str, summary: "Summary") -> None:
+    say(
+        f"{verb} datasets: {summary.datasets:,}, models: {summary.models:,}, "
+        f"versions: {summary.versions:,}, jobs: {summary.jobs:,} ({summary.bytes / 1e6:,.1f} MB)."
     )
+    for name in summary.left_out:
+        remark(f"The backup lacks the file of {name}, which was missing or damaged.")

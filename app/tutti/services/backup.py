@@ -1,12 +1,6 @@
-"""Backup and restore.
+"""Backup and restore, between any database and store. `storage/archive.py` has the format."""
 
-A backup is a plain tar file laid out as a home folder: `tutti.db`, which is SQLite whatever it was
-copied from, then `blobs/<digest>` for each blob that its rows name.
-"""
-
-import shutil
-import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,70 +9,100 @@ from tutti.errors import Code, TuttiError, quoted
 from tutti.services.blobs import Blobs
 from tutti.settings import Settings
 from tutti.spec.backups import Summary
-from tutti.storage import snapshot
+from tutti.storage import archive, snapshot
 from tutti.storage.database import Database, Transaction
-from tutti.storage.disk import move_durably, scratch_file
 from tutti.storage.engines import SQLITE_FILE
-from tutti.storage.store import open_store
+from tutti.storage.store import Store, open_store
 
 __all__ = ["Summary", "backup", "restore"]
 
+NAMES_SHOWN = 20
 
-def backup(settings: Settings, path: Path) -> Summary:
-    """Safe while serving: the rows are of one moment, and blobs outlive their rows a while."""
-    if settings.database_url is None and not (settings.home / SQLITE_FILE).exists():
+
+def backup(settings: Settings, path: Path, *, skip_damaged: bool = False) -> Summary:
+    """Write every row and blob to one file.
+
+    It is safe while serving: the rows are of one moment, and blobs outlive their rows a while.
+    With `skip_damaged`, a missing or damaged blob is left out and the rows that name it are kept.
+    """
+    _require_database(settings)
+    store = open_store(settings)
+    with archive.writing(path) as writer, _workspace(store.scratch) as work:
+        with closing(Database(work)) as copy, copy.write() as target:
+            with closing(Database(settings)) as database, database.read() as source:
+                sizes = source.blobs.in_use()
+                for digest, size in sizes.items():
+                    target.blobs.reserve(digest, size)
+                snapshot.copy_rows(source.connection, target.connection)
+            damaged = _add_blobs(writer, store, sizes)
+            summary = _summary(target, damaged)
+        if damaged and not skip_damaged:
+            raise _damaged(summary.left_out)
+        writer.finish(work.home / SQLITE_FILE, damaged)
+    return summary
+
+
+def restore(settings: Settings, path: Path) -> Summary:
+    """Fill an empty database. The rows come last and at once, so a failed restore can be rerun."""
+    store = open_store(settings)
+    store.check()
+    with (
+        closing(Database(settings)) as database,
+        _workspace(store.scratch) as work,
+        archive.reading(path) as reader,
+    ):
+        with database.read() as tx:
+            _require_empty(tx)
+        blobs = Blobs(database, store)
+        reader.extract_database(work.home)
+        # Opening the copy migrates it, or refuses it if a newer release wrote it.
+        with closing(Database(work)) as copy, copy.read() as source:
+            sizes = source.blobs.in_use()
+            for digest in sizes.keys() - reader.left_out:
+                with blobs.scratch() as file:
+                    reader.extract_blob(digest, file)
+                    blobs.put_file(file)
+            with database.write() as target:
+                _require_empty(target)
+                left_out = sorted(sizes.keys() & reader.left_out)
+                for digest in left_out:
+                    target.blobs.reserve(digest, sizes[digest])
+                snapshot.copy_rows(source.connection, target.connection)
+                target.revise()
+                return _summary(target, left_out)
+
+
+def _require_database(settings: Settings) -> None:
+    file = settings.home / SQLITE_FILE
+    if settings.database_url is None and not (file.exists() and file.stat().st_size):
         raise TuttiError(
             Code.NOT_FOUND,
             f"The folder {quoted(str(settings.home))} holds no database to back up. "
             "Set TUTTI_HOME to the service's home folder.",
         )
-    store = open_store(settings)
-    with scratch_file(path.parent) as partial, _workspace(store.scratch) as work:
-        with (
-            closing(Database(settings)) as database,
-            closing(Database(work)) as copy,
-            database.read() as source,
-            copy.write() as target,
-        ):
-            sizes = source.blobs.in_use()
-            for digest, size in sizes.items():
-                target.blobs.reserve(digest, size)
-            snapshot.copy_rows(source.connection, target.connection)
-            summary = _summary(target)
-        partial.touch(mode=0o600)  # It holds training data and the hashes of keys.
-        with tarfile.open(partial, "w") as archive:
-            archive.add(work.home / SQLITE_FILE, SQLITE_FILE)
-            for digest in sizes:
-                archive.add(store.fetch(digest), f"blobs/{digest}")
-        move_durably(partial, path)
-    return summary
 
 
-def restore(settings: Settings, path: Path) -> Summary:
-    """Into an empty database. The rows come last and at once, so a failed restore can be rerun."""
-    store = open_store(settings)
-    with (
-        closing(Database(settings)) as database,
-        _workspace(store.scratch) as work,
-        _reading(path) as archive,
-    ):
-        with database.read() as tx:
-            _require_empty(tx)
-        blobs = Blobs(database, store)
-        _extract(archive, SQLITE_FILE, work.home / SQLITE_FILE)
-        # Opening the copy migrates it, or refuses it if a newer release wrote it.
-        with closing(Database(work)) as copy, copy.read() as source:
-            digests = source.blobs.in_use()
-            for digest in digests:
-                with blobs.scratch() as file:
-                    _extract(archive, f"blobs/{digest}", file)
-                    if blobs.put_file(file) != digest:
-                        raise tarfile.ReadError(f"blobs/{digest} fails its checksum")
-            with database.write() as target:
-                _require_empty(target)
-                snapshot.copy_rows(source.connection, target.connection)
-                target.revise()
-                return _summary(target)
+def _add_blobs(writer: archive.ArchiveWriter, store: Store, digests: Iterable[str]) -> list[str]:
+    """Add the blobs that are whole, and return the digests of the others."""
+    damaged = []
+    for digest in digests:
+        try:
+            writer.add_blob(digest, store.fetch(digest))
+        except TuttiError as error:
+            if error.code is not Code.DAMAGED_BLOB:
+                raise
+            damaged.append(digest)
+    return damaged
+
+
+def _damaged(names: list[str]) -> TuttiError:
+    more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+    return TuttiError(
+        Code.DAMAGED_BLOB,
+        f"Nothing was backed up, as the stored file is missing or damaged for "
+        f"{', '.join(names[:NAMES_SHOWN])}{more}. Send the same file again, delete what is named, "
+        "or leave it out with --skip-damaged.",
+    )
 
 
 @contextmanager
@@ -86,31 +110,6 @@ def _workspace(within: Path) -> Iterator[Settings]:
     """The settings of a temporary home with a SQLite database."""
     with TemporaryDirectory(dir=within) as folder:
         yield Settings.model_construct(home=Path(folder))
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[tarfile.TarFile]:
-    try:
-        with tarfile.open(path) as archive:
-            yield archive
-    except (tarfile.TarError, EOFError, FileNotFoundError, IsADirectoryError) as error:
-        raise TuttiError(
-            Code.INVALID_REQUEST,
-            f"{quoted(str(path))} is not a whole Tutti backup ({str(error).splitlines()[0]}). "
-            "Give a file that `tutti backup` wrote.",
-        ) from error
-
-
-def _extract(archive: tarfile.TarFile, name: str, target: Path) -> None:
-    """Only names that we ask for are read, and only to paths that we choose."""
-    try:
-        source = archive.extractfile(name)
-    except KeyError:
-        source = None
-    if source is None:
-        raise tarfile.ReadError(f"it lacks {name}")
-    with source, target.open("wb") as sink:
-        shutil.copyfileobj(source, sink)
 
 
 def _require_empty(tx: Transaction) -> None:
@@ -122,12 +121,13 @@ def _require_empty(tx: Transaction) -> None:
         )
 
 
-def _summary(tx: Transaction) -> Summary:
+def _summary(tx: Transaction, left_out: list[str]) -> Summary:
     artifacts = tx.models.artifacts()
     return Summary(
         datasets=tx.datasets.count(),
         models=len(artifacts),
         versions=sum(map(len, artifacts.values())),
         jobs=sum(tx.jobs.counts().values()),
-        bytes=sum(tx.blobs.in_use().values()),
+        bytes=sum(size for digest, size in tx.blobs.in_use().items() if digest not in left_out),
+        left_out=[name for digest in left_out for name in tx.blobs.users(digest)],
     )

@@ -1,5 +1,7 @@
 """Backups."""
 
+from pydantic import Field
+
 from tutti.spec.base import Response
 
 
@@ -11,3 +13,6 @@ class Summary(Response):
     versions: int
     jobs: int
     bytes: int
+    left_out: list[str] = Field(
+        default_factory=list, description="The datasets and versions whose files it lacks."
+    )
