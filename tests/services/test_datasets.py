@@ -1,3 +1,4 @@
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,14 +22,16 @@ def test_a_name_stands_for_its_newest_upload(services):
 
 
 def test_rows_come_in_order_whole_or_in_parts(services, monkeypatch):
-    monkeypatch.setattr("tutti.services.datasets.PART_CELLS", 250)
+    monkeypatch.setattr("tutti.services.datasets.DOWNLOAD_CELLS", 250)
     dataset = upload(services)
-    shown = services.datasets.rows(dataset.id, 118, 10).rows
+    shown = json.loads(services.datasets.rows(dataset.id, 118, 10))["rows"]
     assert [row["customer"] for row in shown] == ["c0-118", "c0-119"]
-    assert services.datasets.rows(dataset.id, 10**30, 10**30).rows == []
-    parts = list(services.datasets.batches(dataset.id))
-    assert [part.height for part in parts] == [50, 50, 20]
-    typed = pl.concat(parts).with_columns(pl.col("left").replace_strict({"no": False, "yes": True}))
+    assert json.loads(services.datasets.rows(dataset.id, 10**30, 10**30)) == {"rows": []}
+    parts = list(services.datasets.csv(dataset.id))
+    assert [part.count(b"\n") for part in parts] == [51, 50, 20]
+    typed = pl.read_csv(b"".join(parts)).with_columns(
+        pl.col("left").replace_strict({"no": False, "yes": True})
+    )
     assert typed.equals(pl.read_parquet(services.datasets.file(dataset.id)))
 
 

@@ -1,5 +1,7 @@
 """Each kind of job, run as a worker's child runs it."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -126,7 +128,8 @@ def test_a_batch_gives_a_row_for_each_row_in_order(services, queue, monkeypatch)
     assert scored["customer"].equals(source["customer"])
     assert scored["prediction"].to_list() == [["no", "yes"][at] for at in expected.labels]
     np.testing.assert_array_equal(scored["probability_yes"], expected.outputs[:, 1])
-    assert services.datasets.rows(result.dataset.id, 0, 1).rows == scored.head(1).to_dicts()
+    page = json.loads(services.datasets.rows(result.dataset.id, 0, 1))
+    assert page["rows"] == scored.head(1).to_dicts()
     assert job.version == 1
     assert f"'plan' has {data.count(b'gold')} cells" in job.notes[0]
     assert sum(isinstance(message, Progress) for message in shares) > 3

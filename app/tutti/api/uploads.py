@@ -11,6 +11,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from tutti.api.exchange import Call
 from tutti.errors import Code, TuttiError, quoted
+from tutti.processes.pool import stop_when
 from tutti.services import Services
 
 WRITE_BYTES = 2**20
@@ -120,7 +121,8 @@ async def spooled(call: Call, services: Services) -> AsyncIterator[tuple[Path, s
                     chunks, size = [], 0
             await asyncio.to_thread(write, chunks, True)
         async with call.allowance.uploads:
-            yield path, part.filename
+            with stop_when(lambda: call.peer.gone):
+                yield path, part.filename
 
 
 def _malformed(reason: str) -> TuttiError:

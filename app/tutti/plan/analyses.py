@@ -56,7 +56,7 @@ class Examinee:
     rows: Labelled
 
 
-def decisive_columns(request: AnalysisRequest, versions: Versions) -> list[str] | None:
+def decisive_columns(request: AnalysisRequest) -> list[str] | None:
     """The columns whose cells `check_analysis` reads; None where it needs them all."""
     if isinstance(request, EvaluationRequest) or not (names := planning.decisive_columns(request)):
         return None

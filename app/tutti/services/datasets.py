@@ -1,8 +1,10 @@
 """Datasets: uploaded once, typed, and kept as Parquet."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +12,7 @@ import polars as pl
 from tutti import tables
 from tutti.columns import Column
 from tutti.errors import Code, TuttiError, did_you_mean, quoted
+from tutti.processes.pool import InProcess
 from tutti.services.blobs import Blobs
 from tutti.services.names import check_title, new_id
 from tutti.services.once import Once
@@ -22,6 +25,8 @@ from tutti.storage.folder import digest_of
 from tutti.tables import Table
 
 PART_CELLS = 2**22
+DOWNLOAD_CELLS = 2**20
+"""The serving process holds this many cells of a download at a time, as text."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,24 @@ class DatasetFile:
         step = max(1, PART_CELLS // (len(self.dataset.columns) + more_columns))
         return ((start, self.rows(start, step)) for start in range(0, self.dataset.rows, step))
 
+    def json_page(self, offset: int, limit: int) -> bytes:
+        """Return some rows as the JSON of `DatasetRows`."""
+        table = self.rows(offset, limit)
+        page = DatasetRows(rows=tables.json_rows(table, 0, table.frame.height))
+        return page.model_dump_json().encode()
+
+    def csv_page(self, offset: int, limit: int) -> bytes:
+        """Return some rows as CSV, which has a header if they are the first."""
+        sink = io.BytesIO()
+        tables.write(_in_own_words(self.rows(offset, limit)), "csv", sink, header=offset == 0)
+        return sink.getvalue()
+
 
 class Datasets:
     """`dataset` is an id, or a name, which stands for its newest upload."""
 
-    def __init__(self, database: Database, blobs: Blobs, limits: Limits) -> None:
+    def __init__(self, database: Database, blobs: Blobs, limits: Limits, pool: InProcess) -> None:
+        self._pool = pool
         self._database = database
         self._blobs = blobs
         self._limits = limits
@@ -64,10 +82,9 @@ class Datasets:
         request = Once.of(self._database, Dataset, once, lambda: (name, options, digest_of(source)))
         if earlier := request.earlier():
             return earlier
-        table = tables.read_table(source, options, self._limits)
         with self._blobs.scratch() as file:
-            tables.write_parquet(table, file)
-            stored = self.store(file, name, table.frame.height, table.columns, table.notes)
+            found = self._pool.run(partial(_convert, source, options, self._limits, file))
+            stored = self.store(file, name, *found)
         return request.commit(lambda tx: add_dataset(tx, stored))
 
     def store(
@@ -103,16 +120,19 @@ class Datasets:
             stored = find_dataset(tx, dataset)
         return DatasetFile(stored.dataset, stored.blob, self._blobs.fetch(stored.blob))
 
-    def rows(self, dataset: str, offset: int, limit: int) -> DatasetRows:
-        shown = self.open(dataset).rows(offset, limit)
-        return DatasetRows(rows=tables.json_rows(shown, 0, shown.frame.height))
+    def rows(self, dataset: str, offset: int, limit: int) -> bytes:
+        """Return the JSON of `DatasetRows`. As objects, a page could be millions of cells."""
+        return self._pool.run(partial(self.open(dataset).json_page, offset, limit))
 
     def file(self, dataset: str) -> Path:
         return self.open(dataset).path
 
-    def batches(self, dataset: str) -> Iterator[pl.DataFrame]:
-        """The rows in order, a bounded number at a time, for writing as text."""
-        return (_in_own_words(part) for _, part in self.open(dataset).parts())
+    def csv(self, dataset: str) -> Iterator[bytes]:
+        """Yield the dataset as CSV, a bounded number of rows at a time."""
+        file = self.open(dataset)
+        step = max(1, DOWNLOAD_CELLS // len(file.dataset.columns))
+        for start in range(0, file.dataset.rows, step):
+            yield self._pool.run(partial(file.csv_page, start, step))
 
     def delete(self, dataset: str) -> None:
         with self._database.write() as tx:
@@ -133,6 +153,15 @@ class Datasets:
                 )
             tx.datasets.remove(found)
             tx.blobs.touch(stored.blob)
+
+
+def _convert(
+    source: Path | bytes, options: ReadOptions, limits: Limits, file: Path
+) -> tuple[int, Sequence[Column], Sequence[str]]:
+    """Write an upload to `file` as Parquet, and return its number of rows, columns and notes."""
+    table = tables.read_table(source, options, limits)
+    tables.write_parquet(table, file)
+    return table.frame.height, table.columns, table.notes
 
 
 def _in_own_words(table: Table) -> pl.DataFrame:

@@ -1,19 +1,20 @@
 """Submitting, reading and cancelling jobs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar, get_args
 
 from pydantic_core import PydanticSerializationError
 
 from tutti.errors import Code, TuttiError, quoted
+from tutti.processes.pool import InProcess
 from tutti.services.datasets import Datasets, find_dataset
 from tutti.services.directory import DirectoryCache
-from tutti.services.models import Models
 from tutti.services.names import new_id
 from tutti.services.once import Once
 from tutti.services.references import named_in_body
 from tutti.services.vetting import Vetted, Vetting
-from tutti.settings import Limits
+from tutti.settings import Settings
 from tutti.spec.analyses import AnalysisRequest
 from tutti.spec.base import Page, Request
 from tutti.spec.jobs import BatchRequest, Job, JobKind, Status
@@ -28,15 +29,15 @@ class Jobs:
         self,
         database: Database,
         datasets: Datasets,
-        models: Models,
         directory: DirectoryCache,
-        limits: Limits,
+        settings: Settings,
+        pool: InProcess,
     ) -> None:
         self._database = database
         self._datasets = datasets
-        self._models = models
+        self._pool = pool
         self._directory = directory
-        self._limits = limits
+        self._settings = settings
 
     def train(self, request: TrainingRequest, once: str | None = None) -> Job:
         return self._submit("training", request, Vetting.training, once)
@@ -90,29 +91,29 @@ class Jobs:
             self._check_room(tx)
         with named_in_body("/dataset"):
             file = self._datasets.open(request.dataset)
-        vetting = Vetting(file, self._models, self._directory, self._limits)
+        vetting = Vetting(file, self._directory.current(), self._settings)
         with named_in_body():
-            vetted = vet(vetting, request)
+            vetted = self._pool.run(partial(vet, vetting, request))
 
         def enqueue(tx: Transaction) -> Job:
             # Vetting held no lock, so what it read may have been deleted since.
             with named_in_body():
                 find_dataset(tx, file.dataset.id)
-                for model, version in vetting.inputs:
+                for model, version in vetted.inputs:
                     self._directory.within(tx).digest(model, version)
             self._check_room(tx)
             pinned = _as_json(vetted.request)
             return tx.jobs.add(
-                new_id("job"), kind, file.dataset.id, pinned, vetted.details, vetting.inputs
+                new_id("job"), kind, file.dataset.id, pinned, vetted.details, vetted.inputs
             )
 
         return submission.commit(enqueue)
 
     def _check_room(self, tx: Transaction) -> None:
-        if tx.jobs.queued() >= self._limits.max_queued_jobs:
+        if tx.jobs.queued() >= self._settings.max_queued_jobs:
             raise TuttiError(
                 Code.OVERLOADED,
-                f"{self._limits.max_queued_jobs} jobs are queued, which is the limit "
+                f"{self._settings.max_queued_jobs} jobs are queued, which is the limit "
                 "(TUTTI_MAX_QUEUED_JOBS). Try again later, cancel some, or add workers.",
             )
 

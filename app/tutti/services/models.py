@@ -1,8 +1,10 @@
 """Models and their versions."""
 
+from functools import partial
 from pathlib import Path
 
 from tutti.errors import Code, TuttiError, quoted
+from tutti.processes.pool import InProcess
 from tutti.runtime import artifact
 from tutti.runtime.model import Model
 from tutti.services.blobs import Blobs
@@ -10,6 +12,7 @@ from tutti.services.directory import DirectoryCache
 from tutti.services.names import check_path_name
 from tutti.services.once import Once
 from tutti.spec.base import Page
+from tutti.spec.card import Card
 from tutti.spec.models import LIVE, ModelInfo, Route, Version
 from tutti.spec.report import Report
 from tutti.storage.database import Database, Transaction
@@ -18,7 +21,10 @@ from tutti.storage.models import NewVersion
 
 
 class Models:
-    def __init__(self, database: Database, blobs: Blobs, directory: DirectoryCache) -> None:
+    def __init__(
+        self, database: Database, blobs: Blobs, directory: DirectoryCache, pool: InProcess
+    ) -> None:
+        self._pool = pool
         self._database = database
         self._blobs = blobs
         self._directory = directory
@@ -68,8 +74,7 @@ class Models:
 
     def store(self, name: str, model: Model, data: bytes) -> NewVersion:
         """Keep a model's artifact, ready for `add_version`."""
-        report = None if model.report is None else model.report.model_dump_json()
-        return NewVersion(name, self._blobs.put_bytes(data), model.card, report)
+        return NewVersion(name, self._blobs.put_bytes(data), model.card, _report_json(model))
 
     def import_version(
         self, name: str, source: Path | bytes, promote: bool | None = None, once: str | None = None
@@ -78,8 +83,9 @@ class Models:
         request = Once.of(self._database, Version, once, lambda: (name, promote, digest_of(source)))
         if earlier := request.earlier():
             return earlier
-        data = source if isinstance(source, bytes) else source.read_bytes()
-        new = self.store(name, artifact.load(data), data)
+        with self._blobs.scratch() as file:
+            card, report = self._pool.run(partial(_copy_checked, source, file))
+            new = NewVersion(name, self._blobs.put_file(file), card, report)
         return request.commit(lambda tx: tx.models.version(name, add_version(tx, new, promote)[0]))
 
     def delete_version(self, name: str, number: int) -> None:
@@ -105,6 +111,18 @@ class Models:
                 _remove_version(tx, name, number, digest)
             tx.models.retire(name)
             tx.revise()
+
+
+def _copy_checked(source: Path | bytes, file: Path) -> tuple[Card, str | None]:
+    """Copy an artifact to `file` if it loads, and return its card and its report."""
+    data = source if isinstance(source, bytes) else source.read_bytes()
+    model = artifact.load(data)
+    file.write_bytes(data)
+    return model.card, _report_json(model)
+
+
+def _report_json(model: Model) -> str | None:
+    return None if model.report is None else model.report.model_dump_json()
 
 
 def add_version(tx: Transaction, new: NewVersion, promote: bool | None) -> tuple[int, bool]:

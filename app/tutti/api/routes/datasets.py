@@ -1,18 +1,15 @@
 """Datasets: upload, list, look at, download and delete."""
 
-import io
-from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import PureWindowsPath
 from typing import Annotated, Literal
 from urllib.parse import quote
 
-import polars as pl
 from fastapi import Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 
-from tutti import tables
 from tutti.api.context import PAGE, Cursor, Limit, Once, TheCall, TheServices
 from tutti.api.examples import PENGUINS
 from tutti.api.formats import negotiate
@@ -73,13 +70,13 @@ def delete_dataset(dataset: Annotated[str, Path(alias="id")], services: TheServi
     services.datasets.delete(dataset)
 
 
-@router.get("/{id}/rows")
+@router.get("/{id}/rows", response_model=DatasetRows)
 def get_rows(
     dataset: Id,
     services: TheServices,
     limit: Annotated[int, Query(ge=0, le=100_000)] = PAGE,
     offset: Annotated[int, Query(ge=0)] = 0,
-) -> DatasetRows:
+) -> Response:
     cells = limit * len(services.datasets.get(dataset).columns)
     if limit > PAGE and cells > MOST_CELLS:
         raise TuttiError(
@@ -87,7 +84,7 @@ def get_rows(
             f"{limit:,} rows of this dataset are {cells:,} cells, but a page holds at most "
             f"{MOST_CELLS:,}. Ask for fewer, or download its file.",
         )
-    return services.datasets.rows(dataset, offset, limit)
+    return Response(services.datasets.rows(dataset, offset, limit), media_type=MEDIA_TYPES["json"])
 
 
 @router.get(
@@ -110,13 +107,6 @@ def download_dataset(
     headers = {"content-disposition": f"attachment; filename*=utf-8''{filename}"}
     if chosen == "parquet":
         return FileResponse(services.datasets.file(found.id), 200, headers, MEDIA_TYPES[chosen])
-    return StreamingResponse(
-        _csv(services.datasets.batches(found.id)), 200, headers, MEDIA_TYPES[chosen]
-    )
-
-
-def _csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
-    for position, frame in enumerate(frames):
-        sink = io.BytesIO()
-        tables.write(frame, "csv", sink, header=position == 0)
-        yield sink.getvalue()
+    parts = services.datasets.csv(found.id)
+    # The first part is made now, while a failure can still be answered as one.
+    return StreamingResponse(chain([next(parts, b"")], parts), 200, headers, MEDIA_TYPES[chosen])
