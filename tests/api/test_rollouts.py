@@ -104,7 +104,8 @@ def test_a_shadow_is_compared_but_never_answers(service, model):
 
 def test_a_shadow_that_cannot_read_the_request_fails_alone(service, model, artifact):
     ok(service.http.post(f"/v1/models/{model}/versions", content=artifact), 201)
-    point(service, model, version=1, shadow=3)
+    refused(service.http.put(f"/v1/models/{model}/aliases/live", json={"version": 3}), 409)
+    point(service, model, version=1, shadow=3, force=True)
     assert service.predict(model, ROWS)["predictions"] == [pytest.approx(10)]
     (compared,) = ok(service.http.get(f"/v1/models/{model}/traffic"))["versions"][2]["shadow"]
     assert (compared["failures"], compared["disagreement"]) == (1, None)

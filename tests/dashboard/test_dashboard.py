@@ -102,7 +102,10 @@ def test_from_upload_to_promotion_with_no_console_error(service, visitor):
     visitor.confirm("Promote")
     visitor.sees("Version 2 is live.")
     assert live() == 2
-    visitor.confirm("Roll back")
+    with visitor.page.expect_request("**/rollback") as sent:
+        visitor.confirm("Roll back")
+    assert sent.value.post_data_json == {"from_version": 2}
+    assert sent.value.headers["idempotency-key"]
     visitor.sees("Version 1 is live.")
     assert live() == 1
 

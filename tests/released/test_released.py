@@ -49,3 +49,6 @@ def test_a_released_home_opens_whole(release, tmp_path):
             assert ok(service.http.get(f"/v1/models/{model}/versions/{version}/report"))["findings"]
         assert service.predict("churn", rows)["version"] == 2
         assert ok(service.http.post("/v1/models/churn/rollback"))["version"] == 1
+        history = ok(service.http.get("/v1/models/churn/aliases/live/history"))["items"]
+        changes = [(change["action"], change["version"]) for change in history]
+        assert changes == [("rollback", 1), ("set", 2), ("set", 1)]

@@ -93,38 +93,6 @@ def test_an_alias_names_only_versions_that_exist_and_is_no_number(services):
         services.aliases.set("churn", "2", Route(version=1))
 
 
-def test_rollback_steps_back_past_repeats_and_deleted_versions(services):
-    add_versions(services, 4)
-    for number in (2, 3, 3, 4):
-        services.aliases.set("churn", "live", Route(version=number))
-    assert [alias.version for alias in services.aliases.history("churn", "live")] == [4, 3, 2, 1]
-    services.models.delete_version("churn", 2)
-    assert [services.aliases.rollback("churn").version for _ in range(2)] == [3, 1]
-    with refused(Code.CONFLICT, "no earlier"):
-        services.aliases.rollback("churn")
-    assert live(services).version == 1
-
-
-def test_rollback_ends_a_canary_and_never_brings_back_what_it_flees(services):
-    add_versions(services, 2)
-    trial = Route(version=1, canary=Canary(version=2, share=0.5))
-    services.aliases.set("churn", "live", trial)
-    assert services.aliases.rollback("churn").route == Route(version=1)
-    services.aliases.set("churn", "live", trial)
-    services.aliases.set("churn", "live", Route(version=2))
-    assert services.aliases.rollback("churn").route == Route(version=1)
-
-
-def test_imports_and_rollbacks_repeated_under_one_key_happen_once(services):
-    add_versions(services, 1)
-    for key in "aabb":
-        services.models.import_version("churn", artifact(), promote=True, once=key)
-    assert live(services).version == 3
-    assert [services.aliases.rollback("churn", once="c").version for _ in range(2)] == [2, 2]
-    with refused(Code.IDEMPOTENCY_MISMATCH):
-        services.aliases.rollback("churn", once="a")
-
-
 def test_the_directory_is_read_again_only_after_a_change_by_any_replica(services, settings):
     add_versions(services, 2)
     before = services.directory.current()

@@ -24,8 +24,11 @@ MOST_REMEMBERED = 1_000
 
 
 class Caller(NamedTuple):
+    """Whoever sent a request. `name` is what history records as the actor."""
+
     id: str
     role: Role
+    name: str
 
     def require(self, role: Role) -> None:
         if ROLES.index(self.role) < ROLES.index(role):
@@ -36,9 +39,9 @@ class Caller(NamedTuple):
             )
 
 
-LOCAL = Caller("local", "admin")
-OPERATOR = Caller("setting", "admin")
-ANYBODY = Caller("anybody", "predict")
+LOCAL = Caller("local", "admin", "local")
+OPERATOR = Caller("setting", "admin", "TUTTI_API_KEY")
+ANYBODY = Caller("anybody", "predict", "anybody")
 
 
 class Gate:
@@ -83,7 +86,7 @@ class Gate:
         if digest not in self._registry.directory.keys:
             await self._registry.sync()
         if found := self._registry.directory.keys.get(digest):
-            return Caller(found.id, found.role)
+            return Caller(found.id, found.role, found.name)
         raise _unauthorized("The key is unknown or revoked. Ask an admin for another.", browsed)
 
     def _check_local(self, headers: Mapping[bytes, bytes]) -> None:

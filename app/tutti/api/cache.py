@@ -1,8 +1,11 @@
-"""Loaded versions, bounded in bytes. The least recently used goes first."""
+"""Loaded versions, bounded in bytes. The least recently used goes first.
+
+Versions that share an alias never evict each other, or each request would reload one of them.
+"""
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,7 +14,7 @@ from typing import NamedTuple
 
 from tutti.api.watching.meter import Baseline, Meter
 from tutti.api.watching.metrics import Metrics
-from tutti.errors import TuttiError
+from tutti.errors import Code, TuttiError
 from tutti.runtime import artifact
 from tutti.runtime.model import Model
 from tutti.scoring import score
@@ -43,7 +46,14 @@ class Loaded:
 
 
 class ModelCache:
-    def __init__(self, services: Services, metrics: Metrics, on_drop: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        services: Services,
+        metrics: Metrics,
+        companions: Callable[[Stored], set[Stored]],
+        on_drop: Callable[[], None],
+    ) -> None:
+        self._companions = companions
         self._blobs = services.blobs
         self._capacity = services.settings.model_cache_bytes
         self._metrics = metrics
@@ -78,6 +88,27 @@ class ModelCache:
         except TuttiError as error:
             raise TuttiError(*error.args) from None
 
+    async def load_together(self, versions: Sequence[Stored]) -> None:
+        """Load versions that must stay in memory together. A refusal evicts nothing."""
+        loop = asyncio.get_running_loop()
+        group: list[Loaded] = []
+        for stored in versions:
+            group.append(
+                self._loaded.get(stored)
+                or await loop.run_in_executor(self._loaders, self._load, stored)
+            )
+            # A version on its own is served whatever its size.
+            if len(group) > 1 and (size := sum(each.size for each in group)) > self._capacity:
+                numbers = " and ".join(str(each.stored.version) for each in group)
+                raise TuttiError(
+                    Code.CONFLICT,
+                    f"Versions {numbers} take {size:,} bytes in memory together, but the cache "
+                    f"holds {self._capacity:,}. Leave out the canary or the shadow, or raise "
+                    "TUTTI_MODEL_CACHE_BYTES.",
+                )
+        for loaded in group:
+            self._insert(loaded, spared=versions)
+
     def keep_only(self, wanted: Callable[[Stored], bool]) -> None:
         self._loaded = {stored: each for stored, each in self._loaded.items() if wanted(stored)}
         self._metrics.note_cache(len(self._loaded), self.size)
@@ -90,13 +121,23 @@ class ModelCache:
             asyncio.get_running_loop().call_later(RETRY_SECONDS, self._loading.pop, stored)
             return
         del self._loading[stored]
-        excess = self.size + future.result().size - self._capacity
-        for loaded in sorted(self._loaded.values(), key=lambda each: each.used_at):
-            if excess > 0:
-                excess -= self._loaded.pop(loaded.stored).size
-                self._on_drop()
-        self._loaded[stored] = future.result()
+        self._insert(future.result(), spared=self._companions(stored))
+
+    def _insert(self, new: Loaded, spared: Collection[Stored]) -> None:
+        self._loaded.setdefault(new.stored, new)
+        excess = self.size - self._capacity
+        if excess > 0:
+            others = self._loaded.keys() - {new.stored, *spared}
+            for stored in sorted(others, key=self._last_used):
+                if excess > 0:
+                    excess -= self._loaded.pop(stored).size
+            self._on_drop()
         self._metrics.note_cache(len(self._loaded), self.size)
+
+    def _last_used(self, stored: Stored) -> float:
+        """A canary with a small share counts as used whenever its alias is."""
+        group = self._loaded.keys() & {stored, *self._companions(stored)}
+        return max(self._loaded[each].used_at for each in group)
 
     def _load(self, stored: Stored) -> Loaded:
         data = self._blobs.read(stored.digest)

@@ -53,10 +53,17 @@ async def _once(
     return f"{request.scope['tutti.caller'].id}:{key}" if key else None
 
 
+async def _actor(request: Request) -> str:
+    name: str = request.scope["tutti.caller"].name
+    return name
+
+
 TheContext = Annotated[Context, Depends(_context)]
 TheServices = Annotated[Services, Depends(_services)]
 TheCall = Annotated[Call, Depends(_call)]
 Once = Annotated[str | None, Depends(_once)]
+Actor = Annotated[str, Depends(_actor)]
+"""The name of the caller's key, for services that record who made a change."""
 
 Limit = Annotated[int, Query(ge=1, le=1_000, description="How many items a page holds.")]
 Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]

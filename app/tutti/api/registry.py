@@ -6,7 +6,7 @@ All state here belongs to the event loop; only the reading of the database and t
 import asyncio
 import logging
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from time import monotonic
@@ -17,8 +17,8 @@ from tutti.api.watching.metrics import Metrics
 from tutti.errors import TuttiError
 from tutti.runtime.model import Model
 from tutti.services import Services
-from tutti.services.directory import Directory
-from tutti.spec.models import LIVE
+from tutti.services.directory import Directory, Listing
+from tutti.spec.models import LIVE, Route
 
 PATIENCE_SECONDS = 2.0
 """How long a request waits for the database before it makes do with what is already known."""
@@ -43,9 +43,9 @@ class Registry:
         self._services = services
         self.directory = services.directory.current()
         self._picks: dict[tuple[str, str | None], Served] = {}
-        self.cache = ModelCache(services, metrics, on_drop=self._picks.clear)
-        self._held_back: dict[str, Directory] = {}
-        """Models whose aliases stay as they were until the versions they now name are loaded."""
+        self.cache = ModelCache(services, metrics, self._companions, on_drop=self._picks.clear)
+        self._held_back: dict[str, dict[str, Route]] = {}
+        """By model: the old routes of moved aliases, which serve until the new ones are loaded."""
         self._switches: dict[str, asyncio.Task[None]] = {}
         self._poller = ThreadPoolExecutor(1, "directory")
         self._turn = asyncio.Lock()
@@ -61,6 +61,11 @@ class Registry:
     async def resolve(self, name: str, version: str | None) -> Served:
         """`version` is a number or an alias; None is the live one."""
         return self._picks.get((name, version)) or await self._pick(name, version)
+
+    async def load(self, name: str, route: Route) -> None:
+        """Load the versions of a route that an alias is about to take, or raise `TuttiError`."""
+        directory = await asyncio.to_thread(self._services.directory.current)
+        await self.cache.load_together(_named(directory, name, route))
 
     async def sync(self, name: str | None = None) -> None:
         """Catch up with what is stored, so that what a client was just told holds here."""
@@ -92,40 +97,41 @@ class Registry:
 
     async def _pick(self, name: str, version: str | None) -> Served:
         try:
-            directory = self._held_back.get(name, self.directory)
-            route = directory.route(name, version)
+            route = self._route(name, version)
         except TuttiError:
             await self.sync()
-            directory = self.directory
             try:
-                route = directory.route(name, version)
+                route = self._route(name, version)
             except TuttiError as absent:
                 raise absent if self._fault is None else TuttiError(*self._fault.args) from None
-        canary = route.canary
+        directory, canary = self.directory, route.canary
         number = canary.version if canary and random.random() < canary.share else route.version
         stored = _stored(directory, name, number)
         loaded = await self.cache.get(stored)
         shadow = None if route.shadow is None else _stored(directory, name, route.shadow)
         served = Served(name, number, loaded.model, loaded, shadow)
-        current = directory is self._held_back.get(name, self.directory)
+        current = directory is self.directory and route == self._route(name, version)
         if current and canary is None and stored in self.cache and len(self._picks) < MOST_PICKS:
             self._picks[name, version] = served
         return served
+
+    def _route(self, name: str, version: str | None) -> Route:
+        route = self.directory.route(name, version)
+        return self._held_back.get(name, {}).get(version or LIVE, route)
 
     def _adopt(self, latest: Directory) -> None:
         earlier, self.directory = self.directory, latest
         if latest is not earlier:
             self._picks.clear()
             in_use = self.cache.names()
+            held_before, self._held_back = self._held_back, {}
             for name, listing in latest.models.items():
-                before = earlier.models.get(name)
-                if before is not None and before.aliases == listing.aliases:
-                    continue
-                if before is not None and name in in_use:
-                    self._held_back.setdefault(name, earlier)
-                else:
+                before = earlier.models[name].aliases if name in earlier.models else {}
+                if name in in_use or name in held_before:
+                    if held := _to_hold_back({**before, **held_before.get(name, {})}, listing):
+                        self._held_back[name] = held
+                elif before != listing.aliases:
                     self._start(name, self._preload)
-            self._held_back = {n: d for n, d in self._held_back.items() if n in latest.models}
             self.cache.keep_only(self._is_stored)
         for name in self._held_back:
             self._start(name, self._switch)
@@ -141,16 +147,21 @@ class Registry:
             self._switches[name] = asyncio.create_task(run())
 
     async def _switch(self, name: str) -> None:
-        """A version that fails to load is not switched in; the next poll tries again."""
-        with suppress(TuttiError):
-            while (before := self._held_back.get(name)) is not None:
-                latest = self.directory
-                for number in _newly_named(before, latest, name):
-                    await self.cache.get(_stored(latest, name, number))
-                if latest is self.directory:
-                    del self._held_back[name]
-                    self._picks.clear()
-                    self.cache.keep_only(self._is_stored)
+        """Move each held-back alias once it loads. After a failure, the next poll tries again."""
+        latest = None
+        while latest is not self.directory:
+            latest = self.directory
+            for alias in list(self._held_back.get(name, ())):
+                route = latest.alias(name, alias)
+                with suppress(TuttiError):
+                    # A shadow never answers, so it does not hold the others up.
+                    for stored in _named(latest, name, route.model_copy(update={"shadow": None})):
+                        await self.cache.get(stored)
+                    if latest is self.directory:
+                        del self._held_back[name][alias]
+                        self._picks.clear()
+        if not self._held_back.get(name):
+            self._held_back.pop(name, None)
 
     async def _preload(self, name: str) -> None:
         """Spare the first request the wait, where that pushes nothing out of memory."""
@@ -161,15 +172,29 @@ class Registry:
 
     def _is_stored(self, stored: Stored) -> bool:
         listing = self.directory.models.get(stored.name)
-        listed = listing is not None and listing.artifacts.get(stored.version) == stored.digest
-        return listed or stored.name in self._held_back
+        return listing is not None and listing.artifacts.get(stored.version) == stored.digest
+
+    def _companions(self, stored: Stored) -> set[Stored]:
+        """Return the versions that share an alias with `stored`."""
+        listing = self.directory.models.get(stored.name)
+        routes = listing.aliases.values() if listing else ()
+        shared = [route for route in routes if stored.version in route.versions.values()]
+        return {each for route in shared for each in _named(self.directory, stored.name, route)}
 
 
 def _stored(directory: Directory, name: str, version: int) -> Stored:
     return Stored(name, version, directory.digest(name, version))
 
 
-def _newly_named(before: Directory, latest: Directory, name: str) -> list[int]:
-    earlier = before.models[name].aliases
-    moved = [r for alias, r in latest.models[name].aliases.items() if earlier.get(alias) != r]
-    return [route.version for route in moved] + [r.canary.version for r in moved if r.canary]
+def _named(directory: Directory, name: str, route: Route) -> list[Stored]:
+    return [_stored(directory, name, number) for number in dict.fromkeys(route.versions.values())]
+
+
+def _to_hold_back(serving: Mapping[str, Route], latest: Listing) -> dict[str, Route]:
+    """Return the routes of aliases that have moved, less those with a deleted version."""
+    return {
+        alias: route
+        for alias, route in serving.items()
+        if latest.aliases.get(alias, route) != route
+        and all(number in latest.artifacts for number in route.versions.values())
+    }

@@ -85,6 +85,8 @@ class StrictRoute(APIRoute):
 
     def _validate(self, body: bytes, limits: Limits) -> object:
         if not body.strip():
+            if not self._body.is_required():
+                return self._body.get_default(call_default_factory=True)
             raise TuttiError(Code.BAD_REQUEST, "The body is empty, but a JSON object is needed.")
         document = parse_json(body, limits)
         try:

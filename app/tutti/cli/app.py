@@ -1,14 +1,16 @@
 """The table of commands."""
 
+from collections.abc import Callable
+
 import typer
 
 from tutti import __version__
 from tutti.cli import browse, home, manage, predict, service, train
 from tutti.cli.options import with_shared_options
 
-PANELS = {
+PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Train and predict": (train.train, predict.predict, predict.batch, train.analyse),
-    "Look": (browse.datasets, browse.jobs, browse.models),
+    "Look": (browse.datasets, browse.jobs, browse.models, browse.history),
     "Change": (
         manage.upload,
         manage.promote,

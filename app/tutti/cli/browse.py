@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from tutti.cli.options import AsJson
+from tutti.cli.options import AsJson, Model
 from tutti.cli.screen import present, print_table, say
 from tutti.cli.views import alias_line, headline, show_dataset, show_job, show_version
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tutti.client.client import Client
     from tutti.spec.datasets import Dataset
     from tutti.spec.jobs import Job
-    from tutti.spec.models import ModelInfo
+    from tutti.spec.models import AliasChange, ModelInfo
 
 Limit = Annotated[int | None, Option("--limit", "-n", min=1, help="List at most this many.")]
 
@@ -66,6 +66,31 @@ def models(
         present(client.models.get(model), _list_versions, as_json)
     else:
         present(client.models.version(model, version), show_version, as_json)
+
+
+def history(
+    client: "Client",
+    model: Model,
+    alias: Annotated[str, Option(help="The alias whose changes to list.")] = "live",
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the changes to an alias, newest first, with who made them and why."""
+    present(list(islice(client.models.history(model, alias), limit)), _list_changes, as_json)
+
+
+def _list_changes(listed: "list[AliasChange]") -> None:
+    def canary(change: "AliasChange") -> str | None:
+        trial = change.canary
+        return f"{trial.version} ({100 * trial.share:g}%)" if trial else None
+
+    print_table(
+        ["when", "action", "version", "canary", "shadow", "actor", "reason"],
+        (
+            [c.updated_at, c.action, c.version, canary(c), c.shadow, c.actor, c.reason]
+            for c in listed
+        ),
+    )
 
 
 def _list_datasets(listed: "list[Dataset]") -> None:

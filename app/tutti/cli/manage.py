@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from tutti.client.options import Reading
     from tutti.spec.models import Alias
 
+Reason = Annotated[str | None, Option(help="Why; it is kept in the alias's history.")]
+Force = Annotated[
+    bool, Option("--force", help="Allow another task, target or classes than callers get now.")
+]
+
 
 def upload(
     client: "Client",
@@ -37,19 +42,29 @@ def promote(
         float | None, Option(min=0, max=1, help="The canary's share.", show_default="0.1")
     ] = None,
     shadow: Annotated[int | None, Option(help="A version that is scored unseen.")] = None,
+    reason: Reason = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a version live, or point another alias at it."""
     if canary is None and share is not None:
         raise BadParameter("it needs --canary VERSION.", param_hint="--share")
     split = None if canary is None else (canary, 0.1 if share is None else share)
-    moved = client.promote(model, version, alias=alias, canary=split, shadow=shadow)
+    moved = client.promote(
+        model, version, alias=alias, canary=split, shadow=shadow, reason=reason, force=force
+    )
     present(moved, _show_alias, as_json)
 
 
-def rollback(client: "Client", model: Model, as_json: AsJson = False) -> None:
-    """Step 'live' back to where it pointed before."""
-    present(client.rollback(model), _show_alias, as_json)
+def rollback(
+    client: "Client",
+    model: Model,
+    from_version: Annotated[int | None, Option(help="Refuse unless this version is live.")] = None,
+    reason: Reason = None,
+    as_json: AsJson = False,
+) -> None:
+    """Return 'live' to the version that it had before, with no canary or shadow."""
+    present(client.rollback(model, from_version=from_version, reason=reason), _show_alias, as_json)
 
 
 def export(
@@ -71,12 +86,17 @@ def import_(
     name: Annotated[
         str | None, Option(help="The model to add it to.", show_default="the file's name")
     ] = None,
+    promote: Annotated[
+        bool | None, Option(help="Make it live.", show_default="only a first version")
+    ] = None,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Add an exported file as a model's next version."""
     from tutti.client.options import safe_name
 
-    present(client.import_model(name or safe_name(file.stem), file), show_version, as_json)
+    version = client.import_model(name or safe_name(file.stem), file, promote=promote, force=force)
+    present(version, show_version, as_json)
 
 
 def cancel(

@@ -17,7 +17,7 @@ from tutti.client.terminal import progress_bar
 from tutti.client.transport import Transport, route, saving
 from tutti.errors import TuttiError
 from tutti.spec.datasets import Dataset
-from tutti.spec.ensembles import Spec
+from tutti.spec.ensembles import ReportedSpec
 from tutti.spec.jobs import Job
 from tutti.spec.models import LIVE, Alias, Version
 from tutti.spec.predictions import WARNINGS_HEADER, Predictions
@@ -77,7 +77,7 @@ class Client:
         dataset: Dataset | str,
         *,
         model: str,
-        ensemble: Spec | Mapping[str, Any] | str | None = None,
+        ensemble: ReportedSpec | Mapping[str, Any] | str | None = None,
         wait: bool = True,
         progress: bool = True,
         idempotency_key: str | None = None,
@@ -166,16 +166,28 @@ class Client:
         alias: str = LIVE,
         canary: tuple[int, float] | None = None,
         shadow: int | None = None,
+        reason: str | None = None,
+        force: bool = False,
     ) -> Alias:
-        """Point an alias at a version. `canary` is another version and its share of requests."""
+        """Point an alias at a version. `canary` is another version and its share of requests.
+
+        `force` allows another task, target or classes than the alias's callers get now.
+        """
         split = canary and {"version": canary[0], "share": canary[1]}
-        body = json_body({"version": version, "canary": split, "shadow": shadow})
+        fields = _given(canary=split, shadow=shadow, reason=reason, force=force or None)
+        body = json_body({"version": version, **fields})
         path = route("models", model, "aliases", alias)
         return self._transport.fetch(Alias, "PUT", path, body=body, repeatable=True)
 
-    def rollback(self, model: str) -> Alias:
-        """Step `live` back to where it pointed before."""
-        return self._transport.once(Alias, route("models", model, "rollback"))
+    def rollback(
+        self, model: str, *, from_version: int | None = None, reason: str | None = None
+    ) -> Alias:
+        """Return `live` to the version that it had before, with no canary or shadow.
+
+        With `from_version`, the service refuses unless that version is still live.
+        """
+        body = json_body(_given(from_version=from_version, reason=reason))
+        return self._transport.once(Alias, route("models", model, "rollback"), body=body)
 
     def export_model(
         self, model: str, to: str | os.PathLike[str], *, version: int | str = LIVE
@@ -185,10 +197,13 @@ class Client:
         self._transport.send("GET", path, receive=saving(Path(to)))
         return Path(to)
 
-    def import_model(self, model: str, file: File) -> Version:
-        """Add an exported file as the next version of `model`."""
+    def import_model(
+        self, model: str, file: File, *, promote: bool | None = None, force: bool = False
+    ) -> Version:
+        """Add an exported file as the next version of `model`. By default a first goes live."""
         path = route("models", model, "versions")
-        return self._transport.once(Version, path, body=file_body(file))
+        query = {"promote": promote, "force": force or None}
+        return self._transport.once(Version, path, query=query, body=file_body(file))
 
     def _run(
         self,
@@ -199,7 +214,7 @@ class Client:
         wait: bool,
         progress: bool,
     ) -> Job:
-        request = {name: value for name, value in fields.items() if value is not None}
+        request = _given(**fields)
         request["dataset"] = dataset if isinstance(dataset, str) else dataset.id
         path, body = route(collection), json_body(request)
         submit = partial(self._transport.once, Job, path, key=key or str(uuid4()), body=body)
@@ -214,3 +229,7 @@ class Client:
                 with suppress(TuttiError):
                     self.jobs.cancel(submit().id)
                 raise
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -30,7 +30,7 @@ class JobError(ApiError):
     """A job that was waited for failed or was cancelled."""
 
     def __init__(self, job: Job) -> None:
-        cancelled = TuttiError(Code.CONFLICT, f"Job {job.id} was cancelled before it finished.")
+        cancelled = TuttiError(Code.CONFLICT, f"Job {job.id} was {job.status} before it finished.")
         super().__init__(job.error or ProblemDetails.of(cancelled))
         self.job = job
 

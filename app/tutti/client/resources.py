@@ -16,7 +16,7 @@ from tutti.spec.base import Page
 from tutti.spec.datasets import Dataset, DatasetRows
 from tutti.spec.jobs import Job
 from tutti.spec.keys import Key, NewKey, Role
-from tutti.spec.models import LIVE, Alias, ModelInfo, Version
+from tutti.spec.models import LIVE, Alias, AliasChange, ModelInfo, Version
 from tutti.spec.report import Report
 from tutti.spec.traffic import ModelTraffic
 
@@ -99,6 +99,11 @@ class Models(Collection):
 
     def report(self, model: str, version: int | str = LIVE) -> Report:
         return self._transport.fetch(Report, "GET", self.version_route(model, version) + "/report")
+
+    def history(self, model: str, alias: str = LIVE) -> Iterator[AliasChange]:
+        """Every change to an alias, newest first, with who made it and why."""
+        path = route("models", model, "aliases", alias, "history")
+        return self._transport.items(Page[AliasChange], path)
 
     def traffic(self, model: str) -> ModelTraffic:
         return self._transport.fetch(ModelTraffic, "GET", route("models", model, "traffic"))

@@ -8,6 +8,7 @@ from tutti.processes.pool import InProcess
 from tutti.runtime import artifact
 from tutti.runtime.model import Model
 from tutti.services.blobs import Blobs
+from tutti.services.compatibility import check_compatible
 from tutti.services.directory import DirectoryCache
 from tutti.services.names import check_path_name
 from tutti.services.once import Once
@@ -15,6 +16,7 @@ from tutti.spec.base import Page
 from tutti.spec.card import Card
 from tutti.spec.models import LIVE, ModelInfo, Route, Version
 from tutti.spec.report import Report
+from tutti.storage.aliases import Cause
 from tutti.storage.database import Database, Transaction
 from tutti.storage.folder import digest_of
 from tutti.storage.models import NewVersion
@@ -77,16 +79,33 @@ class Models:
         return NewVersion(name, self._blobs.put_bytes(data), model.card, _report_json(model))
 
     def import_version(
-        self, name: str, source: Path | bytes, promote: bool | None = None, once: str | None = None
+        self,
+        name: str,
+        source: Path | bytes,
+        promote: bool | None = None,
+        once: str | None = None,
+        *,
+        force: bool = False,
+        actor: str | None = None,
     ) -> Version:
+        """Add an artifact as the model's next version. A refused promotion adds nothing."""
         check_path_name("model", name)
-        request = Once.of(self._database, Version, once, lambda: (name, promote, digest_of(source)))
+        request = Once.of(
+            self._database, Version, once, lambda: (name, promote, force, digest_of(source))
+        )
         if earlier := request.earlier():
             return earlier
         with self._blobs.scratch() as file:
             card, report = self._pool.run(partial(_copy_checked, source, file))
             new = NewVersion(name, self._blobs.put_file(file), card, report)
-        return request.commit(lambda tx: tx.models.version(name, add_version(tx, new, promote)[0]))
+
+        def publish(tx: Transaction) -> Version:
+            number, wanted_live = add_version(tx, new, promote)
+            if wanted_live:
+                make_live(tx, name, number, Cause("import", actor), force=force)
+            return tx.models.version(name, number)
+
+        return request.commit(publish)
 
     def delete_version(self, name: str, number: int) -> None:
         with self._database.write() as tx:
@@ -102,11 +121,12 @@ class Models:
             _remove_version(tx, name, number, digest)
             tx.revise()
 
-    def delete(self, name: str) -> None:
+    def delete(self, name: str, *, actor: str | None = None) -> None:
+        """Delete a model with its versions and aliases. The history of the aliases is kept."""
         with self._database.write() as tx:
             listing = self._directory.within(tx).listing(name)
-            for alias in listing.aliases:
-                tx.aliases.cut(name, alias)
+            for alias, route in listing.aliases.items():
+                tx.aliases.append(name, alias, route, Cause("delete", actor))
             for number, digest in listing.artifacts.items():
                 _remove_version(tx, name, number, digest)
             tx.models.retire(name)
@@ -126,14 +146,22 @@ def _report_json(model: Model) -> str | None:
 
 
 def add_version(tx: Transaction, new: NewVersion, promote: bool | None) -> tuple[int, bool]:
-    """Number a version, and say if it went live. Unless told, only a model's first does."""
+    """Number a version, and say if it is to go live. Unless told, only a model's first is."""
     live = not tx.models.has_versions(new.model) if promote is None else promote
     tx.blobs.touch(new.blob)
     number = tx.models.add_version(new)
-    if live:
-        tx.aliases.push(new.model, LIVE, Route(version=number))
     tx.revise()
     return number, live
+
+
+def make_live(
+    tx: Transaction, name: str, number: int, cause: Cause, *, force: bool = False
+) -> None:
+    """Point `live` at a version that `tx` has just added, and that the caller has loaded."""
+    route = Route(version=number)
+    if not force:
+        check_compatible(tx, name, LIVE, route)
+    tx.aliases.append(name, LIVE, route, cause)
 
 
 def _remove_version(tx: Transaction, name: str, number: int, digest: str) -> None:

@@ -39,19 +39,20 @@ class Once(Generic[R]):
         if self.key is None:
             return None
         with self.database.read() as tx:
-            return self._replay(tx)
+            return self.replay(tx)
 
     def commit(self, write: Callable[[Transaction], R]) -> R:
         with self.database.write() as tx:
             # A twin of this request may have got in since `earlier`.
-            if (answer := self._replay(tx)) is not None:
+            if (answer := self.replay(tx)) is not None:
                 return answer
             answer = write(tx)
             if self.key is not None:
                 tx.receipts.add(Receipt(self.key, self.fingerprint, answer.model_dump_json()))
             return answer
 
-    def _replay(self, tx: Transaction) -> R | None:
+    def replay(self, tx: Transaction) -> R | None:
+        """Return the answer that this request already had, if any, as `tx` sees it."""
         receipt = None if self.key is None else tx.receipts.get(self.key)
         if receipt is None:
             return None

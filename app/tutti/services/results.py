@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from tutti.errors import Code, TuttiError
 from tutti.services.datasets import add_dataset
-from tutti.services.models import add_version
+from tutti.services.models import Models, add_version, make_live
 from tutti.spec.jobs import JobDetails
 from tutti.spec.models import LIVE
+from tutti.storage.aliases import Cause
 from tutti.storage.database import Database, Transaction
 from tutti.storage.datasets import StoredDataset
 from tutti.storage.models import NewVersion
@@ -21,23 +23,30 @@ class LiveMovedError(Exception):
 
 
 class Results:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, models: Models) -> None:
         self._database = database
+        self._models = models
 
     def publish(
         self, claim: Claim, new: NewVersion, details: JobDetails, promote: bool | None
     ) -> None:
+        """End a training job with its version. One that may go live is read back first."""
+        if promote is not False:
+            self._models.load(new.blob)
         with self._database.write() as tx:
             _publish(tx, claim, new, details, promote)
 
     def publish_if_better(self, claim: Claim, new: NewVersion, details: JobDetails) -> None:
         """Act on `details.comparison`. There is none when the model has no live version."""
         comparison = details.comparison
+        promote = comparison is None or comparison.promoted
+        if promote:
+            self._models.load(new.blob)
         with self._database.write() as tx:
-            live = [alias.version for alias in tx.aliases.history(new.model, LIVE, 1)]
-            if live != ([] if comparison is None else [comparison.live_version]):
+            live = tx.aliases.get(new.model, LIVE)
+            if (live and live.version) != (comparison and comparison.live_version):
                 raise LiveMovedError
-            _publish(tx, claim, new, details, comparison is None or comparison.promoted)
+            _publish(tx, claim, new, details, promote)
 
     def deliver(self, claim: Claim, details: JobDetails, made: StoredDataset | None = None) -> None:
         """End a batch, with its dataset, or an analysis."""
@@ -51,7 +60,22 @@ def _publish(
     tx: Transaction, claim: Claim, new: NewVersion, details: JobDetails, promote: bool | None
 ) -> None:
     number, live = add_version(tx, replace(new, job=claim.job, dataset=claim.dataset), promote)
-    _succeed(tx, claim, details.model_copy(update={"version": number, "live": live}))
+    details = details.model_copy(update={"version": number, "live": live})
+    if live:
+        cause = Cause("train", tx.jobs.actor(claim.job), f"Trained by {claim.job}.")
+        try:
+            make_live(tx, new.model, number, cause)
+        except TuttiError as error:
+            if error.code is not Code.CONFLICT:
+                raise
+            details = _not_promoted(details, f"It did not go live. {error.detail}")
+    _succeed(tx, claim, details)
+
+
+def _not_promoted(details: JobDetails, why: str) -> JobDetails:
+    comparison = details.comparison and details.comparison.model_copy(update={"promoted": False})
+    update = {"live": False, "notes": [*details.notes, why], "comparison": comparison}
+    return details.model_copy(update=update)
 
 
 def _succeed(tx: Transaction, claim: Claim, details: JobDetails) -> None:

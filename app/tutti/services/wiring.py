@@ -28,9 +28,9 @@ class Services:
         self.directory = DirectoryCache(database)
         self.datasets = Datasets(database, self.blobs, settings, pool)
         self.models = Models(database, self.blobs, self.directory, pool)
-        self.aliases = Aliases(database, self.directory)
+        self.aliases = Aliases(database, self.blobs, self.directory)
         self.jobs = Jobs(database, self.datasets, self.directory, settings, pool)
-        self.results = Results(database)
+        self.results = Results(database, self.models)
         self.keys = Keys(database)
         self.traffic = Traffic(database)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tutti.spec.base import Label, Metrics, ModelName, Request, Response, Seed, Share, VersionNumber
-from tutti.spec.ensembles import AdaBoost, Spec
+from tutti.spec.ensembles import AdaBoost, ReportedSpec, Spec
 from tutti.spec.report import Importance
 from tutti.spec.training import Question
 from tutti.spec.trees import RandomForest
@@ -85,7 +85,7 @@ AnalysisRequest = Annotated[
 class Decomposition(Response):
     """Squared errors (the Brier score, for classes): `bias` + `variance` + `noise` = `error`."""
 
-    spec: Spec
+    spec: ReportedSpec
     error: float
     bias: float = Field(description="Squared. It includes the noise where `noise` is null.")
     variance: float

@@ -1,8 +1,9 @@
 """The vocabulary that requests and responses share."""
 
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
 
 from tutti.errors import TuttiError
 
@@ -45,6 +46,24 @@ class Response(BaseModel):
     """Output: every field is always present, and a client skips those it does not know."""
 
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+
+class Unrecognised(Response):
+    """An object from a newer release. Its fields are kept as attributes, and can be sent again."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class _OrNewer:
+    """Adds a fallback to a type: any text to a `Literal`, and `Unrecognised` to a model."""
+
+    def __get_pydantic_core_schema__(self, known: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        newer = handler.generate_schema(str if get_origin(known) is Literal else Unrecognised)
+        return core_schema.union_schema([handler(known), newer], mode="left_to_right")
+
+
+Extensible = Annotated[T, _OrNewer()]
+"""A response field that later releases may extend, so that it never fails an older client."""
 
 
 class Page(Response, Generic[T]):

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
 from tutti.columns import Column, ColumnType
 from tutti.errors import quoted
-from tutti.spec.base import Label, Request, Response
+from tutti.spec.base import Extensible, Label, Request, Response
 
 _TYPES = "|".join(get_args(ColumnType))
 _DECLARATION = re.compile(rf":\s*({_TYPES})\s*(?:,|$)")
@@ -104,7 +104,7 @@ class Dataset(Response):
     id: str
     name: str
     rows: int
-    columns: list[Column]
+    columns: list[Extensible[Column]]
     notes: list[str] = Field(description="Each decision that was taken while reading.")
     created_at: datetime
 

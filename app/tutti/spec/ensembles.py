@@ -1,9 +1,9 @@
 """The kinds that hold other specs, and `Spec`, the recursive union of all kinds."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, TypeAdapter, model_validator
 
 from tutti.spec.base import (
     Count,
@@ -12,6 +12,7 @@ from tutti.spec.base import (
     ProperShare,
     Rule,
     Share,
+    Unrecognised,
     VersionNumber,
 )
 from tutti.spec.boosting import GradientBoosting
@@ -146,6 +147,28 @@ NESTING_FIELDS = ("base", "members", "meta")
 
 for _recursive in (Bagging, AdaBoost, Team, Voting, LearnedTeam, Blending, Stacking):
     _recursive.model_rebuild()
+
+
+class UnrecognisedSpec(Unrecognised):
+    """A spec with a kind, a field or a value from a newer release. It can be submitted again."""
+
+    kind: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_nested_specs(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        nested = fields.keys() & NESTING_FIELDS
+        return fields | {name: _NESTED.validate_python(fields[name]) for name in nested}
+
+
+ReportedSpec = Annotated[Spec | UnrecognisedSpec, Field(union_mode="left_to_right")]
+"""A spec in a response."""
+
+_NESTED: TypeAdapter[Any] = TypeAdapter(
+    ReportedSpec | list[ReportedSpec] | None, config=ConfigDict(defer_build=True)
+)
 
 
 def children(spec: Spec) -> Iterator[tuple[str, Spec]]:

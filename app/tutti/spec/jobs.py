@@ -5,7 +5,15 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from tutti.spec.base import Metrics, ProblemDetails, Request, Response, Task, VersionNumber
+from tutti.spec.base import (
+    Extensible,
+    Metrics,
+    ProblemDetails,
+    Request,
+    Response,
+    Task,
+    VersionNumber,
+)
 from tutti.spec.card import MemberScore
 
 JobKind = Literal["training", "batch", "analysis"]
@@ -36,8 +44,8 @@ class JobState(Response):
     """Where a job stands in the queue."""
 
     id: str
-    kind: JobKind
-    status: Status
+    kind: Extensible[JobKind]
+    status: Extensible[Status]
     progress: float = 0.0
     stage: str | None = None
     leaderboard: list[MemberScore] = Field(default_factory=list)
@@ -55,7 +63,7 @@ class JobDetails(Response):
     model: str | None = None
     version: int | None = None
     live: bool | None = Field(None, description="Whether the version went live when published.")
-    task: Task | None = None
+    task: Extensible[Task] | None = None
     target: str | None = None
     features: list[str] = Field(default_factory=list)
     rows_used: int | None = None
@@ -72,4 +80,5 @@ class JobDetails(Response):
 class Job(JobDetails, JobState):
     @property
     def ended(self) -> bool:
-        return self.status in ENDED
+        """Whether the job is over, even under a status from a newer release."""
+        return self.status in ENDED or self.finished_at is not None

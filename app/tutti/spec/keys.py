@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from tutti.spec.base import Request, Response
+from tutti.spec.base import Extensible, Request, Response
 
 Role = Literal["predict", "train", "admin"]
 """Each role may do all that the ones before it may."""
@@ -19,7 +19,7 @@ class KeyRequest(Request):
 class Key(Response):
     id: str
     name: str
-    role: Role
+    role: Extensible[Role]
     created_at: datetime
 
 

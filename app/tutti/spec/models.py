@@ -1,13 +1,28 @@
 """Models, their versions and their aliases."""
 
 from datetime import datetime
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tutti.spec.base import Metrics, Request, Response, Task, VersionNumber
+from tutti.spec.base import (
+    Extensible,
+    Metric,
+    Metrics,
+    Page,
+    Request,
+    Response,
+    Task,
+    VersionNumber,
+)
 from tutti.spec.card import Card
+from tutti.spec.ensembles import ReportedSpec
+from tutti.spec.training import Validation
 
 LIVE = "live"
+
+Action = Literal["set", "rollback", "train", "import", "delete"]
+Reason = Annotated[str | None, Field(max_length=1000, description="Kept in the alias's history.")]
 
 
 class Canary(Request):
@@ -33,29 +48,78 @@ class Route(Request):
         return {pointer: number for pointer, number in named.items() if number is not None}
 
 
+class AliasRequest(Route):
+    """A route for an alias to take."""
+
+    reason: Reason = None
+    force: bool = Field(False, description="Allow another task, target or classes than it has.")
+
+    @property
+    def route(self) -> Route:
+        """The route alone."""
+        return Route(version=self.version, canary=self.canary, shadow=self.shadow)
+
+
+class RollbackRequest(Request):
+    """The optional body of a rollback."""
+
+    reason: Reason = None
+    from_version: VersionNumber | None = Field(None, description="Refuse unless this is live.")
+
+
+class CanaryInfo(Response):
+    """A version that answers a share of an alias's requests."""
+
+    version: int
+    share: float
+
+
 class Alias(Response):
+    """Where an alias points, and since when."""
+
     model: str
     alias: str
     version: int
-    canary: Canary | None = None
+    canary: CanaryInfo | None = None
     shadow: int | None = None
     updated_at: datetime
 
     @property
     def route(self) -> Route:
-        return Route(version=self.version, canary=self.canary, shadow=self.shadow)
+        """The route in force."""
+        return Route.model_validate(self.model_dump(include=set(Route.model_fields)))
+
+
+class AliasChange(Alias):
+    """One entry of an alias's history. A deletion shows the route that it ended."""
+
+    action: Extensible[Action]
+    actor: str | None = Field(description="The name of the key that asked for it.")
+    reason: str | None
+
+
+class AliasHistory(Page[AliasChange]):
+    """An alias's changes, newest first."""
+
+    rollback_to: int | None = Field(description="For `live`: the version that a rollback gives.")
 
 
 class VersionSummary(Response):
     version: int
     kind: str
-    task: Task
+    task: Extensible[Task]
     metrics: Metrics
     latency_us: float
     created_at: datetime
 
 
 class Version(Card):
+    """A published model: its card, readable by older clients too, and where it came from."""
+
+    task: Extensible[Task]
+    ensemble: ReportedSpec  # type: ignore[assignment]
+    validation: Extensible[Validation]
+    metric: Extensible[Metric] | None
     model: str
     version: int
     aliases: list[str]

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from tutti.spec.base import Label, Metrics, Response
+from tutti.spec.base import Extensible, Label, Metrics, Response
 
 
 class Gain(Response):
@@ -107,7 +107,7 @@ class Importance(Response):
 
 
 class Report(Response):
-    measure: Literal["brier", "rmse"] | None = None
+    measure: Extensible[Literal["brier", "rmse"]] | None = None
     held_out_rows: int = 0
     gain: Gain | None = None
     members: list[MemberPart] = Field(default_factory=list)

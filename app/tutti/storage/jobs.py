@@ -24,6 +24,7 @@ class JobRows(Rows):
         request: str,
         details: JobDetails,
         inputs: Iterable[tuple[str, int]],
+        actor: str | None = None,
     ) -> Job:
         statement = insert(jobs).values(
             id=job_id,
@@ -36,6 +37,7 @@ class JobRows(Rows):
             attempts=0,
             created_at=Now(),
             request=request,
+            actor=actor,
             details=details.model_dump_json(),
         )
         row = self._one(statement.returning(*_JOBS.selected_columns))
@@ -46,6 +48,11 @@ class JobRows(Rows):
     def get(self, job_id: str) -> Job | None:
         row = self.connection.execute(_BY_ID, {"id": job_id}).mappings().first()
         return None if row is None else _job(row)
+
+    def actor(self, job_id: str) -> str | None:
+        """Return the name of the key that submitted a job."""
+        actor: str | None = self.connection.scalar(select(jobs.c.actor).filter_by(id=job_id))
+        return actor
 
     def page(self, limit: int, cursor: str | None, **filters: str | None) -> Page[Job]:
         chosen = [jobs.c[name] == value for name, value in filters.items() if value is not None]

@@ -91,6 +91,11 @@ class ModelRows(Rows):
         query = _VERSIONS.where(versions.c.model == name)
         return self._page(query, versions.c.version, limit, cursor, self._version)
 
+    def card(self, name: str, number: int) -> Card:
+        """Return a version's card."""
+        query = select(versions.c.card).filter_by(model=name, version=number)
+        return Card.model_validate_json(self._one(query)["card"])
+
     def report(self, name: str, number: int) -> str | None:
         query = select(versions.c.report).filter_by(model=name, version=number)
         report: str | None = self.connection.scalar(query)

@@ -3,14 +3,14 @@
 import asyncio
 from typing import Annotated
 
+from anyio import from_thread
 from fastapi import Body, Path, Query
 
-from tutti.api.context import Name, Once, TheContext, TheServices
+from tutti.api.context import Actor, Context, Cursor, Limit, Name, Once, TheContext, TheServices
 from tutti.api.strict import role, strict_router
-from tutti.errors import Code, TuttiError
+from tutti.services.aliases import HISTORY_SHOWN, Loader
 from tutti.services.traffic import KEPT_HOURS
-from tutti.spec.base import Page
-from tutti.spec.models import LIVE, Alias, Route
+from tutti.spec.models import LIVE, Alias, AliasHistory, AliasRequest, RollbackRequest
 from tutti.spec.traffic import ModelTraffic
 
 router = strict_router("/v1/models/{name}", "Rollouts")
@@ -19,43 +19,66 @@ AliasName = Annotated[str, Path(examples=[LIVE])]
 
 
 @router.put("/aliases/{alias}")
-async def set_alias(
+def set_alias(
     name: Name,
     alias: AliasName,
-    route: Annotated[Route, Body(examples=[{"version": 1}])],
+    request: Annotated[AliasRequest, Body(examples=[{"version": 1}])],
     context: TheContext,
+    actor: Actor,
 ) -> Alias:
     """Point an alias at a version, perhaps with a canary and a shadow. `live` is the default."""
-    try:
-        # A version that cannot be loaded must not be promoted.
-        for version in [route.version, *([route.canary.version] if route.canary else [])]:
-            await context.predictor.resolve(name, str(version))
-    except TuttiError as error:
-        if error.code is not Code.NOT_FOUND:
-            raise
-    return await asyncio.to_thread(context.services.aliases.set, name, alias, route)
+    return context.services.aliases.set(
+        name,
+        alias,
+        request.route,
+        force=request.force,
+        actor=actor,
+        reason=request.reason,
+        load=_loader(context),
+    )
 
 
 @router.get("/aliases/{alias}", openapi_extra=role("predict"))
 def get_alias(name: Name, alias: AliasName, services: TheServices) -> Alias:
+    """Where the alias points."""
     return services.aliases.get(name, alias)
 
 
 @router.delete("/aliases/{alias}", status_code=204)
-def delete_alias(name: Name, alias: AliasName, services: TheServices) -> None:
-    services.aliases.delete(name, alias)
+def delete_alias(name: Name, alias: AliasName, services: TheServices, actor: Actor) -> None:
+    """Remove an alias other than `live`. Its history is kept."""
+    services.aliases.delete(name, alias, actor=actor)
 
 
 @router.get("/aliases/{alias}/history")
-def get_alias_history(name: Name, alias: AliasName, services: TheServices) -> Page[Alias]:
-    """Where the alias has pointed, newest first."""
-    return Page[Alias](items=services.aliases.history(name, alias))
+def get_alias_history(
+    name: Name,
+    alias: AliasName,
+    services: TheServices,
+    limit: Limit = HISTORY_SHOWN,
+    cursor: Cursor = None,
+) -> AliasHistory:
+    """Every change to the alias, newest first, with who made it and why."""
+    return services.aliases.history(name, alias, limit, cursor)
 
 
 @router.post("/rollback")
-def roll_back(name: Name, services: TheServices, once: Once) -> Alias:
-    """Step `live` back through its history."""
-    return services.aliases.rollback(name, once)
+def roll_back(
+    name: Name,
+    context: TheContext,
+    once: Once,
+    actor: Actor,
+    request: Annotated[RollbackRequest, Body(default_factory=RollbackRequest)],
+) -> Alias:
+    """Return `live` to the version that it had before, with no canary or shadow."""
+    return context.services.aliases.rollback(
+        name,
+        once,
+        from_version=request.from_version,
+        actor=actor,
+        reason=request.reason,
+        load=_loader(context),
+    )
 
 
 @router.get("/traffic")
@@ -69,3 +92,8 @@ async def get_traffic(
     await context.predictor.recorder.flush()
     versions = (await asyncio.to_thread(services.directory.current)).listing(name).artifacts
     return await asyncio.to_thread(services.traffic.report, name, versions, hours)
+
+
+def _loader(context: Context) -> Loader:
+    """Let a route's thread load versions on the event loop, which owns the cache."""
+    return lambda name, route: from_thread.run(context.predictor.registry.load, name, route)

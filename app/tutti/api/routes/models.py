@@ -6,7 +6,7 @@ from fastapi import Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from tutti.api.context import PAGE, Cursor, Limit, Name, Number, Once, TheCall, TheServices
+from tutti.api.context import PAGE, Actor, Cursor, Limit, Name, Number, Once, TheCall, TheServices
 from tutti.api.strict import role, strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
 from tutti.spec.base import Page
@@ -31,9 +31,9 @@ def get_model(name: Name, services: TheServices) -> ModelInfo:
 
 
 @router.delete("/{name}", status_code=204, openapi_extra=role("admin"))
-def delete_model(name: Name, services: TheServices) -> None:
+def delete_model(name: Name, services: TheServices, actor: Actor) -> None:
     """Deletes every version, even those in use. Unlike a moved alias, that cannot be undone."""
-    services.models.delete(name)
+    services.models.delete(name, actor=actor)
 
 
 @router.get("/{name}/versions", openapi_extra=role("predict"))
@@ -50,11 +50,17 @@ async def import_version(
     response: Response,
     services: TheServices,
     once: Once,
+    actor: Actor,
     promote: Annotated[bool | None, Query(description="Default: only a first version.")] = None,
+    force: Annotated[
+        bool, Query(description="Promote to another task, target or classes.")
+    ] = False,
 ) -> Version:
     """Add an exported artifact as the model's next version."""
     async with spooled(call, services) as (path, _):
-        version = await run_in_threadpool(services.models.import_version, name, path, promote, once)
+        version = await run_in_threadpool(
+            services.models.import_version, name, path, promote, once, force=force, actor=actor
+        )
     response.headers["location"] = f"/v1/models/{version.model}/versions/{version.version}"
     return version
 

@@ -22,13 +22,18 @@ export function path(strings, ...values) {
 }
 
 export const get = (route) => send("GET", route);
-export const post = (route, body) => send("POST", route, body);
+export const post = (route, body, headers) => send("POST", route, body, headers);
 export const put = (route, body) => send("PUT", route, body);
 export const remove = (route) => send("DELETE", route);
 
-async function send(method, route, body) {
+/** Headers under which a request takes effect once, however often it is sent. */
+export function once() {
+  return { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+}
+
+async function send(method, route, body, extraHeaders) {
   const isJson = body !== undefined && !(body instanceof Blob);
-  const headers = new Headers({ Accept: "application/json" });
+  const headers = new Headers({ Accept: "application/json", ...extraHeaders });
   if (isJson) headers.set("Content-Type", "application/json");
   if (session.key()) headers.set("Authorization", `Bearer ${session.key()}`);
   const request = { method, headers, body: isJson ? JSON.stringify(body) : body };

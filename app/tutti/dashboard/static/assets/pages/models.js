@@ -1,4 +1,4 @@
-import { get, path, post, put } from "../api.js";
+import { get, once, path, post, put } from "../api.js";
 import { fill, h } from "../dom.js";
 import {
   count,
@@ -56,13 +56,13 @@ export async function modelPage(_signal, name) {
 export async function modelHeading(model) {
   const { live } = model.aliases;
   const route = path`models/${model.name}`;
-  const history = live ? (await get(`${route}/aliases/live/history`)).items : [];
+  const earlier = live && (await get(`${route}/aliases/live/history?limit=1`)).rollback_to;
   return [
     heading({
       title: model.name,
       trail: [["models", "Models"]],
       about: live ? `Version ${live.version} is live.` : "No version is live.",
-      actions: history.length > 1 && rollbackButton(model.name),
+      actions: earlier && rollbackButton(model.name, live.version, earlier),
     }),
     tabs([
       [route, "Versions"],
@@ -81,12 +81,13 @@ export function promoteButton(name, version, style) {
   });
 }
 
-function rollbackButton(name) {
+function rollbackButton(name, live, earlier) {
+  const headers = once();
   return carefulButton({
     label: "Roll back",
-    question: `Roll ${name} back?`,
-    consequence: "The version that was live before this one takes its traffic again.",
-    act: () => moveLive(post(path`models/${name}/rollback`)),
+    question: `Roll ${name} back to version ${earlier}?`,
+    consequence: `Version ${earlier} takes all live traffic, with no canary or shadow.`,
+    act: () => moveLive(post(path`models/${name}/rollback`, { from_version: live }, headers)),
   });
 }
 
