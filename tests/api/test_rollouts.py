@@ -67,6 +67,13 @@ def test_rollback_steps_back_until_the_history_ends(service, model):
     refused(service.http.post(f"{path}/rollback"), 409, "conflict")
 
 
+def test_a_job_s_promotion_is_recorded_under_whoever_submitted_it(service, churn):
+    (change,) = ok(service.http.get(f"/v1/models/{churn}/aliases/live/history"))["items"]
+    job = ok(service.http.get(f"/v1/models/{churn}/versions/1"))["job"]
+    assert (change["action"], change["actor"]) == ("train", "local")
+    assert job in change["reason"]
+
+
 def test_another_alias_serves_until_it_is_deleted(service, model):
     path = f"/v1/models/{model}"
     assert point(service, model, "next", version=2) == ok(service.http.get(f"{path}/aliases/next"))

@@ -39,14 +39,20 @@ class Jobs:
         self._directory = directory
         self._settings = settings
 
-    def train(self, request: TrainingRequest, once: str | None = None) -> Job:
-        return self._submit("training", request, Vetting.training, once)
+    def train(
+        self, request: TrainingRequest, once: str | None = None, actor: str | None = None
+    ) -> Job:
+        return self._submit("training", request, Vetting.training, once, actor)
 
-    def batch(self, request: BatchRequest, once: str | None = None) -> Job:
-        return self._submit("batch", request, Vetting.batch, once)
+    def batch(
+        self, request: BatchRequest, once: str | None = None, actor: str | None = None
+    ) -> Job:
+        return self._submit("batch", request, Vetting.batch, once, actor)
 
-    def analyse(self, request: AnalysisRequest, once: str | None = None) -> Job:
-        return self._submit("analysis", request, Vetting.analysis, once)
+    def analyse(
+        self, request: AnalysisRequest, once: str | None = None, actor: str | None = None
+    ) -> Job:
+        return self._submit("analysis", request, Vetting.analysis, once, actor)
 
     def get(self, job_id: str) -> Job:
         with self._database.read() as tx:
@@ -81,7 +87,12 @@ class Jobs:
         return job
 
     def _submit(
-        self, kind: JobKind, request: R, vet: Callable[[Vetting, R], Vetted], once: str | None
+        self,
+        kind: JobKind,
+        request: R,
+        vet: Callable[[Vetting, R], Vetted],
+        once: str | None,
+        actor: str | None,
     ) -> Job:
         written = _as_json(request)
         submission = Once.of(self._database, Job, once, lambda: (kind, written))
@@ -104,7 +115,7 @@ class Jobs:
             self._check_room(tx)
             pinned = _as_json(vetted.request)
             return tx.jobs.add(
-                new_id("job"), kind, file.dataset.id, pinned, vetted.details, vetted.inputs
+                new_id("job"), kind, file.dataset.id, pinned, vetted.details, vetted.inputs, actor
             )
 
         return submission.commit(enqueue)
