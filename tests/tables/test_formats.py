@@ -6,8 +6,10 @@ import io
 import json
 import random
 import zipfile
+from contextlib import closing
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import partial
 
 import polars as pl
 import pyarrow as pa
@@ -16,9 +18,13 @@ import pytest
 
 from tests.support.tables import LIMITS, cells, read, refusal, told, workbook
 from tutti.errors import Code, TuttiError
-from tutti.settings import Limits
-from tutti.tables import open_parquet, parse_json, table_of, write, write_parquet
-from tutti.tables.pages import inflated_size
+from tutti.processes.pool import Pool
+from tutti.settings import MIB, Limits
+from tutti.spec.datasets import ReadOptions
+from tutti.tables import open_parquet, parse_json, read_table, table_of, write, write_parquet
+from tutti.tables.formats import may_inflate
+from tutti.tables.raw import Expected
+from tutti.tables.requests import read_request
 
 COLUMNS = {
     "n": [1, None, 3],
@@ -167,18 +173,21 @@ def test_parquet_text_is_read_in_any_encoding():
     assert read(parquet({"t": texts}, **DELTAS)).frame["t"].to_list() == texts
 
 
-@pytest.mark.parametrize("version", ["1.0", "2.0"])
-def test_parquet_pages_are_measured_by_their_own_headers(version):
-    columns = {"n": range(5000), "t": ["a", None, "bc", "d"] * 1250}
-    options = {"data_page_version": version, "row_group_size": 2000, "data_page_size": 512}
-    packed = parquet(columns, compression="zstd", write_page_checksum=True, **options)
-    stated = pq.read_metadata(io.BytesIO(packed))
-    chunks = [stated.row_group(group).column(n) for group in range(3) for n in range(2)]
-    starts = [chunk.dictionary_page_offset for chunk in chunks]
-    spans = [range(at, at + c.total_compressed_size) for at, c in zip(starts, chunks, strict=True)]
-    with_headers = sum(chunk.total_uncompressed_size for chunk in chunks)
-    assert 0.95 * with_headers < inflated_size(packed, spans) < with_headers
-    assert read(packed).frame["n"].to_list() == list(range(5000))
+def test_only_plain_text_and_uncompressed_arrow_cannot_inflate():
+    files = FILES | {"lz4": arrow(COLUMNS, compression="lz4"), "csv": "a\n1\n"}
+    inflating = {n for n, f in files.items() if may_inflate(f.encode() if type(f) is str else f)}
+    assert files.keys() - inflating == {"csv", "arrow", *(n for n in FILES if "json" in n)}
+
+
+@pytest.mark.parametrize("form", ["xlsx", "parquet", "gzipped parquet", "arrow stream"])
+def test_a_request_is_read_alike_in_a_child(form, pool):
+    given = FILES[form], Expected(read(FILES[form]).columns, []), ReadOptions(), LIMITS
+    assert read_request(*given, pool).equals(read_request(*given))
+
+
+def test_a_sheet_that_starts_further_in_is_read_from_its_first_cell():
+    grid = [[], [], *([None, None, *row] for row in GRID)]
+    assert cells(read(workbook(Data=grid))) == EXPECTED
 
 
 def test_plain_and_other_arrow_columns_keep_their_order_and_get_distinct_names():
@@ -187,14 +196,25 @@ def test_plain_and_other_arrow_columns_keep_their_order_and_get_distinct_names()
     assert list(cells(table).items()) == [("a", [1.5, 2.5]), ("b", [1, 2]), ("a_2", ["x", "y"])]
 
 
-def far_corner():
+def far_corner(cell=b"XFD1048576"):
     with (
         zipfile.ZipFile(io.BytesIO(workbook(Data=[["a"], [1]]))) as source,
         zipfile.ZipFile(sink := io.BytesIO(), "w") as moved,
     ):
         for name in source.namelist():
-            moved.writestr(name, source.read(name).replace(b'r="A2"', b'r="XFD1048576"'))
+            moved.writestr(name, source.read(name).replace(b'r="A2"', b'r="%s"' % cell))
     return sink.getvalue()
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with closing(Pool(["tutti.tables"], 200 * MIB)) as opened:
+        yield opened
+
+
+def test_a_sheet_that_spans_a_huge_empty_table_ends_only_the_child(pool):
+    task = partial(read_table, far_corner(b"CA1048576"), ReadOptions(), LIMITS)
+    assert "TUTTI_READ_MEMORY_BYTES" in refusal(Code.TOO_LARGE, pool.run, task).detail
 
 
 @pytest.mark.parametrize(

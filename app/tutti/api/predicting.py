@@ -124,7 +124,9 @@ class Prediction:
                 body = inflate(body, b"gzip", limits.max_request_bytes)
             is_json = LOOKS_LIKE_JSON.match(body) is not None
         given = read_json(body, limits) if is_json else None
-        return read_file(body, encoder, self.query.overrides, limits) if given is None else given
+        if given is not None:
+            return given
+        return read_file(body, encoder, self.query.overrides, limits, self.predictor.services.pool)
 
 
 @lru_cache(64)

@@ -19,6 +19,7 @@ from tutti.encoding.feature import Feature
 from tutti.encoding.levels import FEW_LEVELS, Levels
 from tutti.encoding.words import Words
 from tutti.errors import listed, quoted
+from tutti.processes.pool import InProcess
 from tutti.settings import Limits
 from tutti.spec.card import InputColumn
 from tutti.spec.datasets import ReadOptions
@@ -141,10 +142,15 @@ class Encoder(BaseModel):
         return Encoder(coders=tuple(coders), table_columns=self.table_columns)
 
     def read_request(
-        self, source: Path | bytes, options: ReadOptions, limits: Limits
+        self,
+        source: Path | bytes,
+        options: ReadOptions,
+        limits: Limits,
+        pool: InProcess | None = None,
     ) -> pl.DataFrame:
         """A file in any format as a frame for `encode_frame`. Its other columns are kept."""
-        return read_request(source, Expected(self.columns, self.table_columns), options, limits)
+        expected = Expected(self.columns, self.table_columns)
+        return read_request(source, expected, options, limits, pool)
 
     def encode_rows(self, rows: Sequence[Mapping[str, Any]]) -> Encoded:
         unseen: Unseen = {}

@@ -28,12 +28,12 @@ SMALL_BYTES = 96 * MIB
 """As much as the first few small tasks add to a child, in threads and pages of libraries."""
 
 log = logging.getLogger(__name__)
-_abandoned: ContextVar[Callable[[], bool]] = ContextVar("abandoned", default=lambda: False)
+_abandoned: ContextVar[Callable[[], bool | None]] = ContextVar("abandoned", default=lambda: False)
 
 
 @contextmanager
-def stop_when(abandoned: Callable[[], bool]) -> Iterator[None]:
-    """Stop any task run from this block, or from a copy of its context, once `abandoned()`."""
+def stop_when(abandoned: Callable[[], bool | None]) -> Iterator[None]:
+    """Stop any task run in this block's context once `abandoned()` is true, or raises."""
     token = _abandoned.set(abandoned)
     try:
         yield

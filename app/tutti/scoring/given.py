@@ -12,6 +12,8 @@ import polars as pl
 
 from tutti.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, did_you_mean, json_pointer, quoted
+from tutti.processes.pool import InProcess, stop_when
+from tutti.runtime.budget import checkpoint, reserve
 from tutti.scoring.pieces import OPENS_AS_JSON, parse_in_pieces, pause, reserve_parsed, runs_of_rows
 from tutti.settings import Limits
 from tutti.spec.datasets import ReadOptions
@@ -163,12 +165,18 @@ def encode_in_runs(
         return None
 
 
-def read_file(body: bytes, encoder: Encoder, options: ReadOptions, limits: Limits) -> Given:
+def read_file(
+    body: bytes, encoder: Encoder, options: ReadOptions, limits: Limits, pool: InProcess
+) -> Given:
+    """Read a body that is a table file, and count its cells against the request."""
     if not body or body.isspace():
         raise TuttiError(Code.BAD_REQUEST, f"The body is empty. {SHAPES}")
     if OPENS_AS_JSON.match(body):
         reserve_parsed(body, limits)
-    return Frame(encoder.read_request(body, options, limits))
+    with stop_when(checkpoint):
+        frame = encoder.read_request(body, options, limits, pool)
+    reserve(max(0, int(frame.estimated_size()) - len(body)))
+    return Frame(frame)
 
 
 def _has_lines(body: bytes) -> bool:

@@ -17,6 +17,7 @@ from tutti.errors import Code, TuttiError
 from tutti.runtime.budget import checkpoint, reserve
 from tutti.settings import Limits
 from tutti.tables import parse_json
+from tutti.tables.json_arrays import whole_items
 
 PIECE_BYTES = 2**16
 LONG_BYTES = 8 * PIECE_BYTES
@@ -141,7 +142,7 @@ def _short_items(
     if b"{" in piece[:16] and (length := _last_row_end(piece)):
         with suppress(TuttiError):
             return parse_json(opening + piece[:length] + closing, limits), start + length
-    if (found := _whole_items(piece)) is None:
+    if (found := whole_items(piece)) is None:
         return None
     return parse_json(opening + piece[:found] + closing, limits), start + found
 
@@ -161,24 +162,6 @@ def _long_item(
 def _last_row_end(piece: bytes) -> int:
     """Where an object last ends before another, as the common writers spell that. Else 0."""
     return piece.rfind(b"},{") + 1 or piece.rfind(b"}, {") + 1
-
-
-def _whole_items(piece: bytes) -> int | None:
-    """Where the container that `piece` starts in closes, or else its last comma in the piece."""
-    if b"\\" in piece:
-        piece = piece.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-    text = np.frombuffer(piece, np.uint8)
-    braces = text | 0x20  # A bracket and its brace differ in this one bit.
-    at = np.flatnonzero(
-        (braces == ord("{")) | (braces == ord("}")) | (text == ord('"')) | (text == ord(","))
-    )
-    marks = braces[at]
-    outside = ~np.logical_xor.accumulate(marks == ord('"'))
-    depth = np.cumsum(outside * ((marks == ord("{")).astype(np.int8) - (marks == ord("}"))))
-    if len(closed := at[depth < 0]):
-        return int(closed[0])
-    commas = at[outside & (depth == 0) & (marks == ord(","))]
-    return int(commas[-1]) if len(commas) else None
 
 
 def _past_blanks(body: bytes, at: int) -> int:

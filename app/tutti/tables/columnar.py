@@ -3,8 +3,6 @@
 pyarrow reads and validates them, since polars aborts the whole process on some damaged files.
 """
 
-import math
-import struct
 from collections.abc import Callable
 
 import polars as pl
@@ -13,15 +11,12 @@ import pyarrow.parquet as pq
 from polars.exceptions import PanicException, PolarsError
 
 from tutti.tables.cells import simplified
-from tutti.tables.footprint import Footprint, arrow_footprint
-from tutti.tables.pages import inflated_size
 from tutti.tables.raw import Order, RawTable, unreadable
 
 _CELL_BYTES = 8
-_DELTA_ROWS = 256
 _DAMAGE = (
     *(pa.ArrowException, PolarsError, PanicException),
-    *(OSError, ValueError, LookupError, OverflowError, struct.error),
+    *(OSError, ValueError, LookupError, OverflowError),
 )
 _PLAIN = {kind.id for kind in (pa.float64(), pa.int64(), pa.bool_(), pa.utf8(), pa.large_utf8())}
 _PANDAS_INDEX = "__index_level_0__"
@@ -71,55 +66,45 @@ def _frame(table: pa.Table, order: Order) -> pl.DataFrame:
     return pl.DataFrame([each for each in series if each is not None])
 
 
-def _check(footprint: Footprint, order: Order) -> None:
-    order.check_width(footprint.columns)
-    order.check_height(footprint.rows)
-    order.check_inflated(max(footprint.size, footprint.cells * _CELL_BYTES))
+def _check_shape(rows: int, columns: int, order: Order) -> None:
+    order.check_width(columns)
+    order.check_height(rows)
+    order.check_inflated(rows * columns * _CELL_BYTES)
 
 
 def _load_arrow(data: bytes, order: Order) -> pa.Table:
-    _check(arrow_footprint(data), order)
+    """Unless the file is compressed, the table is a view of it and takes no room yet."""
     reader = pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream
-    return reader(data, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+    table = reader(data, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+    _check_shape(table.num_rows, table.num_columns, order)
+    chunks = table.num_columns and table.num_columns * table.column(0).num_chunks
+    if chunks * len(data) > order.most_inflated_bytes:  # Each chunk may point at the same bytes.
+        own = (cells for cells in table.columns if not pa.types.is_dictionary(cells.type))
+        order.check_inflated(sum(c.get_total_buffer_size() for cells in own for c in cells.chunks))
+    return table
 
 
 def _load_parquet(data: bytes, order: Order) -> pa.Table:
+    """What the footer states is checked first. If that is untrue, the memory limit applies."""
     stated = pq.read_metadata(pa.BufferReader(data))
-    groups = [stated.row_group(number) for number in range(stated.num_row_groups)]
-    rows = max(stated.num_rows, sum(abs(group.num_rows) for group in groups))
-    columns = [stated.schema.column(n) for n in range(stated.num_columns)]
-    fixed = rows * sum(max(0, column.length) for column in columns)
-    _check(Footprint(rows, len(columns), rows * len(columns), fixed), order)
-    chunks = (group.column(n) for group in groups for n in range(group.num_columns))
-    order.check_inflated(inflated_size(data, map(_pages_of, chunks)))
+    _check_shape(stated.num_rows, stated.num_columns, order)
+    groups = map(stated.row_group, range(stated.num_row_groups))
+    order.check_inflated(sum(group.total_byte_size for group in groups))
     # As a dictionary, a long text that many rows repeat is held once until it has been measured.
+    columns = map(stated.schema.column, range(stated.num_columns))
     texts = [n for n, column in enumerate(columns) if column.physical_type == "BYTE_ARRAY"]
 
-    def read(as_dictionaries: list[int], at_once: int) -> pa.Table:
+    def read(as_dictionaries: list[int]) -> pa.Table:
         file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=as_dictionaries)
         flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
         for name in set(file.schema_arrow.names) - set(flat):
             order.skip_nested(name)
-        if at_once >= rows:
-            return file.read(flat, use_threads=False)
-        batches, size = [], 0
-        for batch in file.iter_batches(at_once, columns=flat, use_threads=False):
-            order.check_inflated(size := size + batch.get_total_buffer_size())
-            batches.append(batch)
-        return pa.Table.from_batches(batches)
+        return file.read(flat, use_threads=False)
 
     try:
-        return read(texts, rows)
-    except (pa.ArrowNotImplementedError, OSError):
-        # Delta-encoded text has no dictionary, and each row may repeat all of the one before.
-        return read([], _DELTA_ROWS)
-
-
-def _pages_of(chunk: pq.ColumnChunkMetaData) -> range:
-    start = chunk.data_page_offset
-    if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < (start or math.inf):
-        start = chunk.dictionary_page_offset
-    return range(start, start + chunk.total_compressed_size)
+        return read(texts)
+    except (pa.ArrowNotImplementedError, OSError):  # Delta-encoded text has no dictionary.
+        return read([])
 
 
 def _expanded_bytes(cells: pa.ChunkedArray) -> int:

@@ -14,19 +14,22 @@ _CONTAINERS = {dict, list}
 _SHORT = 4096
 
 
-def parse_json(data: bytes, limits: Limits) -> Any:
-    """`NaN` is read as null. An infinity is kept, for the rule of its column to refuse."""
+def parse_json(data: bytes, limits: Limits, origin: tuple[int, int] = (1, 1)) -> Any:
+    """Parse JSON. `NaN` is null, and an infinity is kept for the rule of its column to refuse.
+
+    `origin` is the line and column at which `data` starts in its file, for errors.
+    """
     try:
         document = orjson.loads(data)
     except orjson.JSONDecodeError:
-        document = _parse_leniently(data, limits)
+        document = _parse_leniently(data, limits, origin)
     brackets = _opening_brackets(data)
     if brackets > limits.max_json_depth and _is_too_deep(document, brackets, limits.max_json_depth):
         raise _too_deep(limits)
     return document
 
 
-def _parse_leniently(data: bytes, limits: Limits) -> Any:
+def _parse_leniently(data: bytes, limits: Limits, origin: tuple[int, int]) -> Any:
     """The standard parser takes the tokens that Python clients send, and a byte-order mark."""
     try:
         document = json.loads(data, parse_constant=lambda t: None if t == "NaN" else float(t))
@@ -34,7 +37,9 @@ def _parse_leniently(data: bytes, limits: Limits) -> Any:
     except RecursionError:
         raise _too_deep(limits) from None
     except json.JSONDecodeError as error:
-        why = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+        line = error.lineno + origin[0] - 1
+        column = error.colno + (origin[1] - 1 if error.lineno == 1 else 0)
+        why = f"{error.msg.removesuffix(' at')} at line {line}, column {column}"
     except UnicodeError:
         why = "it is not valid UTF-8"
     except ValueError:

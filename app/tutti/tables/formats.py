@@ -11,6 +11,7 @@ from tutti.errors import Code, TuttiError
 from tutti.tables.delimited import read_delimited
 from tutti.tables.raw import Order, RawTable, unreadable
 from tutti.tables.records import read_records
+from tutti.tables.scanning import has_compressed_frame
 
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
@@ -27,7 +28,15 @@ _ENCODINGS = (
 _CHUNK = 2**20
 
 
+def may_inflate(data: bytes) -> bool:
+    """Whether reading a file can take far more memory than its size before any limit is checked."""
+    if data.startswith(_ARROW):
+        return has_compressed_frame(data)
+    return data.startswith((_GZIP, _ZIP, _PARQUET))
+
+
 def read_raw(source: Path | bytes, order: Order) -> RawTable:
+    """Read a file in any format into named columns."""
     data = source if isinstance(source, bytes) else source.read_bytes()
     if data.startswith(_GZIP):
         data = _gunzipped(data, order)

@@ -1,95 +1,141 @@
 """JSON and JSON Lines."""
 
 import re
-from collections.abc import Sequence
-from datetime import date, datetime
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import polars as pl
 
-from tutti.columns import CellError
-from tutti.columns.words import cell_text
 from tutti.errors import Code, TuttiError, quoted
+from tutti.tables.builder import SeriesBuilder, batched
 from tutti.tables.documents import parse_json
+from tutti.tables.json_arrays import PIECE_BYTES, Cursor, IrregularError
 from tutti.tables.raw import Order, RawTable, unreadable
 
+Columns = dict[str, SeriesBuilder]
+
+_OPENS_OBJECT = re.compile(rb"\s*\{")
+_LINE_END = re.compile(rb"\r\n?|\n|\Z")
+_STRING = rb'("(?:[^"\\]|\\.)*+")'
 # In a single document, one object never follows another without a comma.
 _NEXT_LINE_OBJECT = re.compile(rb"\}[ \t]*[\r\n]\s*\{")
 _SHAPES = 'Send [{...}, ...], {"rows": [{...}, ...]}, {"columns": {...}} or an object a line.'
 
 
 def read_records(data: bytes, order: Order) -> RawTable:
-    lines = data.lstrip().startswith(b"{") and _NEXT_LINE_OBJECT.search(data)
-    document = _parse_lines(data, order) if lines else parse_json(data, order.limits)
-    columns = _columns(document, len(data), order)
+    """Read rows or columns in JSON, or JSON Lines."""
+    columns = _columns(data, order)
     series, mixed = [], set()
-    for name, values in zip(order.names(columns), columns.values(), strict=True):
-        try:
-            series.append(series_of(name, values))
-        except CellError:
+    for name, column in zip(order.names(columns), columns.values(), strict=True):
+        if column.nested:
             order.skip_nested(name)
-        if not set(map(type, values)) <= {str, type(None)}:
+        else:
+            series.append(column.build(name))
+        if not column.kinds <= {str}:
             mixed.add(name)
     return RawTable(pl.DataFrame(series), typed=True, mixed=frozenset(mixed))
 
 
-def series_of(name: str, values: Sequence[Any]) -> pl.Series:
-    """A typed series where the values are of one kind, and otherwise their text."""
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds == {bool}:
-        return pl.Series(name, values, dtype=pl.Boolean)
-    if kinds <= {str}:
-        return pl.Series(name, values, dtype=pl.String)
-    if kinds == {date}:
-        return pl.Series(name, values, dtype=pl.Date)
-    if kinds == {datetime}:
-        return pl.Series(name, values, dtype=pl.Datetime("us"))
-    if kinds <= {int, float}:
-        numbers = pl.Series(name, values, pl.Float64 if float in kinds else pl.Int128, strict=False)
-        if numbers.null_count() == values.count(None):
-            return numbers
-    return pl.Series(name, [None if v is None else cell_text(v) for v in values], dtype=pl.String)
+def _columns(data: bytes, order: Order) -> Columns:
+    if _OPENS_OBJECT.match(data) and _NEXT_LINE_OBJECT.search(data):
+        return _from_rows(_parse_lines(data, order), len(data), order)
+    if len(data) > PIECE_BYTES:
+        with suppress(IrregularError):
+            return _from_pieces(Cursor(data, order.limits), len(data), order)
+    return _from_document(parse_json(data, order.limits), len(data), order)
 
 
-def _parse_lines(data: bytes, order: Order) -> list[Any]:
-    rows = []
-    for number, line in enumerate(data.splitlines(), 1):
+def _parse_lines(data: bytes, order: Order) -> Iterator[Any]:
+    for number, line in enumerate(_lines(data), 1):
         try:
             if line.strip():
-                rows.append(parse_json(line, order.limits))
+                yield parse_json(line, order.limits)
         except TuttiError as error:
             detail = error.detail.replace("line 1, ", "")
             raise TuttiError(error.code, f"Line {number}: {detail}") from None
-    return rows
 
 
-def _columns(document: Any, size: int, order: Order) -> dict[str, list[Any]]:
+def _lines(data: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(data) and (found := _LINE_END.search(data, start + PIECE_BYTES)):
+        yield from data[start : found.end()].splitlines()
+        start = found.end()
+
+
+def _from_pieces(cursor: Cursor, size: int, order: Order) -> Columns:
+    if cursor.skip(rb"\{", b'"columns"', b":", rb"\{"):
+        columns: Columns = {}
+        while not columns or cursor.skip(b","):
+            try:
+                name = parse_json(cursor.expect(_STRING, b":", rb"\[")[1], order.limits)
+            except TuttiError:
+                raise IrregularError from None
+            columns[name] = _column(cursor.items(), order)
+            order.check_width(len(columns))
+        cursor.expect(rb"\}", rb"\}", rb"\Z")
+        return _of_one_length(columns)
+    wrapped = cursor.skip(rb"\{", b'"rows"', b":")
+    cursor.expect(rb"\[")
+    columns = _from_rows(chain.from_iterable(cursor.items()), size, order)
+    cursor.expect(rb"\}" if wrapped else b"", rb"\Z")
+    return columns
+
+
+def _from_document(document: Any, size: int, order: Order) -> Columns:
     if isinstance(document, dict):
         wrappers = [k for k in ("rows", "columns") if isinstance(document.get(k), list | dict)]
         if wrappers and len(document) > 1:
             other = next(key for key in document if key != wrappers[0])
             raise TuttiError(Code.INVALID_REQUEST, f"Unknown field {quoted(other)}. {_SHAPES}")
         if wrappers == ["columns"]:
-            return _checked_columns(document["columns"], order)
+            return _from_columns(document["columns"], order)
         document = document["rows"] if wrappers else [document]
     if not isinstance(document, list):
         raise unreadable(f"The JSON holds {quoted(document)}, which is no table. {_SHAPES}")
-    for position, row in enumerate(document):
+    return _from_rows(document, size, order)
+
+
+def _from_rows(rows: Iterable[Any], size: int, order: Order) -> Columns:
+    columns: Columns = {}
+    height = 0
+    for batch in batched(_objects(rows)):
+        keys = [key for key in dict.fromkeys(chain.from_iterable(batch)) if key not in columns]
+        order.check_width(len(columns) + len(keys))
+        order.check_height(height + len(batch))
+        order.check_sparse(height + len(batch), len(columns) + len(keys), size)
+        columns |= {key: SeriesBuilder(missing=height) for key in keys}
+        for key, column in columns.items():
+            column.extend([row.get(key) for row in batch])
+        height += len(batch)
+    return columns
+
+
+def _objects(rows: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    for number, row in enumerate(rows, 1):
         if not isinstance(row, dict):
-            raise unreadable(f"Row {position + 1} is {quoted(row)}, not an object. {_SHAPES}")
-    keys = dict.fromkeys(chain.from_iterable(document))
-    order.check_width(len(keys))
-    order.check_height(len(document))
-    order.check_sparse(len(document), len(keys), size)
-    return {key: [row.get(key) for row in document] for key in keys}
+            raise unreadable(f"Row {number} is {quoted(row)}, not an object. {_SHAPES}")
+        yield row
 
 
-def _checked_columns(columns: Any, order: Order) -> dict[str, list[Any]]:
+def _from_columns(columns: Any, order: Order) -> Columns:
     if not isinstance(columns, dict) or not all(type(v) is list for v in columns.values()):
         raise unreadable(f"'columns' must hold a list for each column name. {_SHAPES}")
     order.check_width(len(columns))
-    lengths = {len(values): name for name, values in columns.items()}
+    return _of_one_length({name: _column([values], order) for name, values in columns.items()})
+
+
+def _column(batches: Iterable[list[Any]], order: Order) -> SeriesBuilder:
+    column = SeriesBuilder()
+    for values in batches:
+        column.extend(values)
+        order.check_height(column.length)
+    return column
+
+
+def _of_one_length(columns: Columns) -> Columns:
+    lengths = {column.length: name for name, column in columns.items()}
     if len(lengths) > 1:
         found = " and ".join(f"{quoted(lengths[n])} has {n:,}" for n in sorted(lengths)[-2:])
         raise unreadable(f"The columns differ in length: {found}. Send one value for each row.")

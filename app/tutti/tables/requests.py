@@ -1,5 +1,6 @@
 """Files sent for prediction: their shape is found, and their cells left to the model's rules."""
 
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -7,20 +8,45 @@ import polars as pl
 from tutti.columns import Column
 from tutti.columns.numbers import parse_number
 from tutti.errors import quoted
-from tutti.settings import Limits
+from tutti.processes.pool import InProcess
+from tutti.settings import MIB, Limits
 from tutti.spec.datasets import ReadOptions
 from tutti.tables.cells import read_cells
-from tutti.tables.formats import read_raw
+from tutti.tables.formats import may_inflate, read_raw
 from tutti.tables.raw import Expected, Order, ambiguous
 from tutti.tables.survey import UNCLEAR_NUMBER
 
 _SAMPLE = 50
+_SLICE_CELLS = 2**19
+_READER_BYTES = 256 * MIB
 
 
 def read_request(
-    source: Path | bytes, expected: Expected, options: ReadOptions, limits: Limits
+    source: Path | bytes,
+    expected: Expected,
+    options: ReadOptions,
+    limits: Limits,
+    pool: InProcess | None = None,
 ) -> pl.DataFrame:
+    """Read a request's file. One that may inflate is read in `pool`, under a memory limit."""
     order = Order(options, limits, expected)
+    if pool is None or not (isinstance(source, bytes) and may_inflate(source)):
+        return _read(source, expected, order)
+    memory = 2 * order.most_inflated_bytes + _READER_BYTES
+    slices = pool.run(partial(_read_in_slices, source, expected, order), memory)
+    return slices[0] if len(slices) == 1 else pl.concat(slices, rechunk=False)
+
+
+def _read_in_slices(source: bytes, expected: Expected, order: Order) -> list[pl.DataFrame]:
+    """Unpickling one large frame would keep the interpreter from other requests."""
+    frame = _read(source, expected, order)
+    order.check_inflated(int(frame.estimated_size()))
+    rows = max(1024, _SLICE_CELLS // max(1, frame.width))
+    return list(frame.iter_slices(rows)) or [frame]
+
+
+def _read(source: Path | bytes, expected: Expected, order: Order) -> pl.DataFrame:
+    options = order.options
     frame = read_raw(source, order).frame
     order.check_height(frame.height)
     if options.decimal is None:

@@ -1,5 +1,6 @@
 """Searches through a whole file that cost a small share of parsing it."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,9 @@ from tutti.arrays import Bytes
 
 _PIECE = 2**18
 _OVERLAP = 64
+_FRAME_MAGIC = re.compile(rb"\x04\x22\x4d\x18|[\x1e-\x28]\xb5\x2f\xfd")
+"""How a frame of LZ4 starts, and one of any version of Zstandard."""
+_MAGIC_MIDDLES = (b"\x22\x4d", b"\xb5\x2f")
 
 
 def _pieces(data: bytes, start: int = 0, overlap: int = 0) -> Iterator[Bytes]:
@@ -49,4 +53,17 @@ def has_padded_number(data: bytes, delimiter: str) -> bool:
         padded = starts & (first == ord("0")) & (second - ord("0") < 10)
         if padded.any() and _matches(piece, rf"{edge}0[0-9]+(?:{edge}|$)"):
             return True
+    return False
+
+
+def has_compressed_frame(data: bytes) -> bool:
+    """Whether an LZ4 or Zstandard frame may start anywhere. Other bytes seldom look like one.
+
+    pyarrow cannot say whether a file is compressed before it has inflated it.
+    """
+    for piece in _pieces(data, overlap=3):
+        for first, second in _MAGIC_MIDDLES:
+            at = np.flatnonzero((piece[1:-2] == first) & (piece[2:-1] == second))
+            if len(at) and _FRAME_MAGIC.search(piece[at[:, None] + np.arange(4)].tobytes()):
+                return True
     return False

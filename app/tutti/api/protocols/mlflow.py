@@ -127,7 +127,8 @@ class Invocation:
         return self._lists(encoder, data if isinstance(data[0], list) else [[v] for v in data])
 
     def encode_file(self, encoder: Encoder) -> Encoded:
-        given = read_file(self._body, encoder, ReadOptions(), self._predictor.limits)
+        limits, pool = self._predictor.limits, self._predictor.services.pool
+        given = read_file(self._body, encoder, ReadOptions(), limits, pool)
         self._predictor.check_rows(encoder, len(given))
         return given.encode(encoder)
 
