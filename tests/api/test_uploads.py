@@ -1,10 +1,18 @@
 import asyncio
+import gzip
+import io
+import socket
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
+import pytest
+
+from tests.support.service import customers, ok, refused, serving, wait_until
 from tutti.api.allowance import UPLOADS_READ, Allowance
 from tutti.api.exchange import Call
 from tutti.api.uploads import spooled
 from tutti.services import open_services
-from tutti.settings import Settings
+from tutti.settings import MIB, Settings
 
 
 def test_uploads_take_turns_to_be_read(tmp_path):
@@ -27,3 +35,65 @@ def test_uploads_take_turns_to_be_read(tmp_path):
 
     assert max(asyncio.run(crowd())) <= UPLOADS_READ
     services.close()
+
+
+ROW = {"age": 30, "visits": 2.5, "plan": "pro"}
+SLOW = gzip.compress(b'{"a": 1}\n' * 8_000_000)
+"""Takes seconds to read, and little time to send."""
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory, service, churn):
+    """A service of its own, since these tests kill its children."""
+    artifact = service.http.get(f"/v1/models/{churn}/versions/1/artifact").content
+    home = tmp_path_factory.mktemp("capped") / "home"
+    with serving(home, "--workers", 0, read_memory_bytes=300 * MIB) as running:
+        ok(running.http.post("/v1/models/churn/versions", content=artifact), 201)
+        yield running
+
+
+def reader_of_slow(service):
+    """Wait until a child holds the inflated file."""
+
+    def holding():
+        children = [c for api in service.api_processes() for c in api.children()]
+        return [c for c in children if c.memory_info().rss > sizes.setdefault(c, 2**62)]
+
+    service.upload(customers(10))
+    sizes = {c: c.memory_info().rss + 50 * MIB for c in service.descendants()}
+    return lambda: wait_until(holding)[0]
+
+
+def stored(service):
+    datasets = ok(service.http.get("/v1/datasets"))["items"]
+    return datasets, list((service.home / "blobs/scratch").iterdir())
+
+
+def test_a_reader_that_dies_fails_its_upload_and_nothing_else(capped):
+    reader, before = reader_of_slow(capped), stored(capped)
+    with ThreadPoolExecutor() as threads:
+        upload = threads.submit(capped.http.post, "/v1/datasets", content=SLOW)
+        reader().kill()
+        assert capped.predict("churn", [ROW])["predictions"]
+        assert "died" in refused(upload.result(), 503)["detail"]
+    assert stored(capped) == before
+
+
+def test_reading_stops_when_its_client_leaves(capped):
+    reader, before = reader_of_slow(capped), stored(capped)
+    with socket.create_connection(("127.0.0.1", capped.port)) as connection:
+        head = f"POST /v1/datasets HTTP/1.1\r\nhost: localhost\r\ncontent-length: {len(SLOW)}"
+        connection.sendall(head.encode() + b"\r\n\r\n" + SLOW)
+        child = reader()
+    wait_until(lambda: not psutil.pid_exists(child.pid))
+    wait_until(lambda: stored(capped) == before, seconds=30)
+
+
+@pytest.mark.parametrize("path", ["/v1/datasets", "/v1/models/churn/predict"])
+def test_a_file_that_inflates_past_the_memory_limit_is_refused(capped, path):
+    members = gzip.compress(b"age,visits,plan\n") + gzip.compress(b"x" * 10 * MIB) * 40
+    refusal = refused(capped.http.post(path, content=members), 413)
+    assert "TUTTI_READ_MEMORY_BYTES" in refusal["detail"]
+    customers(3).write_parquet(sink := io.BytesIO())
+    answer = ok(capped.http.post("/v1/models/churn/predict", content=sink.getvalue()))
+    assert answer == capped.predict("churn", customers(3).to_dicts())

@@ -18,12 +18,10 @@ def run_api(listener: socket.socket, exposed: bool, pages: list[Page], slot: int
     from tutti.api.app import create_app, create_context
     from tutti.api.server import run_server
     from tutti.dashboard import create_dashboard
-    from tutti.processes.pool import Pool
+    from tutti.processes.pool import Pool, default_memory
     from tutti.services import open_services
-    from tutti.worker.limits import JOB_SHARE, default_memory_limit
 
-    memory = settings.read_memory_bytes or int(default_memory_limit() / JOB_SHARE / 2)
-    pool = Pool(["tutti.services.vetting"], memory)
+    pool = Pool(["tutti.services.vetting"], settings.read_memory_bytes or default_memory())
     with closing(open_services(settings, pool)) as services:
         context = create_context(services, Ledger(pages, slot))
         app = create_app(context, exposed=exposed, dashboard=create_dashboard())

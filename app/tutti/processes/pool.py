@@ -12,6 +12,9 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import Any, TypeVar, cast
 
+import psutil
+
+from tutti import cgroups
 from tutti.errors import Code, TuttiError
 from tutti.processes.child import NICENESS, Child, ChildDiedError, Trouble
 from tutti.settings import MIB
@@ -29,6 +32,11 @@ SMALL_BYTES = 96 * MIB
 
 log = logging.getLogger(__name__)
 _abandoned: ContextVar[Callable[[], bool | None]] = ContextVar("abandoned", default=lambda: False)
+
+
+def default_memory() -> int:
+    """Return half of what the machine or the control groups allow."""
+    return int(min(psutil.virtual_memory().total, cgroups.memory_limit())) // 2
 
 
 @contextmanager

@@ -20,6 +20,8 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError):  # If the machine runs out of memory, Linux ends this process first.
         Path("/proc/self/oom_score_adj").write_text("1000")
+    # Arrow's own allocator keeps what it frees, which doubles the peak of reading Parquet.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     modules, import_niceness = pipe.recv()
     os.nice(import_niceness)
     for module in modules:
