@@ -10,11 +10,23 @@ from fastapi import Body, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from tutti.api.context import PAGE, Actor, Context, Cursor, Id, Limit, Once, TheContext, TheServices
+from tutti.api.context import (
+    PAGE,
+    Actor,
+    Context,
+    Cursor,
+    Id,
+    Limit,
+    Once,
+    TheCall,
+    TheContext,
+    TheServices,
+)
 from tutti.api.examples import ANALYSIS, BATCH, TRAINING
 from tutti.api.openapi import SCHEMAS
 from tutti.api.strict import strict_router
 from tutti.errors import TuttiError
+from tutti.processes.pool import stop_when
 from tutti.spec.analyses import AnalysisRequest
 from tutti.spec.base import Page
 from tutti.spec.jobs import BatchRequest, Job, JobKind, Status
@@ -46,13 +58,15 @@ class Follower:
     request: Request
     response: Response
     context: TheContext
+    call: TheCall
     actor: Actor
     wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for its end.")] = 0
 
     async def submit(
         self, submit: Callable[[T, str | None, str], Job], order: T, once: Once
     ) -> Job:
-        job = await run_in_threadpool(submit, order, once, self.actor)
+        with stop_when(lambda: self.call.peer.gone):
+            job = await run_in_threadpool(submit, order, once, self.actor)
         self.response.headers["location"] = f"/v1/jobs/{job.id}"
         return await self.follow(job.id) if self.wait else job
 
