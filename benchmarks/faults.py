@@ -1,6 +1,9 @@
 """Kill Tutti's processes at random under load, then look for anything lost, duplicated or stuck.
 
-    python -m benchmarks.faults --kills 200 --seed 0
+    python -m benchmarks.faults --kills 200 --seed 0 --services 2
+
+A kill costs the time that its victim takes to start again, and often a lease as well. Separate
+services share the kills, so that one starts processes while another waits.
 
 The seed fixes the order of the kills and the pauses. Where each lands is up to the machine.
 """
@@ -8,6 +11,7 @@ The seed fixes the order of the kills and the pauses. Where each lands is up to 
 import argparse
 import itertools
 import json
+import operator
 import random
 import sys
 import tempfile
@@ -18,6 +22,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +34,9 @@ from benchmarks.fleet import Fleet, wait_for
 MODEL = "faults"
 ROW = {"rows": [{"x": 0.3, "z": -0.2}]}
 BACKLOG = 4
-VICTIMS = ("child", "worker", "api", "everything")
+LONG_UPLOAD_COPIES = 400
+"""A table repeated this often is read for long enough to be hit."""
+VICTIMS = ("child", "worker", "api", "reader", "everything")
 SETTINGS = {
     # A job may be hit many times over, and is still expected to succeed.
     "job_attempts": 1000,
@@ -44,10 +51,12 @@ class Load:
     """Clients that retry under one idempotency key, and note all that was acknowledged."""
 
     fleet: Fleet
-    datasets: list[str] = field(default_factory=list)
+    datasets: dict[str, int] = field(default_factory=dict)
+    """The number of rows that was sent for each."""
     jobs: list[str] = field(default_factory=list)
     answers: set[tuple[int, float]] = field(default_factory=set)
     predictions: int = 0
+    reads_cut: int = 0
     done: threading.Event = field(default_factory=threading.Event)
     _turns: Iterator[int] = field(default_factory=itertools.count)
 
@@ -62,6 +71,7 @@ class Load:
                 if response.status_code != 503:
                     assert response.is_success, f"{method} {path}: {response.text}"
                     return [response.json()]
+                self.reads_cut += "reading the data died" in response.text
             time.sleep(0.1)
             return None
 
@@ -78,11 +88,15 @@ class Load:
             j for s in ("queued", "running", "queued") for j in self.listed("/v1/jobs", status=s)
         ]
 
+    def upload(self, key: str, content: bytes) -> str:
+        dataset = self.call("POST", "/v1/datasets", key, content=content)["id"]
+        self.datasets[dataset] = content.count(b"\n") - 1
+        return dataset
+
     def submit(self) -> None:
         number = len(self.jobs)
-        dataset = self.call("POST", "/v1/datasets", f"dataset-{number}", content=_table(number))
-        self.datasets.append(dataset["id"])
-        request = {"dataset": dataset["id"], "model": MODEL, "target": "y", "promote": True}
+        dataset = self.upload(f"dataset-{number}", _table(number))
+        request = {"dataset": dataset, "model": MODEL, "target": "y", "promote": True}
         request["ensemble"] = {"kind": "random_forest", "n_estimators": 20}
         self.jobs.append(self.call("POST", "/v1/jobs", f"job-{number}", json=request)["id"])
 
@@ -109,6 +123,8 @@ class Outcome:
     jobs: int
     interrupted: int
     """Attempts that a kill cut short."""
+    reads_cut: int
+    """Uploads and submissions that were told of their reader's death, and sent again."""
     predictions: int
     faults: list[str]
 
@@ -125,16 +141,21 @@ def run(
     load.submit()
     wait_for(lambda: not load.unfinished(), "the first job")
     time.sleep(1)  # The time that a new version has to reach every replica.
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(4) as pool:
         clients = [pool.submit(load.keep_submitting, jobs), pool.submit(load.keep_predicting)]
         try:
-            for victim in victims:
-                # Most kills wait for a job to hit. The rest also land on processes starting up.
-                if dice.random() < 0.7:
+            for number, victim in enumerate(victims):
+                # Most kills wait for work to hit. The rest also land on processes starting up.
+                aimed = dice.random() < 0.7
+                if aimed and victim in ("api", "reader"):
+                    load.upload(f"short-{number}", _table(number))  # Now both are ready.
+                    long = _table(number, LONG_UPLOAD_COPIES)
+                    clients.append(pool.submit(load.upload, f"long-{number}", long))
+                elif aimed:
                     wait_for(
                         lambda: clients[0].done() or _working(load), "a job to be taken up again"
                     )
-                time.sleep(dice.uniform(0, 0.3))
+                time.sleep(dice.uniform(0, 0.1 if victim == "reader" else 0.3))
                 victim() if callable(victim) else _kill(fleet, victim, dice.random())
                 fleet.revive()
         finally:
@@ -159,7 +180,12 @@ def _kill(fleet: Fleet, victim: str, choice: float) -> None:
         for program in fleet.programs:
             program.kill()
         return
-    find = {"child": fleet.training_children, "worker": fleet.workers, "api": fleet.api_processes}
+    find = {
+        "child": fleet.training_children,
+        "worker": fleet.workers,
+        "api": fleet.api_processes,
+        "reader": fleet.readers,
+    }
     processes = wait_for(find[victim], f"a process to replace the last {victim}")
     process = processes[int(choice * len(processes))]
     with suppress(psutil.NoSuchProcess):
@@ -176,9 +202,12 @@ def _audit(load: Load, kills: Counter[str]) -> Outcome:
     time.sleep(1)
     for number in numbers:
         load.predict(version=number)
-    for dataset in load.datasets:
-        load.call("GET", f"/v1/datasets/{dataset}/rows", params={"limit": 1})
+    tails = [
+        load.call("GET", f"/v1/datasets/{dataset}/rows", params={"offset": rows - 1})["rows"]
+        for dataset, rows in load.datasets.items()
+    ]
     checks = {
+        "each dataset has all of its rows": all(len(tail) == 1 for tail in tails),
         "each acknowledged dataset exists once": sorted(load.datasets)
         == sorted(dataset["id"] for dataset in load.listed("/v1/datasets")),
         "each acknowledged job exists once": sorted(load.jobs) == sorted(j["id"] for j in jobs),
@@ -190,28 +219,37 @@ def _audit(load: Load, kills: Counter[str]) -> Outcome:
     faults = [f"Not true: {claim}." for claim, holds in checks.items() if not holds]
     faults += [f"{j['id']} is {j['status']}: {j['error']}" for j in jobs if not j["version"]]
     interrupted = sum(job["attempts"] - 1 for job in jobs)
-    return Outcome(kills, len(jobs), interrupted, load.predictions, faults)
+    return Outcome(kills, len(jobs), interrupted, load.reads_cut, load.predictions, faults)
 
 
-def _table(seed: int, rows: int = 500) -> bytes:
+def _table(seed: int, copies: int = 1) -> bytes:
     dice = random.Random(seed)
-    points = [(dice.gauss(), dice.gauss(), dice.gauss()) for _ in range(rows)]
-    return "\n".join(
-        ["x,z,y", *(f"{x:.4f},{z:.4f},{x * z + e:.4f}" for x, z, e in points)]
-    ).encode()
+    points = [(dice.gauss(), dice.gauss(), dice.gauss()) for _ in range(500)]
+    rows = "".join(f"{x:.4f},{z:.4f},{x * z + e:.4f}\n" for x, z, e in points)
+    return ("x,z,y\n" + rows * copies).encode()
+
+
+def _run_service(kills: int, seed: int) -> Outcome:
+    with tempfile.TemporaryDirectory() as folder, Fleet(Path(folder), SETTINGS) as fleet:
+        return run(fleet, random.Random(seed).choices(VICTIMS, k=kills), seed)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--services", type=int, default=2)
     arguments = parser.parse_args()
-    victims = random.Random(arguments.seed).choices(VICTIMS, k=arguments.kills)
+    shares = [len(range(n, arguments.kills, arguments.services)) for n in range(arguments.services)]
     started = time.monotonic()
-    with tempfile.TemporaryDirectory() as folder, Fleet(Path(folder), SETTINGS) as fleet:
-        outcome = run(fleet, victims, arguments.seed)
-    print(json.dumps(vars(outcome) | {"seconds": round(time.monotonic() - started)}, indent=2))
-    return bool(outcome.faults)
+    with ThreadPoolExecutor(arguments.services) as pool:
+        outcomes = list(pool.map(_run_service, shares, itertools.count(arguments.seed)))
+    totals = {
+        name: reduce(operator.add, (vars(outcome)[name] for outcome in outcomes))
+        for name in vars(outcomes[0])
+    }
+    print(json.dumps(totals | {"seconds": round(time.monotonic() - started)}, indent=2))
+    return bool(totals["faults"])
 
 
 if __name__ == "__main__":

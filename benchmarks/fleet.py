@@ -111,6 +111,10 @@ class Fleet:
     def training_children(self) -> list[psutil.Process]:
         return self._where(lambda process: "tutti.worker.runner" in process.cmdline())
 
+    def readers(self) -> list[psutil.Process]:
+        """The API's children, which read uploads and check jobs against their data."""
+        return self._where(lambda process: "tutti.processes.runner" in process.cmdline())
+
     def workers(self) -> list[psutil.Process]:
         parents = []
         for child in self.training_children():
