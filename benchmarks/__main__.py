@@ -12,6 +12,7 @@ SPEED = (
     "fitting",
     "jobs",
     "reading",
+    "uploads",
     "wide",
     "insight",
     "scaling",
