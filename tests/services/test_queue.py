@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.homes import artifact, changed, finish, refused, run_claim, training, upload
 from tests.support.service import wait_until
+from tutti.cli.views import show_job
 from tutti.errors import Code, TuttiError
 from tutti.runtime.artifact import load
 from tutti.services import open_services
@@ -141,3 +142,19 @@ def test_an_ended_job_cannot_be_cancelled(services, queue, job):
     with refused(Code.CONFLICT, "already succeeded"):
         services.jobs.cancel(job.id)
     assert services.jobs.counts()["succeeded"] == 1
+
+
+def test_a_waiting_job_says_its_place_in_the_queue(services, queue, job):
+    second, third = services.jobs.train(training()), services.jobs.train(training())
+    assert [each.queue_position for each in (job, second, third)] == [1, 2, 3]
+    claim = queue.claim()
+    assert [each.queue_position for each in services.jobs.page(9, None).items] == [2, 1, None]
+    services.jobs.cancel(second.id)
+    assert services.jobs.get(third.id).queue_position == 1
+    queue.hand_back(claim)
+    assert [each.queue_position for each in services.jobs.page(9, None).items] == [2, None, 1]
+
+
+def test_the_command_line_shows_the_place_in_the_queue(services, job, capsys):
+    show_job(services.jobs.train(training()))
+    assert "queued, number 2 in the queue." in capsys.readouterr().out

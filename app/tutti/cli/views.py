@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from tutti.cli.screen import print_table, say
+from tutti.client.terminal import place_in_queue
 
 if TYPE_CHECKING:
     from tutti.spec.base import Metrics
@@ -36,7 +37,7 @@ def show_job(job: "Job") -> None:
         show_scores(job.metrics or {}, job.members)
     else:
         reached = f", {job.progress:.0%}, {job.stage}" if job.status == "running" else ""
-        say(f"Job {job.id} ({job.kind}): {job.status}{reached}.")
+        say(f"Job {job.id} ({job.kind}): {job.status}{place_in_queue(job)}{reached}.")
     if job.error:
         say(job.error.detail)
     notes = list(job.notes)

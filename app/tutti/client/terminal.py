@@ -40,8 +40,13 @@ def progress_bar() -> Iterator[Watcher]:
         yield lambda job: bar.update(task, completed=job.progress, description=_stage(job))
 
 
+def place_in_queue(job: "Job") -> str:
+    """Return the words that follow a queued job's status, or none for another job."""
+    return f", number {job.queue_position:,} in the queue" if job.queue_position else ""
+
+
 def _stage(job: "Job") -> str:
     if job.status == "queued":
-        return "waiting for a worker"
+        return f"waiting for a worker{place_in_queue(job)}"
     leader = f" (best so far: {job.leaderboard[0].name})" if job.leaderboard else ""
     return printable(f"{job.stage or job.status}{leader}")

@@ -1,17 +1,21 @@
 """The queue as a worker's supervisor uses it. Nothing here imports a numerical library."""
 
+from typing import get_args
+
 from tutti.errors import Code, TuttiError
 from tutti.services.blobs import Blobs
 from tutti.services.once import REMEMBERED_SECONDS
 from tutti.settings import Settings
 from tutti.spec.base import ProblemDetails
 from tutti.spec.card import Progress
+from tutti.spec.jobs import JobKind
 from tutti.storage.database import Database, Transaction
 from tutti.storage.queue import Claim
 from tutti.storage.store import open_store
 
-__all__ = ["Claim", "Queue"]
+__all__ = ["ALL_KINDS", "Claim", "Queue"]
 
+ALL_KINDS: tuple[JobKind, ...] = get_args(JobKind)
 SCRATCH_IDLE_SECONDS = 6 * 3600
 
 
@@ -26,13 +30,18 @@ class Queue:
         with self._database.read() as tx:
             tx.revision()
 
-    def claim(self) -> Claim | None:
-        # Looking first keeps an idle worker out of the writers' way.
+    def waiting(self, kinds: tuple[JobKind, ...]) -> bool:
+        """Say whether a job of one of these kinds is queued."""
         with self._database.read() as tx:
-            if not tx.queue.waiting():
-                return None
+            return tx.queue.waiting(kinds)
+
+    def claim(self, kinds: tuple[JobKind, ...] = ALL_KINDS) -> Claim | None:
+        """Take the oldest queued job of these kinds, if there is one."""
+        # Looking first keeps an idle worker out of the writers' way.
+        if not self.waiting(kinds):
+            return None
         with self._database.write_row() as tx:
-            return tx.queue.claim(self._settings.lease_seconds)
+            return tx.queue.claim(kinds, self._settings.lease_seconds)
 
     def withdrawn(self, claim: Claim) -> bool:
         with self._database.read() as tx:

@@ -46,6 +46,10 @@ class JobState(Response):
     id: str
     kind: Extensible[JobKind]
     status: Extensible[Status]
+    queue_position: int | None = Field(
+        default=None,
+        description="While queued: its place among the queued jobs, from 1 for the oldest.",
+    )
     progress: float = 0.0
     stage: str | None = None
     leaderboard: list[MemberScore] = Field(default_factory=list)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from sqlalchemy import RowMapping, bindparam, func, insert, select
+from sqlalchemy import RowMapping, bindparam, case, func, insert, select
 
 from tutti.spec.base import Page
 from tutti.spec.jobs import Job, JobDetails, JobKind, Status
@@ -11,7 +11,14 @@ from tutti.storage.rows import Now, Rows, next_in
 from tutti.storage.schema import job_inputs, jobs
 
 UNFINISHED = jobs.c.status.in_(["queued", "running"])
-_JOBS = select(*(column for column in jobs.c if column is not jobs.c.request))
+_others = jobs.alias("others")
+_QUEUED_SO_FAR = select(func.count()).where(
+    _others.c.status == "queued", _others.c.seq <= jobs.c.seq
+)
+_JOBS = select(
+    *(column for column in jobs.c if column is not jobs.c.request),
+    case((jobs.c.status == "queued", _QUEUED_SO_FAR.scalar_subquery())).label("queue_position"),
+)
 _BY_ID = _JOBS.where(jobs.c.id == bindparam("id"))
 
 
@@ -40,10 +47,10 @@ class JobRows(Rows):
             actor=actor,
             details=details.model_dump_json(),
         )
-        row = self._one(statement.returning(*_JOBS.selected_columns))
+        self._changes(statement)
         for model, version in inputs:
             self._changes(insert(job_inputs).values(job=job_id, model=model, version=version))
-        return _job(row)
+        return _job(self._one(_JOBS.where(jobs.c.id == job_id)))
 
     def get(self, job_id: str) -> Job | None:
         row = self.connection.execute(_BY_ID, {"id": job_id}).mappings().first()

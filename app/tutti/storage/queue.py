@@ -7,8 +7,9 @@ Each verb says whether it took effect, which it does not when another got there 
 """
 
 from dataclasses import dataclass
+from functools import cache
 
-from sqlalchemy import ColumnElement, RowMapping, and_, select, update
+from sqlalchemy import ColumnElement, RowMapping, Select, and_, select, update
 
 from tutti.spec.base import ProblemDetails
 from tutti.spec.card import Progress
@@ -17,7 +18,6 @@ from tutti.storage.jobs import UNFINISHED
 from tutti.storage.rows import Now, Rows
 from tutti.storage.schema import jobs
 
-_OLDEST_QUEUED = select(jobs.c.id).filter_by(status="queued").order_by(jobs.c.seq).limit(1)
 _CLAIM = jobs.c["id", "attempt", "attempts", "kind", "dataset", "request"]
 QUEUED_AGAIN = {"status": "queued", "lease_until": None, "started_at": None, "progress": None}
 _ENDED = {"lease_until": None, "finished_at": Now()}
@@ -36,11 +36,11 @@ class Claim:
 
 
 class QueueRows(Rows):
-    def waiting(self) -> bool:
-        return self.connection.scalar(_OLDEST_QUEUED) is not None
+    def waiting(self, kinds: tuple[JobKind, ...]) -> bool:
+        return self.connection.scalar(_oldest_queued(kinds)) is not None
 
-    def claim(self, lease_seconds: float) -> Claim | None:
-        oldest = _OLDEST_QUEUED.with_for_update(skip_locked=True).scalar_subquery()
+    def claim(self, kinds: tuple[JobKind, ...], lease_seconds: float) -> Claim | None:
+        oldest = _oldest_queued(kinds).with_for_update(skip_locked=True).scalar_subquery()
         row = self._first(
             update(jobs)
             .where(jobs.c.id == oldest, jobs.c.status == "queued")
@@ -87,6 +87,12 @@ class QueueRows(Rows):
 
     def _move(self, guard: ColumnElement[bool], **values: object) -> bool:
         return self._changes(update(jobs).where(guard).values(values)) == 1
+
+
+@cache
+def _oldest_queued(kinds: tuple[JobKind, ...]) -> Select[str]:
+    queued = select(jobs.c.id).where(jobs.c.status == "queued", jobs.c.kind.in_(kinds))
+    return queued.order_by(jobs.c.seq).limit(1)
 
 
 def _held(claim: Claim) -> ColumnElement[bool]:

@@ -1,57 +1,49 @@
 """Claims jobs and watches the child that runs them. It imports no numerical library."""
 
-import importlib.metadata
-import signal
 import time
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 
 from tutti.errors import Code, TuttiError
 from tutti.processes.child import Child, ChildDiedError, Trouble
-from tutti.services.queue import Claim, Queue
-from tutti.settings import Settings, needs_extra
+from tutti.services.queue import ALL_KINDS, Claim, Queue
+from tutti.settings import Settings
 from tutti.spec.card import Progress
 from tutti.worker.child import Idle
-from tutti.worker.chores import BEAT_SECONDS, Heartbeat, Recovery, log, log_failure, repeating
+from tutti.worker.chores import BEAT_SECONDS, Heartbeat, log, log_failure, repeating
 from tutti.worker.limits import Allowance, default_memory_limit
 
 POLL_SECONDS = 0.04
 RETRY_SECONDS = 0.5
-RECOVERY_SECONDS = 0.5
-TIDY_SECONDS = 60.0
 BLOAT_SHARE = 0.25
 """A child that has kept this much of the memory limit since it was warm is replaced."""
 
 
-def run(settings: Settings) -> None:
-    """Work until SIGTERM or SIGINT, which hand a running job back to the queue."""
-    if settings.dask_scheduler:
-        with needs_extra("dask", "TUTTI_DASK_SCHEDULER"):
-            importlib.metadata.version("distributed")
-    with closing(Queue(settings)) as queue:
-        supervisor = Supervisor(queue, settings)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: supervisor.stop())
-        with (
-            repeating(Recovery(queue, settings.lease_seconds).recover, RECOVERY_SECONDS),
-            repeating(queue.tidy, min(TIDY_SECONDS, settings.blob_grace_seconds)),
-        ):
-            supervisor.work()
-
-
 class Supervisor:
+    """Runs one job at a time, oldest first, in a child process that it keeps warm."""
+
+    kinds = ALL_KINDS
+
     def __init__(self, queue: Queue, settings: Settings) -> None:
+        self.claim: Claim | None = None
+        """The job that the child is running."""
+        self.memory = 0
+        """The bytes that the child holds while it runs that job."""
         self._queue = queue
         self._settings = settings
         self._memory_limit = settings.job_memory_bytes or default_memory_limit()
         self._stopping = False
 
     def stop(self) -> None:
+        """Make `work` hand its job back and return."""
         self._stopping = True
 
     def work(self) -> None:
+        """Run jobs until `stop` is called, replacing the child whenever that is needed."""
         while not self._stopping:
+            if not self._needs_child():
+                time.sleep(RETRY_SECONDS)
+                continue
             child = Child("tutti.worker.runner")
             try:
                 self._employ(child)
@@ -61,16 +53,25 @@ class Supervisor:
             finally:
                 child.kill()
 
+    def _needs_child(self) -> bool:
+        return True
+
+    def _takes_jobs(self) -> bool:
+        return True
+
+    def _must_kill(self, child: Child) -> bool:
+        return self._stopping
+
     def _employ(self, child: Child) -> None:
         """Give a child one job after another, until it has to be replaced."""
         child.send(self._settings)
         # Nothing is claimed until the child is warm, so warming is on no job's clock.
         while child.receive(POLL_SECONDS) is None:
-            if self._stopping:
+            if self._must_kill(child) or not self._takes_jobs():
                 return
         bloated = child.memory() + BLOAT_SHARE * self._memory_limit
         log.info("worker ready", extra={"child": child.pid})
-        while not self._stopping and child.memory() < bloated:
+        while self._takes_jobs() and not self._must_kill(child) and child.memory() < bloated:
             claim = self._claim()
             if claim is None:
                 child.receive(POLL_SECONDS)
@@ -79,7 +80,7 @@ class Supervisor:
 
     def _claim(self) -> Claim | None:
         try:
-            return self._queue.claim()
+            return self._queue.claim(self.kinds)
         except TuttiError:
             time.sleep(RETRY_SECONDS)  # The recovery chore has logged the outage.
             return None
@@ -90,11 +91,14 @@ class Supervisor:
         log.info("job started", extra=about)
         heartbeat = Heartbeat(self._queue, claim, self._settings.lease_seconds)
         with repeating(heartbeat.beat, BEAT_SECONDS):
+            self.claim = claim
             try:
                 ending = self._watch(child, claim, heartbeat)
             except ChildDiedError:
                 self._record(partial(self._queue.retry, claim))
                 raise
+            finally:
+                self.claim, self.memory = None, 0
             if not isinstance(ending, Idle):
                 child.kill()
             error = ending.error if isinstance(ending, Idle) else ending
@@ -115,7 +119,7 @@ class Supervisor:
         allowance = Allowance.of(claim, self._memory_limit)
         started = time.monotonic()
         child.send(claim)
-        while not self._stopping and not heartbeat.withdrawn:
+        while not self._must_kill(child) and not heartbeat.withdrawn:
             match child.receive(POLL_SECONDS):
                 case Idle() as idle:
                     return idle
@@ -123,7 +127,8 @@ class Supervisor:
                     heartbeat.progress = progress
                 case Trouble() as trouble:
                     log.error("job raised", extra={"job": claim.job, **vars(trouble)})
-            if breach := allowance.breach(child.memory(), time.monotonic() - started):
+            self.memory = child.memory()
+            if breach := allowance.breach(self.memory, time.monotonic() - started):
                 return breach
         return None
 

@@ -94,7 +94,8 @@ function watch(first, signal) {
   const show = (job) => {
     bar.value = job.progress;
     const doing = `${words(job.stage || "starting")} · ${percent(job.progress)}`;
-    stage.textContent = job.status === "queued" ? "Waiting for a worker…" : doing;
+    const waiting = `Waiting for a worker, number ${job.queue_position} in the queue…`;
+    stage.textContent = job.status === "queued" ? waiting : doing;
     fill(board, leaderboard("Leaderboard", job.leaderboard));
     fill(fault);
   };

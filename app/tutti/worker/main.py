@@ -1,0 +1,45 @@
+"""A worker's process: its two supervisors, and its chores."""
+
+import importlib.metadata
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from tutti.services.queue import Queue
+from tutti.settings import Settings, needs_extra
+from tutti.worker.chores import Recovery, repeating
+from tutti.worker.secondary import SecondarySupervisor
+from tutti.worker.supervisor import Supervisor
+
+RECOVERY_SECONDS = 0.5
+TIDY_SECONDS = 60.0
+
+
+def run(settings: Settings) -> None:
+    """Work until SIGTERM or SIGINT, which hand running jobs back to the queue."""
+    if settings.dask_scheduler:
+        with needs_extra("dask", "TUTTI_DASK_SCHEDULER"):
+            importlib.metadata.version("distributed")
+    with closing(Queue(settings)) as queue:
+        primary = Supervisor(queue, settings)
+        secondary = SecondarySupervisor(queue, settings, primary)
+
+        def stop(*_: object) -> None:
+            primary.stop()
+            secondary.stop()
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, stop)
+        with (
+            repeating(Recovery(queue, settings.lease_seconds).recover, RECOVERY_SECONDS),
+            repeating(queue.tidy, min(TIDY_SECONDS, settings.blob_grace_seconds)),
+            ThreadPoolExecutor(1, "secondary") as thread,
+        ):
+            # An unexpected error in either supervisor ends the whole worker.
+            beside = thread.submit(secondary.work)
+            beside.add_done_callback(stop)
+            try:
+                primary.work()
+            finally:
+                stop()
+            beside.result()
