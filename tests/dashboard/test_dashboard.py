@@ -144,6 +144,17 @@ def test_a_guarded_service_asks_for_a_key(tmp_path, visitor):
         visitor.sees("needs an API key")
 
 
+def test_a_waiting_job_shows_its_place_in_the_queue(tmp_path, visitor):
+    with serving(tmp_path / "home", "--workers", 0) as idle:
+        request = {"dataset": idle.upload(customers())["id"], "model": "churn", "target": "churn"}
+        first, second = (ok(idle.http.post("/v1/jobs", json=request), 202) for _ in range(2))
+        assert (first["queue_position"], second["queue_position"]) == (1, 2)
+        visitor.page.goto(f"{idle.url}/#/jobs/{second['id']}")
+        visitor.sees("number 2 in the queue")
+        ok(idle.http.post(f"/v1/jobs/{first['id']}/cancel"))
+        visitor.sees("number 1 in the queue")
+
+
 @pytest.mark.parametrize("path", ["/", "/assets/main.js"])
 def test_pages_may_load_nothing_inline_or_foreign(service, path):
     response = service.http.get(path)

@@ -154,11 +154,12 @@ def _is_absent_key(error: Exception) -> bool:
 
 
 def _bad_settings(url: str, reason: str) -> TuttiError:
+    without_password = url.rpartition("@")[2]
     return TuttiError(
         Code.INVALID_SETTING,
-        f"The object store {quoted(url, 200)} cannot be used ({reason}). Check that the bucket "
-        "in TUTTI_STORE_URL exists, and check AWS_ENDPOINT_URL, AWS_REGION, AWS_ACCESS_KEY_ID "
-        "and AWS_SECRET_ACCESS_KEY.",
+        f"The object store {quoted(without_password, 200)} cannot be used ({reason}). Check that "
+        "the bucket in TUTTI_STORE_URL exists, and check AWS_ENDPOINT_URL, AWS_REGION, "
+        "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
     )
 
 
