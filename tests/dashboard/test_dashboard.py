@@ -102,8 +102,10 @@ def test_from_upload_to_promotion_with_no_console_error(service, visitor):
     visitor.confirm("Promote")
     visitor.sees("Version 2 is live.")
     assert live() == 2
+    visitor.press("Roll back")
+    dialog = visitor.page.get_by_role("dialog", name=f"Roll {name} back to version 1?")
     with visitor.page.expect_request("**/rollback") as sent:
-        visitor.confirm("Roll back")
+        dialog.get_by_role("button", name="Roll back").click()
     assert sent.value.post_data_json == {"from_version": 2}
     assert sent.value.headers["idempotency-key"]
     visitor.sees("Version 1 is live.")

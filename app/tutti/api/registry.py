@@ -6,7 +6,7 @@ All state here belongs to the event loop; only the reading of the database and t
 import asyncio
 import logging
 import random
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from time import monotonic
@@ -131,15 +131,18 @@ class Registry:
                     if held := _to_hold_back({**before, **held_before.get(name, {})}, listing):
                         self._held_back[name] = held
                 elif before != listing.aliases:
-                    self._start(name, self._preload)
+                    self._start(name, preload=True)
             self.cache.keep_only(self._is_stored)
         for name in self._held_back:
-            self._start(name, self._switch)
+            self._start(name)
 
-    def _start(self, name: str, work: Callable[[str], Awaitable[None]]) -> None:
+    def _start(self, name: str, *, preload: bool = False) -> None:
         async def run() -> None:
             try:
-                await work(name)
+                if preload:
+                    await self._preload(name)
+                # An alias may have moved during the preload, and `sync` waits on this one task.
+                await self._switch(name)
             finally:
                 del self._switches[name]
 

@@ -167,7 +167,8 @@ ReportedSpec = Annotated[Spec | UnrecognisedSpec, Field(union_mode="left_to_righ
 """A spec in a response."""
 
 _NESTED: TypeAdapter[Any] = TypeAdapter(
-    ReportedSpec | list[ReportedSpec] | None, config=ConfigDict(defer_build=True)
+    Annotated[ReportedSpec | list[ReportedSpec] | Any, Field(union_mode="left_to_right")],
+    config=ConfigDict(defer_build=True),
 )
 
 
