@@ -1,6 +1,5 @@
 """The client against a server that misbehaves to a script."""
 
-
 import pytest
 
 from tests.support.commands import closed_port

@@ -1,11 +1,24 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from tests.support.homes import add_versions, artifact, churn_csv, finish, refused, training, upload
+from tests.support.homes import (
+    add_versions,
+    artifact,
+    changed,
+    churn_csv,
+    finish,
+    refused,
+    training,
+    upload,
+)
 from tutti.errors import Code, TuttiError
+from tutti.services import open_services
+from tutti.settings import Settings
 from tutti.spec.datasets import ReadOptions
 from tutti.spec.models import Canary, Route
+from tutti.storage.store import open_store
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
@@ -178,3 +191,15 @@ def test_a_job_whose_file_does_not_load_promotes_nothing(services, queue, monkey
     upload(services)
     job = finish(services, queue, services.jobs.train(training(promote=promote)))
     assert (job.status, services.models.page(9, None).items) == ("failed", [])
+
+
+def test_a_cached_copy_does_not_hide_a_file_that_the_bucket_has_lost(bucket, tmp_path):
+    settings = Settings(home=tmp_path / "home", store_url=bucket)
+    with closing(open_services(settings)) as services:
+        add_versions(services, 2)
+        point(services, 2)
+        elsewhere = open_store(changed(settings, home=tmp_path / "elsewhere"))
+        elsewhere.delete(services.directory.current().digest("churn", 1))
+        with refused(Code.DAMAGED_BLOB, "Version 1 cannot be loaded"):
+            services.aliases.rollback("churn")
+        assert live(services).version == 2

@@ -138,6 +138,9 @@ def test_a_backup_of_the_first_release_is_checked_and_restores(elsewhere, tmp_pa
     assert summary.datasets + summary.versions == len(files) - 1
     with closing(open_services(elsewhere)) as restored:
         assert restored.models.resolve("churn", None)[0] == 2
+        assert restored.aliases.rollback("churn").version == 1
+        history = restored.aliases.history("churn", "live").items
+        assert [change.version for change in history] == [1, 2, 1]
 
 
 @on_sqlite

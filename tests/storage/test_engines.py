@@ -99,8 +99,15 @@ def test_a_database_of_the_first_release_gives_up_the_alembic_table(settings):
         connection.execute(text(f"DROP TABLE {migrate.VERSION_TABLE}"))
         add_alembic_table(connection, "0001")
         connection.execute(text("UPDATE revision SET number = 7"))
+        connection.execute(text("INSERT INTO models VALUES ('m', 1, 3, 0)"))
+        for step in (1, 2, 3):
+            row = {"step": step, "route": f'{{"version": {step}}}'}
+            connection.execute(
+                text("INSERT INTO aliases VALUES ('m', 'live', :step, :route, 0)"), row
+            )
     with closing(Database(settings)) as database, database.write() as tx:
         assert (tx.revision(), migrate.schema_of(tx.connection)) == (7, migrate.HEAD)
+        assert [step.route.version for step in tx.aliases.earlier_steps("m", "live")] == [2, 1]
         add_alembic_table(tx.connection, "ae1027a6acf")
 
 

@@ -138,7 +138,7 @@ class Aliases:
         directory = self._directory.current()
         for number in route.versions.values():
             try:
-                self._blobs.fetch(directory.digest(name, number))
+                self._blobs.confirm(directory.digest(name, number))
             except TuttiError as error:
                 detail = f"Version {number} cannot be loaded, so nothing changed. {error.detail}"
                 raise TuttiError(error.code, detail) from error

@@ -25,6 +25,7 @@ class Blobs:
         self._database = database
         self._store = store
         self.fetch = store.fetch
+        self.confirm = store.confirm
         self.read = store.read
 
     def scratch(self) -> AbstractContextManager[Path]:

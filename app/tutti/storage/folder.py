@@ -49,6 +49,10 @@ class FolderStore:
             raise damaged(digest, "fails its checksum")
         return path
 
+    def confirm(self, digest: str) -> None:
+        """Raise unless the blob is stored whole, where every process can find it."""
+        self.fetch(digest)
+
     def read(self, digest: str) -> bytes:
         """The blob's bytes, checked as they are in memory."""
         try:

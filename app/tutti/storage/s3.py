@@ -47,7 +47,7 @@ class S3Store:
         self._url = url
         self._downloads = _client(url, DOWNLOAD_SECONDS, silence=SILENCE_SECONDS)
         # Other writers wait while a blob is deleted, so that gets one short try.
-        self._deletes = _client(url, DELETE_SECONDS, retries=0)
+        self._quick = _client(url, DELETE_SECONDS, retries=0)
         self._cache = FolderStore(cache)
         self._cache_bytes = cache_bytes
         self.scratch = self._cache.scratch
@@ -82,13 +82,23 @@ class S3Store:
     def fetch(self, digest: str) -> Path:
         return self._cached(digest, self._cache.fetch)
 
+    def confirm(self, digest: str) -> None:
+        # A cached copy must not hide a lost object, but it will do while the bucket is down.
+        try:
+            self._quick.head(digest)
+        except FileNotFoundError:
+            raise damaged(digest, "is missing") from None
+        except obstore.exceptions.BaseError:
+            pass
+        self.fetch(digest)
+
     def read(self, digest: str) -> bytes:
         return self._cached(digest, self._cache.read)
 
     def delete(self, digest: str) -> None:
         with _reaching_the_bucket():
             try:
-                self._deletes.delete(digest)
+                self._quick.delete(digest)
             except FileNotFoundError as error:
                 if not _is_absent_key(error):
                     raise
