@@ -48,17 +48,12 @@ def entry(function: F) -> F:
 
 
 def stage(function: F) -> F:
-    """Compile a part of an entry, which LLVM copies into its callers. It may reorder sums.
+    """Compile a part of an entry, which LLVM copies into its callers.
 
-    A loop that sums floats must store nothing. LLVM would choose between its vector and scalar
-    forms by where the arrays lie in memory, and the last digits would vary from run to run.
+    There is no `fastmath`: sums would be reordered to suit the processor's vectors, their last
+    digits would break ties between cuts, and one seed would give other trees on another machine.
     """
-    return cast(F, numba.njit(fastmath={"reassoc", "nsz"}, **_PART)(function))
-
-
-def exact(function: F) -> F:
-    """Compile a stage whose arithmetic is done as it is written."""
-    return cast(F, numba.njit(fastmath=False, **_PART)(function))
+    return cast(F, numba.njit(**_PART)(function))
 
 
 def _cached(function: F, **options: Any) -> F:

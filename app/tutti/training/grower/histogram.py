@@ -155,14 +155,28 @@ def _scan_classes(
         for slot in range(branch.classes):
             moved = histogram.moments[by_class + np.uint64(slot)] - added * scratch.shares[slot]
             excess[slot] += moved
-        squares = 0.0
-        for slot in range(branch.classes):
-            squares += excess[slot] * excess[slot]
+        squares = _sum_squares(excess, branch.classes)
         gain = _gain(branch, squares, weight) if at >= first else NO_GAIN
         best_at = at if gain > best else best_at
         best_weight = weight if gain > best else best_weight
         best = gain if gain > best else best
     return best, best_at, best_weight
+
+
+@stage
+def _sum_squares(values: AnyArray, count: int) -> float:
+    """Four running sums fill a vector register, in an order that is the same on any processor."""
+    first = second = third = fourth = 0.0
+    for block in range(count >> 2):
+        at = 4 * block
+        first += values[at] * values[at]
+        second += values[at + 1] * values[at + 1]
+        third += values[at + 2] * values[at + 2]
+        fourth += values[at + 3] * values[at + 3]
+    for at in range(count & 3):
+        last = values[np.uint64(count - 1 - at)]
+        first += last * last
+    return (first + second) + (third + fourth)
 
 
 @stage

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix
-from tutti.jit import exact, stage
+from tutti.jit import stage
 from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT
 from tutti.training.grower.binning import HIGH, LOW, MISSING, Binned
 from tutti.training.grower.chance import uniform
@@ -91,7 +91,7 @@ def record_thresholds(
         tree.threshold[noted[0]] = _between(lower, upper, share)
 
 
-@exact
+@stage
 def _between(lower: float, upper: float, share: float) -> float:
     threshold = lower * (1 - share) + upper * share
     return threshold if lower <= threshold < upper else lower
