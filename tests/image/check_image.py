@@ -50,7 +50,7 @@ def services():
 def create(image, services, tmp_path):
     """Make the container of a service. Those that name one volume share it."""
     hosts = tmp_path / "hosts"
-    hosts.write_text(f"127.0.0.1 localhost {os.uname().nodename} {' '.join(services)}\n")
+    hosts.write_text(f"127.0.0.1 localhost {' '.join(services)}\n")
     with ExitStack() as made:
 
         def container(service):

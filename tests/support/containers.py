@@ -56,7 +56,7 @@ class Container:
         self._options = [
             *("--isolation=chroot", "--cap-drop=all", f"--volume={volume}:/data"),
             f"--volume={ROOT / 'examples'}:/examples:ro",
-            f"--volume={hosts}:/etc/hosts:ro",
+            *("--no-hosts", "--hostname=localhost", f"--volume={hosts}:/etc/hosts:ro"),
             *([f"--volume={folder / 'tmp'}:/tmp:ro"] if service.get("read_only") else []),
             *(f"--env={name}={value}" for name, value in environment_of(service).items()),
         ]
