@@ -51,7 +51,7 @@ class Container:
             *service.get("entrypoint", image.config["Entrypoint"]),
             *service.get("command", image.config["Cmd"]),
         ]
-        self.name = buildah("from", "--pull-never", image.name)
+        self._roots = []
         (folder / "tmp").mkdir()
         self._options = [
             *("--isolation=chroot", "--cap-drop=all", f"--volume={volume}:/data"),
@@ -62,9 +62,11 @@ class Container:
         ]
 
     def _inside(self, command):
+        # Two runs in one root would remove each other's mount points.
+        self._roots.append(root := buildah("from", "--pull-never", self.image.name))
         # A chroot shares the machine's /dev, so the private /dev/shm is mounted before it.
         private = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /dev/shm && exec "$@"']
-        return [*private, self._shm, "buildah", "run", *self._options, self.name, "--", *command]
+        return [*private, self._shm, "buildah", "run", *self._options, root, "--", *command]
 
     def attempt(self, *command):
         """Run a command as `docker exec` does."""
@@ -111,7 +113,8 @@ class Container:
                     with suppress(psutil.NoSuchProcess):
                         process.kill()
             self._process.wait()
-        buildah("rm", self.name)
+        for root in self._roots:
+            buildah("rm", root)
 
 
 class Image:
