@@ -2,12 +2,12 @@ import json
 import re
 import resource
 import select
-import socket
 from contextlib import ExitStack, suppress
 
 import pytest
 
 from tests.support.service import ok, refused, serving, wait_until
+from tests.support.wire import connect
 
 ROW = {"age": 30, "visits": 2.5, "plan": "basic"}
 SPARSE = ROW | dict.fromkeys("abcdef")
@@ -35,10 +35,6 @@ def tight(tmp_path_factory, artifact):
         for name in ("m", "other"):
             ok(service.http.post(f"/v1/models/{name}/versions", content=artifact), 201)
         yield service
-
-
-def connect(service):
-    return socket.create_connection(("127.0.0.1", service.port), timeout=60)
 
 
 def reply_to(service, request, drip=b""):

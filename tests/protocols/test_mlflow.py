@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -23,6 +24,11 @@ def test_ping_tells_whether_the_model_is_there(service, churn):
         assert (response.status_code, response.text) == (200, "\n")
     absent = ok(service.http.get("/mlflow/absent/ping"), 404)
     assert absent["error_code"] == "RESOURCE_DOES_NOT_EXIST"
+
+
+def test_the_version_is_that_of_the_mlflow_that_it_is_checked_against(service, churn):
+    pins = (Path(__file__).parents[2] / "interop" / "kserve.txt").read_text().split()
+    assert f"mlflow=={service.http.get(f'/mlflow/{churn}/version').text}" in pins
 
 
 @pytest.mark.parametrize("body", [{"dataframe_split": SPLIT, "other": 1}, {"inputs": ROW}])

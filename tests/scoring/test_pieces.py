@@ -51,6 +51,20 @@ def test_no_call_parses_more_than_a_piece(monkeypatch):
     assert max(lengths) <= PIECE_BYTES + 2
 
 
+def test_rows_come_in_runs_wherever_their_cells_look_like_the_end_of_a_row(monkeypatch):
+    monkeypatch.setattr(pieces, "LONG_BYTES", 100)
+    chance, cells = random.Random(2), [1, "},{", "}, {", [{}, {}], "long" * 20]
+    for _ in range(100):
+        rows = [{"a": cell} for cell in chance.choices(cells, k=20)]
+        body = json.dumps({"rows": rows}, indent=chance.choice([None, 0])).encode()
+        runs = list(pieces.runs_of_rows(body, LIMITS))
+        assert len(runs) > 1
+        assert [row for run in runs for row in run] == rows
+        for damaged in (body[:-1], body[:-9], body + b"]"):
+            with pytest.raises(TuttiError):
+                list(pieces.runs_of_rows(damaged, LIMITS))
+
+
 def test_a_deep_or_damaged_document_fares_as_it_does_whole():
     chance = random.Random(1)
     for _ in range(600):
