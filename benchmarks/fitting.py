@@ -19,6 +19,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.harness import Result, Synthetic, print_results, synthetic
 from tutti.arrays import Matrix
 from tutti.cpus import available_cpus
+from tutti.runtime.footprint import stored_bytes
 from tutti.spec.ensembles import AdaBoost, Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest
 from tutti.training.fit import fit
@@ -135,7 +136,7 @@ def scale(spec: RandomForest) -> Iterator[Result]:
             peak = max(peak, process.memory_info().rss)
     large, fitted = fitting.result()
     peak += table.x.nbytes - before
-    model = sum(a.nbytes for a in vars(fitted.node.trees).values() if isinstance(a, np.ndarray))
+    model = stored_bytes(fitted.node)
     name = f"random_forest of {spec.n_estimators}, 2,000,000 x 20"
     yield Result(name, "s", large, "15 x 200,000 rows", 15 * small, 1)
     budget = 4 * table.x.nbytes + model

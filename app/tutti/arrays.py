@@ -7,16 +7,31 @@ from numpy.typing import NDArray
 
 
 class Layout(NamedTuple):
-    dtype: type[np.generic]
+    """The element types that an array may have, and its rank."""
+
+    dtypes: tuple[type[np.generic], ...]
     rank: int
 
 
+NARROW_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32)
+
+
 AnyArray = NDArray[Any]
-Vector = Annotated[NDArray[np.float64], Layout(np.float64, 1)]
-Matrix = Annotated[NDArray[np.float64], Layout(np.float64, 2)]
-Cube = Annotated[NDArray[np.float64], Layout(np.float64, 3)]
-Indices = Annotated[NDArray[np.int64], Layout(np.int64, 1)]
-Int32s = Annotated[NDArray[np.int32], Layout(np.int32, 1)]
-Bytes = Annotated[NDArray[np.uint8], Layout(np.uint8, 1)]
-Words = Annotated[NDArray[np.uint64], Layout(np.uint64, 1)]
+Vector = Annotated[NDArray[np.float64], Layout((np.float64,), 1)]
+Matrix = Annotated[NDArray[np.float64], Layout((np.float64,), 2)]
+Cube = Annotated[NDArray[np.float64], Layout((np.float64,), 3)]
+Indices = Annotated[NDArray[np.int64], Layout((np.int64,), 1)]
+Int32s = Annotated[NDArray[np.int32], Layout((np.int32,), 1)]
+Bytes = Annotated[NDArray[np.uint8], Layout((np.uint8,), 1)]
+Words = Annotated[NDArray[np.uint64], Layout((np.uint64,), 1)]
+Narrow = Annotated[NDArray[Any], Layout(NARROW_TYPES, 1)]
+"""Integers in as few bytes as they need. Widen them before arithmetic, and for a kernel."""
 Mask = NDArray[np.bool_]
+
+_RANGES = [(dtype, np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in NARROW_TYPES]
+
+
+def narrowed(integers: AnyArray) -> Narrow:
+    """A copy in the smallest type that holds every value."""
+    least, most = int(integers.min(initial=0)), int(integers.max(initial=0))
+    return integers.astype(next(t for t, low, high in _RANGES if low <= least and most <= high))

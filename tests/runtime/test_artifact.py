@@ -4,8 +4,10 @@ import pytest
 import safetensors.numpy
 
 from tests.support.problems import mixed_frame, model_of
+from tests.support.stored_trees import plain_leaves, values_at
 from tutti.errors import Code, TuttiError
 from tutti.runtime import artifact, upgrades
+from tutti.runtime.packing import pack
 
 SMALL = {"n_estimators": 3}
 EVERY_NODE = {
@@ -146,3 +148,23 @@ def test_an_upgrade_step_renames_adds_and_removes_fields_at_any_depth(stored, mo
     monkeypatch.setitem(upgrades.STEPS, artifact.FORMAT - 1, step)
     assert artifact.dump(artifact.load(rewritten(stored, age, artifact.FORMAT - 1))) == stored
     assert not survives(rewritten(stored, age))
+
+
+def test_format_1_trees_of_many_classes_give_the_same_bits():
+    frame = mixed_frame(300, classes=0)
+    frame = frame.with_columns(y="c" + (frame["y"].rank("ordinal") % 60).cast(str))
+    spec = {"kind": "random_forest", "min_samples_leaf": 3, **SMALL}
+    model = model_of(frame, spec, validation={"method": "none"})
+    trees, arrays = model.root.trees, {}
+    manifest = pack(model, arrays)
+    dense = trees.table()._asdict() | {"values": trees.values.dense()}
+    manifest["root"]["trees"] = {name: pack(array, arrays) for name, array in dense.items()}
+    arrays |= {"manifest": np.frombuffer(orjson.dumps(manifest), np.uint8), "format": np.array([1])}
+
+    x = model.background[:50]
+    expected = values_at(trees, plain_leaves(trees, x)).cumsum(axis=1)[:, -1] / len(trees)
+    np.testing.assert_array_equal(artifact.load(resealed(arrays)).decide(x).outputs, expected)
+    for name in manifest["root"]["trees"].values():
+        assert not survives(resealed(arrays | {name: arrays[name].astype(np.float32)}))
+    short = manifest["root"]["trees"]["child"]
+    assert not survives(resealed(arrays | {short: arrays[short][:-1]}))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numba.core.dispatcher import Dispatcher
 
-from tests.support.stored_trees import edge_rows, plain_leaves, random_trees
+from tests.support.stored_trees import edge_rows, plain_leaves, random_trees, values_at
 from tutti.errors import Code, TuttiError
 from tutti.runtime import rules
 from tutti.runtime.trees import arrays, boosted, isolation, leaves, sweep, sweep_plan, walk
@@ -44,7 +44,7 @@ def test_rows_take_the_stored_branch_at_every_edge(name):
     np.testing.assert_array_equal(leaves(trees, x[:20]), expected[:20])
 
 
-@pytest.mark.parametrize("outputs", [1, 2, 5])
+@pytest.mark.parametrize("outputs", [1, 2, 5, 40])
 @pytest.mark.parametrize("name", SHAPES)
 def test_a_row_sums_to_the_same_bits_alone_and_in_any_batch(name, outputs):
     trees, levels = shaped(name, outputs)
@@ -53,7 +53,7 @@ def test_a_row_sums_to_the_same_bits_alone_and_in_any_batch(name, outputs):
     runner = TreeRunner(trees)
     whole = runner.sums(x, weights=weights)
 
-    terms = weights[:, None] * trees.values[trees.child[leaves(trees, x)]]
+    terms = weights[:, None] * values_at(trees, leaves(trees, x))
     np.testing.assert_array_equal(whole, np.cumsum(terms, axis=1)[:, -1])
     everyone = np.ones((len(trees), len(x)), np.bool_)
     np.testing.assert_array_equal(runner.sums(x, weights=weights, present=everyone), whole)
@@ -70,7 +70,7 @@ def test_small_trees_are_swept_in_large_batches(name):
 def test_trees_are_dealt_to_groups_in_turn(rows):
     trees = random_trees(2, 603, 4)
     x = edge_rows(trees, rows)
-    terms = trees.values[trees.child[leaves(trees, x)]].reshape(rows, -1, 3)
+    terms = values_at(trees, leaves(trees, x)).reshape(rows, -1, 3)
     np.testing.assert_array_equal(TreeRunner(trees).sums(x, groups=3), terms.cumsum(axis=1)[:, -1])
 
 
@@ -79,8 +79,8 @@ def test_joined_and_shortened_trees_keep_their_answers():
     joined = Trees.concatenate([part.first(3) for part in parts])
     joined.check(5)
     x = edge_rows(joined, 50, levels=100)
-    expected = np.hstack([part.values[part.child[plain_leaves(part, x)[:, :3]]] for part in parts])
-    np.testing.assert_array_equal(joined.values[joined.child[leaves(joined, x)]], expected)
+    expected = np.hstack([values_at(part, plain_leaves(part, x)[:, :3]) for part in parts])
+    np.testing.assert_array_equal(values_at(joined, leaves(joined, x)), expected)
 
 
 def test_threads_may_race_to_the_first_prediction():
@@ -93,7 +93,14 @@ def test_threads_may_race_to_the_first_prediction():
 
 
 def changed(trees, field, position, value):
-    array = getattr(trees, field).copy()
+    if field in ("counts", "columns", "entries"):
+        return replace(trees, values=changed_array(trees.values, field, position, value))
+    return changed_array(trees, field, position, value)
+
+
+def changed_array(trees, field, position, value):
+    array = getattr(trees, field)
+    array = array.astype(np.promote_types(array.dtype, np.uint8 if field == "flags" else np.int32))
     array[position] = value
     return replace(trees, **{field: array})
 
@@ -101,11 +108,11 @@ def changed(trees, field, position, value):
 @pytest.mark.parametrize(
     ("field", "position", "value"),
     [
-        ("child", 0, 0),
-        ("child", 0, 3),
-        ("child", 0, 2**31 - 1),
-        ("child", -1, -1),
-        ("child", -1, 24),
+        ("pair", 0, -1),
+        ("pair", 0, 1),
+        ("pair", 0, 2**31 - 1),
+        ("leaf_rows", -1, -1),
+        ("leaf_rows", -1, 24),
         ("feature", 0, 5),
         ("feature", 0, -2),
         ("feature", 0, -1),
@@ -116,7 +123,11 @@ def changed(trees, field, position, value):
         ("starts", 1, 2**63 - 1),
         ("starts", -1, 46),
         ("set_starts", -1, 10**6),
-        ("values", 0, np.inf),
+        ("entries", 0, np.inf),
+        ("counts", 0, 0),
+        ("counts", 0, 2),
+        ("columns", 0, -1),
+        ("columns", 0, 1),
     ],
 )
 def test_damaged_trees_are_refused(field, position, value):
@@ -131,7 +142,9 @@ def test_whatever_damage_passes_the_check_still_runs_as_stored():
     x = edge_rows(sound, 32, levels=70)
     passed = 0
     for _ in range(300):
-        field = random.choice(["starts", "feature", "threshold", "child", "flags", "set_starts"])
+        field = random.choice(
+            ["starts", "feature", "threshold", "pair", "leaf_rows", "flags", "set_starts"]
+        )
         value = random.choice(
             [0, 1, 2, 3, 5, 11, 255] if field == "flags" else [-2, -1, 0, 1, 3, 9]
         )
@@ -159,6 +172,8 @@ def test_no_input_needs_a_kernel_that_the_examples_did_not_reach():
         (shares, levels), (values, _) = shaped(name, 3), shaped(name)
         forest = Forest(np.ones(len(shares)), "average", shares)
         nodes = [forest, forest.under("majority"), SingleTree(shares.first(1))]
+        many = Forest(forest.weights, "average", shaped(name, 40)[0])
+        nodes += [many, many.under("plurality")]
         nodes += [Boosted(values, 1.0, "exp", np.arange(1), 1), Isolation(values, 0.5)]
         for x in (edge_rows(shares, rows, levels=levels) for rows in (1, 2, 100)):
             forest.poll(x)

@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from tests.support.stored_trees import edge_rows, plain_leaves, random_trees
+from tests.support.stored_trees import edge_rows, plain_leaves, random_trees, values_at, with_values
 from tutti.errors import TuttiError
 from tutti.runtime.committee import Vote
 from tutti.runtime.trees.arrays import Trees
@@ -17,7 +15,15 @@ from tutti.runtime.trees.isolation import Isolation
 @pytest.mark.parametrize("rows", [1, 90])
 @pytest.mark.parametrize(
     ("rule", "outputs"),
-    [("average", 1), ("median", 1), ("average", 2), ("plurality", 3), ("majority", 3)],
+    [
+        ("average", 1),
+        ("median", 1),
+        ("average", 2),
+        ("plurality", 3),
+        ("majority", 3),
+        ("average", 150),
+        ("plurality", 150),
+    ],
 )
 def test_a_forest_decides_as_a_vote_of_its_trees(rule, outputs, rows, out_of_bag):
     random = np.random.default_rng(0)
@@ -41,7 +47,7 @@ def test_a_forest_decides_as_a_vote_of_its_trees(rule, outputs, rows, out_of_bag
 
 def test_a_unanimous_forest_is_exactly_sure():
     trees = random_trees(0, 50, 4, outputs=2)
-    trees = replace(trees, values=np.tile([0.0, 1.0], (len(trees.values), 1)))
+    trees = with_values(trees, np.tile([0.0, 1.0], (len(trees.values), 1)))
     forest = Forest(np.random.default_rng(0).random(50), "average", trees)
     assert forest.predict(np.zeros((1, 5))).tolist() == [[0, 1]]
 
@@ -57,7 +63,7 @@ def test_another_rule_reuses_the_layout_and_can_be_taken_back():
 def test_links_turn_margins_into_outputs_and_absent_classes_get_nothing():
     trees = random_trees(1, 12, 5)
     x = edge_rows(trees, 40)
-    terms = trees.values[trees.child[plain_leaves(trees, x)], 0]
+    terms = values_at(trees, plain_leaves(trees, x))[..., 0]
     margin = terms.sum(axis=1, keepdims=True) + 0.5
     nothing = np.zeros_like(margin)
     shares = softmax(terms.reshape(40, 4, 3).sum(axis=1), axis=1)
@@ -77,12 +83,12 @@ def test_links_turn_margins_into_outputs_and_absent_classes_get_nothing():
 @pytest.mark.parametrize("link", ["logistic", "softmax"])
 def test_huge_margins_give_probabilities(link):
     trees = random_trees(1, 12, 5)
-    node = Boosted(replace(trees, values=trees.values * 1e6), 0.0, link, np.arange(2), 2)
+    node = Boosted(with_values(trees, trees.values.dense() * 1e6), 0.0, link, np.arange(2), 2)
     np.testing.assert_array_equal(node.predict(edge_rows(trees, 40)).max(axis=1), 1)
 
 
 STUMPS = random_trees(0, 4, 2)
-LENGTHS = replace(STUMPS, values=np.abs(STUMPS.values))
+LENGTHS = with_values(STUMPS, np.abs(STUMPS.values.dense()))
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
 """Random trees in the stored form, awkward inputs for them, and a plain walk to judge by."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT, Trees
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.leaf_values import LeafValues
+from tutti.runtime.trees.node_table import CATEGORY, LEAF, MISSING_LEFT, NodeTable
 
 AWKWARD = np.array(
     [0.0, -0.0, 5e-324, -5e-324, 1.9, 16777219, 1.7e9 + 0.5, -1e300, 2**32, np.inf, -np.inf]
@@ -37,7 +40,7 @@ def _random_tree(random, leaves, width, outputs, levels):
         else:
             threshold[node] = random.choice(AWKWARD) if random.random() < 0.1 else random.normal()
     child[open_nodes] = random.permutation(leaves)
-    return Trees(
+    table = NodeTable(
         np.array([0, nodes]),
         feature,
         threshold,
@@ -45,18 +48,31 @@ def _random_tree(random, leaves, width, outputs, levels):
         flags,
         np.cumsum([0, *map(len, sets)]),
         np.concatenate([np.zeros(0, np.uint64), *sets]),
-        random.dirichlet(np.ones(outputs), leaves)
-        if outputs > 1
-        else random.normal(size=(leaves, 1)),
     )
+    if outputs == 1:
+        return Trees.of(table, LeafValues.of(random.normal(size=(leaves, 1))))
+    shares = random.dirichlet(np.ones(outputs), leaves)
+    # Of many classes, a leaf holds its three commonest.
+    if outputs > 8:
+        shares[shares < np.sort(shares)[:, [-3]]] = 0
+    return Trees.of(table, LeafValues.of(shares))
+
+
+def with_values(trees, matrix):
+    return replace(trees, values=LeafValues.of(matrix))
+
+
+def values_at(trees, nodes):
+    return trees.values.dense()[trees.table().child[nodes]]
 
 
 def edge_rows(trees, rows, width=5, levels=0, seed=0):
     """Cells at the trees' own thresholds and the floats beside them, among others and gaps."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(rows, width))
+    table = trees.table()
     for column in range(width):
-        cuts = np.append(trees.threshold[trees.feature == column], AWKWARD)
+        cuts = np.append(table.threshold[table.feature == column], AWKWARD)
         edges = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])
         x[:, column] = np.where(random.random(rows) < 0.7, random.choice(edges, rows), x[:, column])
     if levels:
@@ -66,7 +82,8 @@ def edge_rows(trees, rows, width=5, levels=0, seed=0):
 
 
 def plain_leaves(trees, x):
-    return np.array([[_plain_leaf(trees, root, row) for root in trees.starts[:-1]] for row in x])
+    table = trees.table()
+    return np.array([[_plain_leaf(table, root, row) for root in trees.starts[:-1]] for row in x])
 
 
 def _plain_leaf(trees, root, row):

@@ -6,7 +6,7 @@ import pytest
 from sklearn import ensemble
 
 from tests.support.trees import awkward, column, noisy, sample_of
-from tutti.runtime.trees.arrays import LEAF
+from tutti.runtime.trees.node_table import LEAF
 from tutti.spec.ensembles import Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 from tutti.training.bags import draw
@@ -17,8 +17,8 @@ KINDS = [RandomForest, ExtraTrees, Bagging]
 
 
 def same_trees(first, second):
-    parts = "starts", "feature", "threshold", "child", "flags", "set_starts", "sets", "values"
-    return all(np.array_equal(getattr(first, part), getattr(second, part)) for part in parts)
+    ours, theirs = ((*trees.table(), trees.values.dense()) for trees in (first, second))
+    return all(map(np.array_equal, ours, theirs))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -99,7 +99,7 @@ def test_extra_trees_cut_anywhere_between_two_values():
 def test_pure_leaves_share_their_rows_among_300_classes():
     x, y = noisy(2000, 300)
     node = fit(RandomForest(n_estimators=5), sample_of(x, y, 300)).node
-    assert node.trees.values.shape == (300, 300)
+    assert len(node.trees.values) == len(node.trees.values.entries) == 300
     np.testing.assert_allclose(node.predict(x[:50]).sum(axis=1), 1)
 
 
@@ -108,7 +108,7 @@ def test_a_category_of_thousands_of_levels_makes_small_trees():
     x = np.column_stack([random.integers(5000, size=10_000), random.normal(size=10_000)])
     y = x[:, 1] + x[:, 0] % 2 + random.normal(size=10_000)
     trees = fit(RandomForest(n_estimators=2), sample_of(x, y, levels={0: 5000})).node.trees
-    assert 0 < trees.sets.nbytes < 2 * trees.threshold.nbytes
+    assert 0 < trees.sets.nbytes < 2 * trees.table().threshold.nbytes
 
 
 @pytest.mark.parametrize(("max_samples", "size"), [(None, 100), (0.29, 29), (7, 7), (500, 100)])

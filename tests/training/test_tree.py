@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from tests.support.stored_trees import values_at
 from tests.support.trees import awkward, column, noisy, sample_of
 from tutti.runtime.trees import leaves
-from tutti.runtime.trees.arrays import CATEGORY, LEAF
+from tutti.runtime.trees.node_table import CATEGORY, LEAF
 from tutti.spec.trees import Tree
 from tutti.training.grower import Grower, warm
 from tutti.training.grower.growing import grow
@@ -57,7 +58,7 @@ def test_each_leaf_holds_the_mean_of_the_rows_that_reach_it(random_cuts, classes
         assert np.bincount(leaf)[leaf].min() >= least
         sums = [np.bincount(leaf, sample.weights * target)[leaf] for target in targets.T]
         means = np.array(sums) / np.bincount(leaf, sample.weights)[leaf]
-        np.testing.assert_allclose(trees.values[trees.child[leaf]], means.T, atol=1e-12)
+        np.testing.assert_allclose(values_at(trees, leaf), means.T, atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from tutti.api.watching.meter import Baseline, Meter
 from tutti.api.watching.metrics import Metrics
 from tutti.errors import Code, TuttiError
 from tutti.runtime import artifact
+from tutti.runtime.footprint import loaded_bytes
 from tutti.runtime.model import Model
 from tutti.scoring import score
 from tutti.services import Services
@@ -146,7 +147,6 @@ class ModelCache:
         blank = {column.name: None for column in model.encoder.columns}
         with suppress(TuttiError):
             score(model, model.encoder.encode_rows([blank])).document()
-        # Those forms are about as large again as the stored arrays.
-        size = 2 * len(data)
+        size = loaded_bytes(model)
         inline_rows = int(INLINE_MICROSECONDS / max(model.card.latency_us, 1))
         return Loaded(stored, model, size, inline_rows, Baseline(model.encoder, model.background))

@@ -6,6 +6,7 @@ can choose values but never code.
 
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
+from itertools import count
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
@@ -22,7 +23,8 @@ MAX_DEPTH = 200
 def pack(value: Any, arrays: dict[str, AnyArray]) -> Any:
     """The JSON form of `value`. Its arrays are added to `arrays`, and stand as their names."""
     if isinstance(value, np.ndarray):
-        name = str(len(arrays))
+        # An upgrade adds arrays to a file's own, so the next number may be taken.
+        name = next(str(at) for at in count(len(arrays)) if str(at) not in arrays)
         arrays[name] = np.ascontiguousarray(value)
         return name
     if isinstance(value, BaseModel):
@@ -45,7 +47,8 @@ def unpack(hint: Any, packed: Any, arrays: dict[str, AnyArray], depth: int = 0) 
     if origin is Annotated and isinstance(arguments[-1], Layout):
         require(isinstance(packed, str) and packed in arrays, "each array is there, once")
         array = arrays.pop(packed)
-        require((array.dtype.type, array.ndim) == arguments[-1], "arrays have their stated types")
+        dtypes, rank = arguments[-1]
+        require(array.dtype.type in dtypes and array.ndim == rank, "arrays have their stated types")
         return np.require(array, requirements=["C", "A", "W"])
     if origin is tuple:
         require(isinstance(packed, list), "sequences are lists")

@@ -14,10 +14,14 @@ through lists, and ends early at a part that is null.
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_type_hints
 
-from tutti.arrays import AnyArray
+from tutti.arrays import AnyArray, Matrix
 from tutti.runtime.node import require
+from tutti.runtime.packing import pack, unpack
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.leaf_values import LeafValues
+from tutti.runtime.trees.node_table import NodeTable
 
 Part = dict[str, Any]
 Arrays = dict[str, AnyArray]
@@ -45,8 +49,22 @@ def remove(path: str, name: str) -> Edit:
     return Edit(path, lambda part, _: part.pop(name, None))
 
 
+def _compact_trees(part: Part, arrays: Arrays) -> None:
+    """Format 1 stored a `NodeTable` as it is, and every class in every row of values."""
+    hints = get_type_hints(NodeTable, include_extras=True)
+    table = NodeTable(*(unpack(hint, part.pop(name), arrays) for name, hint in hints.items()))
+    require(len({len(array) for array in table[1:5]}) == 1, "each node has all of its fields")
+    values = LeafValues.of(unpack(Matrix, part.pop("values"), arrays))
+    part.update(pack(Trees.of(table, values), arrays))
+
+
 STEPS: dict[int, list[Edit]] = {
-    1: [],
+    1: [
+        Edit("tree.trees", _compact_trees),
+        Edit("forest.trees", _compact_trees),
+        Edit("boosted.trees", _compact_trees),
+        Edit("isolation.trees", _compact_trees),
+    ],
 }
 FORMAT = max(STEPS) + 1
 """The format that this release writes."""

@@ -8,13 +8,15 @@ import numpy as np
 from tutti.arrays import AnyArray, Vector
 from tutti.runtime.committee import Committee, Vote, numbered
 from tutti.runtime.node import Node
+from tutti.runtime.trees.arrays import Trees
 from tutti.runtime.trees.forest import Forest
+from tutti.runtime.trees.leaf_values import Lookup
 from tutti.runtime.trees.runner import TreeRunner
 from tutti.spec.base import Rule
 from tutti.spec.ensembles import Spec, walk
 from tutti.spec.trees import Tree
 from tutti.training.fit import fit
-from tutti.training.grower import Grower, Sapling
+from tutti.training.grower import Grower
 from tutti.training.sample import Sample
 
 
@@ -58,19 +60,19 @@ class _Trees(Members):
     def __init__(self, spec: Tree, sample: Sample) -> None:
         super().__init__(spec, sample)
         self._grower = Grower(spec, sample)
-        self._saplings: list[Sapling] = []
+        self._grown: list[Trees] = []
 
     def _fit(self, weights: Vector, seed: int) -> AnyArray:
-        self._saplings.append(self._grower.grow(weights, seed))
-        trees = self._grower.gather(self._saplings[-1:])
-        answers = trees.values.argmax(axis=1) if self.sample.classifies else trees.values[:, 0]
+        self._grown.append(self._grower.grow(weights, seed))
+        trees = self._grower.gather(self._grown[-1:])
+        answers = trees.values.argmax() if self.sample.classifies else trees.values.entries
         # Naming the rows makes the runner walk: planning a sweep would cost more than the fit.
         asked = np.ones((1, len(weights)), np.bool_)
-        values = answers.astype(np.float64).reshape(-1, 1)
+        values = Lookup(answers.astype(np.float64).reshape(-1, 1))
         return TreeRunner(trees).sums(self._x, values, present=asked)[:, 0]
 
     def committee(self, says: Vector) -> Committee:
-        return Forest(says, self._rule, self._grower.gather(self._saplings[: len(says)]))
+        return Forest(says, self._rule, self._grower.gather(self._grown[: len(says)]))
 
 
 class _AnyLearners(Members):

@@ -7,12 +7,13 @@ from typing import TypeVar, cast
 import numpy as np
 
 from tutti.arrays import AnyArray
+from tutti.runtime.trees.arrays import Trees
 from tutti.runtime.trees.forest import Forest
 from tutti.spec.ensembles import Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 from tutti.training.bags import draw, subspace
 from tutti.training.evidence import Bags
-from tutti.training.grower import Grower, Sapling
+from tutti.training.grower import Grower
 from tutti.training.sample import Fitted, Sample
 
 T = TypeVar("T")
@@ -36,16 +37,16 @@ def _bag_trees(
     sample: Sample,
     features: float | None = None,
 ) -> Fitted:
-    def grow(seed: int) -> tuple[Sapling, AnyArray]:
+    def grow(seed: int) -> tuple[Trees, AnyArray]:
         counts = draw(sample, seed, spec.max_samples, spec.bootstrap, spec.balance)
         columns = subspace(len(sample.columns), seed, features)
         return grower.grow(counts * sample.weights, seed, columns), np.packbits(counts > 0)
 
-    saplings, drawn = zip(*_while_time_lasts(grow, spec.n_estimators, sample), strict=True)
+    trees, drawn = zip(*_while_time_lasts(grow, spec.n_estimators, sample), strict=True)
     return Fitted(
-        Forest(np.ones(len(saplings)), spec.combine, grower.gather(saplings)),
-        spec.model_copy(update={"n_estimators": len(saplings)}),
-        truncated=len(saplings) < spec.n_estimators,
+        Forest(np.ones(len(trees)), spec.combine, grower.gather(trees)),
+        spec.model_copy(update={"n_estimators": len(trees)}),
+        truncated=len(trees) < spec.n_estimators,
         bags=Bags(np.array(drawn)) if spec.bootstrap and not spec.balance else None,
     )
 

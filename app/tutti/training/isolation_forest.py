@@ -12,8 +12,9 @@ from sklearn.tree import ExtraTreeRegressor
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
 from tutti.runtime.trees import leaves
-from tutti.runtime.trees.arrays import LEAF, Trees
+from tutti.runtime.trees.arrays import Trees
 from tutti.runtime.trees.isolation import Isolation
+from tutti.runtime.trees.node_table import LEAF
 from tutti.spec.base import portion
 from tutti.spec.detectors import IsolationForest
 from tutti.training.linked_trees import from_scikit_learn
@@ -48,9 +49,8 @@ def fit_isolation_forest(spec: IsolationForest, sample: Sample) -> Fitted:
             break
 
     trees = gauge.undo(Trees.concatenate(parts))
-    confirm(
-        "isolation forest", trees.values[trees.child[leaves(trees, probe)].T, 0], np.array(probed)
-    )
+    rows_reached = trees.table().child[leaves(trees, probe)]
+    confirm("isolation forest", trees.values.entries[rows_reached.T], np.array(probed))
     node = Isolation(trees, 0.5)
     if spec.contamination != "auto":
         scores = node.predict(sample.full_x)[:, 1]
@@ -115,8 +115,7 @@ class Gauge:
 
     def undo(self, trees: Trees) -> Trees:
         """The same splits on the original values: bisect for the last float that goes left."""
-        inner = trees.feature != LEAF
-        columns, cuts = trees.feature[inner].astype(np.int64), trees.threshold[inner]
+        columns, cuts = trees.feature[trees.feature != LEAF].astype(np.int64), trees.threshold
         low, high = (
             np.full(len(cuts), _ordinal(np.array(end).view(np.int64))) for end in (-np.inf, np.inf)
         )
@@ -124,10 +123,8 @@ class Gauge:
             middle = (low >> 1) + (high >> 1) + ((low | high) & 1)
             left = self.read(_ordinal(middle).view(np.float64), columns) <= cuts
             low, high = np.where(left, middle, low), np.where(left, high, middle - 1)
-        threshold, flags = trees.threshold.copy(), trees.flags.copy()
-        threshold[inner] = _ordinal(low).view(np.float64)
-        flags[inner] *= np.isnan(self.missing[columns])
-        return replace(trees, threshold=threshold, flags=flags)
+        flags = trees.flags * np.isnan(self.missing[columns])
+        return replace(trees, threshold=_ordinal(low).view(np.float64), flags=flags)
 
 
 def _ordinal(bits: AnyArray) -> AnyArray:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector, Words
-from tutti.runtime.trees.arrays import LEAF, MISSING_LEFT, Trees
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.leaf_values import LeafValues
+from tutti.runtime.trees.node_table import LEAF, MISSING_LEFT, NodeTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +50,8 @@ class LinkedTrees:
         threshold[inner] = self.threshold[split]
         flags[inner] = self.flags[split]
         child = np.where(inner, 2 * link + 1, first_leaf[tree] + ~link).astype(np.int32)
-        return Trees(
-            starts, feature, threshold, child, flags, self.set_starts, self.sets, self.values
-        )
+        table = NodeTable(starts, feature, threshold, child, flags, self.set_starts, self.sets)
+        return Trees.of(table, LeafValues.of(self.values))
 
 
 def from_scikit_learn(nodes: Any, columns: Indices, values: Matrix) -> Trees:

@@ -11,13 +11,11 @@ from tutti.arrays import Indices, Matrix
 from tutti.jit import kernel
 from tutti.runtime.node import Node, require
 from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.leaf_values import MOST_OUTPUTS
 from tutti.runtime.trees.runner import TreeRunner, example_trees
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
 IDENTITY, EXP, LOGISTIC, SOFTMAX = range(4)
-
-# No table has this many classes, and a damaged count must not size an array.
-MOST_OUTPUTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)

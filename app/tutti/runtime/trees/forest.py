@@ -12,6 +12,7 @@ from tutti.runtime.committee import Committee, numbered
 from tutti.runtime.node import Decision, Node, Polls, require
 from tutti.runtime.rules import elect
 from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.leaf_values import MOST_DENSE_OUTPUTS, Lookup
 from tutti.runtime.trees.runner import TreeRunner, example_trees
 from tutti.spec.base import Rule
 
@@ -49,18 +50,18 @@ class Forest(Committee, kind="forest"):
         if self.rule == "median":
             return super().tally(x, present)
         if self.rule == "average":
-            return Decision.of(self._mean(x, self.trees.values, present), self.lean)
-        both, classes = self._mean(x, self._ballots, present), self.trees.values.shape[1]
+            return Decision.of(self._mean(x, None, present), self.lean)
+        both, classes = self._mean(x, self._ballots, present), self.trees.values.width
         votes, mean = both[:, :classes].copy(), both[:, classes:].copy()
         return Decision(*elect(votes, mean, self.rule == "majority"))
 
     def poll(self, x: Matrix) -> Polls:
         side_by_side = self._runner.sums(x, groups=self.size)
-        by_row = side_by_side.reshape(len(x), self.size, self.trees.values.shape[1])
+        by_row = side_by_side.reshape(len(x), self.size, self.trees.values.width)
         outputs = by_row.transpose(1, 0, 2).copy()
         return Polls(outputs, outputs.argmax(axis=2))
 
-    def _mean(self, x: Matrix, values: Matrix, present: Mask | None) -> Matrix:
+    def _mean(self, x: Matrix, values: Lookup | None, present: Mask | None) -> Matrix:
         if present is None:
             return self._runner.sums(x, values, self.weights, self._total_weight)
         present = np.broadcast_to(present, (self.size, len(x))).copy()
@@ -79,11 +80,9 @@ class Forest(Committee, kind="forest"):
         return float(np.cumsum(self.weights)[-1])
 
     @cached_property
-    def _ballots(self) -> Matrix:
+    def _ballots(self) -> Lookup:
         """For each leaf, its one vote and then its values."""
-        values = self.trees.values
-        votes = np.arange(values.shape[1]) == values.argmax(axis=1, keepdims=True)
-        return np.hstack([votes, values])
+        return self.trees.values.after_votes().lookup()
 
     @cached_property
     def _under(self) -> dict[Rule, Self]:
@@ -111,5 +110,5 @@ class Forest(Committee, kind="forest"):
 
     @classmethod
     def examples(cls) -> Iterator[tuple[Node, Matrix]]:
-        for trees, x in example_trees():
+        for trees, x in (*example_trees(), *example_trees(MOST_DENSE_OUTPUTS)):
             yield cls(np.ones(1), "plurality", trees), x

@@ -41,7 +41,7 @@ class Isolation(Node, kind="isolation"):
 
     def check(self, width: int) -> int:
         require(self.trees.check(width) == 1, "an isolating leaf holds one length")
-        require((self.trees.values >= 0).all(), "no length is negative")
+        require((self.trees.values.entries >= 0).all(), "no length is negative")
         require(0 < self.cutoff < 1, "the cutoff is a score")
         return 2
 

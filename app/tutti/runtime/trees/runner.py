@@ -7,18 +7,21 @@ from functools import cached_property
 import numpy as np
 
 from tutti.arrays import AnyArray, Mask, Matrix, Vector
-from tutti.runtime.trees.arrays import LEAF, Trees
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.leaf_values import MOST_DENSE_OUTPUTS, LeafValues, Lookup
+from tutti.runtime.trees.node_table import LEAF, NodeTable
 from tutti.runtime.trees.sweep import sweep_sums
 from tutti.runtime.trees.sweep_plan import MOST_LEAVES, SweepPlan, count_tests, plan_sweep
 from tutti.runtime.trees.walk import Routes, walk_sums
 
 # Where a sweep stops being quicker than a walk.
 LEAST_SWEPT_ROWS = 32
-MOST_SWEPT_VALUES = 16
 MOST_TESTS_A_TREE = 512
 MOST_LANES_A_TREE = 2
 # A small poll, such as a report's, is over sooner than a sweep could be planned.
 LEAST_SWEPT_ANSWERS = 2**16
+# About what a sweep's plan takes for each node, and for each column's cuts.
+PLAN_BYTES_A_NODE, PLAN_BYTES_A_COLUMN = 11, 2048
 
 EVERYONE = np.ones((0, 0), np.bool_)
 
@@ -33,7 +36,7 @@ class TreeRunner:
     def sums(
         self,
         x: Matrix,
-        values: Matrix | None = None,
+        values: Lookup | None = None,
         weights: Vector | None = None,
         divisor: float = 1.0,
         groups: int = 1,
@@ -44,17 +47,33 @@ class TreeRunner:
         `values` may stand in for the trees' own. Trees are dealt in turn to `groups`, whose sums
         stand side by side. `present` (trees, rows) says which trees count for which rows.
         """
-        values = self._trees.values if values is None else values
+        dense, sparse = self._values if values is None else values
         weights = self._ones if weights is None else weights
-        rows, width = len(x), values.shape[1]
+        rows, width = len(x), dense.shape[1]
         sums = np.empty((rows, groups * width))
-        suits_sweep = rows >= LEAST_SWEPT_ROWS and width <= MOST_SWEPT_VALUES
+        suits_sweep = rows >= LEAST_SWEPT_ROWS and width <= MOST_DENSE_OUTPUTS
         small_poll = groups == len(self._trees) > 1 and rows * groups < LEAST_SWEPT_ANSWERS
         if suits_sweep and not small_poll and present is EVERYONE and self._plan is not None:
-            sweep_sums(sums, x, values, weights, divisor, *self._plan)
+            sweep_sums(sums, x, dense, weights, divisor, *self._plan)
         else:
-            walk_sums(sums, x, values, weights, divisor, present, *self._routes)
+            walk_sums(sums, x, dense, sparse, weights, divisor, present, *self._routes)
         return sums
+
+    def __sizeof__(self) -> int:
+        """Its own bytes, and those of a plan that the first large batch would make."""
+        trees = self._trees
+        if "_plan" in vars(self) or not self._is_small or trees.values.width > MOST_DENSE_OUTPUTS:
+            return super().__sizeof__()
+        cuts = PLAN_BYTES_A_COLUMN * len(self._routes.columns)
+        return super().__sizeof__() + PLAN_BYTES_A_NODE * len(trees.feature) + cuts
+
+    @property
+    def _is_small(self) -> bool:
+        return bool(np.diff(self._trees.starts).max() < 2 * MOST_LEAVES)
+
+    @cached_property
+    def _values(self) -> Lookup:
+        return self._trees.values.lookup()
 
     @cached_property
     def _routes(self) -> Routes:
@@ -62,29 +81,29 @@ class TreeRunner:
 
     @cached_property
     def _plan(self) -> SweepPlan | None:
-        trees = self._trees
-        if np.diff(trees.starts).max() >= 2 * MOST_LEAVES:
+        if not self._is_small:
             return None
-        if count_tests(trees) > MOST_TESTS_A_TREE * len(trees):
+        table, count = self._trees.table(), len(self._trees)
+        if count_tests(table) > MOST_TESTS_A_TREE * count:
             return None
-        plan = plan_sweep(trees)
-        return plan if len(plan.lanes) <= MOST_LANES_A_TREE * len(trees) else None
+        plan = plan_sweep(table)
+        return plan if len(plan.lanes) <= MOST_LANES_A_TREE * count else None
 
 
 def leaves(trees: Trees, x: Matrix) -> AnyArray:
     """The node at which each row ends in each tree: int32, shaped (rows, trees)."""
-    nodes = np.arange(len(trees.feature), dtype=np.int32)
+    nodes = np.flatnonzero(trees.feature == LEAF)
     numbered = replace(
         trees,
-        child=np.where(trees.feature == LEAF, nodes, trees.child),
-        values=nodes[:, None].astype(np.float64),
+        leaf_rows=np.arange(len(nodes), dtype=np.int32),
+        values=LeafValues.of(nodes[:, None].astype(np.float64)),
     )
     return TreeRunner(numbered).sums(x, groups=len(trees)).astype(np.int32)
 
 
-def example_trees() -> Iterator[tuple[Trees, Matrix]]:
+def example_trees(outputs: int = 1) -> Iterator[tuple[Trees, Matrix]]:
     """A stump, with an input that is walked and one that is swept."""
-    stump = Trees(
+    table = NodeTable(
         starts=np.array([0, 3]),
         feature=np.array([0, LEAF, LEAF], np.int32),
         threshold=np.zeros(3),
@@ -92,8 +111,8 @@ def example_trees() -> Iterator[tuple[Trees, Matrix]]:
         flags=np.zeros(3, np.uint8),
         set_starts=np.zeros(1, np.int64),
         sets=np.zeros(0, np.uint64),
-        values=np.ones((1, 1)),
     )
+    stump = Trees.of(table, LeafValues.of(np.eye(1, outputs)))
     stump.check(1)
     yield stump, np.zeros((1, 1))
     yield stump, np.zeros((LEAST_SWEPT_ROWS, 1))

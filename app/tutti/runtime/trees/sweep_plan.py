@@ -6,7 +6,7 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Bytes, Indices, Int32s, Matrix, Vector
 from tutti.jit import kernel
-from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT, Trees
+from tutti.runtime.trees.node_table import CATEGORY, LEAF, MISSING_LEFT, NodeTable
 
 MOST_LEAVES = 256
 LANE_CUTS = 255
@@ -44,7 +44,7 @@ class _Tests(NamedTuple):
     lanes: Indices
 
 
-def count_tests(trees: Trees) -> int:
+def count_tests(trees: NodeTable) -> int:
     """At least as many as a plan would have, found without making one."""
     filled = np.append(0, np.cumsum(_set_bytes(trees) > 0))
     per_set = np.diff(filled[8 * trees.set_starts])
@@ -53,7 +53,7 @@ def count_tests(trees: Trees) -> int:
     return int(splits.sum() + per_set[sets].sum())
 
 
-def plan_sweep(trees: Trees) -> SweepPlan:
+def plan_sweep(trees: NodeTable) -> SweepPlan:
     """No tree may have more than `MOST_LEAVES`."""
     splits, category = trees.feature != LEAF, trees.flags & CATEGORY > 0
     numbers, cuts = _number_tests(trees, np.flatnonzero(splits & ~category))
@@ -79,7 +79,7 @@ def plan_sweep(trees: Trees) -> SweepPlan:
     return SweepPlan(lanes, cuts, test_starts, lane[order], tests, leaf_starts, leaf_rows)
 
 
-def _number_tests(trees: Trees, nodes: Indices) -> tuple[_Tests, Matrix]:
+def _number_tests(trees: NodeTable, nodes: Indices) -> tuple[_Tests, Matrix]:
     """A column's distinct thresholds fill rows of cuts. A row has a lane for each side of NaN."""
     thresholds, threshold = np.unique(trees.threshold[nodes], return_inverse=True)
     column = trees.feature[nodes].astype(np.int64)
@@ -105,7 +105,7 @@ def _search_trees(row: Indices, rank: Indices, thresholds: Vector) -> Matrix:
     return cuts
 
 
-def _level_tests(trees: Trees, nodes: Indices) -> _Tests:
+def _level_tests(trees: NodeTable, nodes: Indices) -> _Tests:
     """One test for each byte of a set that holds a level, and one if NaN goes with the set."""
     octets = _set_bytes(trees)
     filled = np.flatnonzero(octets)
@@ -127,7 +127,7 @@ def _level_tests(trees: Trees, nodes: Indices) -> _Tests:
     return _Tests(nodes, lane, mask, np.zeros_like(mask), lanes)
 
 
-def _set_bytes(trees: Trees) -> Bytes:
+def _set_bytes(trees: NodeTable) -> Bytes:
     return trees.sets.astype("<u8", copy=False).view(np.uint8)
 
 

@@ -25,7 +25,9 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Bytes, Indices, Int32s, Mask, Matrix, Vector, Words
 from tutti.jit import inlined, kernel
-from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT, Trees
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.leaf_values import SparseRows
+from tutti.runtime.trees.node_table import CATEGORY, LEAF, MISSING_LEFT
 
 # Unsigned indices spare Numba its test for negative ones.
 u32 = np.uint32
@@ -74,10 +76,11 @@ class Routes(NamedTuple):
         roots = _lay_out(
             nodes,
             trees.starts,
-            trees.feature,
+            trees.feature.astype(np.int32),
             trees.threshold,
-            trees.child,
             trees.flags,
+            trees.pair.astype(np.int32),
+            trees.leaf_rows.astype(np.int32),
             trees.set_starts,
             1 + (np.cumsum(used) - 1) * slots_each,
         )
@@ -90,6 +93,7 @@ def walk_sums(
     sums: Matrix,
     x: Matrix,
     values: Matrix,
+    sparse: SparseRows | None,
     weights: Vector,
     divisor: float,
     present: Mask,
@@ -118,7 +122,10 @@ def walk_sums(
             count = _set_out(walkers, trees, rows, roots, slots, present)
             walkers[END, -1] = _fetch(nodes, roots, trees, count)
             _descend(walkers, count, first_steps, nodes, keys, sets)
-            if len(rows) == 1 and sums.shape[1] == values.shape[1] <= 2:
+            if sparse is not None:
+                width = values.shape[1]
+                _add_sparse_leaves(sums, trees, rows, walkers[END], nodes, sparse, width, weights)
+            elif len(rows) == 1 and sums.shape[1] == values.shape[1] <= 2:
                 _add_lone_leaves(sums[start], trees, walkers[END], nodes, values, weights)
             else:
                 _add_leaves(sums, trees, rows, walkers[END], nodes, values, weights)
@@ -138,13 +145,15 @@ def _lay_out(
     starts: Indices,
     feature: Int32s,
     threshold: Vector,
-    child: Int32s,
     flags: Bytes,
+    pair: Int32s,
+    leaf_rows: Int32s,
     set_starts: Indices,
     first_slots: Indices,
 ) -> Indices:
     halves = nodes.view(u32)
     roots = np.empty(len(starts) - 1, np.int64)
+    split = leaf = u64(0)
     for tree in range(len(roots)):
         # A root is a second sibling with no first.
         origin = 2 * (starts[tree] + tree)
@@ -153,14 +162,16 @@ def _lay_out(
             rank = node - starts[tree] + 1
             place = origin + 2 * rank - (rank & 1)
             if feature[node] == LEAF:
-                cut, slot, left = u64(child[node]), 0, place
+                cut, slot, left = u64(leaf_rows[leaf]), 0, place
+                leaf += u64(1)
             else:
-                cut, left = _number_key(threshold[node]), origin + 2 * (child[node] + 1)
-                slot = first_slots[feature[node]] + (flags[node] & (CATEGORY | MISSING_LEFT))
-                if flags[node] & CATEGORY:
-                    number = int(threshold[node])
+                cut, left = _number_key(threshold[split]), origin + 4 * (pair[split] + 1)
+                slot = first_slots[feature[node]] + (flags[split] & (CATEGORY | MISSING_LEFT))
+                if flags[split] & CATEGORY:
+                    number = int(threshold[split])
                     first, end = set_starts[number], set_starts[number + 1]
                     cut = u64(first << 32 | min(64 * (end - first), MOST_LEVELS))
+                split += u64(1)
             nodes[place], halves[2 * place + 4], halves[2 * place + 5] = cut, slot, left
     nodes[0] = nodes[2] = 0
     return roots
@@ -315,6 +326,28 @@ def _add_leaves(
             else:
                 for output in range(width):
                     sums[u64(row), u64(column + output)] += weight * values[leaf, output]
+        column = 0 if column + width == sums.shape[1] else column + width
+
+
+@kernel
+def _add_sparse_leaves(
+    sums: Matrix,
+    trees: range,
+    rows: range,
+    ends: AnyArray,
+    nodes: Words,
+    sparse: SparseRows,
+    width: int,
+    weights: Vector,
+) -> None:
+    starts, columns, entries = sparse
+    name, column = u64(0), trees.start * width % sums.shape[1]
+    for tree in trees:
+        for row in rows:
+            leaf, weight = nodes[ends[name]], weights[u64(tree)] * (ends[name] != 0)
+            name += u64(1)
+            for at in range(starts[leaf], starts[leaf + u64(1)]):
+                sums[u64(row), u64(column) + columns[u64(at)]] += weight * entries[u64(at)]
         column = 0 if column + width == sums.shape[1] else column + width
 
 

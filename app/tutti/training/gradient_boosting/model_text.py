@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Vector, Words
-from tutti.runtime.trees.arrays import CATEGORY, MISSING_LEFT, Trees
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.node_table import CATEGORY, MISSING_LEFT
 from tutti.training.linked_trees import LinkedTrees
 
 # The bits of LightGBM's `decision_type`.

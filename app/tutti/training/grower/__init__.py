@@ -13,6 +13,5 @@ recording    turns cuts among codes into thresholds and sets
 """
 
 from tutti.training.grower.grower import Grower, warm
-from tutti.training.grower.workspace import Sapling
 
-__all__ = ["Grower", "Sapling", "warm"]
+__all__ = ["Grower", "warm"]

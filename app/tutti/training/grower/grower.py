@@ -6,15 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tutti.arrays import Indices, Vector
+from tutti.arrays import Indices, Vector, narrowed
 from tutti.encoding.feature import Feature
-from tutti.runtime.trees.arrays import CATEGORY, LEAF, Trees
+from tutti.runtime.trees.arrays import Trees
+from tutti.runtime.trees.leaf_values import LeafValues
+from tutti.runtime.trees.node_table import NodeTable
 from tutti.spec.base import portion
 from tutti.spec.trees import Tree, TreeParameters
 from tutti.training.grower.binning import bin_sample
 from tutti.training.grower.growing import grow
 from tutti.training.grower.lanes import LANES
-from tutti.training.grower.recording import LARGEST_SET, PARTS, VALUES
+from tutti.training.grower.recording import LARGEST_SET, PARTS
 from tutti.training.grower.workspace import Bag, Rules, Sapling, Scratch
 from tutti.training.sample import Problem, Sample
 
@@ -30,10 +32,18 @@ class Grower:
         # Squares of the targets must not overflow, and a power of two changes no digit.
         self._unit = 1.0 if self._classes else _power_of_two(np.abs(sample.y).max())
         self._targets = sample.y / self._unit
+        self._pure = (
+            LeafValues.identity(self._classes)
+            if self._classes
+            else LeafValues.of(self._targets[:, None] * self._unit)
+        )
         self._memory = threading.local()
 
-    def grow(self, weights: Vector, seed: int, features: Indices | None = None) -> Sapling:
-        """One tree on the rows with a positive weight, and on `features` of the sample's."""
+    def grow(self, weights: Vector, seed: int, features: Indices | None = None) -> Trees:
+        """One tree on the rows with a positive weight, and on `features` of the sample's.
+
+        It lacks the values of its pure leaves until it has passed through `gather`.
+        """
         allowed = np.arange(len(self._binned.columns)) if features is None else features
         rules = self._rules(len(allowed))
         weights = weights / _power_of_two(weights.max())
@@ -43,36 +53,32 @@ class Grower:
             inputs = self._binned, self._targets, weights, allowed.copy()
             if grow(*inputs, rules, bag, scratch, tree, used):
                 break
-            tree = self._memory.tree = tree.enlarged(values=used[VALUES] == len(tree.values))
-        nodes, sets, words, values, _ = used.tolist()
-        return tree.trimmed(nodes, sets, words, values)
+            tree = self._memory.tree = tree.enlarged()
+        return self._written(tree, used)
 
-    def gather(self, saplings: Sequence[Sapling]) -> Trees:
-        """The trees end to end. Their pure leaves share one row of values for each class."""
-        set_ends, sets, words, values = [np.zeros(1, np.int64)], 0, 0, 0
-        starts = np.cumsum([0, *(len(tree.feature) for tree in saplings)])
-        threshold = np.concatenate([tree.threshold for tree in saplings])
-        child = np.concatenate([tree.child for tree in saplings])
-        for tree, start, end in zip(saplings, starts, starts[1:], strict=False):
-            if len(tree.values):
-                own_row = (tree.feature == LEAF) & (tree.child >= self._classes)
-                child[start:end] += own_row * np.int32(values)
-                values += len(tree.values)
-            if len(tree.sets):
-                threshold[start:end][tree.flags == CATEGORY] += sets
-                set_ends.append(tree.set_ends + words)
-                sets, words = sets + len(tree.set_ends), words + len(tree.sets)
-        pure = np.eye(self._classes, self._classes or 1)
-        return Trees(
-            starts=starts,
-            feature=np.concatenate([tree.feature for tree in saplings]),
-            threshold=threshold,
-            child=child,
-            flags=np.concatenate([tree.flags for tree in saplings]),
-            set_starts=np.concatenate(set_ends),
-            sets=np.concatenate([tree.sets for tree in saplings]),
-            values=np.concatenate([pure, *(tree.values for tree in saplings)]) * self._unit,
+    def gather(self, grown: Sequence[Trees]) -> Trees:
+        """The trees end to end. Their pure leaves share a row of values for each answer."""
+        return Trees.concatenate(grown, self._pure)
+
+    def _written(self, tree: Sapling, used: Indices) -> Trees:
+        """A compact copy of the part of `tree` that is used."""
+        nodes, sets, words, rows, entries, _ = used.tolist()
+        table = NodeTable(
+            np.array([0, nodes]),
+            tree.feature[:nodes],
+            tree.threshold[:nodes],
+            tree.child[:nodes],
+            tree.flags[:nodes],
+            np.append(0, tree.set_ends[:sets]),
+            tree.sets[:words].copy(),
         )
+        values = LeafValues(
+            self._pure.width,
+            narrowed(tree.counts[:rows]),
+            narrowed(tree.columns[:entries]),
+            tree.entries[:entries] * self._unit,
+        )
+        return Trees.of(table, values)
 
     def _rules(self, width: int) -> Rules:
         spec = self._spec
@@ -105,8 +111,7 @@ class Grower:
             lanes = 2, rows
             memory.bag = Bag(np.empty(lanes, np.uint32), np.empty(lanes), np.empty(lanes))
             memory.scratch = Scratch.sized(self._binned, self._classes)
-            outputs = self._classes or 1
-            memory.tree = Sapling.sized(rows, outputs, LARGEST_SET + rows, rows // outputs + 1)
+            memory.tree = Sapling.sized(rows, self._pure.width, LARGEST_SET + rows)
         return memory.bag, memory.scratch, memory.tree
 
 

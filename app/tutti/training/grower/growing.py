@@ -34,7 +34,7 @@ def grow(
 ) -> bool:
     """Grow `tree` on the rows with a positive weight, and count what it has `used`.
 
-    False if the tree has too little room for its sets or values.
+    False if the tree has too little room for its sets.
     """
     pending = scratch.pending
     used[NODES] = 1
@@ -56,7 +56,7 @@ def grow(
                 waiting = _push(pending, waiting, (right, middle, end, depth + 1, split.constants))
                 waiting = _push(pending, waiting, (left, start, middle, depth + 1, split.constants))
                 continue
-        record_leaf(branch, rules.classes, tree, used)
+        record_leaf(branch, rules.classes, rules.classes or len(targets), tree, used)
     record_thresholds(binned.bounds, rules, scratch, tree, used)
     return True
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from tutti.arrays import AnyArray, Indices, Matrix
+from tutti.arrays import AnyArray, Indices, Int32s, Matrix, Vector
 from tutti.jit import stage
-from tutti.runtime.trees.arrays import CATEGORY, LEAF, MISSING_LEFT
+from tutti.runtime.trees.node_table import CATEGORY, LEAF, MISSING_LEFT
 from tutti.training.grower.binning import HIGH, LOW, MISSING, Binned
 from tutti.training.grower.chance import uniform
 from tutti.training.grower.splitting import Split, goes_left
 from tutti.training.grower.workspace import Branch, Rules, Sapling, Scratch
 
 # The places in `used`, which counts how much of a sapling is written.
-NODES, SETS, WORDS, VALUES, THRESHOLDS = PARTS = range(5)
+NODES, SETS, WORDS, VALUES, ENTRIES, THRESHOLDS = PARTS = range(6)
 
 LARGEST_SET = MISSING // 64 + 1
 ABOVE_ALL = float(np.finfo(np.float64).max)
@@ -19,22 +19,30 @@ ABOVE_ALL = float(np.finfo(np.float64).max)
 
 @stage
 def has_room(tree: Sapling, used: Indices) -> bool:
-    return bool(used[VALUES] < len(tree.values) and used[WORDS] + LARGEST_SET <= len(tree.sets))
+    return bool(used[WORDS] + LARGEST_SET <= len(tree.sets))
 
 
 @stage
-def record_leaf(branch: Branch, classes: int, tree: Sapling, used: Indices) -> None:
+def record_leaf(branch: Branch, classes: int, shared: int, tree: Sapling, used: Indices) -> None:
+    """Point a pure leaf at one of the `shared` rows of values, and give any other its own."""
     node = branch.node
     tree.feature[node], tree.threshold[node], tree.flags[node] = LEAF, 0.0, 0
-    if classes and branch.spread == 0:
-        tree.child[node] = int(branch.pivot)
+    if branch.spread == 0 and branch.mean == 0:
+        tree.child[node] = int(branch.pivot) if classes else int(branch.rows[0])
         return
-    tree.child[node] = classes + used[VALUES]
-    values = tree.values[used[VALUES]]
+    values, columns = tree.entries[used[ENTRIES] :], tree.columns[used[ENTRIES] :]
+    if classes:
+        count = _record_shares(branch, classes, values, columns)
+    else:
+        values[0], columns[0], count = branch.pivot + branch.mean, 0, 1
+    tree.child[node], tree.counts[used[VALUES]] = shared + used[VALUES], count
     used[VALUES] += 1
-    if not classes:
-        values[0] = branch.pivot + branch.mean
-        return
+    used[ENTRIES] += count
+
+
+@stage
+def _record_shares(branch: Branch, classes: int, values: Vector, columns: Int32s) -> int:
+    """Write the share of each class that the leaf holds, and count those classes."""
     for label in range(classes):
         values[label] = 0.0
     for row in range(len(branch.rows)):
@@ -42,8 +50,12 @@ def record_leaf(branch: Branch, classes: int, tree: Sapling, used: Indices) -> N
     total = 0.0
     for label in range(classes):
         total += values[label]
+    count = 0
     for label in range(classes):
-        values[label] /= total
+        if values[label] > 0:
+            values[count], columns[count] = values[label] / total, label
+            count += 1
+    return count
 
 
 @stage

@@ -174,10 +174,10 @@ class Scratch(NamedTuple):
 
 
 class Sapling(NamedTuple):
-    """One tree, laid out as in `Trees`, but for its leaves' rows.
+    """The tree being grown, laid out as a `NodeTable` and its `LeafValues`.
 
-    A leaf of one class points at that class's number, and any other at `classes` plus its row of
-    `values`. A forest then needs the rows for pure leaves only once.
+    Pure leaves point at rows that all trees share: one for each class or, in regression, for each
+    of the sample's targets. The tree's own rows of values are numbered after those.
     """
 
     feature: Int32s
@@ -186,10 +186,13 @@ class Sapling(NamedTuple):
     flags: Bytes
     set_ends: Indices
     sets: Words
-    values: Matrix
+    counts: Int32s
+    columns: Int32s
+    entries: Vector
 
     @classmethod
-    def sized(cls, rows: int, outputs: int, words: int, values: int) -> "Sapling":
+    def sized(cls, rows: int, outputs: int, words: int) -> "Sapling":
+        """Leaves have no more entries than rows, and the last needs room to sum every class."""
         return cls(
             feature=np.empty(2 * rows, np.int32),
             threshold=np.empty(2 * rows),
@@ -197,23 +200,11 @@ class Sapling(NamedTuple):
             flags=np.empty(2 * rows, np.uint8),
             set_ends=np.empty(rows, np.int64),
             sets=np.empty(words, np.uint64),
-            values=np.empty((values, outputs)),
+            counts=np.empty(rows, np.int32),
+            columns=np.empty(rows + outputs, np.int32),
+            entries=np.empty(rows + outputs),
         )
 
-    def enlarged(self, *, values: bool) -> "Sapling":
-        """With four times the room for values, or else for sets."""
-        if values:
-            return self._replace(values=np.empty((4 * len(self.values), self.values.shape[1])))
+    def enlarged(self) -> "Sapling":
+        """With four times the room for sets."""
         return self._replace(sets=np.empty(4 * len(self.sets), np.uint64))
-
-    def trimmed(self, nodes: int, sets: int, words: int, values: int) -> "Sapling":
-        """A copy of the part that is written."""
-        return Sapling(
-            self.feature[:nodes].copy(),
-            self.threshold[:nodes].copy(),
-            self.child[:nodes].copy(),
-            self.flags[:nodes].copy(),
-            self.set_ends[:sets].copy(),
-            self.sets[:words].copy(),
-            self.values[:values].copy(),
-        )
