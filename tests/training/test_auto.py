@@ -1,11 +1,14 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of, trained_on
 from tutti.runtime import artifact
+from tutti.runtime.footprint import stored_bytes
 from tutti.runtime.metrics import score
-from tutti.training.auto import search
+from tutti.training.auto import board, search
 from tutti.training.auto.portfolio import PORTFOLIO, Entry
 
 AUTO = {"kind": "auto"}
@@ -73,6 +76,37 @@ def test_a_member_that_fails_does_not_fail_the_job(monkeypatch):
     model = model_of(mixed_frame(200, classes=0), AUTO, time_limit=20)
     assert [member.name for member in model.card.members] == ["splines"]
     assert "The member 'wild' failed, and is left out." in model.card.notes
+
+
+def test_a_search_starved_of_time_says_what_was_cut():
+    card = model_of(mixed_frame(2000), AUTO, time_limit=1e-6).card
+    assert [member.n_estimators for member in card.ensemble.members] == [1]
+    assert card.truncated
+    assert "The time limit cut the member 'boosting' short, at n_estimators=1." in card.notes
+    assert any(re.search(r"room to fit on 50\d of 2,000 rows", note) for note in card.notes)
+    assert any("no room for 'splines', 'extra_trees'" in note for note in card.notes)
+
+
+def test_a_search_that_runs_its_course_is_not_truncated(monkeypatch):
+    monkeypatch.setattr(search, "PORTFOLIO", PORTFOLIO[:2])
+    card = model_of(mixed_frame(200), AUTO, time_limit=3000).card
+    assert not card.truncated
+    assert not any("time limit" in note for note in card.notes)
+
+
+def test_forests_are_sized_and_members_chosen_to_fit_the_bound_on_bytes(monkeypatch):
+    monkeypatch.setattr(search, "PORTFOLIO", (PORTFOLIO[5], PORTFOLIO[2], PORTFOLIO[6]))
+    frame = mixed_frame(400, classes=4)
+    frame = frame.with_columns(a=frame["a"] ** 5)
+
+    def root_within(sized_for, chosen_for):
+        monkeypatch.setattr(search, "MOST_BYTES", sized_for)
+        monkeypatch.setattr(board, "MOST_BYTES", chosen_for)
+        return model_of(frame, AUTO | {"max_latency_us": 1e5}, time_limit=3000).root
+
+    free = stored_bytes(root_within(10**9, 10**9))
+    assert free / 20 < stored_bytes(root_within(free // 2, 10**9)) < free * 0.75
+    assert stored_bytes(root_within(10**9, free // 20)) < free / 20
 
 
 def test_auto_honours_time_weights_the_metric_and_costs():

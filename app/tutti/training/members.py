@@ -121,7 +121,8 @@ def _member(trials: list[Trial], outcomes: list[Outcome], schedule: Schedule) ->
     spec, nodes, repeatable = trials[0].spec, [fitted.node for fitted in fits], True
     if len(fits) == 1 or isinstance(spec, Auto):
         spec = fits[0].spec.model_copy(update={"name": spec.name})
-    if truncated and len(fits) > 1:
+    # A search that was cut short still ends with a whole ensemble and its spec.
+    if truncated and len(fits) > 1 and not isinstance(spec, Auto):
         repeatable = _prefix_repeats(spec, fits, schedule.sample)
         if spec.kind in PREFIX_KINDS:
             # Each fit got as far as its time allowed. Cut to one length, one spec describes them.

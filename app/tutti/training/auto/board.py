@@ -1,4 +1,4 @@
-"""The members fitted so far, and the best blend of them that is quick enough to serve."""
+"""The members fitted so far, and the best blend of them that is quick and small enough to serve."""
 
 import time
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tutti.arrays import Indices, Vector
+from tutti.runtime.footprint import stored_bytes
 from tutti.spec.card import MemberScore
 from tutti.spec.ensembles import Blending
 from tutti.training.latency import latency_us
@@ -14,6 +15,10 @@ from tutti.training.schedule import Schedule
 from tutti.training.scores import score_at
 from tutti.training.selection import Candidates, select
 
+MOST_BYTES = 200_000_000
+"""What the chosen members may take in an artifact."""
+# Packing, checksums, the digest and the write, on a modest disk.
+PUBLISHED_BYTES_A_SECOND = 100e6
 LEAST_GAIN = 3e-4
 # Together, members crowd one another out of the cache, and so take longer than each does alone.
 UNCROWDED_SHARE = 0.8
@@ -26,6 +31,7 @@ class Board:
         """What the chosen members' own latencies may add up to."""
         self.members: list[Member] = []
         self.latencies: dict[str, float] = {}
+        self.sizes: dict[str, int] = {}
         self.everywhere = np.arange(len(schedule.held))
         self.stale = 0
         """How many members in a row have not improved the blend."""
@@ -38,6 +44,7 @@ class Board:
         sample = self.schedule.sample
         self.members.append(member)
         self.latencies[member.name] = latency_us(member.node, sample.problem.x)
+        self.sizes[member.name] = stored_bytes(member.node)
         started = time.time()
         metrics = score_at(sample, self.schedule.held, member.held_out)
         self._scores.append(MemberScore(name=member.name, metrics=metrics, seconds=member.seconds))
@@ -48,6 +55,7 @@ class Board:
         self._least = min(self._least, reached)
         selections, scorings = len(self.schedule.folds) + 8, len(self.members) + 3
         self.closing_seconds = (time.time() - scored) * selections + (scored - started) * scorings
+        self.closing_seconds += min(sum(self.sizes.values()), MOST_BYTES) / PUBLISHED_BYTES_A_SECOND
         if sample.rank is not None:
             shares = zip(self._scores, (weights / weights.sum()).tolist(), strict=True)
             ranked = sorted(shares, key=lambda pair: -pair[1])
@@ -56,18 +64,24 @@ class Board:
     def select(self, places: Indices) -> tuple[Candidates, Vector]:
         """Weights from the held-out rows at `places`.
 
-        While the blend is too slow, the member with the least weight for its time is struck off.
+        While the blend is too slow or too large, the member with the least weight for that cost
+        is struck off.
         """
         candidates = Candidates.of(self.frame, self.schedule, self.members, places)
         latencies = np.array([self.latencies[member.name] for member in self.members])
-        room = max(self.room_us, latencies.min())
-        eligible = latencies <= room
+        sizes = np.array([self.sizes[member.name] for member in self.members])
+        # Where no member meets a bound, the nearest sets it.
+        room_bytes = max(MOST_BYTES, sizes.min())
+        room_us = max(self.room_us, latencies[sizes <= room_bytes].min())
+        eligible = (latencies <= room_us) & (sizes <= room_bytes)
         while True:
             weights = np.zeros(len(latencies))
             weights[eligible] = select(replace(candidates, outputs=candidates.outputs[eligible]))
-            if latencies[weights > 0].sum() <= room:
+            too_slow = latencies[weights > 0].sum() > room_us
+            if not too_slow and sizes[weights > 0].sum() <= room_bytes:
                 return candidates, weights
-            eligible[np.where(weights > 0, weights / latencies, np.inf).argmin()] = False
+            costs = latencies if too_slow else sizes
+            eligible[np.where(weights > 0, weights / costs, np.inf).argmin()] = False
 
     def picks(self, places: Indices) -> list[int]:
         return [int(pick) for pick in np.flatnonzero(self.select(places)[1])]

@@ -45,7 +45,7 @@ def conclude(board: Board, pace: float) -> Fitted:
     if blended is not None and in_time and not board.schedule.gives_targets_away:
         fitted, evidence = _stack_if_better(board, chosen, blended) or (fitted, blended)
     evidence = evidence and replace(evidence, members=evidence.members[: len(chosen)])
-    return replace(fitted, truncated=False, evidence=evidence if sample.wants_evidence else None)
+    return replace(fitted, evidence=evidence if sample.wants_evidence else None)
 
 
 def _quick_blend(board: Board) -> tuple[Fitted, list[Member]]:

@@ -64,13 +64,14 @@ def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool
         stride = max(1, min(usual, int(allowed / a_round)))
 
     seconds = time.time() - begun
+    cut = rounds - best < patience and not all(booster.finished for booster in boosters)
     spec = spec.model_copy(update={"n_estimators": best})
     nodes = sample.in_threads(lambda booster: booster.compile(best), boosters)
     node = average_of(nodes, schedule)
     if refit:
         node = fit(spec, replace(seeded(spec, schedule, WHOLE), deadline=math.inf)).node
     answers = schedule.gather(schedule.ask(nodes))
-    member = Member(spec, node, tuple(nodes), answers, seconds=time.time() - started)
+    member = Member(spec, node, tuple(nodes), answers, truncated=cut, seconds=time.time() - started)
     reach = best * spec.learning_rate * (1 if rounds - best >= patience else 1.3)
     return Boost(member, rounds, seconds, reach)
 

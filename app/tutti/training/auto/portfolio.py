@@ -17,6 +17,7 @@ from tutti.training.auto.shape import COARSE_BINS, Shape
 BOOSTED_TREE_US, DEEP_TREE_US = 0.03, 0.25
 # What one member may take of the latency bound, so that a blend has room for several.
 BOOSTING_LATENCY_SHARE, FOREST_LATENCY_SHARE = 0.33, 0.17
+FOREST_BYTES_SHARE = 0.5
 MOST_LEAVES = 7000
 RATES = (0.02, 0.35)
 # Past this many rounds, or past this many for each unit of reach, a lower rate gains nothing.
@@ -32,6 +33,7 @@ class Means:
     shape: Shape
     seconds: float
     latency_us: float
+    bytes: float
     reach: float | None
     """Learning rate x rounds that the first boosted member needed, once that is known."""
 
@@ -143,9 +145,10 @@ def _forest(
     def make(means: Means) -> Spec | None:
         shape = means.shape
         servable = means.latency_us * FOREST_LATENCY_SHARE / DEEP_TREE_US
-        trees = int(min(100, servable, means.seconds / shape.tree_seconds()))
         # Small leaves of many rows would make the model larger than it is useful.
         leaf = max(1 if shape.outputs > 2 else 3 if means.noisy else 2, shape.rows // MOST_LEAVES)
+        storable = means.bytes * FOREST_BYTES_SHARE / shape.tree_bytes(leaf)
+        trees = int(min(100, servable, storable, means.seconds / shape.tree_seconds()))
         return (
             kind(n_estimators=trees, min_samples_leaf=leaf, max_features=features)
             if trees >= 10

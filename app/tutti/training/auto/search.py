@@ -5,13 +5,13 @@ import math
 import time
 from dataclasses import replace
 
-from tutti.errors import Code, TuttiError
+from tutti.errors import Code, TuttiError, listed
 from tutti.plan.plan import AUTO_SECONDS
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
 from tutti.spec.ensembles import Auto, Spec
 from tutti.spec.trees import RandomForest
-from tutti.training.auto.board import Board
+from tutti.training.auto.board import MOST_BYTES, Board
 from tutti.training.auto.conclusion import conclude
 from tutti.training.auto.lockstep import boost_in_lockstep
 from tutti.training.auto.portfolio import PORTFOLIO, Entry, Means
@@ -26,6 +26,7 @@ PATIENCE = 7
 """How many members in a row may add nothing."""
 # A member that cannot stop early is sized to this share of what is left, as estimates are rough.
 MARGIN = 0.75
+AMPLE_SECONDS = 1e6
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,8 @@ def fit_auto(spec: Auto, sample: Sample) -> Fitted:
             Code.TRAINING_FAILED, " ".join(["No member could be fitted.", *search.notes])
         )
     fitted = conclude(search.board, search.pace)
-    return replace(fitted, notes=(*fitted.notes, *search.notes))
+    cuts = search.cuts(fitted)
+    return replace(fitted, truncated=bool(cuts), notes=(*fitted.notes, *search.notes, *cuts))
 
 
 class _Search:
@@ -66,11 +68,12 @@ class _Search:
         self._started = time.time()
         self._budget = max(self.sample.deadline - self._started, 1e-3)
         self._reach: float | None = None
+        self._no_time_for: list[str] = []
 
     def run(self) -> None:
         for done, entry in enumerate(PORTFOLIO, 1):
             left = self.sample.deadline - time.time() - self.board.closing_seconds
-            if self.board.members and (left <= 0 or self.board.stale >= PATIENCE):
+            if self.board.members and self.board.stale >= PATIENCE:
                 return
             try:
                 member = self._fit(entry, left)
@@ -82,8 +85,31 @@ class _Search:
                 continue
             if member is not None and member.repeatable:
                 self.board.add(member)
+            elif member is not None:
+                self._no_time_for.append(entry.name)
             spent = (time.time() - self._started) / self._budget
             self.sample.report(min(1.0, max(spent, done / len(PORTFOLIO))))
+
+    def cuts(self, fitted: Fitted) -> list[str]:
+        """A note for each thing that the time limit cost `fitted`.
+
+        Most searches leave a few members untried, so that counts only where most were.
+        """
+        board, notes = self.board, []
+        assert fitted.node.panel is not None
+        for member in board.members:
+            if member.truncated and member.name in fitted.node.panel.member_names:
+                rounds = getattr(member.spec, "n_estimators", None)
+                size = "" if rounds is None else f", at n_estimators={rounds}"
+                notes.append(f"The time limit cut the member '{member.name}' short{size}.")
+        if board.frame.max_samples is not None:
+            notes.append(
+                f"The time limit left room to fit on {self._shape.rows:,} of "
+                f"{len(self.sample):,} rows."
+            )
+        if len(self._no_time_for) > len(board.members):
+            notes.append(f"The time limit left no room for {listed(self._no_time_for)}.")
+        return notes
 
     def _fit(self, entry: Entry, left: float) -> Member | None:
         seconds = min(left, entry.share * self._budget)
@@ -94,10 +120,13 @@ class _Search:
             self._shape,
             min(seconds, MARGIN * left) / self._turns / self.pace,
             self.board.latency_us / self._served,
+            MOST_BYTES / self._served,
             self._reach,
         )
-        spec = entry.make(means)
+        spec = None if self.board.members and left <= 0 else entry.make(means)
         if spec is None:
+            if entry.make(replace(means, seconds=AMPLE_SECONDS)) is not None:
+                self._no_time_for.append(entry.name)
             return None
         spec = spec.model_copy(update={"name": entry.name})
         if isinstance(spec, GradientBoosting):

@@ -64,6 +64,11 @@ class Shape:
     def tree_seconds(self) -> float:
         return self.rows * math.log2(self.rows + 1) * (4 + 0.6 * self.features) * 1e-9 + 1e-4
 
+    def tree_bytes(self, leaf_rows: int) -> float:
+        """About what a deep tree stores. Leaves end up half as large again as their minimum."""
+        leaves = self.rows / (1.5 * leaf_rows)
+        return 18 * leaves + 9 * min(self.rows, leaves * self.outputs)
+
     def linear_seconds(self, splines: bool) -> float:
         columns = self.width + splines * self.knots / 2
         return self.rows * columns * (1 + self.outputs / 4) * 3e-8 + self.width**3 * 1e-10 + 0.01
