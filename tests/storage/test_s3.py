@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -34,8 +34,9 @@ class Forward(BaseHTTPRequestHandler):
         self.send_response_only(answer.status_code)
         for name, value in answer.headers.items():
             self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(answer.content)
+        with suppress(ConnectionError):  # The client may have given up.
+            self.end_headers()
+            self.wfile.write(answer.content)
 
     do_GET = do_PUT = do_POST = do_DELETE = forward  # noqa: N815
 
