@@ -53,15 +53,13 @@ def capped(tmp_path_factory, service, churn):
 
 
 def reader_of_slow(service):
-    """Wait until a child holds the inflated file."""
-
-    def holding():
-        children = [c for api in service.api_processes() for c in api.children()]
-        return [c for c in children if c.memory_info().rss > sizes.setdefault(c, 2**62)]
-
+    """Return a function that waits until a child is well into a task."""
     service.upload(customers(10))
-    sizes = {c: c.memory_info().rss + 50 * MIB for c in service.descendants()}
-    return lambda: wait_until(holding)[0]
+    [api] = service.api_processes()
+    before = {child: child.cpu_times().user for child in api.children()}
+    return lambda: wait_until(lambda: [c for c in before if c.cpu_times().user > before[c] + 0.2])[
+        0
+    ]
 
 
 def stored(service):

@@ -48,6 +48,13 @@ def test_errors_come_back_and_the_child_stays(pool):
     assert pool.run(os.getpid) == child
 
 
+def test_a_low_limit_does_not_cost_a_child_for_each_small_task():
+    with closing(Pool([], 100 * MIB)) as pool:
+        child = pool.run(os.getpid)
+        pool.run(script(f"sys.kept = b'x' * {30 * MIB}"))
+        assert pool.run(os.getpid) == child
+
+
 def test_a_task_past_its_memory_is_stopped(pool):
     child = pool.run(os.getpid)
     with refused(Code.TOO_LARGE, "50 MiB"):

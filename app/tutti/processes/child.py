@@ -63,12 +63,13 @@ class Child:
         except (EOFError, OSError) as error:
             raise ChildDiedError from error
 
-    def memory(self) -> int:
-        """Return its resident memory in bytes."""
+    def memory(self, *, libraries: bool = True) -> int:
+        """Return its resident bytes. On Linux, the pages of `libraries` can be left out."""
         try:
-            return self._state.memory_info().rss
+            info = self._state.memory_info()
         except psutil.NoSuchProcess as error:
             raise ChildDiedError from error
+        return info.rss - (0 if libraries else getattr(info, "shared", 0))
 
     def exit_status(self) -> int | None:
         """Return None while it runs; then its exit code, or minus the signal that ended it."""

@@ -3,8 +3,6 @@
 `ProcessPoolExecutor` can neither stop one task nor survive the death of one child.
 """
 
-import logging
-import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,7 +14,8 @@ import psutil
 
 from tutti import cgroups
 from tutti.errors import Code, TuttiError
-from tutti.processes.child import NICENESS, Child, ChildDiedError, Trouble
+from tutti.processes.child import NICENESS, Child, ChildDiedError
+from tutti.processes.failures import child_died, out_of_memory, task_failed
 from tutti.settings import MIB
 
 T = TypeVar("T")
@@ -27,10 +26,9 @@ PATIENCE_SECONDS = 0.25
 """How long a task waits for a busy child before another is started, which takes far longer."""
 IDLE_SECONDS = 2.0
 """After this long without a task, a child that is spare or has grown is let go."""
-SMALL_BYTES = 96 * MIB
-"""As much as the first few small tasks add to a child, in threads and pages of libraries."""
+SMALL_BYTES = 64 * MIB
+"""As much as the first few small tasks add to a child, in threads and late imports."""
 
-log = logging.getLogger(__name__)
 _abandoned: ContextVar[Callable[[], bool | None]] = ContextVar("abandoned", default=lambda: False)
 
 
@@ -76,11 +74,11 @@ class _Member(Child):
 
     def await_ready(self, seconds: float) -> bool:
         if self.ready_size is None and self.receive(seconds):
-            self.ready_size = self.memory()
+            self.ready_size = self.memory(libraries=False)
         return self.ready_size is not None
 
     def measure(self) -> int:
-        self.grown = self.memory() - (self.ready_size or 0)
+        self.grown = self.memory(libraries=False) - (self.ready_size or 0)
         return self.grown
 
 
@@ -124,11 +122,11 @@ class Pool(InProcess):
             except BaseException as error:
                 self._discard(child)
                 if isinstance(error, ChildDiedError):
-                    raise _died(child) from None
+                    raise child_died(child) from None
                 raise
             self._release(child)
             if failure is not None:
-                raise _as_exception(failure)
+                raise task_failed(failure)
             return cast(T, result)
 
     def close(self) -> None:
@@ -166,7 +164,7 @@ class Pool(InProcess):
         while (reply := child.receive(POLL_SECONDS)) is None:
             self._check_wanted()
             if child.measure() - before > limit:
-                raise _too_large(f"the limit of {limit // MIB:,} MiB", limit == self._memory)
+                raise out_of_memory(f"the limit of {limit // MIB:,} MiB", limit == self._memory)
             if self._must_give_way(child):
                 raise _CrowdedOutError
         return reply
@@ -194,8 +192,9 @@ class Pool(InProcess):
 
     def _release(self, child: _Member) -> None:
         """Keep a child for the next task, unless it holds on to too much of the pool's memory."""
+        most = max(SMALL_BYTES, self._memory // MOST_CHILDREN)
         with suppress(ChildDiedError), self._changed:
-            if child.measure() < self._memory // MOST_CHILDREN and not self._closed.is_set():
+            if child.measure() < most and not self._closed.is_set():
                 child.used_at = monotonic()
                 self._busy.remove(child)
                 self._idle.append(child)
@@ -231,30 +230,3 @@ class Pool(InProcess):
         if rested == self._idle and not self._busy and not self._closed.is_set():
             self._idle.insert(0, _Member(self._modules, NICENESS))
         return []
-
-
-def _as_exception(failure: Exception | tuple[Trouble, str]) -> Exception:
-    if isinstance(failure, tuple):
-        trouble, message = failure
-        log.error("task raised", extra=vars(trouble))
-        return RuntimeError(message)
-    return _too_large("the machine has") if isinstance(failure, MemoryError) else failure
-
-
-def _died(child: Child) -> TuttiError:
-    log.warning("task process died", extra={"child": child.pid, "status": child.exit_status()})
-    if child.exit_status() == -signal.SIGABRT:  # How Rust and C++ meet a refused allocation.
-        return _too_large("the machine has")
-    return TuttiError(
-        Code.UNAVAILABLE,
-        "The process that was reading the data died, and nothing was stored. Send it again. "
-        "If it dies again, the machine may lack the memory for data of this size.",
-    )
-
-
-def _too_large(available: str, adjustable: bool = False) -> TuttiError:
-    setting = ", or raise TUTTI_READ_MEMORY_BYTES" if adjustable else ""
-    return TuttiError(
-        Code.TOO_LARGE,
-        f"Reading the data takes more memory than {available}. Use a smaller table{setting}.",
-    )
