@@ -86,8 +86,8 @@ def measure(fleet: Fleet, file: File, small: File, prober: Connection) -> Measur
     """Start from a fresh reader that has read a small file, so that its libraries are loaded."""
     for reader in fleet.readers():
         reader.kill()
-        wait_for(lambda pid=reader.pid: not status(pid, "VmRSS"), "a reader to end")
-    wait_for(lambda: upload(fleet, small), "a small upload")
+        wait_for(lambda killed=reader: not killed.is_running(), "a reader to end")
+    assert upload(fleet, small)
     [api] = fleet.api_processes()[-1:]
     idle = max(status(reader.pid, "VmRSS") for reader in fleet.readers())
     api_idle = api_peak = status(api.pid, "VmRSS")
