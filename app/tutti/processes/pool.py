@@ -101,7 +101,7 @@ class Pool(InProcess):
     def warm(self) -> None:
         """Start one child, and from now on keep one ready."""
         with self._changed:
-            self._idle.append(_Member(self._modules, import_niceness=0))
+            self._idle.append(self._start_child())
         threading.Thread(target=self._maintain, name="pool", daemon=True).start()
 
     def run(self, task: Callable[[], T], memory: int | None = None) -> T:
@@ -137,6 +137,10 @@ class Pool(InProcess):
         for child in idle:
             child.kill()
 
+    def _start_child(self) -> _Member:
+        # Every task waits for the only child, which a busy machine would take minutes to start.
+        return _Member(self._modules, import_niceness=NICENESS if self._busy else 0)
+
     def _acquire(self) -> _Member:
         impatient_at = monotonic() + PATIENCE_SECONDS
         with self._changed:
@@ -149,7 +153,7 @@ class Pool(InProcess):
                 if not self._busy or (
                     len(self._busy) < MOST_CHILDREN and monotonic() > impatient_at
                 ):
-                    child = _Member(self._modules, NICENESS)
+                    child = self._start_child()
                     break
                 self._changed.wait(PATIENCE_SECONDS / 4)
             self._busy.append(child)
@@ -228,5 +232,5 @@ class Pool(InProcess):
         if small:
             return [c for c in rested if c is not small[-1]] if small[-1].await_ready(0) else []
         if rested == self._idle and not self._busy and not self._closed.is_set():
-            self._idle.insert(0, _Member(self._modules, NICENESS))
+            self._idle.insert(0, self._start_child())
         return []
