@@ -146,6 +146,7 @@ def main() -> int:
                     f"| {'met' if met else 'MISSED'} |",
                     flush=True,
                 )
+        prober.send(None)
     return missed
 
 
