@@ -106,4 +106,4 @@ def _nulls(length: int) -> pl.Series:
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:
-    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
+    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=False)
