@@ -25,6 +25,7 @@ from tutti.runtime.trees.arrays import Trees
 from tutti.runtime.trees.boosted import Boosted
 from tutti.runtime.trees.forest import Forest
 from tutti.spec.boosting import GradientBoosting
+from tutti.training.core.context import FitContext
 from tutti.training.gradient_boosting import fit_gradient_boosting
 from tutti.training.linked_trees import LinkedTrees, from_scikit_learn
 
@@ -92,7 +93,7 @@ def boosting_fit(train: Synthetic) -> Result:
     spec = GradientBoosting(n_estimators=ROUNDS, max_leaf_nodes=LEAVES)
     settings = {"objective": "binary", "num_leaves": LEAVES, "num_threads": 1, "verbosity": -1}
     ours, theirs = best_of(
-        lambda: fit_gradient_boosting(spec, train.sample()),
+        lambda: fit_gradient_boosting(spec, train.sample(), FitContext()),
         lambda: lightgbm.train(settings, lightgbm.Dataset(train.x, train.y), ROUNDS),
     )
     return Result(f"Fit and compile {ROUNDS} boosted trees", "s", ours, "LightGBM", theirs, 1 / 1.1)

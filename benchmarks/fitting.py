@@ -22,6 +22,7 @@ from tutti.cpus import available_cpus
 from tutti.runtime.footprint import stored_bytes
 from tutti.spec.ensembles import AdaBoost, Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest
+from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
 from tutti.training.grower import warm
 
@@ -74,7 +75,7 @@ CASES = [
 
 def compare(case: Case) -> Iterator[Result]:
     train, test = synthetic(case.rows + TEST_ROWS, **case.shape).split(case.rows)
-    seconds, fitted = timed(lambda: fit(case.spec, train.sample(THREADS)))
+    seconds, fitted = timed(lambda: fit(case.spec, train.sample(), FitContext(threads=THREADS)))
     measure, ours = error(test, fitted.node.predict(test.x))
     for peer, target in case.targets.items():
         estimator = peer_estimator(peer, case, train)
@@ -89,7 +90,7 @@ def error_over_tables() -> Result:
     case, errors = CASES[0], []
     for seed in range(ERROR_TABLES):
         train, test = synthetic(case.rows + 5 * TEST_ROWS, seed=seed).split(case.rows)
-        ours = fit(case.spec, train.sample(THREADS)).node.predict(test.x)
+        ours = fit(case.spec, train.sample(), FitContext(threads=THREADS)).node.predict(test.x)
         theirs = peer_estimator("oneDAL", case, train).fit(train.x, train.y).predict_proba(test.x)
         errors.append([error(test, outputs)[1] for outputs in (ours, theirs)])
     mean, their_mean = np.mean(errors, axis=0)
@@ -127,11 +128,13 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 def scale(spec: RandomForest) -> Iterator[Result]:
     """Time against a tenth of the rows, and peak memory against the table and the model."""
     table = synthetic(2_000_000)
-    small, _ = timed(lambda: fit(spec, table.split(200_000)[0].sample(THREADS)))
+    small, _ = timed(
+        lambda: fit(spec, table.split(200_000)[0].sample(), FitContext(threads=THREADS))
+    )
     process = psutil.Process()
     peak = before = process.memory_info().rss
     with ThreadPoolExecutor(1) as pool:
-        fitting = pool.submit(timed, lambda: fit(spec, table.sample(THREADS)))
+        fitting = pool.submit(timed, lambda: fit(spec, table.sample(), FitContext(threads=THREADS)))
         while wait([fitting], timeout=0.02).not_done:
             peak = max(peak, process.memory_info().rss)
     large, fitted = fitting.result()

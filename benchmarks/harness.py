@@ -11,7 +11,7 @@ from sklearn.datasets import make_classification, make_regression
 
 from tutti.arrays import Matrix, Vector
 from tutti.encoding.feature import Feature
-from tutti.training.sample import Problem, Sample
+from tutti.training.core.data import TrainingSet, TrainingTable
 
 LEVELS = 12
 
@@ -36,7 +36,7 @@ class Synthetic:
             Synthetic(self.x[rows:], self.y[rows:], self.classes, self.categories),
         )
 
-    def sample(self, threads: int = 1) -> Sample:
+    def sample(self) -> TrainingSet:
         """The whole table, as Tutti's fit functions take it."""
         features = tuple(
             Feature(name, name, "category", LEVELS) if at < self.categories else Feature(name, name)
@@ -45,10 +45,10 @@ class Synthetic:
         if self.classes:
             positive = 1 if self.classes == 2 else None
             labels = tuple(range(self.classes))
-            problem = Problem(self.x, self.y, "classification", features, labels, positive)
+            table = TrainingTable(self.x, self.y, "classification", features, labels, positive)
         else:
-            problem = Problem(self.x, self.y, "regression", features, metric="rmse")
-        return Sample.whole(problem, threads=threads)
+            table = TrainingTable(self.x, self.y, "regression", features, metric="rmse")
+        return TrainingSet.whole(table)
 
 
 def synthetic(

@@ -86,14 +86,14 @@ def report_shares() -> Iterator[list[str]]:
 def explanation_times() -> Iterator[list[str]]:
     for rows, columns in [(20_000, 20), (2_000, 1_000)]:
         trained = job(table(rows, columns, 2), "random_forest")
-        [seconds] = best_of(partial(explain, trained.model, trained.sample.problem.x[:1]))
+        [seconds] = best_of(partial(explain, trained.model, trained.data.table.x[:1]))
         yield [f"{rows:,} x {columns:,}", figure(seconds * 1e3)]
 
 
 def explanation_errors(columns: int = 9) -> Iterator[list[str]]:
     for kind in ("random_forest", "gradient_boosting"):
         trained = job(table(2_000, columns, 2), kind)
-        model, x = trained.model, trained.sample.problem.x[:EXPLAINED_ROWS]
+        model, x = trained.model, trained.data.table.x[:EXPLAINED_ROWS]
         walks = choose_method(model.background, np.arange(columns), columns)
         shares = Enumeration(walks.background, walks.owners, columns).shares
         exact = np.array(

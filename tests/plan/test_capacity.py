@@ -1,8 +1,15 @@
+import numpy as np
 import pytest
 
 from tutti.errors import Code, TuttiError
-from tutti.plan.capacity import check_capacity
+from tutti.plan.specs import check_size_limits
+from tutti.plan.target import Target
 from tutti.spec.learners import Knn, Linear, Mlp, Svm
+
+
+def check_capacity(spec, rows, features, classes, pointer):
+    target = Target("classification", np.zeros(0), tuple(range(classes)))
+    return check_size_limits(spec, rows, features, target, pointer)
 
 
 @pytest.mark.parametrize(

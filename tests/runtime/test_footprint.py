@@ -12,6 +12,7 @@ from tutti.runtime import artifact
 from tutti.runtime.footprint import loaded_bytes, stored_bytes
 from tutti.spec.ensembles import AdaBoost, Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
+from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
 
 X = np.random.default_rng(0).normal(size=(2000, 4))
@@ -30,7 +31,7 @@ MIXED = Tree(min_samples_leaf=3)
     ids=lambda spec: spec.kind,
 )
 def test_a_leaf_costs_only_the_classes_that_it_holds(spec):
-    node = fit(spec, sample_of(X, np.arange(len(X)) % 150, 150)).node
+    node = fit(spec, sample_of(X, np.arange(len(X)) % 150, 150), FitContext()).node
     np.testing.assert_allclose(node.predict(X[:40]).sum(axis=1), 1)
     # Every class in every leaf would take about 300 bytes for each row and tree.
     assert stored_bytes(node) < 16 * len(X) * node.size
@@ -38,10 +39,12 @@ def test_a_leaf_costs_only_the_classes_that_it_holds(spec):
 
 
 def test_a_regression_forest_keeps_nothing_of_the_trees_that_only_scored_it():
-    grown = fit(RandomForest(n_estimators=40), sample_of(X, X.sum(axis=1))).node
+    grown = fit(RandomForest(n_estimators=40), sample_of(X, X.sum(axis=1)), FitContext()).node
     published = grown.first(15)
     assert stored_bytes(published) < 17 * len(published.trees.leaf_rows)
-    mixed = fit(RandomForest(n_estimators=9, min_samples_leaf=5), sample_of(X, X[:, 0])).node
+    mixed = fit(
+        RandomForest(n_estimators=9, min_samples_leaf=5), sample_of(X, X[:, 0]), FitContext()
+    ).node
     assert stored_bytes(mixed.first(3)) < 0.4 * stored_bytes(mixed)
 
 

@@ -3,17 +3,17 @@
 import numpy as np
 
 from tutti.encoding.feature import Feature
-from tutti.training.sample import Problem, Sample
+from tutti.training.core.data import TrainingSet, TrainingTable
 
 
-def sample_of(x, y, classes=0, kinds=(), **problem):
+def sample_of(x, y, classes=0, kinds=(), **table):
     """`kinds` names the first columns' kinds, and the rest are numbers. 0 classes is regression."""
     x = np.array(x, np.float64, order="C").reshape(len(y), -1)
     kinds = [*kinds, *["number"] * (x.shape[1] - len(kinds))]
     features = tuple(Feature(f"x{at}", f"x{at}", kind) for at, kind in enumerate(kinds))
     task, metric = ("classification", "log_loss") if classes else ("regression", "rmse")
     y, labels = np.array(y, np.float64), tuple(range(classes))
-    return Sample.whole(Problem(x, y, task, features, labels, metric=metric, **problem))
+    return TrainingSet.whole(TrainingTable(x, y, task, features, labels, metric=metric, **table))
 
 
 def numeric(rows=240, classes=0, width=4, seed=0):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tutti.encoding.feature import Feature
-from tutti.training.sample import Problem, Sample
+from tutti.training.core.data import TrainingSet, TrainingTable
 
 
 def sample_of(x, y, classes=0, levels=None, **fields):
@@ -17,8 +17,8 @@ def sample_of(x, y, classes=0, levels=None, **fields):
         for at in range(x.shape[1])
     )
     task = "classification" if classes else "regression"
-    problem = Problem(x, np.array(y, np.float64), task, features, tuple(range(classes)))
-    return replace(Sample.whole(problem), **fields)
+    table = TrainingTable(x, np.array(y, np.float64), task, features, tuple(range(classes)))
+    return replace(TrainingSet.whole(table), **fields)
 
 
 def noisy(rows, classes=0, width=5, seed=0):

@@ -1,22 +1,23 @@
 """What every kind promises, alone, as a member and as a base."""
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 from tests.support.problems import answers, mixed_frame, model_of
+from tutti.cli.app import app
 from tutti.runtime import artifact
 from tutti.runtime.metrics import score
-from tutti.spec.ensembles import Voting
-from tutti.training.fit import MODULES
+from tutti.spec.ensembles import SPEC_CLASSES
+from tutti.spec.kind import SUPERVISED, Kind
+from tutti.training.fitters import FITTERS
 
 PAIR = [{"kind": "tree", "max_depth": 5}, {"kind": "linear"}]
-KINDS = {
-    "tree": {},
-    "linear": {},
-    "svm": {},
-    "naive_bayes": {},
-    "knn": {},
+# A kind that is not listed here is tested with its defaults.
+FIELDS = {
     "mlp": {"hidden_layer_sizes": [16], "max_iter": 15},
     "bagging": {"base": PAIR, "n_estimators": 4, "max_features": 0.8},
     "random_forest": {"n_estimators": 12},
@@ -27,7 +28,12 @@ KINDS = {
     "blending": {"members": PAIR, "folds": 2, "refit": False, "calibrate": True},
     "stacking": {"members": PAIR, "folds": 2, "passthrough": True},
 }
-TESTED_ELSEWHERE = {"isolation_forest", "column", "version", "auto"}
+# External members, the search and anomaly detection need other inputs, and have their own tests.
+KINDS = {
+    kind: FIELDS.get(kind, {})
+    for kind, cls in SPEC_CLASSES.items()
+    if cls.traits.role in ("learner", "meta") and cls.traits.tasks & SUPERVISED
+}
 PLACES = {
     "alone": lambda spec: spec,
     "member": lambda spec: {"kind": "blending", "members": [spec], "folds": 2},
@@ -40,14 +46,26 @@ CASES = [
     for kind in KINDS
     for place in PLACES
     for classes in ((0, 2, 3) if place == "alone" else (0, 3))
-    if classes or kind != "naive_bayes"
+    if ("classification" if classes else "regression") in SPEC_CLASSES[kind].traits.tasks
 ]
 UNSCORED = {"validation": {"method": "none"}}
 
 
-def test_every_kind_is_under_contract():
-    kinds = Voting.model_json_schema()["$defs"]["Voting"]["properties"]["members"]["items"]
-    assert set(kinds["discriminator"]["mapping"]) == set(MODULES) == {*KINDS, *TESTED_ELSEWHERE}
+def test_the_union_and_the_table_of_fitters_hold_the_same_kinds():
+    assert set(SPEC_CLASSES.values()) == set(FITTERS)
+    assert set(FIELDS) < set(KINDS)
+
+
+def test_a_kind_without_traits_cannot_be_defined():
+    with pytest.raises(TypeError, match="Toy must declare `traits"):
+
+        class Toy(Kind):
+            kind: Literal["toy"] = "toy"
+
+
+def test_the_command_line_lists_every_kind():
+    shown = CliRunner().invoke(app, ["train", "--help"], env={"COLUMNS": "200"}).output
+    assert [kind for kind in [*KINDS, "isolation_forest"] if kind not in shown] == []
 
 
 @pytest.mark.parametrize(("kind", "place", "classes"), CASES)
@@ -82,10 +100,15 @@ def test_the_contract(kind, place, classes):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_scoring_a_job_does_not_change_its_model(kind):
-    frame, spec = mixed_frame(120), {"kind": kind, **KINDS[kind]}
+    classifies = "classification" in SPEC_CLASSES[kind].traits.tasks
+    metric, floor = ("roc_auc", 0.75) if classifies else ("r2", 0.5)
+    frame, spec = mixed_frame(120, 2 * classifies), {"kind": kind, **KINDS[kind]}
     scored, unscored = model_of(frame, spec, threads=2), model_of(frame, spec, **UNSCORED)
     np.testing.assert_array_equal(answers(scored, frame).outputs, answers(unscored, frame).outputs)
-    assert scored.card.metrics["roc_auc"] > 0.75
+    assert scored.card.metrics[metric] > floor
     assert len(scored.card.fold_metrics) == 5
-    assert all(member.metrics["accuracy"] is not None for member in scored.card.members)
+    assert all(
+        member.metrics["accuracy" if classifies else "rmse"] is not None
+        for member in scored.card.members
+    )
     assert unscored.card.metrics == {}

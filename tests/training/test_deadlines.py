@@ -1,7 +1,5 @@
 """What is kept, and what is said, when time runs out. No test here waits for a clock."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tests.support.problems import mixed_frame, plan_of, trained_on
@@ -9,14 +7,14 @@ from tutti.analysis.report import build_report
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.ensembles import Blending
 from tutti.spec.learners import Knn, Linear
-from tutti.training.crew import thread_crew
-from tutti.training.fit import FIRST_SLICE_ROWS, fit
+from tutti.training.core.context import FitContext
+from tutti.training.fit import fit
+from tutti.training.parallel import FIRST_SLICE_ROWS
 from tutti.training.setup import prepare
 
 
 def sample_of(frame):
-    with thread_crew(1) as crew:
-        return replace(prepare(*plan_of(frame), crew)[1], crew=None)
+    return prepare(*plan_of(frame))[1]
 
 
 def test_scoring_stops_at_the_limit_on_a_fair_draw_of_rows_and_says_so():
@@ -36,8 +34,8 @@ def test_bagged_neighbours_are_scored_in_a_way_that_the_limit_can_stop():
 
 
 def test_a_member_that_cannot_answer_in_time_gives_way_to_the_last_one():
-    late = replace(sample_of(mixed_frame(5000)), deadline=0.0)
-    fitted = fit(Blending(members=[Knn(), Linear()]), late)
+    sample = sample_of(mixed_frame(5000))
+    fitted = fit(Blending(members=[Knn(), Linear()]), sample, FitContext(deadline=0.0))
     assert [member.kind for member in fitted.spec.members] == ["linear"]
     assert fitted.truncated
 
@@ -45,8 +43,8 @@ def test_a_member_that_cannot_answer_in_time_gives_way_to_the_last_one():
 def test_boosting_that_stops_early_can_be_cut_to_what_fewer_rounds_give():
     sample = sample_of(mixed_frame(400, noise=2))
     spec = GradientBoosting(n_estimators=60, learning_rate=0.02, subsample=0.3, early_stopping=True)
-    longer = fit(spec, sample)
+    longer = fit(spec, sample, FitContext())
     cap = min(set(range(1, longer.records[-1])) - set(longer.records))
-    shorter = fit(spec.model_copy(update={"n_estimators": cap}), sample)
+    shorter = fit(spec.model_copy(update={"n_estimators": cap}), sample, FitContext())
     x = sample.full_x
     np.testing.assert_array_equal(longer.capped(cap).predict(x), shorter.node.predict(x))

@@ -1,5 +1,4 @@
 import time
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from tutti.runtime.trees.node_table import LEAF
 from tutti.spec.ensembles import Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 from tutti.training.bags import draw
+from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
 from tutti.training.forest import fit_forest
 
@@ -29,7 +29,9 @@ def test_held_out_error_is_level_with_scikit_learns(kind, classes):
     for seed in range(6):
         x, y = noisy(1500, classes, seed=seed)
         truth = np.eye(classes)[y[400:]] if classes else y[400:, None]
-        node = fit(kind(n_estimators=25), sample_of(x[:400], y[:400], classes, seed=seed)).node
+        node = fit(
+            kind(n_estimators=25), sample_of(x[:400], y[:400], classes), FitContext(seed=seed)
+        ).node
         ours += np.sum((node.predict(x[400:]) - truth) ** 2)
         model = peer(n_estimators=25, random_state=seed).fit(x[:400], y[:400])
         outputs = model.predict_proba(x[400:]) if classes else model.predict(x[400:])[:, None]
@@ -41,9 +43,9 @@ def test_held_out_error_is_level_with_scikit_learns(kind, classes):
 @pytest.mark.parametrize(("rows", "classes"), [(9, 0), (400, 0), (400, 12)])
 def test_threads_change_nothing(kind, rows, classes):
     sample = awkward(rows, classes)
-    alone, shared = (fit(kind(n_estimators=12), replace(sample, threads=n)) for n in (1, 3))
+    alone, shared = (fit(kind(n_estimators=12), sample, FitContext(threads=n)) for n in (1, 3))
     assert same_trees(alone.node.trees, shared.node.trees)
-    reseeded = fit(kind(n_estimators=12), replace(sample, seed=1))
+    reseeded = fit(kind(n_estimators=12), sample, FitContext(seed=1))
     assert not same_trees(alone.node.trees, reseeded.node.trees)
 
 
@@ -51,46 +53,50 @@ def test_threads_change_nothing(kind, rows, classes):
 @pytest.mark.parametrize("seconds", [-1, 0.1])
 def test_a_forest_cut_short_is_the_forest_of_that_many_trees(kind, seconds):
     sample = awkward(300, 2)
-    hurried = replace(sample, threads=2, deadline=time.time() + seconds)
-    cut = fit(kind(n_estimators=100_000), hurried)
+    hurried = FitContext(threads=2, deadline=time.time() + seconds)
+    cut = fit(kind(n_estimators=100_000), sample, hurried)
     assert cut.truncated
     assert 1 <= cut.node.size == cut.spec.n_estimators < 100_000
-    assert same_trees(cut.node.trees, fit(cut.spec, sample).node.trees)
+    assert same_trees(cut.node.trees, fit(cut.spec, sample, FitContext()).node.trees)
 
 
 def test_progress_rises_to_the_end():
     shares = []
-    fit(RandomForest(n_estimators=4), replace(awkward(50), advance=shares.append))
+    fit(RandomForest(n_estimators=4), awkward(50), FitContext(on_progress=shares.append))
     assert shares == [0.25, 0.5, 0.75, 1]
 
 
 def test_auto_is_resolved_by_task():
-    assert fit(RandomForest(n_estimators=1), awkward(50, 2)).spec.max_features == "sqrt"
-    assert fit(RandomForest(n_estimators=1), awkward(50)).spec.max_features is None
-    assert fit(Bagging(n_estimators=1), awkward(50, 2)).spec.base.max_features is None
+    assert (
+        fit(RandomForest(n_estimators=1), awkward(50, 2), FitContext()).spec.max_features == "sqrt"
+    )
+    assert fit(RandomForest(n_estimators=1), awkward(50), FitContext()).spec.max_features is None
+    assert fit(Bagging(n_estimators=1), awkward(50, 2), FitContext()).spec.base.max_features is None
 
 
 def test_bags_name_the_rows_that_each_tree_knows_by_heart():
     x, y = np.random.default_rng(0).random((2, 100, 1))
-    fitted = fit(RandomForest(n_estimators=5), sample_of(x, y[:, 0]))
+    fitted = fit(RandomForest(n_estimators=5), sample_of(x, y[:, 0]), FitContext())
     known = (fitted.node.poll(x).outputs == y)[:, :, 0]
     assert (fitted.bags.left_out(np.arange(100)) == ~known).all()
 
 
 @pytest.mark.parametrize("spec", [ExtraTrees(), RandomForest(balance=True)])
 def test_only_a_plain_bootstrap_has_bags(spec):
-    assert fit_forest(spec, awkward(50, 2)).bags is None
+    assert fit_forest(spec, awkward(50, 2), FitContext()).bags is None
 
 
 def test_each_bagged_tree_keeps_to_a_subspace_of_its_own():
-    trees = fit(Bagging(base=Tree(), max_features=2), sample_of(*noisy(200))).node.trees
+    trees = fit(
+        Bagging(base=Tree(), max_features=2), sample_of(*noisy(200)), FitContext()
+    ).node.trees
     used = {frozenset(part) - {LEAF} for part in np.split(trees.feature, trees.starts[1:-1])}
     assert {len(features) for features in used} == {2}
     assert len(used) > 3
 
 
 def test_extra_trees_cut_anywhere_between_two_values():
-    node = fit(ExtraTrees(n_estimators=400), sample_of([0, 1], [0, 1])).node
+    node = fit(ExtraTrees(n_estimators=400), sample_of([0, 1], [0, 1]), FitContext()).node
     np.testing.assert_allclose(
         node.predict(column(0, 0.2, 0.7, 1))[:, 0], [0, 0.2, 0.7, 1], atol=0.07
     )
@@ -98,7 +104,7 @@ def test_extra_trees_cut_anywhere_between_two_values():
 
 def test_pure_leaves_share_their_rows_among_300_classes():
     x, y = noisy(2000, 300)
-    node = fit(RandomForest(n_estimators=5), sample_of(x, y, 300)).node
+    node = fit(RandomForest(n_estimators=5), sample_of(x, y, 300), FitContext()).node
     assert len(node.trees.values) == len(node.trees.values.entries) == 300
     np.testing.assert_allclose(node.predict(x[:50]).sum(axis=1), 1)
 
@@ -107,7 +113,9 @@ def test_a_category_of_thousands_of_levels_makes_small_trees():
     random = np.random.default_rng(0)
     x = np.column_stack([random.integers(5000, size=10_000), random.normal(size=10_000)])
     y = x[:, 1] + x[:, 0] % 2 + random.normal(size=10_000)
-    trees = fit(RandomForest(n_estimators=2), sample_of(x, y, levels={0: 5000})).node.trees
+    trees = fit(
+        RandomForest(n_estimators=2), sample_of(x, y, levels={0: 5000}), FitContext()
+    ).node.trees
     assert 0 < trees.sets.nbytes < 2 * trees.table().threshold.nbytes
 
 

@@ -13,9 +13,10 @@ from tutti.encoding.feature import Feature
 from tutti.errors import TuttiError
 from tutti.runtime.trees.boosted import Boosted
 from tutti.spec.boosting import GradientBoosting
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.gradient_boosting import Booster, fit_gradient_boosting
 from tutti.training.gradient_boosting.model_text import read_trees
-from tutti.training.sample import Problem, Sample
 
 LOSSES = ["squared_error", "absolute_error", "huber", "quantile", "poisson"]
 
@@ -25,7 +26,7 @@ def sample_of(x, y, classes=0, levels=0, metric=None):
     features = [Feature(f"x{at}", f"x{at}") for at in range(x.shape[1])]
     if levels:
         features[0] = Feature("c", "c", "category", levels)
-    problem = Problem(
+    table = TrainingTable(
         x,
         np.asarray(y, np.float64),
         "classification" if classes else "regression",
@@ -33,7 +34,7 @@ def sample_of(x, y, classes=0, levels=0, metric=None):
         tuple(range(classes)),
         metric=metric or ("log_loss" if classes else "rmse"),
     )
-    return Sample.whole(problem)
+    return TrainingSet.whole(table)
 
 
 def mixed(rows=600, classes=0, levels=8, noise=0.3):
@@ -48,14 +49,14 @@ def mixed(rows=600, classes=0, levels=8, noise=0.3):
     return sample_of(x, y, classes, levels)
 
 
-def fit(sample, **fields):
-    fitted = fit_gradient_boosting(GradientBoosting(**fields), sample)
-    assert fitted.node.check(sample.problem.x.shape[1]) == sample.problem.outputs
+def fit(sample, context=None, **fields):
+    fitted = fit_gradient_boosting(GradientBoosting(**fields), sample, context or FitContext())
+    assert fitted.node.check(sample.table.x.shape[1]) == sample.table.outputs
     return fitted
 
 
-def answers(sample, **fields):
-    return fit(sample, **fields).node.predict(sample.problem.x)
+def answers(sample, context=None, **fields):
+    return fit(sample, context, **fields).node.predict(sample.table.x)
 
 
 @pytest.mark.parametrize(("classes", "levels"), [(0, 4), (0, 100), (3, 40)])
@@ -63,7 +64,7 @@ def test_compiled_trees_equal_lightgbm_at_thresholds_gaps_and_unseen_levels(clas
     sample = mixed(1500, classes, levels)
     settings = {"verbosity": -1, "num_threads": 1, "min_data_per_group": 5, "cat_smooth": 1}
     settings |= {"objective": "multiclass", "num_class": 3} if classes else {}
-    data = lightgbm.Dataset(sample.problem.x, sample.y, categorical_feature=[0])
+    data = lightgbm.Dataset(sample.table.x, sample.y, categorical_feature=[0])
     model = lightgbm.train(settings, data, 15)
     trees = read_trees(model.model_to_string(), np.arange(5), 1.0)
     outputs = classes or 1
@@ -109,7 +110,7 @@ def test_robust_losses_do_not_chase_outliers(loss):
     clean = mixed(1000)
     y = clean.y.copy()
     y[::25] += 1e12
-    predicted = answers(sample_of(clean.problem.x, y, levels=8), loss=loss)[:, 0]
+    predicted = answers(sample_of(clean.table.x, y, levels=8), loss=loss)[:, 0]
     assert np.abs(predicted - clean.y).mean() < 0.35 * clean.y.std()
 
 
@@ -178,8 +179,8 @@ RANDOMISED = {"n_estimators": 12, "subsample": 0.6, "max_features": 0.7, "extra_
 def test_the_seed_decides_the_model_and_the_thread_count_does_not(classes):
     sample = mixed(3000, classes)
     first = answers(sample, **RANDOMISED)
-    np.testing.assert_array_equal(answers(replace(sample, threads=2), **RANDOMISED), first)
-    assert not np.array_equal(answers(replace(sample, seed=1), **RANDOMISED), first)
+    np.testing.assert_array_equal(answers(sample, FitContext(threads=2), **RANDOMISED), first)
+    assert not np.array_equal(answers(sample, FitContext(seed=1), **RANDOMISED), first)
 
 
 def test_subsample_draws_rows():
@@ -189,11 +190,11 @@ def test_subsample_draws_rows():
 @pytest.mark.parametrize("metric", ["log_loss", "accuracy", "roc_auc"])
 def test_early_stopping_keeps_the_best_round_and_its_spec_gives_it_again(metric):
     noisy = mixed(1000, classes=2, noise=1.5)
-    sample = Sample.whole(replace(noisy.problem, metric=metric))
+    sample = TrainingSet.whole(replace(noisy.table, metric=metric))
     fitted = fit(sample, n_estimators=2000, early_stopping=True, validation_fraction=0.3)
     assert 3 < fitted.node.size == fitted.spec.n_estimators < 100
     assert not fitted.truncated
-    again = fit_gradient_boosting(fitted.spec, sample).node
+    again = fit_gradient_boosting(fitted.spec, sample, FitContext()).node
     np.testing.assert_array_equal(again.predict(sample.full_x), fitted.node.predict(sample.full_x))
 
 
@@ -205,8 +206,8 @@ def test_too_few_rows_to_hold_out_are_noted():
 @pytest.mark.parametrize("early_stopping", [False, True])
 def test_a_deadline_keeps_the_rounds_so_far(early_stopping):
     shares = []
-    sample = replace(mixed(), deadline=time.time(), advance=shares.append)
-    fitted = fit(sample, n_estimators=100_000, early_stopping=early_stopping)
+    context = FitContext(deadline=time.time(), on_progress=shares.append)
+    fitted = fit(mixed(), context, n_estimators=100_000, early_stopping=early_stopping)
     assert fitted.truncated
     assert fitted.spec.n_estimators == fitted.node.size == 1
     assert shares == [1e-5]
@@ -224,7 +225,7 @@ def test_a_deadline_keeps_the_rounds_so_far(early_stopping):
 def test_a_booster_advanced_from_other_threads_equals_a_plain_fit(classes, fields, capfd):
     whole = mixed(classes=classes)
     train, watch = whole.take(np.arange(400)), whole.take(np.arange(400, 600))
-    booster = Booster(GradientBoosting(**fields), train, watch)
+    booster = Booster(GradientBoosting(**fields), train, FitContext(), watch)
     watched = {}
     while not booster.finished:
         with ThreadPoolExecutor(1) as pool:

@@ -6,7 +6,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from tutti.encoding.feature import Feature
 from tutti.spec.trees import Tree
-from tutti.training.sample import Problem, Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.tree import fit_tree
 
 
@@ -14,6 +15,8 @@ from tutti.training.tree import fit_tree
 def test_a_share_gives_the_tree_that_scikit_learn_grows(share):
     random = np.random.default_rng(0)
     x, y = random.permutation(100)[:, None].astype(float), random.normal(size=100)
-    sample = Sample.whole(Problem(x, y, "regression", (Feature("x", "x"),), metric="rmse"))
-    ours = fit_tree(Tree().model_copy(update=share), sample).node.predict(x)[:, 0]
+    sample = TrainingSet.whole(
+        TrainingTable(x, y, "regression", (Feature("x", "x"),), metric="rmse")
+    )
+    ours = fit_tree(Tree().model_copy(update=share), sample, FitContext()).node.predict(x)[:, 0]
     np.testing.assert_allclose(ours, DecisionTreeRegressor(**share).fit(x, y).predict(x))

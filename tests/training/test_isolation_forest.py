@@ -10,9 +10,10 @@ from tutti.encoding.feature import Feature
 from tutti.runtime.trees.arrays import Trees
 from tutti.runtime.trees.isolation import Isolation
 from tutti.spec.detectors import IsolationForest
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.isolation_forest import Gauge, fit_isolation_forest, path_lengths
 from tutti.training.linked_trees import from_scikit_learn
-from tutti.training.sample import Problem, Sample
 
 
 def sample_of(x, levels=0):
@@ -20,7 +21,9 @@ def sample_of(x, levels=0):
     features = [Feature(f"x{at}", f"x{at}") for at in range(x.shape[1])]
     if levels:
         features[0] = Feature("c", "c", "category", levels)
-    return Sample.whole(Problem(x, np.zeros(len(x)), "anomaly", tuple(features), (False, True)))
+    return TrainingSet.whole(
+        TrainingTable(x, np.zeros(len(x)), "anomaly", tuple(features), (False, True))
+    )
 
 
 def cloud(rows=500, width=3):
@@ -28,8 +31,10 @@ def cloud(rows=500, width=3):
 
 
 def fit(sample, **fields):
-    fitted = fit_isolation_forest(IsolationForest(**{"n_estimators": 30} | fields), sample)
-    assert fitted.node.check(sample.problem.x.shape[1]) == 2
+    fitted = fit_isolation_forest(
+        IsolationForest(**{"n_estimators": 30} | fields), sample, FitContext()
+    )
+    assert fitted.node.check(sample.table.x.shape[1]) == 2
     return fitted.node
 
 
@@ -104,8 +109,8 @@ def test_each_tree_keeps_to_its_rows_and_columns():
 def test_a_deadline_keeps_the_trees_so_far_and_the_spec_gives_them_again():
     sample = sample_of(cloud())
     spec = IsolationForest(n_estimators=100_000)
-    fitted = fit_isolation_forest(spec, replace(sample, deadline=time.time()))
+    fitted = fit_isolation_forest(spec, sample, FitContext(deadline=time.time()))
     assert fitted.truncated
-    again = fit_isolation_forest(fitted.spec, sample)
+    again = fit_isolation_forest(fitted.spec, sample, FitContext())
     assert not again.truncated
     np.testing.assert_array_equal(*(f.node.predict(sample.full_x) for f in (fitted, again)))

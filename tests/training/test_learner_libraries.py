@@ -16,6 +16,7 @@ from sklearn.svm import SVC, SVR
 from tests.support.learners import numeric, sample_of
 from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
 from tutti.training import linear
+from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
 from tutti.training.preparation import unit_weights
 from tutti.training.scaling import TargetScale
@@ -47,12 +48,14 @@ def test_linear_is_ridge_or_logistic_regression_even_far_outside_the_data(classe
     z, asked_z = scores(sample, asked)
     library = LogisticRegression(C=0.5, max_iter=200) if classes else Ridge(alpha=2)
     library.fit(z, sample.y, sample.weights)
-    assert_equal(fit(Linear(C=0.5), sample).node.predict(asked), answers(library, asked_z))
+    assert_equal(
+        fit(Linear(C=0.5), sample, FitContext()).node.predict(asked), answers(library, asked_z)
+    )
 
 
 def test_splines_bend_and_stay_level_beyond_the_last_knot():
     x = np.random.default_rng(0).integers(6, size=1000)
-    node = fit(Linear(splines=True), sample_of(x, (x - 2) ** 2)).node
+    node = fit(Linear(splines=True), sample_of(x, (x - 2) ** 2), FitContext()).node
     outputs = node.predict(np.array([[0.0], [2.0], [5.0], [5.001]]))[:, 0]
     np.testing.assert_allclose(outputs, [4, 0, 9, 9], atol=0.1)
 
@@ -60,16 +63,16 @@ def test_splines_bend_and_stay_level_beyond_the_last_knot():
 def test_logistic_regression_stops_at_the_deadline_and_its_spec_repeats_it(monkeypatch):
     monkeypatch.setattr(linear, "STRETCH_WORK", 1)
     sample = numeric(200, 5)
-    cut = fit(Linear(C=100.0), replace(sample, deadline=0.0))
+    cut = fit(Linear(C=100.0), sample, FitContext(deadline=0.0))
     assert (cut.truncated, cut.spec.max_iter) == (True, 10)
-    again = fit(cut.spec, sample).node
+    again = fit(cut.spec, sample, FitContext()).node
     np.testing.assert_array_equal(again.predict(sample.full_x), cut.node.predict(sample.full_x))
 
 
 def test_thousands_of_levels_are_pooled_into_few_columns():
     codes = np.concatenate([np.arange(5).repeat(200), np.arange(5, 3005)])
     sample = sample_of(codes, np.minimum(codes, 5) % 2, kinds=["category"])
-    node = fit(Linear(), sample).node
+    node = fit(Linear(), sample, FitContext()).node
     assert node.preparation.width == 6
     outputs = node.predict(np.array([[0.0], [1.0], [3004.0], [9999.0]]))[:, 0]
     np.testing.assert_allclose(outputs, [0, 1, 1, 1], atol=0.01)
@@ -79,7 +82,7 @@ def test_thousands_of_levels_are_pooled_into_few_columns():
 def test_a_wide_category_is_fitted_as_a_sparse_matrix(classes):
     codes = np.arange(300).repeat(8)
     sample = sample_of(codes, codes % 2, classes, ["category"])
-    outputs = fit(Linear(C=100.0), sample).node.predict(sample.full_x)
+    outputs = fit(Linear(C=100.0), sample, FitContext()).node.predict(sample.full_x)
     np.testing.assert_allclose(outputs[:, -1], sample.y, atol=0.05)
 
 
@@ -87,7 +90,7 @@ def test_a_wide_category_is_fitted_as_a_sparse_matrix(classes):
 def test_svm_margins_are_the_librarys(classes):
     sample, asked = weighted(numeric(200, classes)), numeric(seed=1).full_x
     z, asked_z = scores(sample, asked, limit=3)
-    machine = fit(Svm(C=2.0), sample).node.margins
+    machine = fit(Svm(C=2.0), sample, FitContext()).node.margins
     # Where libsvm stops depends on the last bits of its input, so it is given the very same.
     prepared = machine.preparation.predict(sample.full_x)
     assert_equal(prepared, z)
@@ -98,7 +101,7 @@ def test_svm_margins_are_the_librarys(classes):
 
 def test_svm_regression_is_the_librarys_on_a_standardised_target():
     sample, asked = numeric(200), numeric(seed=1).full_x
-    machine, scale = fit(Svm(gamma=0.3), sample).node, TargetScale.of(sample)
+    machine, scale = fit(Svm(gamma=0.3), sample, FitContext()).node, TargetScale.of(sample)
     prepare = machine.preparation.predict
     library = SVR(gamma=0.3).fit(prepare(sample.full_x), scale.standardise(sample.y))
     original = sample.y.mean() + sample.y.std() * answers(library, prepare(asked))
@@ -107,7 +110,7 @@ def test_svm_regression_is_the_librarys_on_a_standardised_target():
 
 def test_svm_regression_with_no_support_vectors_is_a_constant():
     sample = numeric(30)
-    node = fit(Svm(epsilon=10.0), sample).node
+    node = fit(Svm(epsilon=10.0), sample, FitContext()).node
     assert node.check(4) == 1
     assert np.ptp(node.predict(sample.full_x)) == 0
 
@@ -117,21 +120,21 @@ def test_svm_probabilities_are_as_good_as_the_librarys_calibration(classes):
     sample, fresh = numeric(400, classes), numeric(1000, classes, seed=1)
     z, fresh_z = scores(sample, fresh.full_x, limit=3)
     library = CalibratedClassifierCV(SVC(), cv=4, ensemble=False).fit(z, sample.y)
-    ours = log_loss(fresh.y, fit(Svm(), sample).node.predict(fresh.full_x))
+    ours = log_loss(fresh.y, fit(Svm(), sample, FitContext()).node.predict(fresh.full_x))
     assert ours < 1.02 * log_loss(fresh.y, library.predict_proba(fresh_z))
 
 
 def test_svm_probabilities_keep_the_share_of_a_rare_class():
     sample = numeric(555)
     rare = sample_of(sample.full_x, np.arange(555) < 5, 2)
-    outputs = fit(Svm(), rare).node.predict(numeric(seed=1).full_x)
+    outputs = fit(Svm(), rare, FitContext()).node.predict(numeric(seed=1).full_x)
     assert outputs[:, 1].mean() == pytest.approx(5 / 555, rel=0.5)
 
 
 def test_svm_is_not_made_sure_by_copies_of_a_row_within_a_group():
     random, groups = np.random.default_rng(0), np.arange(60).repeat(5)
     x, y = random.normal(size=(60, 8))[groups], random.integers(2, size=60)[groups]
-    node = fit(Svm(C=10.0), sample_of(x, y, 2, groups=groups)).node
+    node = fit(Svm(C=10.0), sample_of(x, y, 2, groups=groups), FitContext()).node
     assert node.predict(random.normal(size=(200, 8))).max(axis=1).mean() < 0.68
 
 
@@ -144,7 +147,7 @@ def test_naive_bayes_is_the_product_of_the_librarys_gaussian_and_categorical_mod
     bells = GaussianNB().fit(z, base.y, base.weights)
     levels = CategoricalNB().fit(codes[:, None], base.y, base.weights)
     joint = bells.predict_joint_log_proba(z) + levels.predict_joint_log_proba(codes[:, None])
-    node = fit(NaiveBayes(), sample).node
+    node = fit(NaiveBayes(), sample, FitContext()).node
     assert_equal(node.predict(x), softmax(joint - levels.class_log_prior_, axis=1))
     assert_equal(node.predict(np.full((1, 5), np.nan))[0], bells.class_prior_)
 
@@ -158,20 +161,20 @@ def test_neighbours_are_the_librarys(width, weights, classes):
     z, asked_z = scores(sample, asked, limit=3)
     kind = KNeighborsClassifier if classes else KNeighborsRegressor
     library = kind(12, weights=weights, algorithm="ball_tree").fit(z, sample.y)
-    node = fit(Knn(n_neighbors=12, weights=weights), sample).node
+    node = fit(Knn(n_neighbors=12, weights=weights), sample, FitContext()).node
     assert_equal(node.predict(asked), answers(library, asked_z))
 
 
 def test_equally_near_neighbours_do_not_favour_the_top_of_a_sorted_table():
     sample = sample_of([0, 1] * 200, np.arange(400) >= 200, 2)
-    outputs = fit(Knn(n_neighbors=60), sample).node.predict(np.zeros((1, 1)))
+    outputs = fit(Knn(n_neighbors=60), sample, FitContext()).node.predict(np.zeros((1, 1)))
     assert outputs[0, 1] == pytest.approx(0.5, abs=0.2)
 
 
 def test_the_perceptron_learns_an_interaction():
     x = np.random.default_rng(0).normal(size=(1500, 2))
     sample = sample_of(x[:1000], x[:1000].prod(axis=1))
-    node = fit(Mlp(hidden_layer_sizes=[32, 32], max_iter=20), sample).node
+    node = fit(Mlp(hidden_layer_sizes=[32, 32], max_iter=20), sample, FitContext()).node
     assert r2_score(x[1000:].prod(axis=1), node.predict(x[1000:])) > 0.9
 
 
@@ -180,7 +183,9 @@ def test_early_stopping_keeps_the_perceptron_from_learning_noise():
     sample = sample_of(random.normal(size=(400, 10)), random.integers(2, size=400), 2)
     spec, fresh = Mlp(hidden_layer_sizes=[32], max_iter=40), random.normal(size=(300, 10))
     stopped, run_out = (
-        fit(spec.model_copy(update={"early_stopping": flag}), sample).node.predict(fresh).std()
+        fit(spec.model_copy(update={"early_stopping": flag}), sample, FitContext())
+        .node.predict(fresh)
+        .std()
         for flag in (True, False)
     )
     assert stopped < run_out / 2

@@ -12,6 +12,7 @@ from tests.support.learners import mixed, numeric, sample_of
 from tutti.runtime.node import Node
 from tutti.runtime.packing import pack, unpack
 from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
+from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
 
 SPECS = {
@@ -44,7 +45,7 @@ def assert_sound(outputs, classes):
 
 @every_case
 def test_learns_a_mixed_table_and_answers_the_same_alone_in_a_batch_and_stored(spec, classes):
-    node, fresh = fit(spec, mixed(300, classes)).node, mixed(150, classes, seed=1)
+    node, fresh = fit(spec, mixed(300, classes), FitContext()).node, mixed(150, classes, seed=1)
     outputs = node.predict(fresh.full_x)
     if classes:
         assert np.mean(outputs.argmax(axis=1) == fresh.y) > 0.7
@@ -67,7 +68,9 @@ def test_huge_tiny_empty_and_constant_columns_give_finite_answers(spec, classes)
     base = numeric(30, classes)
     signs = np.sign(base.full_x[:, 0] - 50)
     odd = [signs * 1.7e308, base.full_x[:, 1] * 1e-310, np.full(30, np.nan), np.ones(30)]
-    node = fit(spec, sample_of(np.column_stack([base.full_x, *odd]), base.y, classes)).node
+    node = fit(
+        spec, sample_of(np.column_stack([base.full_x, *odd]), base.y, classes), FitContext()
+    ).node
     asked = np.array([[value] * 8 for value in (1e300, -1.7e308, 0.0, np.nan)])
     assert_sound(node.predict(asked), classes)
 
@@ -78,7 +81,7 @@ def test_huge_tiny_empty_and_constant_columns_give_finite_answers(spec, classes)
 def test_two_rows_are_enough_and_absent_classes_keep_a_column(spec, classes, x):
     if not classes and spec.kind == "naive_bayes":
         classes = 5
-    node = fit(spec, sample_of(x, [1, 3], classes)).node
+    node = fit(spec, sample_of(x, [1, 3], classes), FitContext()).node
     outputs = node.predict(np.array([[1.0], [9.0], [np.nan]]))
     assert node.check(1) == outputs.shape[1]
     assert_sound(outputs, classes)
@@ -89,9 +92,9 @@ def test_two_rows_are_enough_and_absent_classes_keep_a_column(spec, classes, x):
 def test_weights_decide_between_rows_that_disagree_whatever_their_unit(spec):
     x = np.random.default_rng(0).normal(size=60).repeat(2)
     sample = replace(sample_of(x, [0, 1] * 60, 2), weights=np.tile([1.0, 4.0], 60))
-    outputs = fit(spec, sample).node.predict(sample.full_x)
+    outputs = fit(spec, sample, FitContext()).node.predict(sample.full_x)
     assert outputs[:, 1].mean() == pytest.approx(0.8, abs=0.07)
-    rescaled = fit(spec, replace(sample, weights=sample.weights * 2.0**-40)).node
+    rescaled = fit(spec, replace(sample, weights=sample.weights * 2.0**-40), FitContext()).node
     np.testing.assert_array_equal(rescaled.predict(sample.full_x), outputs)
 
 
@@ -101,7 +104,9 @@ def test_only_the_given_rows_and_columns_are_learned_from(spec):
     spoiled = whole.full_x.copy()
     spoiled[:, 2], spoiled[60:] = whole.y, -7.0
     answers = [
-        fit(spec, replace(sample.take(np.arange(60)), columns=np.array([0, 1]))).node.predict(x)
+        fit(
+            spec, replace(sample.take(np.arange(60)), columns=np.array([0, 1])), FitContext()
+        ).node.predict(x)
         for sample, x in ((whole, spoiled), (sample_of(spoiled, whole.y, 2), spoiled))
     ]
     np.testing.assert_array_equal(*answers)
@@ -110,9 +115,9 @@ def test_only_the_given_rows_and_columns_are_learned_from(spec):
 @every_classifier
 def test_fits_side_by_side_equal_a_fit_alone(spec):
     sample = mixed(90, 3)
-    alone = fit(spec, sample).node.predict(sample.full_x)
+    alone = fit(spec, sample, FitContext()).node.predict(sample.full_x)
     with ThreadPoolExecutor(2) as pool:
-        for fitted in pool.map(fit, [spec] * 2, [replace(sample, threads=2)] * 2):
+        for fitted in pool.map(fit, [spec] * 2, [sample] * 2, [FitContext(threads=2)] * 2):
             np.testing.assert_array_equal(fitted.node.predict(sample.full_x), alone)
 
 
@@ -120,7 +125,7 @@ def test_fits_side_by_side_equal_a_fit_alone(spec):
 def test_large_offsets_lose_nothing(name):
     x = np.random.default_rng(0).random(300)
     sample = sample_of(1e9 + x, 1e8 + x)
-    outputs = fit(SPECS[name], sample).node.predict(sample.full_x)[:, 0]
+    outputs = fit(SPECS[name], sample, FitContext()).node.predict(sample.full_x)[:, 0]
     assert np.abs(outputs - 1e8 - x).mean() < 0.03
 
 
@@ -129,8 +134,8 @@ def test_large_offsets_lose_nothing(name):
 )
 def test_a_fit_past_its_deadline_is_cut_short_and_its_spec_repeats_it(spec, rows):
     sample = numeric(rows, 2)
-    cut = fit(spec, replace(sample, deadline=0.0))
-    again = fit(cut.spec, sample)
+    cut = fit(spec, sample, FitContext(deadline=0.0))
+    again = fit(cut.spec, sample, FitContext())
     assert cut.truncated
     assert not again.truncated
     asked = sample.full_x[:50]
@@ -157,4 +162,4 @@ def test_the_ends_of_each_range_and_wild_weights_give_finite_answers(spec):
     for classes in (3,) if spec.kind == "naive_bayes" else (0, 3):
         sample = replace(mixed(40, classes), weights=np.geomspace(1e-40, 1e40, 40))
         for weighed in (sample, mixed(40, classes)):
-            assert_sound(fit(spec, weighed).node.predict(sample.full_x), classes)
+            assert_sound(fit(spec, weighed, FitContext()).node.predict(sample.full_x), classes)

@@ -1,10 +1,8 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from tutti.encoding import Feature
-from tutti.training.sample import Problem, Sample
+from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.splits import cross_fits, holdout, kfold, thin
 
 
@@ -12,14 +10,14 @@ def sample_of(labels, **structure):
     labels = np.asarray(labels, float)
     classes = tuple(range(int(labels.max()) + 1))
     x = np.zeros((len(labels), 1))
-    return Sample.whole(
-        Problem(x, labels, "classification", (Feature("a", "a"),), classes, **structure)
+    return TrainingSet.whole(
+        TrainingTable(x, labels, "classification", (Feature("a", "a"),), classes, **structure)
     )
 
 
 def test_folds_partition_the_rows_and_share_each_class_evenly():
     sample = sample_of([0] * 83 + [1] * 12 + [2] * 5)
-    folds = kfold(sample, 5)
+    folds = kfold(sample, 5, seed=0)
     assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(100))
     counts = np.array([np.bincount(sample.labels[fold.test]) for fold in folds])
     assert np.ptp(counts, axis=0).max() <= 1
@@ -28,13 +26,13 @@ def test_folds_partition_the_rows_and_share_each_class_evenly():
 
 def test_the_seed_alone_decides_the_folds():
     sample = sample_of([0, 1] * 30)
-    first, again, other = (kfold(replace(sample, seed=seed), 3)[0].test for seed in (1, 1, 2))
+    first, again, other = (kfold(sample, 3, seed)[0].test for seed in (1, 1, 2))
     assert first.tolist() == again.tolist() != other.tolist()
 
 
 def test_a_holdout_has_a_class_on_both_sides_if_it_has_two_rows():
     sample = sample_of([0] * 97 + [1] * 2 + [2])
-    fold = holdout(sample, 0.1)
+    fold = holdout(sample, 0.1, seed=0)
     assert np.bincount(sample.labels[fold.test]).tolist() == [10, 1]
 
 
@@ -43,11 +41,11 @@ def test_a_holdout_has_a_class_on_both_sides_if_it_has_two_rows():
 def test_no_split_parts_a_group_or_looks_ahead(seed, structure):
     random = np.random.default_rng(seed)
     ranks = {name: random.integers(random.integers(8, 40), size=150) for name in structure}
-    sample = replace(sample_of(random.integers(3, size=150), **ranks), seed=seed)
-    folds = kfold(sample, 4)
-    again = cross_fits(sample, [fold.test for fold in folds])
+    sample = sample_of(random.integers(3, size=150), **ranks)
+    folds = kfold(sample, 4, seed)
+    again = cross_fits(sample, [fold.test for fold in folds], seed)
     assert len(folds) >= 3
-    for fold in [*folds, holdout(sample, 0.25), *again]:
+    for fold in [*folds, holdout(sample, 0.25, seed), *again]:
         if "groups" in ranks:
             assert not set(ranks["groups"][fold.train]) & set(ranks["groups"][fold.test])
         if "times" in ranks:
@@ -57,11 +55,11 @@ def test_no_split_parts_a_group_or_looks_ahead(seed, structure):
 @pytest.mark.parametrize("structure", ["groups", "times"])
 def test_one_group_or_time_cannot_be_split(structure):
     sample = sample_of([0, 1] * 5, **{structure: np.zeros(10, np.int64)})
-    assert kfold(sample, 3) == []
-    assert holdout(sample, 0.3) is None
+    assert kfold(sample, 3, seed=0) == []
+    assert holdout(sample, 0.3, seed=0) is None
 
 
 def test_thinning_keeps_class_shares_or_else_the_latest_rows():
     labels = np.array([0] * 900 + [1] * 100)
-    assert np.bincount(labels[thin(sample_of(labels), 100)]).tolist() == [90, 10]
-    assert thin(sample_of(labels, times=np.arange(1000)[::-1]), 3).tolist() == [0, 1, 2]
+    assert np.bincount(labels[thin(sample_of(labels), 100, seed=0)]).tolist() == [90, 10]
+    assert thin(sample_of(labels, times=np.arange(1000)[::-1]), 3, seed=0).tolist() == [0, 1, 2]

@@ -17,7 +17,7 @@ from tutti.errors import Code
 from tutti.services import open_services
 from tutti.settings import Settings
 from tutti.spec.jobs import BatchRequest
-from tutti.training.sample import Problem
+from tutti.training.core.data import TrainingTable
 from tutti.worker.crews import open_crew
 
 STACK = {
@@ -79,9 +79,9 @@ def test_a_cluster_gives_the_same_model_and_batch_as_one_machine(
 
 
 def test_a_shared_table_outlives_every_worker_that_held_it(on_cluster, cluster, workers):
-    problem = Problem(np.ones((100, 1)), np.zeros(100), "regression", ())
+    table = TrainingTable(np.ones((100, 1)), np.zeros(100), "regression", ())
     with open_crew(on_cluster) as crew:
-        shared = crew.share(problem)
+        shared = crew.share(table)
         assert crew.executor.submit(getattr, shared, "x").result().sum() == 100
         workers.pop().kill()
         later = crew.executor.submit(getattr, shared, "x")
@@ -92,7 +92,7 @@ def test_a_shared_table_outlives_every_worker_that_held_it(on_cluster, cluster, 
 def test_fits_start_in_the_order_that_they_were_submitted(on_cluster):
     with open_crew(on_cluster) as crew:
         crew.executor.submit(time.sleep, 0.5)  # The others pile up behind this.
-        shared = crew.share(Problem(np.ones((1, 1)), np.zeros(1), "regression", ()))
+        shared = crew.share(TrainingTable(np.ones((1, 1)), np.zeros(1), "regression", ()))
         starts = [crew.executor.submit(lambda _: time.monotonic(), shared) for _ in range(20)]
         times = [start.result() for start in starts]
     assert times == sorted(times)

@@ -5,7 +5,6 @@ mean, and noise how far the recorded target lies from the truth.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from tutti.arrays import Matrix
 from tutti.spec.analyses import BiasVariance, BiasVarianceRequest, Decomposition
 from tutti.spec.ensembles import Spec
 from tutti.training.bags import draw
-from tutti.training.fit import Trial
-from tutti.training.sample import Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.parallel import FitTask
 
 TEST_SHARE = 0.3
 TEST_ROWS = 5_000
@@ -29,23 +29,28 @@ NOISE_UNKNOWN = (
 
 
 def bias_variance(
-    request: BiasVarianceRequest, sample: Sample, truth: Matrix | None, notes: list[str]
+    request: BiasVarianceRequest,
+    data: TrainingSet,
+    context: FitContext,
+    truth: Matrix | None,
+    notes: list[str],
 ) -> BiasVariance:
     """`truth` holds the ideal outputs for each row of the sample."""
-    fold = split_or_refuse(sample, TEST_SHARE)
-    rng = np.random.default_rng(sample.seed)
-    key = AnswerKey.of_sample(sample).take(fold.test).draw(TEST_ROWS, rng)
+    fold = split_or_refuse(data, TEST_SHARE, context.seed)
+    rng = np.random.default_rng(context.seed)
+    key = AnswerKey.of_sample(data).take(fold.test).draw(TEST_ROWS, rng)
     specs = [request.ensemble] if request.base is None else [request.ensemble, request.base]
-    asked = sample.rows[key.positions]
-    trials = (
-        Trial(spec, resample, asked)
-        for resample in _bootstraps(sample.take(fold.train), request.rounds)
+    train, asked = data.take(fold.train), data.rows[key.positions]
+    tasks = (
+        FitTask(spec, resample, context.child(seed=seed), asked)
+        for seed in context.seeds(request.rounds)
+        for resample in [train.resampled(draw(train, seed, None, bootstrap=True, balance=False))]
         for spec in specs
     )
     spreads = [_Spread(key) for _ in specs]
-    for at, outcome in enumerate(in_batches(trials, request.rounds * len(specs), sample)):
-        assert outcome.answers is not None
-        spreads[at % len(specs)].add(outcome.answers.outputs)
+    for at, result in enumerate(in_batches(tasks, request.rounds * len(specs), context)):
+        assert result.predictions is not None
+        spreads[at % len(specs)].add(result.predictions.outputs)
     ideal = None if truth is None else truth[key.positions]
     ensemble, *base = (each.parts(spec, ideal) for each, spec in zip(spreads, specs, strict=True))
     return BiasVariance(
@@ -56,14 +61,6 @@ def bias_variance(
         notes=[*notes, NOISE_UNKNOWN] if truth is None else notes,
         findings=list(_findings(ensemble, base[0])) if base else [],
     )
-
-
-def _bootstraps(sample: Sample, count: int) -> Iterator[Sample]:
-    for seed in sample.seeds(count):
-        copies = draw(sample, seed, None, bootstrap=True, balance=False)
-        drawn = np.flatnonzero(copies)
-        resample = sample.take(drawn)
-        yield replace(resample, weights=resample.weights * copies[drawn], seed=seed)
 
 
 class _Spread:

@@ -6,26 +6,29 @@ from tutti.arrays import Indices
 from tutti.spec.analyses import HardRow, HardRows, HardRowsRequest
 from tutti.spec.base import Label
 from tutti.training.adaboost import rounds
-from tutti.training.sample import Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
 
 
 def hard_rows(
-    request: HardRowsRequest, sample: Sample, numbers: Indices, notes: list[str]
+    request: HardRowsRequest,
+    data: TrainingSet,
+    context: FitContext,
+    numbers: Indices,
+    notes: list[str],
 ) -> HardRows:
     """`numbers` are the dataset's numbers for the sample's rows."""
-    weights, losses, count = np.zeros(len(sample)), np.zeros(len(sample)), 0
-    for count, boosted in enumerate(rounds(request.ensemble, sample), 1):
+    weights, losses, count = np.zeros(len(data)), np.zeros(len(data)), 0
+    for count, boosted in enumerate(rounds(request.ensemble, data, context), 1):
         weights += boosted.weights
         losses += boosted.losses
-        sample.report(count / request.ensemble.n_estimators)
+        context.report(count / request.ensemble.n_estimators)
     if count < request.ensemble.n_estimators:
         stop = "its base fitted every row, or did no better than chance"
         notes = [*notes, f"Boosting stopped after round {count}: {stop}."]
 
     def target(at: int) -> Label:
-        return (
-            sample.problem.classes[sample.labels[at]] if sample.classifies else float(sample.y[at])
-        )
+        return data.table.classes[data.labels[at]] if data.classifies else float(data.y[at])
 
     hardest = np.lexsort((-losses, -weights))[: request.limit]
     return HardRows(
@@ -40,6 +43,6 @@ def hard_rows(
         ],
         weight_share=weights[hardest].sum() / weights.sum(),
         rounds=count,
-        rows=len(sample),
+        rows=len(data),
         notes=notes,
     )

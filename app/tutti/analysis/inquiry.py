@@ -8,13 +8,9 @@ import numpy as np
 from tutti.analysis.marking import AnswerKey
 from tutti.arrays import Indices, Matrix
 from tutti.spec.ensembles import Spec, walk
+from tutti.training.core.data import TrainingSet
 from tutti.training.evidence import Evidence, Witness
-from tutti.training.sample import Sample
 
-# These do most of their work when asked, so asking again costs as much as validating did.
-LAZY_KINDS = {"knn", "svm", "naive_bayes", "version"}
-# These take far longer to fit than to ask, so their jobs can afford more questions.
-STUDIOUS_KINDS = {"gradient_boosting", "mlp"}
 MOST_PREDICTIONS = 2**15
 
 
@@ -23,16 +19,16 @@ def prediction_budget(spec: Spec, rows: int, fits: int) -> int:
 
     It is a count, not a time, so that the same job gives the same report.
     """
-    kinds = {part.kind for _, part in walk(spec)}
-    least = 256 * (3 if kinds & STUDIOUS_KINDS else 1)
-    if kinds & LAZY_KINDS:
+    costs = {part.traits.predict_cost for _, part in walk(spec)}
+    least = 256 * (3 if "tiny" in costs else 1)
+    if costs & {"high", "dominant"}:
         return min(MOST_PREDICTIONS, least + rows // 25)
     return min(MOST_PREDICTIONS, least * (8 if fits > 1 else 4) + rows // 5)
 
 
 @dataclass(frozen=True, eq=False)
 class Inquiry:
-    sample: Sample
+    data: TrainingSet
     evidence: Evidence
     budget: int
     rng: np.random.Generator
@@ -40,19 +36,19 @@ class Inquiry:
     @cached_property
     def key(self) -> AnswerKey:
         """For the whole sample."""
-        return AnswerKey.of_sample(self.sample)
+        return AnswerKey.of_sample(self.data)
 
     @cached_property
     def witness(self) -> Witness | None:
         """The one that learned from the most rows, with only the test rows that were scored."""
-        scored = np.zeros(len(self.sample), np.bool_)
+        scored = np.zeros(len(self.data), np.bool_)
         scored[self.evidence.positions] = True
         heard = [each for each in self.evidence.witnesses if scored[each.test].any()]
         best = max(heard, key=lambda each: len(each.train), default=None)
         return best and replace(best, test=best.test[scored[best.test]])
 
     def x(self, positions: Indices) -> Matrix:
-        return self.sample.problem.x.take(self.sample.rows[positions], axis=0)
+        return self.data.table.x.take(self.data.rows[positions], axis=0)
 
     def draw(self, among: Indices, count: int) -> AnswerKey:
         return self.key.take(among).draw(count, self.rng)
@@ -67,7 +63,7 @@ class Inquiry:
         witnesses = self.evidence.witnesses
         if len(witnesses) == 1:
             return witnesses[0].decide(x, positions).outputs
-        outputs = np.empty((len(x), self.sample.problem.outputs))
+        outputs = np.empty((len(x), self.data.table.outputs))
         asked = self._witness_of[positions]
         for at in np.unique(asked):
             own = asked == at
@@ -76,7 +72,7 @@ class Inquiry:
 
     @cached_property
     def _witness_of(self) -> Indices:
-        witness_of = np.full(len(self.sample), -1)
+        witness_of = np.full(len(self.data), -1)
         for at, witness in enumerate(self.evidence.witnesses):
             witness_of[witness.test] = at
         return witness_of

@@ -14,7 +14,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices, Mask, Matrix, Vector
 from tutti.runtime.node import Decision, Polls
 from tutti.spec.base import Metrics
-from tutti.training.sample import Sample
+from tutti.training.core.data import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +34,9 @@ class AnswerKey:
         return cls(np.arange(len(y)), y, weights / weights.max(), classes, unit)
 
     @classmethod
-    def of_sample(cls, sample: Sample) -> Self:
-        classes = len(sample.problem.classes) if sample.classifies else 0
-        return cls.of(sample.y, sample.weights, classes)
+    def of_sample(cls, data: TrainingSet) -> Self:
+        classes = len(data.table.classes) if data.classifies else 0
+        return cls.of(data.y, data.weights, classes)
 
     def __len__(self) -> int:
         return len(self.y)

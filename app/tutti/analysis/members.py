@@ -60,7 +60,7 @@ class Hearing:
         """Reuse a team's held-out predictions; poll any other kind's witness."""
         evidence = inquiry.evidence
         if published is not None and len(evidence.members) == len(published.member_names):
-            cells = len(evidence.members) * inquiry.sample.problem.outputs
+            cells = len(evidence.members) * inquiry.data.table.outputs
             key = inquiry.draw(evidence.positions, max(2_000, TEAM_CELLS // cells))
             at = np.searchsorted(evidence.positions, key.positions)
             polls = Polls(
@@ -73,7 +73,7 @@ class Hearing:
         witness = inquiry.witness
         if witness is None or (panel := witness.node.panel) is None:
             return None
-        cells = len(panel.member_names) * inquiry.sample.problem.outputs
+        cells = len(panel.member_names) * inquiry.data.table.outputs
         rows = min(inquiry.budget // 10, POLL_CELLS // cells, 2_000)
         key = inquiry.draw(witness.test, max(LEAST_ROWS, rows))
         x, bags = inquiry.x(key.positions), witness.bags

@@ -15,24 +15,30 @@ from tutti.runtime.trees.forest import Forest
 from tutti.spec.analyses import Neighbour, Outlier, Outliers, OutliersRequest
 from tutti.spec.base import Label
 from tutti.spec.ensembles import Spec
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
 from tutti.training.fit import fit
-from tutti.training.sample import Sample
 
 
 def outliers(
-    request: OutliersRequest, spec: Spec, sample: Sample, numbers: Indices, notes: list[str]
+    request: OutliersRequest,
+    spec: Spec,
+    data: TrainingSet,
+    context: FitContext,
+    numbers: Indices,
+    notes: list[str],
 ) -> Outliers:
     """`numbers` are the dataset's numbers for the sample's rows."""
-    fitted = fit(spec, sample)
+    fitted = fit(spec, data, context)
     if not isinstance(fitted.node, Forest) or fitted.bags is None:
         detail = "No column varies among the rows with a target, so none can stand out."
         raise TuttiError(Code.INVALID_REQUEST, f"{detail} Name others in 'features'.", "/features")
-    ends = leaves(fitted.node.trees, sample.full_x)
-    left_out = fitted.bags.left_out(np.arange(len(sample)))
-    scores = _within_class(_own_class_share(ends, left_out, sample.labels), sample.labels)
+    ends = leaves(fitted.node.trees, data.full_x)
+    left_out = fitted.bags.left_out(np.arange(len(data)))
+    scores = _within_class(_own_class_share(ends, left_out, data.labels), data.labels)
 
     def label(at: int) -> Label:
-        return sample.problem.classes[int(sample.labels[at])]
+        return data.table.classes[int(data.labels[at])]
 
     found = []
     for at in np.argsort(-scores, stable=True)[: request.limit]:
@@ -41,7 +47,7 @@ def outliers(
             for other, proximity in _nearest(ends, left_out[:, at], at, request.neighbours)
         ]
         found.append(Outlier(row=numbers[at], label=label(at), score=scores[at], nearest=nearest))
-    return Outliers(outliers=found, rows=len(sample), notes=notes)
+    return Outliers(outliers=found, rows=len(data), notes=notes)
 
 
 def _own_class_share(ends: AnyArray, left_out: Mask, labels: Indices) -> Vector:

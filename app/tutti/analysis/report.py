@@ -17,7 +17,7 @@ from tutti.analysis.marking import AnswerKey, share_removed
 from tutti.analysis.members import Hearing, Leads
 from tutti.runtime.model import Model
 from tutti.spec.report import Gain, Importance, Report
-from tutti.training.sample import Sample
+from tutti.training.core.data import TrainingSet
 from tutti.training.train import Trained
 
 SHUFFLED_ROWS = (48, 2_000)
@@ -33,18 +33,18 @@ ON_REQUEST = "An 'evaluation' analysis with 'importance' measures them all."
 
 
 def build_report(trained: Trained) -> Report:
-    model, sample, evidence = trained.model, trained.sample, trained.evidence
-    rng = np.random.default_rng(sample.seed)
+    model, data, evidence = trained.model, trained.data, trained.evidence
+    rng = np.random.default_rng(model.card.seed)
     fits = max(1, len(evidence.witnesses)) if evidence else 1
-    budget = prediction_budget(model.card.ensemble, len(sample), fits)
+    budget = prediction_budget(model.card.ensemble, len(data), fits)
     # Few rows leave many ratios undefined. They come out as NaN, and travel as null.
     with np.errstate(all="ignore"):
         if model.card.task == "anomaly":
-            return _of_detector(model, sample, budget, rng)
-        suspects, leak = _screen(sample, rng)
+            return _of_detector(model, data, budget, rng)
+        suspects, leak = _screen(data, rng)
         if evidence is None or not len(evidence.positions):
             return Report(findings=[NOT_VALIDATED, *findings(Report(), leak)])
-        report = _of_predictor(model, Inquiry(sample, evidence, budget, rng), suspects)
+        report = _of_predictor(model, Inquiry(data, evidence, budget, rng), suspects)
     found = findings(report, leak, of_team=bool(evidence.members))
     return report.model_copy(update={"findings": found})
 
@@ -93,19 +93,19 @@ def _gain(inquiry: Inquiry, key: AnswerKey, team: Hearing | None) -> Gain:
     )
 
 
-def _screen(sample: Sample, rng: np.random.Generator) -> tuple[Columns, str | None]:
+def _screen(data: TrainingSet, rng: np.random.Generator) -> tuple[Columns, str | None]:
     """All columns, those that tell most alone first; and one that tells suspiciously much."""
-    features = sample.problem.features
+    features = data.table.features
     columns = columns_of(features)
-    key = AnswerKey.of_sample(sample).draw(int(np.clip(len(sample) // 8, *SCREENED_ROWS)), rng)
+    key = AnswerKey.of_sample(data).draw(int(np.clip(len(data) // 8, *SCREENED_ROWS)), rng)
     if len(key) < LEAK_ROWS or len(columns) < 2:
         return columns, None
-    x = sample.problem.x.take(sample.rows[key.positions], axis=0)
+    x = data.table.x.take(data.rows[key.positions], axis=0)
     alone = explained_alone(x, key, SCREEN_REACH)
     order = np.argsort(-alone, stable=True)
     ranked = {features[at].column: columns[features[at].column] for at in order}
     # Somebody else's prediction is meant to tell the target, so only features can leak.
-    learned = order[np.isin(order, sample.columns)][:1]
+    learned = order[np.isin(order, data.columns)][:1]
     if len(learned) and explained_alone(x[:, learned], key, reach=1)[0] >= LEAK_SHARE:
         return ranked, features[learned[0]].column
     return ranked, None
@@ -114,9 +114,9 @@ def _screen(sample: Sample, rng: np.random.Generator) -> tuple[Columns, str | No
 def _importances(inquiry: Inquiry, suspects: Columns) -> tuple[list[Importance], list[str]]:
     if not len(inquiry.answerable) or not suspects:
         return [], []
-    columns, rows = _affordable(suspects, inquiry.budget, len(inquiry.sample.problem.features))
+    columns, rows = _affordable(suspects, inquiry.budget, len(inquiry.data.table.features))
     key = inquiry.draw(inquiry.answerable, rows)
-    donors = inquiry.x(inquiry.rng.integers(len(inquiry.sample), size=len(key)))
+    donors = inquiry.x(inquiry.rng.integers(len(inquiry.data), size=len(key)))
     found = permutation_importance(inquiry.answer, inquiry.x(key.positions), donors, key, columns)
     notes = [f"Importances were measured on {len(key):,} held-out rows."]
     if len(columns) < len(suspects):
@@ -135,9 +135,9 @@ def _affordable(columns: Columns, budget: int, width: int) -> tuple[Columns, int
     return dict(list(columns.items())[:count]), rows
 
 
-def _of_detector(model: Model, sample: Sample, budget: int, rng: np.random.Generator) -> Report:
-    x, every = sample.problem.x, columns_of(sample.problem.features)
-    drawn = x[rng.choice(sample.rows, min(len(sample), budget // 2), replace=False)]
+def _of_detector(model: Model, data: TrainingSet, budget: int, rng: np.random.Generator) -> Report:
+    x, every = data.table.x, columns_of(data.table.features)
+    drawn = x[rng.choice(data.rows, min(len(data), budget // 2), replace=False)]
     scores, flags = model.decide(drawn)
     columns, rows = _affordable(every, budget, x.shape[1])
     notes = ["Scores are those of training rows: a detector has no target to validate against."]
@@ -145,7 +145,7 @@ def _of_detector(model: Model, sample: Sample, budget: int, rng: np.random.Gener
     if len(columns) == len(every):
         # The most anomalous rows, since users ask what set those apart.
         odd = drawn[np.argsort(-scores[:, 1], stable=True)[: min(rows, 1 + len(drawn) // 10)]]
-        donors = x[rng.choice(sample.rows, len(odd))]
+        donors = x[rng.choice(data.rows, len(odd))]
         importances = score_sensitivity(lambda x, _: model.root.predict(x), odd, donors, columns)
     else:
         notes.append("There are too many columns to shuffle. Use 'explain' on the flagged rows.")

@@ -1,7 +1,6 @@
 """Run an analysis from its request."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from tutti.analysis.bias_variance import bias_variance
 from tutti.analysis.evaluation import evaluate
@@ -22,6 +21,8 @@ from tutti.spec.analyses import (
 from tutti.spec.base import Response
 from tutti.spec.card import Progress
 from tutti.tables import Table
+from tutti.training.core.context import FitContext
+from tutti.training.core.process import configure_process
 from tutti.training.crew import Crew
 from tutti.training.setup import prepare
 
@@ -40,14 +41,18 @@ def run_analysis(
     if isinstance(request, EvaluationRequest):
         return evaluate(request, table, versions, advance)
     plan = resolve_study(request, table, limits, versions)
-    sample = replace(prepare(plan, table, crew)[1], advance=advance)
+    configure_process()
+    _, data = prepare(plan, table)
+    context = FitContext(
+        seed=request.seed, threads=crew.threads, executor=crew, on_progress=advance
+    )
     notes = list(plan.notes)
     match plan.question:
         case BiasVarianceRequest() as study:
-            return bias_variance(study, sample, read_truth(study.truth, plan, table), notes)
+            return bias_variance(study, data, context, read_truth(study.truth, plan, table), notes)
         case OutliersRequest() as study:
-            return outliers(study, plan.spec, sample, plan.rows, notes)
+            return outliers(study, plan.spec, data, context, plan.rows, notes)
         case FeatureSelectionRequest() as study:
-            return select_features(study, sample, notes)
+            return select_features(study, data, context, notes)
         case HardRowsRequest() as study:
-            return hard_rows(study, sample, plan.rows, notes)
+            return hard_rows(study, data, context, plan.rows, notes)

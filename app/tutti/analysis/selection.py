@@ -4,8 +4,6 @@ In each round every method learns from a fresh half of the rows. A column earns 
 shuffling it in the other half raises the error by more than chance would.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from tutti.analysis.importance import (
@@ -21,25 +19,28 @@ from tutti.plan.analyses import SELECTORS
 from tutti.runtime.node import Node
 from tutti.spec.analyses import ColumnStability, FeatureSelection, FeatureSelectionRequest
 from tutti.spec.report import Importance
-from tutti.training.fit import Trial
-from tutti.training.sample import Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.parallel import FitTask
 
 STANDARD_ERRORS = 2.0
 
 
 def select_features(
-    request: FeatureSelectionRequest, sample: Sample, notes: list[str]
+    request: FeatureSelectionRequest, data: TrainingSet, context: FitContext, notes: list[str]
 ) -> FeatureSelection:
-    columns = columns_of(sample.problem.features)
+    columns = columns_of(data.table.features)
     methods = list(dict.fromkeys(request.methods))
-    reseeded = [replace(sample, seed=seed) for seed in sample.seeds(request.rounds)]
-    halves = [(each, split_or_refuse(each, 0.5)) for each in reseeded]
-    fits = [(method, each, fold) for each, fold in halves for method in methods]
-    trials = (Trial(SELECTORS[method], each.take(fold.train)) for method, each, fold in fits)
+    halves = [(seed, split_or_refuse(data, 0.5, seed)) for seed in context.seeds(request.rounds)]
+    fits = [(method, seed, fold) for seed, fold in halves for method in methods]
+    tasks = (
+        FitTask(SELECTORS[method], data.take(fold.train), context.child(seed=seed))
+        for method, seed, fold in fits
+    )
     found: dict[str, dict[str, list[Importance]]] = {c: {m: [] for m in methods} for c in columns}
-    outcomes = in_batches(trials, len(fits), sample)
-    for (method, each, fold), outcome in zip(fits, outcomes, strict=True):
-        for entry in _held_out_importance(outcome.fitted.node, each, fold.test, columns):
+    results = in_batches(tasks, len(fits), context)
+    for (method, seed, fold), result in zip(fits, results, strict=True):
+        for entry in _held_out_importance(result.fitted.node, data, fold.test, columns, seed):
             found[entry.column][method].append(entry)
     ranked = sorted(
         (_stability(column, by_method) for column, by_method in found.items()),
@@ -54,12 +55,12 @@ def select_features(
 
 
 def _held_out_importance(
-    node: Node, sample: Sample, held_out: Indices, columns: Columns
+    node: Node, data: TrainingSet, held_out: Indices, columns: Columns, seed: int
 ) -> list[Importance]:
-    x, rng = sample.problem.x, np.random.default_rng(sample.seed)
+    x, rng = data.table.x, np.random.default_rng(seed)
     rows = rows_for_every_column(columns, x.shape[1])
-    key = AnswerKey.of_sample(sample).take(held_out).draw(rows, rng)
-    own, donors = x[sample.rows[key.positions]], x[rng.choice(sample.rows, len(key))]
+    key = AnswerKey.of_sample(data).take(held_out).draw(rows, rng)
+    own, donors = x[data.rows[key.positions]], x[rng.choice(data.rows, len(key))]
     return permutation_importance(lambda x, _: node.predict(x), own, donors, key, columns)
 
 

@@ -7,6 +7,7 @@ import typer
 from tutti import __version__
 from tutti.cli import browse, home, manage, predict, service, train
 from tutti.cli.options import with_shared_options
+from tutti.cli.specs import CommandListingKinds
 
 PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Train and predict": (train.train, predict.predict, predict.batch, train.analyse),
@@ -40,7 +41,9 @@ app = typer.Typer(
 for panel, commands in PANELS.items():
     for command in commands:
         name = command.__name__.rstrip("_")
-        app.command(name, rich_help_panel=panel)(with_shared_options(command))
+        app.command(name, cls=CommandListingKinds, rich_help_panel=panel)(
+            with_shared_options(command)
+        )
 app.add_typer(home.keys, name="keys", rich_help_panel="Operate")
 
 

@@ -6,11 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from typer import BadParameter
+from typer.core import TyperCommand, TyperOption
 
 from tutti.errors import Code, TuttiError, quoted
 
 HOLDS_A_SPEC = ("base", "meta", "ensemble")
 HOLDS_A_LIST = ("members", "weights", "features", "exclude", "methods", "versions")
+
+
+class CommandListingKinds(TyperCommand):
+    """Fills `{kinds}` into an option's help only when it is shown, as the specs load slowly."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        from tutti.spec.ensembles import SPEC_CLASSES
+
+        kinds = [kind for kind, cls in SPEC_CLASSES.items() if cls.traits.role != "external"]
+        for option in self.params:
+            if isinstance(option, TyperOption) and option.help:
+                option.help = option.help.replace("{kinds}", ", ".join(kinds))
+        super().format_help(ctx, formatter)
 
 
 def read_spec(ensemble: str) -> Any:

@@ -47,9 +47,7 @@ def train(
             "--ensemble",
             "-e",
             metavar="KIND|FILE",
-            help="A spec in a JSON file, or a kind: auto, random_forest, extra_trees, bagging, "
-            "gradient_boosting, adaboost, voting, blending, stacking, isolation_forest, tree, "
-            "linear, svm, naive_bayes, knn or mlp.",
+            help="A spec in a JSON file, or a kind: {kinds}.",
         ),
     ] = "auto",
     settings: Annotated[

@@ -26,17 +26,16 @@ from tutti.spec.analyses import (
     VersionName,
 )
 from tutti.spec.boosting import GradientBoosting
-from tutti.spec.ensembles import AdaBoost, Bagging, Spec, Team, Voting, walk
+from tutti.spec.ensembles import Spec, Voting, walk
 from tutti.spec.labels import match_class
 from tutti.spec.learners import Linear
-from tutti.spec.trees import ForestParameters, RandomForest, Tree
+from tutti.spec.trees import RandomForest
 from tutti.tables import Table
 
 StudyRequest = BiasVarianceRequest | OutliersRequest | FeatureSelectionRequest | HardRowsRequest
 S = TypeVar("S", bound=StudyRequest)
 
 FEWEST_ROWS = 10
-NEVER_REFITTED = ("column", "version", "auto")
 SELECTORS: dict[SelectionMethod, Spec] = {
     "forest": RandomForest(n_estimators=50, min_samples_leaf=3),
     "boosting": GradientBoosting(n_estimators=50, max_leaf_nodes=8),
@@ -97,7 +96,7 @@ def resolve_study(request: S, table: Table, limits: Limits, versions: Versions) 
         raise _refusal(detail, "/ensemble/class_weight")
     if isinstance(request, BiasVarianceRequest):
         read_truth(request.truth, plan, table)
-        base = request.base or _base_of(spec, plan.task == "classification")
+        base = request.base or spec.base_learner(plan.task)
         if request.base is not None:
             _check_base(_refittable(request.base, "/base"), plan, limits)
         pinned = cast(S, plan.question.model_copy(update={"base": base}))
@@ -115,7 +114,7 @@ def _spec_of(request: StudyRequest) -> Spec:
 
 def _refittable(spec: Spec, root: str) -> Spec:
     for pointer, inner in walk(spec, root):
-        if inner.kind in NEVER_REFITTED:
+        if inner.traits.role in ("external", "search"):
             raise TuttiError(
                 Code.INVALID_SPEC,
                 f"An analysis refits one fixed spec many times, which '{inner.kind}' is not. "
@@ -123,20 +122,6 @@ def _refittable(spec: Spec, root: str) -> Spec:
                 pointer,
             )
     return spec
-
-
-def _base_of(spec: Spec, classifies: bool) -> Spec | None:
-    """The single learner that an ensemble is made of, or its first one."""
-    if isinstance(spec, ForestParameters):
-        shape = {"max_depth", "min_samples_split", "min_samples_leaf", "class_weight"}
-        return Tree(**spec.model_dump(include=shape))
-    if isinstance(spec, GradientBoosting):
-        return Tree(max_depth=min(spec.max_depth or 99, (spec.max_leaf_nodes - 1).bit_length()))
-    if isinstance(spec, AdaBoost):
-        return spec.base or Tree(max_depth=1 if classifies else 3)
-    if isinstance(spec, Bagging):
-        return spec.bases[0]
-    return spec.members[0] if isinstance(spec, Team) else None
 
 
 def _check_base(base: Spec, plan: Plan[StudyRequest], limits: Limits) -> None:

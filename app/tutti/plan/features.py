@@ -5,7 +5,7 @@ from collections import defaultdict
 from tutti.columns import Column
 from tutti.encoding import Encoder
 from tutti.errors import Code, TuttiError, listed, quoted
-from tutti.spec.ensembles import ColumnMember, Spec, VersionMember, learners_in, walk
+from tutti.spec.ensembles import ColumnMember, Spec, learners_in, walk
 from tutti.spec.training import Question
 from tutti.tables import Table
 
@@ -26,7 +26,7 @@ def choose_features(
                 "Take it out of 'features'.",
                 f"/features/{index}",
             )
-    if all(isinstance(leaf, ColumnMember | VersionMember) for leaf in learners_in(spec)):
+    if all(leaf.traits.role == "external" for leaf in learners_in(spec)):
         return (), []
 
     named, barred = set(question.features or []), {*roles, *question.exclude}

@@ -2,43 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import get_args
+from collections.abc import Set as AbstractSet
 
 from tutti.errors import Code, TuttiError, quoted
-from tutti.plan.capacity import check_capacity
 from tutti.plan.target import Target
 from tutti.runtime.model import RULES_BY_TASK
 from tutti.settings import Limits
 from tutti.spec.base import Task, portion
-from tutti.spec.ensembles import (
-    Bagging,
-    ColumnMember,
-    LearnedTeam,
-    Spec,
-    Team,
-    VersionMember,
-    children,
-    walk,
-)
+from tutti.spec.ensembles import Bagging, LearnedTeam, Spec, Team, children, walk
+from tutti.spec.kind import ANY_TASK
 from tutti.spec.labels import find_class
 
-ANY_TASK: set[Task] = set(get_args(Task))
-SUPERVISED: set[Task] = {"classification", "regression"}
-TASKS_BY_KIND: dict[str, set[Task]] = {
-    "naive_bayes": {"classification"},
-    "isolation_forest": {"anomaly"},
-    **dict.fromkeys(("voting", "bagging", "version", "auto"), ANY_TASK),
-}
 
-
-def tasks_of(spec: Spec) -> set[Task]:
+def tasks_of(spec: Spec) -> frozenset[Task]:
     """The tasks that a spec's own fields allow."""
     return ANY_TASK.intersection(*(tasks for _, tasks in _demands(spec)))
 
 
-def _demands(spec: Spec) -> Iterator[tuple[str, set[Task]]]:
+def _demands(spec: Spec) -> Iterator[tuple[str, AbstractSet[Task]]]:
     """Each field that narrows the task, with the tasks that it allows."""
-    yield "kind", TASKS_BY_KIND.get(spec.kind, SUPERVISED)
+    yield "kind", spec.traits.tasks
     for field in ("class_weight", "balance"):
         if getattr(spec, field, None):
             yield field, {"classification"}
@@ -86,14 +69,12 @@ def check_fit(spec: Spec, target: Target, features: int) -> None:
                 )
         _check_place(inner, pointer)
         _check_labels(inner, target, pointer)
-    _check_capacity(spec, len(target.y), features, target, "/ensemble")
+    check_size_limits(spec, len(target.y), features, target, "/ensemble")
 
 
 def _check_place(spec: Spec, pointer: str) -> None:
     steps = pointer.split("/")
-    if isinstance(spec, ColumnMember | VersionMember) and (
-        steps[-2] != "members" or "meta" in steps
-    ):
+    if spec.traits.role == "external" and (steps[-2] != "members" or "meta" in steps):
         raise _unfit(
             f"A '{spec.kind}' stands only in the 'members' of a vote, blend or stack that reads "
             'the table. Wrap it in {"kind": "voting", "members": [...]}.',
@@ -119,8 +100,15 @@ def _check_labels(spec: Spec, target: Target, pointer: str) -> None:
         )
 
 
-def _check_capacity(spec: Spec, rows: int, features: int, target: Target, pointer: str) -> None:
-    check_capacity(spec, rows, features, len(target.classes), pointer)
+def check_size_limits(spec: Spec, rows: int, features: int, target: Target, pointer: str) -> None:
+    """Refuse a learner that cannot cope with the most rows and features that one fit is given."""
+    for limit in spec.size_limits(rows, features, len(target.classes)):
+        if limit.amount > limit.maximum:
+            raise _unfit(
+                f"The learner '{spec.kind}' copes with at most {limit.maximum:,} {limit.unit}, "
+                f"but here it would have {limit.amount:,}. {limit.fix}",
+                pointer,
+            )
     if isinstance(spec, Bagging):
         strata = len(target.classes) if spec.balance else 1
         rows = min(
@@ -130,7 +118,7 @@ def _check_capacity(spec: Spec, rows: int, features: int, target: Target, pointe
     elif isinstance(spec, LearnedTeam):
         rows = portion(spec.max_samples, rows)
     for step, child in children(spec):
-        _check_capacity(child, rows, features, target, pointer + step)
+        check_size_limits(child, rows, features, target, pointer + step)
 
 
 def _unfit(detail: str, pointer: str) -> TuttiError:

@@ -7,11 +7,12 @@ import polars as pl
 from tutti.columns import Column
 from tutti.errors import listed
 from tutti.plan.rows import Rows
-from tutti.plan.specs import SUPERVISED, tasks_of
+from tutti.plan.specs import tasks_of
 from tutti.runtime.labelled import classes_of
 from tutti.runtime.metrics import METRICS
 from tutti.spec.base import Task
 from tutti.spec.ensembles import Spec, walk
+from tutti.spec.kind import SUPERVISED
 from tutti.spec.training import Question
 from tutti.tables import Table
 
@@ -44,7 +45,7 @@ def infer_task(question: Question, spec: Spec, table: Table, used: Rows) -> Infe
 
 def _implied(question: Question, spec: Spec) -> Task | None:
     """The one task that the spec and the other fields allow, if there is just one."""
-    possible = SUPERVISED.intersection(*(tasks_of(inner) for _, inner in walk(spec)))
+    possible = set(SUPERVISED).intersection(*(tasks_of(inner) for _, inner in walk(spec)))
     if question.metric is not None:
         possible = {task for task in possible if question.metric in METRICS[task]}
     if any(getattr(question, field, None) is not None for field in BINARY_FIELDS):

@@ -4,13 +4,22 @@ from typing import Literal
 
 from pydantic import Field
 
-from tutti.spec.base import Count, ProperShare, Share
-from tutti.spec.kind import ClassWeighted, Estimators
+from tutti.spec.base import Count, ProperShare, Share, Task
+from tutti.spec.kind import SUPERVISED, ClassWeighted, Estimators, Traits
+from tutti.spec.trees import Tree
 
 Loss = Literal["log_loss", "squared_error", "absolute_error", "huber", "quantile", "poisson"]
 
 
 class GradientBoosting(ClassWeighted):
+    traits = Traits(
+        role="learner",
+        tasks=SUPERVISED,
+        weighting="approximate",
+        predict_cost="tiny",
+        truncatable=True,
+    )
+
     kind: Literal["gradient_boosting"] = "gradient_boosting"
     n_estimators: Estimators = 100
     learning_rate: float = Field(0.1, gt=0, le=100)
@@ -37,3 +46,6 @@ class GradientBoosting(ClassWeighted):
     n_iter_no_change: Count = 20
     loss: Loss | None = Field(None, description="Default: log_loss or squared_error.")
     quantile: ProperShare = 0.5
+
+    def base_learner(self, task: Task) -> Tree:
+        return Tree(max_depth=min(self.max_depth or 99, (self.max_leaf_nodes - 1).bit_length()))

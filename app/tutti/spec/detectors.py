@@ -5,10 +5,18 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tutti.spec.base import Count, Share
-from tutti.spec.kind import Estimators, Kind
+from tutti.spec.kind import ANOMALY, Estimators, Kind, Traits
 
 
 class IsolationForest(Kind):
+    traits = Traits(
+        role="learner",
+        tasks=ANOMALY,
+        weighting="approximate",
+        predict_cost="low",
+        truncatable=False,
+    )
+
     kind: Literal["isolation_forest"] = "isolation_forest"
     n_estimators: Estimators = 100
     max_samples: Literal["auto"] | Count | Share = "auto"

@@ -1,7 +1,7 @@
 """The kinds that hold other specs, and `Spec`, the recursive union of all kinds."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, TypeAdapter, model_validator
 
@@ -12,17 +12,22 @@ from tutti.spec.base import (
     ProperShare,
     Rule,
     Share,
+    Task,
     Unrecognised,
     VersionNumber,
 )
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
-from tutti.spec.kind import ClassWeighted, Estimators, Kind
+from tutti.spec.kind import ANY_TASK, SUPERVISED, ClassWeighted, Estimators, Kind, Traits
 from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 
 
 class Bagging(ClassWeighted):
+    traits = Traits(
+        role="meta", tasks=ANY_TASK, weighting="approximate", predict_cost="low", truncatable=True
+    )
+
     kind: Literal["bagging"] = "bagging"
     base: "Spec | Annotated[list[Spec], Field(min_length=1)]" = Tree()
     n_estimators: Estimators = 10
@@ -36,12 +41,26 @@ class Bagging(ClassWeighted):
     def bases(self) -> "list[Spec]":
         return self.base if isinstance(self.base, list) else [self.base]
 
+    def base_learner(self, task: Task) -> "Spec":
+        return self.bases[0]
+
 
 class AdaBoost(ClassWeighted):
+    traits = Traits(
+        role="learner",
+        tasks=SUPERVISED,
+        weighting="approximate",
+        predict_cost="low",
+        truncatable=True,
+    )
+
     kind: Literal["adaboost"] = "adaboost"
     base: "Spec | None" = Field(None, description="Default: a stump, or depth 3 for regression.")
     n_estimators: Estimators = 50
     learning_rate: float = Field(1.0, gt=0, le=100)
+
+    def base_learner(self, task: Task) -> "Spec":
+        return self.base or Tree(max_depth=1 if task == "classification" else 3)
 
 
 class Team(Kind):
@@ -49,8 +68,15 @@ class Team(Kind):
 
     members: "list[Spec]" = Field([RandomForest(), GradientBoosting(), Linear()], min_length=1)
 
+    def base_learner(self, task: Task) -> "Spec":
+        return self.members[0]
+
 
 class Voting(Team):
+    traits = Traits(
+        role="meta", tasks=ANY_TASK, weighting="approximate", predict_cost="low", truncatable=False
+    )
+
     kind: Literal["voting"] = "voting"
     weights: list[Annotated[float, Field(ge=0, le=1e12)]] | None = None
     combine: Rule = "average"
@@ -69,6 +95,14 @@ class Voting(Team):
 
 class LearnedTeam(Team):
     """A team whose combination is learned from its members' held-out predictions."""
+
+    traits = Traits(
+        role="meta",
+        tasks=SUPERVISED,
+        weighting="approximate",
+        predict_cost="low",
+        truncatable=False,
+    )
 
     refit: bool = Field(True, description="False keeps and averages the fold models.")
     folds: Folds | None = Field(None, description="Default: the job's own folds.")
@@ -100,6 +134,14 @@ class Stacking(LearnedTeam):
 class ColumnMember(Kind):
     """Somebody else's prediction, read from the table."""
 
+    traits = Traits(
+        role="external",
+        tasks=SUPERVISED,
+        weighting="approximate",
+        predict_cost="low",
+        truncatable=False,
+    )
+
     kind: Literal["column"] = "column"
     column: str | Annotated[dict[str, str], Field(min_length=2)]
 
@@ -111,12 +153,28 @@ class ColumnMember(Kind):
 class VersionMember(Kind):
     """A trained version, copied in and not refitted."""
 
+    traits = Traits(
+        role="external",
+        tasks=ANY_TASK,
+        weighting="approximate",
+        predict_cost="high",
+        truncatable=False,
+    )
+
     kind: Literal["version"] = "version"
     model: ModelName
     version: VersionNumber | None = Field(None, description="Default: the live one.")
 
 
 class Auto(Kind):
+    traits = Traits(
+        role="search",
+        tasks=ANY_TASK,
+        weighting="approximate",
+        predict_cost="low",
+        truncatable=False,
+    )
+
     kind: Literal["auto"] = "auto"
     max_latency_us: float | None = Field(None, gt=0)
 
@@ -142,6 +200,11 @@ Spec = Annotated[
     | Auto,
     Field(discriminator="kind"),
 ]
+
+SPEC_CLASSES: dict[str, type[Spec]] = {
+    cls.model_fields["kind"].default: cls for cls in get_args(get_args(Spec)[0])
+}
+"""Every class of the union, by its `kind`."""
 
 NESTING_FIELDS = ("base", "members", "meta")
 

@@ -1,20 +1,78 @@
-"""What every kind of spec has in common."""
+"""What every kind of spec has in common: a name, and the traits that say what it can do."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from tutti.spec.base import Request
+from tutti.spec.base import Request, Task
 
 Estimators = Annotated[int, Field(ge=1, le=1_000_000)]
 ClassWeight = Literal["balanced"] | dict[str, Annotated[float, Field(gt=0, le=1e9)]] | None
 
+CLASSIFICATION: frozenset[Task] = frozenset({"classification"})
+ANOMALY: frozenset[Task] = frozenset({"anomaly"})
+SUPERVISED: frozenset[Task] = frozenset({"classification", "regression"})
+ANY_TASK = SUPERVISED | ANOMALY
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What planning, training and analysis need to know of a kind, like scikit-learn's tags.
+
+    No trait has a default, so a new kind has to decide each one.
+    """
+
+    role: Literal["learner", "meta", "external", "search"]
+    """A learner fits the features; with no feature or a constant target, the mean is used instead.
+    A meta-estimator only combines what its members fit. An external member was made elsewhere.
+    A search chooses another spec. The last two cannot be refitted by an analysis."""
+    tasks: frozenset[Task]
+    weighting: Literal["exact", "approximate", "votes_only"]
+    """How the fit follows row weights. Where it is exact, Bayes' rule undoes class weights; where
+    approximate, the correction is measured on folds. 'votes_only' is exact too, but weights cannot
+    move its boundary enough to be boosted, so AdaBoost resamples the rows."""
+    predict_cost: Literal["tiny", "low", "high", "dominant"]
+    """What predicting the training rows costs beside fitting them. It sets how many predictions a
+    report may make. Where it dominates, a time limit makes validation use folds, which can stop."""
+    truncatable: bool
+    """Whether the first n members or rounds of its node are the fit with `n_estimators=n`."""
+
+
+class SizeLimit(NamedTuple):
+    """One way in which a table can be too large for a learner."""
+
+    amount: int
+    maximum: int
+    unit: str
+    fix: str
+
 
 class Kind(Request):
+    """The base of all specs. A subclass with a `kind` field must declare its `traits`."""
+
+    traits: ClassVar[Traits]
+
     name: str | None = Field(None, min_length=1, max_length=200)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if "kind" in cls.model_fields and not hasattr(cls, "traits"):
+            raise TypeError(f"{cls.__name__} must declare `traits = Traits(...)`.")
+
+    def size_limits(self, rows: int, features: int, classes: int) -> Iterator[SizeLimit]:
+        """Yield the limits that a fit of this size must keep to, or be refused at submission."""
+        yield from ()
+
+    def base_learner(self, task: Task) -> "Kind | None":
+        """Return the single learner that an ensemble is made of, or its first one."""
+        return None
 
 
 class ClassWeighted(Kind):
+    """The base of the specs that take class weights."""
+
     class_weight: ClassWeight = Field(
         None,
         description="Weights by label, or 'balanced'. They move labels; probabilities stay true.",

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from tutti.spec.base import Count, ProperShare, Rule, Share
-from tutti.spec.kind import ClassWeighted, Estimators
+from tutti.spec.base import Count, ProperShare, Rule, Share, Task
+from tutti.spec.kind import SUPERVISED, ClassWeighted, Estimators, Traits
 
 MaxFeatures = Literal["auto", "sqrt", "log2"] | Count | Share | None
 
@@ -30,14 +30,30 @@ class TreeParameters(ClassWeighted):
 
 
 class Tree(TreeParameters):
+    traits = Traits(
+        role="learner", tasks=SUPERVISED, weighting="exact", predict_cost="low", truncatable=False
+    )
+
     kind: Literal["tree"] = "tree"
 
 
 class ForestParameters(TreeParameters):
+    traits = Traits(
+        role="learner",
+        tasks=SUPERVISED,
+        weighting="approximate",
+        predict_cost="low",
+        truncatable=True,
+    )
+
     n_estimators: Estimators = 100
     max_samples: Count | Share | None = None
     balance: bool = False
     combine: Rule = "average"
+
+    def base_learner(self, task: Task) -> Tree:
+        shape = {"max_depth", "min_samples_split", "min_samples_leaf", "class_weight"}
+        return Tree(**self.model_dump(include=shape))
 
 
 class RandomForest(ForestParameters):

@@ -15,9 +15,10 @@ from scipy.special import log_softmax
 from tutti.arrays import Matrix, Vector
 from tutti.runtime.calibration import Calibrated
 from tutti.spec.ensembles import AdaBoost, Spec
-from tutti.spec.trees import Tree
 from tutti.training.boosted_members import Members, members_of
-from tutti.training.sample import Fitted, Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.splits import holdout
 
 # No row is ever forgotten, so the error stays positive however high the learning rate.
@@ -35,27 +36,27 @@ class Round(NamedTuple):
     losses: Vector
 
 
-def fit_adaboost(spec: AdaBoost, sample: Sample) -> Fitted:
-    base = _base(spec, sample)
-    members = members_of(base, sample)
-    pilot = _Pilot(base, spec, sample) if sample.classifies else None
+def fit_adaboost(spec: AdaBoost, data: TrainingSet, context: FitContext) -> Fitted:
+    base = spec.base_learner(data.table.task)
+    members = members_of(base, data, context)
+    pilot = _Pilot(base, spec, data, context) if data.classifies else None
     says: list[float] = []
     for latest in _boost(members, spec):
         if says and pilot and not pilot.catch_up(len(says) + 1):
             break
         says.append(latest.say)
-        sample.report(len(says) / spec.n_estimators)
-        if sample.out_of_time:
+        context.report(len(says) / spec.n_estimators)
+        if context.out_of_time:
             break
 
     stopped = len(says) < spec.n_estimators
-    truncated = members.truncated or (stopped and sample.out_of_time)
+    truncated = members.truncated or (stopped and context.out_of_time)
     note = (
         f"AdaBoost stopped with {len(says)} of {spec.n_estimators} members: its base either "
         "fitted every row or did no better than chance."
     )
     committee = members.committee(np.array(says))
-    even = np.ones(sample.problem.outputs)
+    even = np.ones(data.table.outputs)
     return Fitted(
         Calibrated(committee, pilot.power(len(says)), 1.0, even) if pilot else committee,
         spec.model_copy(update={"base": members.spec, "n_estimators": len(says)}),
@@ -64,23 +65,19 @@ def fit_adaboost(spec: AdaBoost, sample: Sample) -> Fitted:
     )
 
 
-def rounds(spec: AdaBoost, sample: Sample) -> Iterator[Round]:
+def rounds(spec: AdaBoost, data: TrainingSet, context: FitContext) -> Iterator[Round]:
     """The course of a fit, for those who study it."""
-    return _boost(members_of(_base(spec, sample), sample), spec)
-
-
-def _base(spec: AdaBoost, sample: Sample) -> Spec:
-    return spec.base or Tree(max_depth=1 if sample.classifies else 3)
+    return _boost(members_of(spec.base_learner(data.table.task), data, context), spec)
 
 
 def _boost(members: Members, spec: AdaBoost) -> Iterator[Round]:
-    sample = members.sample
-    rival_classes = len(np.unique(sample.y)) - 1 if sample.classifies else 1
-    log_weights = np.log(sample.weights)
-    for count, seed in enumerate(sample.seeds(spec.n_estimators)):
+    data = members.data
+    rival_classes = len(np.unique(data.y)) - 1 if data.classifies else 1
+    log_weights = np.log(data.weights)
+    for count, seed in enumerate(members.context.seeds(spec.n_estimators)):
         weights = np.maximum(np.exp(log_weights - log_weights.max()), LEAST_WEIGHT)
         weights /= weights.sum()
-        losses = _losses(members.add(weights, seed), sample)
+        losses = _losses(members.add(weights, seed), data)
         error = float((weights * losses).sum())
         useless = error >= rival_classes / (rival_classes + 1) - 1e-12 and error > 0
         if useless or members.truncated or (error == 0 and count == 0):
@@ -88,7 +85,7 @@ def _boost(members: Members, spec: AdaBoost) -> Iterator[Round]:
                 yield Round(1.0, weights, losses)
             return
         # A perfect member would have an infinite say. It is heard as if half a row were wrong.
-        odds = (1 - error) / error if error else 2 * len(sample)
+        odds = (1 - error) / error if error else 2 * len(data)
         say = spec.learning_rate * math.log(odds * max(rival_classes, 1))
         yield Round(say, weights, losses)
         if error == 0:
@@ -96,11 +93,11 @@ def _boost(members: Members, spec: AdaBoost) -> Iterator[Round]:
         log_weights += say * losses
 
 
-def _losses(answers: Vector, sample: Sample) -> Vector:
+def _losses(answers: Vector, data: TrainingSet) -> Vector:
     """Between 0 and 1: whether the label is wrong, or the error as a share of the largest."""
-    if sample.classifies:
-        return np.not_equal(answers, sample.y).astype(np.float64)
-    errors: Vector = np.abs(answers - sample.y)
+    if data.classifies:
+        return np.not_equal(answers, data.y).astype(np.float64)
+    errors: Vector = np.abs(answers - data.y)
     errors /= errors.max() or 1.0
     return errors
 
@@ -114,16 +111,16 @@ class _Pilot:
     The pilot keeps step with the real fit, so that a deadline stops both at the same member.
     """
 
-    def __init__(self, base: Spec, spec: AdaBoost, sample: Sample) -> None:
-        self._classes = sample.problem.outputs
+    def __init__(self, base: Spec, spec: AdaBoost, data: TrainingSet, context: FitContext) -> None:
+        self._classes = data.table.outputs
         self._says: list[float] = []
         self._members: Members | None = None
         self._rounds: Iterator[Round] = iter(())
-        if len(sample) > PILOT_ROWS and (part := holdout(sample, PILOT_ROWS / len(sample))):
-            sample = sample.take(part.test)
-        if fold := holdout(sample, PILOT_HOLDOUT):
-            self._held = sample.take(fold.test)
-            self._members = members_of(base, sample.take(fold.train))
+        if len(data) > PILOT_ROWS and (part := holdout(data, PILOT_ROWS / len(data), context.seed)):
+            data = data.take(part.test)
+        if fold := holdout(data, PILOT_HOLDOUT, context.seed):
+            self._held = data.take(fold.test)
+            self._members = members_of(base, data.take(fold.train), context.child())
             self._rounds = _boost(self._members, spec)
 
     def catch_up(self, count: int) -> bool:
@@ -140,7 +137,7 @@ class _Pilot:
         return _best_power(np.log1p(shares), self._held, least)
 
 
-def _best_power(scores: Matrix, held: Sample, least: float) -> float:
+def _best_power(scores: Matrix, held: TrainingSet, least: float) -> float:
     # One imagined row of doubt keeps the power finite where every held-out vote is right.
     doubt = 1 / (len(held) + 1)
     rows, weights = np.arange(len(held)), held.weights / held.weights.sum()

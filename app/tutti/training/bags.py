@@ -4,11 +4,11 @@ import numpy as np
 
 from tutti.arrays import Indices
 from tutti.spec.base import portion
-from tutti.training.sample import Sample
+from tutti.training.core.data import TrainingSet
 
 
 def draw(
-    sample: Sample, seed: int, max_samples: float | None, bootstrap: bool, balance: bool
+    data: TrainingSet, seed: int, max_samples: float | None, bootstrap: bool, balance: bool
 ) -> Indices:
     """How many times one member draws each row of the sample.
 
@@ -16,17 +16,17 @@ def draw(
     the rarest class, or `max_samples` of them, and as many of each other class.
     """
     random = np.random.default_rng(seed)
-    if not (balance and sample.classifies):
-        size = portion(max_samples, len(sample))
-        return np.bincount(_pick(random, len(sample), size, bootstrap), minlength=len(sample))
+    if not (balance and data.classifies):
+        size = portion(max_samples, len(data))
+        return np.bincount(_pick(random, len(data), size, bootstrap), minlength=len(data))
 
-    classes = [np.flatnonzero(sample.labels == label) for label in _present(sample)]
+    classes = [np.flatnonzero(data.labels == label) for label in _present(data)]
     rarest = min(classes, key=len)
     size = portion(max_samples, len(rarest))
     drawn = [
         rows[_pick(random, len(rows), size, bootstrap and rows is not rarest)] for rows in classes
     ]
-    return np.bincount(np.concatenate(drawn), minlength=len(sample))
+    return np.bincount(np.concatenate(drawn), minlength=len(data))
 
 
 def subspace(width: int, seed: int, max_features: float | None) -> Indices:
@@ -37,8 +37,8 @@ def subspace(width: int, seed: int, max_features: float | None) -> Indices:
     return np.sort(np.random.default_rng([seed, 1]).choice(width, size, replace=False))
 
 
-def _present(sample: Sample) -> Indices:
-    return np.flatnonzero(np.bincount(sample.labels))
+def _present(data: TrainingSet) -> Indices:
+    return np.flatnonzero(np.bincount(data.labels))
 
 
 def _pick(random: np.random.Generator, total: int, size: int, replace: bool) -> Indices:

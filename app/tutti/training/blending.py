@@ -11,9 +11,11 @@ from tutti.runtime.node import Node
 from tutti.runtime.product import Product
 from tutti.spec.ensembles import Blending
 from tutti.training.calibration import temper
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.cross_fitting import Assemble, cross_fit
 from tutti.training.members import Member, cut_short, fit_members, notes_of
-from tutti.training.sample import Fitted, Sample
 from tutti.training.schedule import Schedule
 from tutti.training.selection import Candidates, select
 
@@ -21,18 +23,24 @@ MEMBERS_SHARE_OF_TIME = 0.95
 UNSPLIT = "Too few rows could be held out to weigh the members, so they count equally."
 
 
-def fit_blending(spec: Blending, sample: Sample) -> Fitted:
-    schedule = Schedule.of_team(spec, sample.within(MEMBERS_SHARE_OF_TIME))
-    return blend(spec, schedule, fit_members(spec.members, schedule, refit=spec.refit))
+def fit_blending(spec: Blending, data: TrainingSet, context: FitContext) -> Fitted:
+    members_context = context.with_time_share(MEMBERS_SHARE_OF_TIME)
+    schedule = Schedule.of_team(spec, data, context.seed)
+    members = fit_members(spec.members, schedule, members_context, refit=spec.refit)
+    return blend(spec, schedule, members, context)
 
 
-def blend(spec: Blending, schedule: Schedule, members: Sequence[Member]) -> Fitted:
+def blend(
+    spec: Blending, schedule: Schedule, members: Sequence[Member], context: FitContext
+) -> Fitted:
     notes, evidence = notes_of(members, len(spec.members)), None
     nodes = [member.node for member in members]
     if schedule.folds:
         learn = partial(learn_blend, spec, schedule, members)
         node = learn(np.arange(len(schedule.held)))(nodes)
-        evidence = cross_fit(schedule, members, learn) if schedule.sample.wants_evidence else None
+        evidence = (
+            cross_fit(schedule, members, learn, context) if context.wants_out_of_fold else None
+        )
     else:
         node, notes = (
             _vote(spec, members, np.ones(len(nodes)) / len(nodes), nodes),
@@ -53,7 +61,7 @@ def assembler(
     spec: Blending, members: Sequence[Member], candidates: Candidates, weights: Vector
 ) -> Assemble:
     vote = partial(_vote, spec, members, weights)
-    held = candidates.sample
+    held = candidates.data
     if not (
         spec.calibrate and (spec.pooling, spec.combine) == ("mean", "average") and held.classifies
     ):

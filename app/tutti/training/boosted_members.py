@@ -15,21 +15,24 @@ from tutti.runtime.trees.runner import TreeRunner
 from tutti.spec.base import Rule
 from tutti.spec.ensembles import Spec, walk
 from tutti.spec.trees import Tree
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
 from tutti.training.fit import fit
 from tutti.training.grower import Grower
-from tutti.training.sample import Sample
 
 
 class Members(ABC):
-    def __init__(self, spec: Spec, sample: Sample) -> None:
+    def __init__(self, spec: Spec, data: TrainingSet, context: FitContext) -> None:
         self.spec = spec
-        self.sample = sample
+        self.data = data
+        self.context = context
         self.truncated = False
         """Whether the deadline cut the latest member short."""
-        self._x = sample.full_x
-        self._rule: Rule = "plurality" if sample.classifies else "median"
+        self._x = data.full_x
+        self._rule: Rule = "plurality" if data.classifies else "median"
         # R2 is defined by resampling, and weights cannot change which rows are nearest.
-        self._resamples = not sample.classifies or any(s.kind == "knn" for _, s in walk(spec))
+        weighting = {part.traits.weighting for _, part in walk(spec)}
+        self._resamples = not data.classifies or "votes_only" in weighting
 
     def add(self, shares: Vector, seed: int) -> AnyArray:
         """Fit one more member to weights that sum to 1. Gives its label or value for each row."""
@@ -48,24 +51,24 @@ class Members(ABC):
         """The first members, one for each say."""
 
 
-def members_of(base: Spec, sample: Sample) -> Members:
+def members_of(base: Spec, data: TrainingSet, context: FitContext) -> Members:
     if isinstance(base, Tree) and not base.class_weight:
-        return _Trees(base.resolved(), sample)
-    return _AnyLearners(base, sample)
+        return _Trees(base.resolved(), data, context)
+    return _AnyLearners(base, data, context)
 
 
 class _Trees(Members):
     """Trees share one binning of the sample, and are served as one forest."""
 
-    def __init__(self, spec: Tree, sample: Sample) -> None:
-        super().__init__(spec, sample)
-        self._grower = Grower(spec, sample)
+    def __init__(self, spec: Tree, data: TrainingSet, context: FitContext) -> None:
+        super().__init__(spec, data, context)
+        self._grower = Grower(spec, data, context)
         self._grown: list[Trees] = []
 
     def _fit(self, weights: Vector, seed: int) -> AnyArray:
         self._grown.append(self._grower.grow(weights, seed))
         trees = self._grower.gather(self._grown[-1:])
-        answers = trees.values.argmax() if self.sample.classifies else trees.values.entries
+        answers = trees.values.argmax() if self.data.classifies else trees.values.entries
         # Naming the rows makes the runner walk: planning a sweep would cost more than the fit.
         asked = np.ones((1, len(weights)), np.bool_)
         values = Lookup(answers.astype(np.float64).reshape(-1, 1))
@@ -76,19 +79,20 @@ class _Trees(Members):
 
 
 class _AnyLearners(Members):
-    def __init__(self, spec: Spec, sample: Sample) -> None:
-        super().__init__(spec, sample)
+    def __init__(self, spec: Spec, data: TrainingSet, context: FitContext) -> None:
+        super().__init__(spec, data, context)
         self._nodes: list[Node] = []
 
     def _fit(self, weights: Vector, seed: int) -> AnyArray:
         drawn = np.flatnonzero(weights)
-        fitted = fit(self.spec, replace(self.sample.take(drawn), weights=weights[drawn], seed=seed))
+        data = replace(self.data.take(drawn), weights=weights[drawn])
+        fitted = fit(self.spec, data, self.context.child(seed=seed))
         self.truncated = fitted.truncated
         if fitted.truncated and not self._nodes:
             self.spec = fitted.spec
         self._nodes.append(fitted.node)
         outputs, labels = fitted.node.decide(self._x)
-        return labels if self.sample.classifies else outputs[:, 0]
+        return labels if self.data.classifies else outputs[:, 0]
 
     def committee(self, says: Vector) -> Committee:
         count = len(says)

@@ -1,11 +1,8 @@
 """Other people's work as members: a column of predictions, or a version that is trained already."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tutti.arrays import Mask
-from tutti.encoding import Encoder
 from tutti.plan.borrowing import borrowing_key
 from tutti.plan.given import GivenColumns
 from tutti.runtime.calibration import Tilted
@@ -14,38 +11,28 @@ from tutti.runtime.model import Model
 from tutti.runtime.node import Node
 from tutti.runtime.wiring import Chain, Select
 from tutti.spec.ensembles import ColumnMember, Spec, VersionMember, walk
-from tutti.training.sample import Fitted, Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 
 
-@dataclass(frozen=True, eq=False)
-class Borrowed:
-    """What a member reads: the features of `encoder`, which start at `offset` in the matrix."""
-
-    source: GivenColumns | Model
-    offset: int
-    unseen: Mask | None = None
-    """For a version, which of the problem's rows it was not fitted on."""
-
-    @property
-    def encoder(self) -> Encoder:
-        return self.source.encoder
-
-
-def fit_borrowing(spec: ColumnMember | VersionMember, sample: Sample) -> Fitted:
-    borrowed = sample.problem.borrowed[borrowing_key(spec)]
+def fit_borrowing(
+    spec: ColumnMember | VersionMember, data: TrainingSet, context: FitContext
+) -> Fitted:
+    borrowed = data.table.external[borrowing_key(spec)]
     source, offset = borrowed.source, borrowed.offset
     if isinstance(source, Model):
         return Fitted(_copied(source, offset), spec)
-    return Fitted(_given(source, offset, sample), spec)
+    return Fitted(_given(source, offset, data), spec)
 
 
-def unseen_by_versions(spec: Spec, sample: Sample) -> Mask:
-    unseen = np.ones(len(sample), np.bool_)
+def unseen_by_versions(spec: Spec, data: TrainingSet) -> Mask:
+    unseen = np.ones(len(data), np.bool_)
     for _, inner in walk(spec):
         if isinstance(inner, VersionMember):
-            by_this_one = sample.problem.borrowed[borrowing_key(inner)].unseen
+            by_this_one = data.table.external[borrowing_key(inner)].unseen
             assert by_this_one is not None
-            unseen &= by_this_one[sample.rows]
+            unseen &= by_this_one[data.rows]
     return unseen
 
 
@@ -59,9 +46,9 @@ def _copied(model: Model, offset: int) -> Node:
     return Chain(Select(offset + np.arange(len(model.encoder.features))), root)
 
 
-def _given(given: GivenColumns, offset: int, sample: Sample) -> Node:
-    guess = sample.mean_outputs()
-    if not sample.classifies:
+def _given(given: GivenColumns, offset: int, data: TrainingSet) -> Node:
+    guess = data.mean_outputs()
+    if not data.classifies:
         return GivenValue(offset, float(guess[0]))
     if given.labels:
         cells, labels = zip(*given.labels.items(), strict=True)

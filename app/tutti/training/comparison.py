@@ -21,7 +21,7 @@ def compare(
     trained: Trained, live: Model, live_version: int, table: Table, plan: Plan[TrainingRequest]
 ) -> Comparison:
     """The candidate's held-out predictions against the live version's, on rows new to it."""
-    card, sample, evidence = trained.model.card, trained.sample, trained.evidence
+    card, data, evidence = trained.model.card, trained.data, trained.evidence
     metric = card.metric or "log_loss"
 
     def verdict(
@@ -51,7 +51,7 @@ def compare(
         x = live.encoder.encode_table(table).x[plan.rows[evidence.positions]]
     except TuttiError as error:
         return verdict(f"The live version cannot read this dataset. {error.detail}")
-    fair = live.is_new_to(x, sample.y[evidence.positions])
+    fair = live.is_new_to(x, data.y[evidence.positions])
     rows = int(np.count_nonzero(fair))
     if rows < FEWEST_ROWS:
         return verdict(
@@ -59,7 +59,7 @@ def compare(
             rows,
         )
     old, new = (
-        score_at(sample, evidence.positions[fair], decision)[metric]
+        score_at(data, evidence.positions[fair], decision)[metric]
         for decision in (live.decide(x[fair]), evidence.decision.take(fair))
     )
     result = verdict("The new version is no better than the live one.", rows, old, new)

@@ -11,6 +11,7 @@ import numpy as np
 
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.runtime.node import Decision, Node
+from tutti.training.core.context import FitContext
 from tutti.training.evidence import Evidence, Witness
 from tutti.training.members import Member
 from tutti.training.schedule import Schedule
@@ -42,11 +43,15 @@ class _Replay(Node):
 
 
 def cross_fit(
-    schedule: Schedule, members: Sequence[Member], learn: Callable[[Indices], Assemble]
+    schedule: Schedule,
+    members: Sequence[Member],
+    learn: Callable[[Indices], Assemble],
+    context: FitContext,
 ) -> Evidence | None:
     """`learn` is given places among the schedule's held-out rows."""
     held, fold_of = schedule.held_sample, schedule.fold_of_held
-    pairs = cross_fits(held, [np.flatnonzero(fold_of == k) for k in range(len(schedule.folds))])
+    folds = [np.flatnonzero(fold_of == k) for k in range(len(schedule.folds))]
+    pairs = cross_fits(held, folds, schedule.seed)
     if not pairs:
         return None
 
@@ -59,7 +64,7 @@ def cross_fit(
         witness = Witness(assemble(nodes), schedule.folds[turn].train, schedule.held[pair.test])
         return assemble(replays).decide(x), witness
 
-    decisions, witnesses = zip(*held.in_threads(examine, pairs), strict=True)
+    decisions, witnesses = zip(*context.map_in_threads(examine, pairs), strict=True)
     places = np.concatenate([pair.test for pair in pairs])
     order = np.argsort(places)
     return Evidence(

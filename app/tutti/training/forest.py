@@ -12,37 +12,41 @@ from tutti.runtime.trees.forest import Forest
 from tutti.spec.ensembles import Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 from tutti.training.bags import draw, subspace
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.evidence import Bags
 from tutti.training.grower import Grower
-from tutti.training.sample import Fitted, Sample
 
 T = TypeVar("T")
 
 
-def fit_forest(spec: RandomForest | ExtraTrees, sample: Sample) -> Fitted:
-    spec = spec.resolved("sqrt" if sample.classifies else None)
-    return _bag_trees(spec, Grower(spec, sample, random_cuts=isinstance(spec, ExtraTrees)), sample)
+def fit_forest(spec: RandomForest | ExtraTrees, data: TrainingSet, context: FitContext) -> Fitted:
+    spec = spec.resolved("sqrt" if data.classifies else None)
+    grower = Grower(spec, data, context, random_cuts=isinstance(spec, ExtraTrees))
+    return _bag_trees(spec, grower, data, context)
 
 
-def fit_bagged_trees(spec: Bagging, sample: Sample) -> Fitted:
+def fit_bagged_trees(spec: Bagging, data: TrainingSet, context: FitContext) -> Fitted:
     """Bagging whose base is one tree. Its `max_features` are drawn once for each member."""
     base = cast(Tree, spec.bases[0]).resolved()
     spec = spec.model_copy(update={"base": base})
-    return _bag_trees(spec, Grower(base, sample), sample, spec.max_features)
+    return _bag_trees(spec, Grower(base, data, context), data, context, spec.max_features)
 
 
 def _bag_trees(
     spec: RandomForest | ExtraTrees | Bagging,
     grower: Grower,
-    sample: Sample,
+    data: TrainingSet,
+    context: FitContext,
     features: float | None = None,
 ) -> Fitted:
     def grow(seed: int) -> tuple[Trees, AnyArray]:
-        counts = draw(sample, seed, spec.max_samples, spec.bootstrap, spec.balance)
-        columns = subspace(len(sample.columns), seed, features)
-        return grower.grow(counts * sample.weights, seed, columns), np.packbits(counts > 0)
+        counts = draw(data, seed, spec.max_samples, spec.bootstrap, spec.balance)
+        columns = subspace(len(data.columns), seed, features)
+        return grower.grow(counts * data.weights, seed, columns), np.packbits(counts > 0)
 
-    trees, drawn = zip(*_while_time_lasts(grow, spec.n_estimators, sample), strict=True)
+    trees, drawn = zip(*_while_time_lasts(grow, spec.n_estimators, context), strict=True)
     return Fitted(
         Forest(np.ones(len(trees)), spec.combine, grower.gather(trees)),
         spec.model_copy(update={"n_estimators": len(trees)}),
@@ -51,16 +55,16 @@ def _bag_trees(
     )
 
 
-def _while_time_lasts(grow: Callable[[int], T], wanted: int, sample: Sample) -> list[T]:
+def _while_time_lasts(grow: Callable[[int], T], wanted: int, context: FitContext) -> list[T]:
     """The first members, at least one. A ticket that is taken is finished, so none is skipped."""
-    seeds, tickets = sample.seeds(wanted), count()
+    seeds, tickets = context.seeds(wanted), count()
     grown: dict[int, T] = {}
 
     def work(thread: int) -> None:
-        while not (grown and sample.out_of_time) and (ticket := next(tickets)) < wanted:
+        while not (grown and context.out_of_time) and (ticket := next(tickets)) < wanted:
             grown[ticket] = grow(seeds[ticket])
             if thread == 0:
-                sample.report(len(grown) / wanted)
+                context.report(len(grown) / wanted)
 
-    sample.in_threads(work, range(sample.threads))
+    context.map_in_threads(work, range(context.threads))
     return [grown[ticket] for ticket in range(len(grown))]

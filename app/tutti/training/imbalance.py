@@ -11,61 +11,67 @@ from tutti.runtime.calibration import Calibrated, Voted
 from tutti.spec.ensembles import Spec
 from tutti.spec.labels import find_class
 from tutti.training.calibration import restore_shares
-from tutti.training.sample import Fitted, Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.splits import kfold
 
 CORRECTION_FOLDS = 3
-# These estimate the tilted probabilities directly, so Bayes' rule undoes the tilt.
-EXACT_LEARNERS = ("tree", "linear", "naive_bayes", "knn", "svm")
 
-Learn = Callable[[Spec, Sample], Fitted]
+Learn = Callable[[Spec, TrainingSet, FitContext], Fitted]
 
 
-def is_tilted(spec: Spec, sample: Sample) -> bool:
+def is_tilted(spec: Spec, data: TrainingSet) -> bool:
     tilted = getattr(spec, "class_weight", None) or getattr(spec, "balance", False)
-    return bool(tilted) and sample.classifies
+    return bool(tilted) and data.classifies
 
 
-def fit_tilted(spec: Spec, sample: Sample, learn: Learn) -> Fitted:
+def fit_tilted(spec: Spec, data: TrainingSet, context: FitContext, learn: Learn) -> Fitted:
     rule = getattr(spec, "combine", None)
     if rule not in ("plurality", "majority"):
-        return _fit_corrected(spec, sample, learn)
+        return _fit_corrected(spec, data, context, learn)
     # Vote shares need no correction, but a request may ask the same members for their average.
-    fitted = _fit_corrected(spec.model_copy(update={"combine": "average"}), sample, learn)
+    fitted = _fit_corrected(spec.model_copy(update={"combine": "average"}), data, context, learn)
     resolved = fitted.spec.model_copy(update={"combine": rule})
     return replace(fitted, node=Voted(fitted.node, rule), spec=resolved)
 
 
-def _fit_corrected(spec: Spec, sample: Sample, learn: Learn) -> Fitted:
-    class_weights = _class_weights(spec, sample)
-    tilted = replace(sample, weights=sample.weights * class_weights[sample.labels])
+def _fit_corrected(spec: Spec, data: TrainingSet, context: FitContext, learn: Learn) -> Fitted:
+    class_weights = _class_weights(spec, data)
+    tilted = replace(data, weights=data.weights * class_weights[data.labels])
     expected = 1 / class_weights
     if getattr(spec, "balance", False):
-        expected *= np.maximum(np.bincount(sample.labels, minlength=len(expected)), 1)
-    folds = [] if spec.kind in EXACT_LEARNERS else kfold(sample, CORRECTION_FOLDS)
-    folds = [fold for fold in folds if np.ptp(sample.y[fold.train])]
-    fitted = learn(spec, tilted.within(1 / (1 + len(folds))))
+        expected *= np.maximum(np.bincount(data.labels, minlength=len(expected)), 1)
+    folds = (
+        kfold(data, CORRECTION_FOLDS, context.seed)
+        if spec.traits.weighting == "approximate"
+        else []
+    )
+    folds = [fold for fold in folds if np.ptp(data.y[fold.train])]
+    fitted = learn(spec, tilted, context.with_time_share(1 / (1 + len(folds))))
     if not folds:
         return replace(fitted, node=Calibrated(fitted.node, 1.0, 0.0, expected), bags=None)
 
     # The resolved spec bounds their cost, and a deadline would make them unrepeatable.
-    unhurried = replace(tilted, deadline=math.inf)
+    unhurried = context.child(deadline=math.inf)
     outputs = [
-        learn(fitted.spec, unhurried.take(fold.train)).node.predict(sample.take(fold.test).full_x)
+        learn(fitted.spec, tilted.take(fold.train), unhurried).node.predict(
+            data.take(fold.test).full_x
+        )
         for fold in folds
     ]
     held = np.concatenate([fold.test for fold in folds])
     node = restore_shares(
-        fitted.node, np.concatenate(outputs), sample.labels[held], sample.weights[held], expected
+        fitted.node, np.concatenate(outputs), data.labels[held], data.weights[held], expected
     )
     return replace(fitted, node=node, bags=None)
 
 
-def _class_weights(spec: Spec, sample: Sample) -> Vector:
-    classes, given = sample.problem.classes, getattr(spec, "class_weight", None)
+def _class_weights(spec: Spec, data: TrainingSet) -> Vector:
+    classes, given = data.table.classes, getattr(spec, "class_weight", None)
     weights = np.ones(len(classes))
     if given == "balanced":
-        shares = sample.mean_outputs()
+        shares = data.mean_outputs()
         present = shares > 0
         weights[present] = 1 / (shares[present] * present.sum())
     elif given:

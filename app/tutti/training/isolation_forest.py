@@ -17,35 +17,37 @@ from tutti.runtime.trees.isolation import Isolation
 from tutti.runtime.trees.node_table import LEAF
 from tutti.spec.base import portion
 from tutti.spec.detectors import IsolationForest
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted, confirm
 from tutti.training.linked_trees import from_scikit_learn
-from tutti.training.sample import Fitted, Sample, confirm
 
 USUAL_ROWS = 256
 GAUGED_ROWS = 4096
 FARTHEST = 1e30
 
 
-def fit_isolation_forest(spec: IsolationForest, sample: Sample) -> Fitted:
-    gauge = Gauge.of(sample)
-    rows = _rows_a_tree(spec, len(sample))
-    width = portion(spec.max_features, len(sample.columns))
-    odds = sample.weights / sample.weights.sum() if np.ptp(sample.weights) else None
-    probe = sample.probe
+def fit_isolation_forest(spec: IsolationForest, data: TrainingSet, context: FitContext) -> Fitted:
+    gauge = Gauge.of(data)
+    rows = _rows_a_tree(spec, len(data))
+    width = portion(spec.max_features, len(data.columns))
+    odds = data.weights / data.weights.sum() if np.ptp(data.weights) else None
+    probe = data.probe
     parts, probed = [], []
-    for seed in sample.seeds(spec.n_estimators):
+    for seed in context.seeds(spec.n_estimators):
         random = np.random.default_rng(seed)
-        drawn = sample.rows[random.choice(len(sample), rows, replace=False, p=odds)]
-        columns = np.sort(random.choice(sample.columns, width, replace=False))
+        drawn = data.rows[random.choice(len(data), rows, replace=False, p=odds)]
+        columns = np.sort(random.choice(data.columns, width, replace=False))
         tree = ExtraTreeRegressor(
             max_features=1, max_depth=math.ceil(math.log2(max(rows, 2))), random_state=seed
         )
         # A random target is never pure, so only the depth or a lone row ends a branch.
-        tree.fit(gauge.read(sample.problem.x[np.ix_(drawn, columns)], columns), random.random(rows))
+        tree.fit(gauge.read(data.table.x[np.ix_(drawn, columns)], columns), random.random(rows))
         lengths = path_lengths(tree)
         parts.append(from_scikit_learn(tree.tree_, columns, lengths[:, None]))
         probed.append(lengths[tree.tree_.apply(gauge.read(probe[:, columns], columns))])
-        sample.report(len(parts) / spec.n_estimators)
-        if sample.out_of_time:
+        context.report(len(parts) / spec.n_estimators)
+        if context.out_of_time:
             break
 
     trees = gauge.undo(Trees.concatenate(parts))
@@ -53,7 +55,7 @@ def fit_isolation_forest(spec: IsolationForest, sample: Sample) -> Fitted:
     confirm("isolation forest", trees.values.entries[rows_reached.T], np.array(probed))
     node = Isolation(trees, 0.5)
     if spec.contamination != "auto":
-        scores = node.predict(sample.full_x)[:, 1]
+        scores = node.predict(data.full_x)[:, 1]
         share = 1 - spec.contamination
         cutoff = np.quantile(scores, share, weights=odds, method="inverted_cdf")
         node = replace(node, cutoff=float(cutoff))
@@ -94,12 +96,12 @@ class Gauge:
     missing: Vector
 
     @classmethod
-    def of(cls, sample: Sample) -> "Gauge":
-        features = sample.problem.features
+    def of(cls, data: TrainingSet) -> "Gauge":
+        features = data.table.features
         centre, spread = np.zeros(len(features)), np.ones(len(features))
         missing = np.array([f.levels if f.kind == "category" else np.nan for f in features])
-        x = sample.problem.x[sample.rows[:: math.ceil(len(sample) / GAUGED_ROWS)]]
-        for column in sample.columns[np.isnan(missing[sample.columns])]:
+        x = data.table.x[data.rows[:: math.ceil(len(data) / GAUGED_ROWS)]]
+        for column in data.columns[np.isnan(missing[data.columns])]:
             values = np.unique(x[~np.isnan(x[:, column]), column])
             if len(values):
                 centre[column] = values[len(values) // 2]

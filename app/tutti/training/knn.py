@@ -4,24 +4,26 @@ import numpy as np
 
 from tutti.runtime.learners.neighbours import Neighbours
 from tutti.spec.learners import Knn
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.preparation import SOFTNESS, Recipe, learn_preparation, unit_weights
-from tutti.training.sample import Fitted, Sample
 
 RECIPE = Recipe(SOFTNESS, max_levels=32)
 
 
-def fit_knn(spec: Knn, sample: Sample) -> Fitted:
-    preparation = learn_preparation(sample, RECIPE)
+def fit_knn(spec: Knn, data: TrainingSet, context: FitContext) -> Fitted:
+    preparation = learn_preparation(data, RECIPE)
     # The first of equally near rows wins, and tables often come sorted by their target.
-    order = np.random.default_rng(sample.seed).permutation(len(sample))
+    order = np.random.default_rng(context.seed).permutation(len(data))
     node = Neighbours(
         preparation=preparation,
-        points=preparation.predict(sample.problem.x.take(sample.rows[order], axis=0)),
-        labels=sample.labels[order] if sample.classifies else np.zeros(len(sample), np.int64),
-        values=np.ones(len(sample)) if sample.classifies else sample.y[order],
-        weights=unit_weights(sample)[order],
-        count=min(spec.n_neighbors, len(sample)),
+        points=preparation.predict(data.table.x.take(data.rows[order], axis=0)),
+        labels=data.labels[order] if data.classifies else np.zeros(len(data), np.int64),
+        values=np.ones(len(data)) if data.classifies else data.y[order],
+        weights=unit_weights(data)[order],
+        count=min(spec.n_neighbors, len(data)),
         by_distance=spec.weights == "distance",
-        outputs=sample.problem.outputs,
+        outputs=data.table.outputs,
     )
     return Fitted(node, spec)

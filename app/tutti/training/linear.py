@@ -7,6 +7,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from tutti.runtime.learners.network import Network
 from tutti.spec.learners import Linear
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.preparation import (
     SOFTNESS,
     Recipe,
@@ -14,7 +17,6 @@ from tutti.training.preparation import (
     learn_preparation,
     unit_weights,
 )
-from tutti.training.sample import Fitted, Sample
 from tutti.training.target import Target
 
 STRAIGHT = Recipe(max_levels=1024, sparse=True)
@@ -23,33 +25,35 @@ STRETCH_WORK = 2e9
 """Multiplications between looks at the clock. Each look costs L-BFGS what it knew of curvature."""
 
 
-def fit_linear(spec: Linear, sample: Sample) -> Fitted:
-    preparation = learn_preparation(sample, CURVED if spec.splines else STRAIGHT)
-    target, x = Target.of(sample), sample.full_x
+def fit_linear(spec: Linear, data: TrainingSet, context: FitContext) -> Fitted:
+    preparation = learn_preparation(data, CURVED if spec.splines else STRAIGHT)
+    target, x = Target.of(data), data.full_x
     if not preparation.width:
-        return Fitted(target.baseline(preparation, sample), spec)
+        return Fitted(target.baseline(preparation, data), spec)
     prepared = compact_matrix(preparation, x)
-    if sample.classifies:
-        estimator, allowed = _fit_logistic(spec, sample, prepared, target)
+    if data.classifies:
+        estimator, allowed = _fit_logistic(spec, data, context, prepared, target)
     else:
         estimator, allowed = Ridge(alpha=1 / spec.C, tol=1e-8), spec.max_iter
-        estimator.fit(prepared, target.y, unit_weights(sample))
+        estimator.fit(prepared, target.y, unit_weights(data))
     layer = target.last_layer(np.atleast_2d(estimator.coef_).T, np.atleast_1d(estimator.intercept_))
     node = Network(preparation, (), layer, target.unscale)
     target.confirm("linear model", node, x, estimator, prepared)
     return Fitted(node, spec.model_copy(update={"max_iter": allowed}), allowed < spec.max_iter)
 
 
-def _fit_logistic(spec: Linear, sample: Sample, prepared: Any, target: Target) -> tuple[Any, int]:
+def _fit_logistic(
+    spec: Linear, data: TrainingSet, context: FitContext, prepared: Any, target: Target
+) -> tuple[Any, int]:
     """The estimator, and how many iterations the deadline allowed it."""
     estimator = LogisticRegression(C=spec.C, warm_start=True)
     stretch = max(10, int(STRETCH_WORK / (prepared.size * (2 + len(target.seen) / 4))))
     for done in range(0, spec.max_iter, stretch):
-        if done and sample.out_of_time:
+        if done and context.out_of_time:
             return estimator, done
         estimator.max_iter = min(stretch, spec.max_iter - done)
-        estimator.fit(prepared, target.y, unit_weights(sample))
+        estimator.fit(prepared, target.y, unit_weights(data))
         if estimator.n_iter_.max() < estimator.max_iter:
             break
-        sample.report((done + estimator.max_iter) / spec.max_iter)
+        context.report((done + estimator.max_iter) / spec.max_iter)
     return estimator, spec.max_iter

@@ -4,19 +4,26 @@ import math
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tutti.runtime.committee import Vote
 from tutti.runtime.node import Decision, Node
 from tutti.spec.ensembles import AdaBoost, Auto, Bagging, ColumnMember, Spec, VersionMember
-from tutti.training.fit import Outcome, Trial, in_turns, run, run_while_time_lasts
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.imbalance import is_tilted
-from tutti.training.sample import Fitted, Sample
+from tutti.training.parallel import (
+    FitResult,
+    FitTask,
+    run_fits,
+    run_fits_until_deadline,
+    stagger_deadlines,
+)
 from tutti.training.schedule import WHOLE, Schedule
 
 # What each waiting member is sure to be left of the time limit, so that one cannot starve the rest.
 RESERVED_SHARE = 0.25
-PREFIX_KINDS = ("random_forest", "extra_trees", "bagging", "adaboost", "gradient_boosting")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,70 +73,83 @@ def _stem(spec: Spec) -> str:
     return spec.kind
 
 
-def seeded(spec: Spec, schedule: Schedule, turn: int) -> Sample:
-    """Seeds follow a member's name, not its place, so dropping one member changes no other."""
-    seed = zlib.crc32(f"{schedule.sample.seed} {spec.name!a} {turn}".encode()) >> 1
-    return replace(schedule.learning(turn), seed=seed)
+def member_context(spec: Spec, context: FitContext, fold: int) -> FitContext:
+    """Return the context for one member's fit on one fold.
+
+    Seeds follow a member's name, not its place, so dropping one member changes no other.
+    """
+    return context.child(seed=zlib.crc32(f"{context.seed} {spec.name!a} {fold}".encode()) >> 1)
 
 
-def fit_members(specs: Sequence[Spec], schedule: Schedule, *, refit: bool) -> list[Member]:
+def fit_members(
+    specs: Sequence[Spec], schedule: Schedule, context: FitContext, *, refit: bool
+) -> list[Member]:
     """Members that the deadline leaves unfinished are cut short or dropped, but one is kept."""
-    sample = schedule.sample
-    trials = [_trials(spec, schedule, refit) for spec in named(specs)]
-    if sample.deadline == math.inf:
-        outcomes = iter(run([trial for own in trials for trial in own], sample))
-        return [_member(own, [next(outcomes) for _ in own], schedule) for own in trials]
+    tasks = [_tasks(spec, schedule, context, refit) for spec in named(specs)]
+    if context.deadline == math.inf:
+        remaining = iter(run_fits([task for own in tasks for task in own], context))
+        return [_member(own, [next(remaining) for _ in own], schedule, context) for own in tasks]
 
     members: list[Member] = []
-    for index, own in enumerate(trials):
-        if members and sample.out_of_time:
+    for index, own in enumerate(tasks):
+        if members and context.out_of_time:
             break
-        waiting = len(trials) - 1 - index
-        turn = sample.part().within(max(0.5, 1 - RESERVED_SHARE * waiting))
+        waiting = len(tasks) - 1 - index
+        turn = context.child().with_time_share(max(0.5, 1 - RESERVED_SHARE * waiting))
         if members or waiting:
-            results = run_while_time_lasts(own, turn, least=1)
+            results = run_fits_until_deadline(own, turn, at_least=1)
         else:
-            results = run(in_turns(own, turn), turn)
+            results = run_fits(stagger_deadlines(own, turn), turn)
         if len(results) == len(own) and all(map(_answered_all, own, results)):
-            members.append(_member(own, results, schedule))
-        sample.report((index + 1) / len(trials))
+            members.append(_member(own, results, schedule, context))
+        context.report((index + 1) / len(tasks))
     return [member for member in members if member.repeatable] or members[:1]
 
 
-def _answered_all(trial: Trial, outcome: Outcome) -> bool:
-    asked, answers = trial.asked, outcome.answers
+def _answered_all(task: FitTask, result: FitResult) -> bool:
+    asked, answers = task.test_rows, result.predictions
     return asked is None or (answers is not None and len(answers.labels) == len(asked))
 
 
-def _trials(spec: Spec, schedule: Schedule, refit: bool) -> list[Trial]:
+def _tasks(spec: Spec, schedule: Schedule, context: FitContext, refit: bool) -> list[FitTask]:
     """The fit on all rows, if there is one, comes first: it is the longest."""
     on_folds = [
-        Trial(spec, seeded(spec, schedule, turn), schedule.sample.rows[fold.test])
+        FitTask(
+            spec,
+            schedule.learning(turn),
+            member_context(spec, context, turn),
+            schedule.data.rows[fold.test],
+        )
         for turn, fold in enumerate(schedule.folds)
     ]
     if on_folds and not refit:
         return on_folds
-    return [Trial(spec, seeded(spec, schedule, WHOLE)), *on_folds]
+    return [
+        FitTask(spec, schedule.learning(WHOLE), member_context(spec, context, WHOLE)),
+        *on_folds,
+    ]
 
 
-def _member(trials: list[Trial], outcomes: list[Outcome], schedule: Schedule) -> Member:
-    fits = [outcome.fitted for outcome in outcomes]
-    answers = [outcome.answers for outcome in outcomes if outcome.answers is not None]
+def _member(
+    tasks: list[FitTask], results: list[FitResult], schedule: Schedule, context: FitContext
+) -> Member:
+    fits = [result.fitted for result in results]
+    answers = [result.predictions for result in results if result.predictions is not None]
     refits = len(fits) - len(answers)
     truncated = any(fitted.truncated for fitted in fits)
     # What a fit resolves can depend on its rows, so a spec that several fits share stays as given.
-    spec, nodes, repeatable = trials[0].spec, [fitted.node for fitted in fits], True
+    spec, nodes, repeatable = tasks[0].spec, [fitted.node for fitted in fits], True
     if len(fits) == 1 or isinstance(spec, Auto):
         spec = fits[0].spec.model_copy(update={"name": spec.name})
     # A search that was cut short still ends with a whole ensemble and its spec.
     if truncated and len(fits) > 1 and not isinstance(spec, Auto):
-        repeatable = _prefix_repeats(spec, fits, schedule.sample)
-        if spec.kind in PREFIX_KINDS:
+        repeatable = _prefix_repeats(spec, fits, schedule.data)
+        if spec.traits.truncatable:
             # Each fit got as far as its time allowed. Cut to one length, one spec describes them.
             size = min(fitted.node.size for fitted in fits if fitted.truncated)
             spec = spec.model_copy(update={"n_estimators": size})
             nodes = [fitted.capped(size) for fitted in fits]
-            answers = schedule.ask(nodes[refits:])
+            answers = schedule.ask(nodes[refits:], context)
     return Member(
         spec,
         nodes[0] if refits else average_of(nodes, schedule),
@@ -137,19 +157,19 @@ def _member(trials: list[Trial], outcomes: list[Outcome], schedule: Schedule) ->
         answers=schedule.gather(answers) if answers else None,
         truncated=truncated,
         notes=fits[0].notes,
-        seconds=sum(outcome.seconds for outcome in outcomes),
+        seconds=sum(result.seconds for result in results),
         repeatable=repeatable,
     )
 
 
-def _prefix_repeats(spec: Spec, fits: list[Fitted], sample: Sample) -> bool:
+def _prefix_repeats(spec: Spec, fits: list[Fitted], data: TrainingSet) -> bool:
     """Whether the first members of a longer fit are exactly what a shorter fit would give.
 
     They are not where probabilities were corrected for the whole length, as AdaBoost's are.
     """
-    if spec.kind not in PREFIX_KINDS or is_tilted(spec, sample):
+    if not spec.traits.truncatable or is_tilted(spec, data):
         return False
-    if isinstance(spec, AdaBoost) and sample.classifies:
+    if isinstance(spec, AdaBoost) and data.classifies:
         return False
     # A fit that ends with one member of any kind may have cut that member short too.
     lone = any(fitted.truncated and fitted.node.size == 1 for fitted in fits)

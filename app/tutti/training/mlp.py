@@ -9,9 +9,11 @@ from tutti.runtime.learners.network import Network
 from tutti.runtime.metrics import loss
 from tutti.spec.base import Metric
 from tutti.spec.learners import Mlp
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.mlp_descent import Descent
 from tutti.training.preparation import SOFTNESS, Recipe, learn_preparation
-from tutti.training.sample import Fitted, Sample
 from tutti.training.splits import holdout
 from tutti.training.target import Target
 
@@ -32,36 +34,39 @@ LEAST_WATCHED, MOST_WATCHED = 25, 4000
 class _Watch:
     """Judges networks on rows set aside. Without any, the latest is always the best."""
 
-    rows: Sample | None
+    rows: TrainingSet | None
     least: tuple[float, float] = (math.inf, math.inf)
 
     def improves(self, network: Network) -> bool:
         if self.rows is None:
             return True
-        rows, problem = self.rows, self.rows.problem
+        rows, table = self.rows, self.rows.table
         answers = network.decide(rows.full_x)
         # A metric of labels often stands still while the probabilities get better.
         smooth: Metric = "log_loss" if rows.classifies else "rmse"
-        asked = loss(problem.metric, rows.y, answers, rows.weights, problem.positive)
-        losses = (asked, loss(smooth, rows.y, answers, rows.weights, problem.positive))
+        asked = loss(table.metric, rows.y, answers, rows.weights, table.positive)
+        losses = (asked, loss(smooth, rows.y, answers, rows.weights, table.positive))
         if losses > self.least:
             return False
         self.least = losses
         return True
 
 
-def fit_mlp(spec: Mlp, sample: Sample) -> Fitted:
-    preparation = learn_preparation(sample, CURVED if spec.splines else STRAIGHT)
+def fit_mlp(spec: Mlp, data: TrainingSet, context: FitContext) -> Fitted:
+    preparation = learn_preparation(data, CURVED if spec.splines else STRAIGHT)
     if not preparation.width:
-        return Fitted(Target.of(sample).baseline(preparation, sample), spec)
-    learned, watched = _set_aside(sample) if spec.early_stopping else (sample, None)
+        return Fitted(Target.of(data).baseline(preparation, data), spec)
+    learned, watched = _set_aside(data, context.seed) if spec.early_stopping else (data, None)
     epochs = spec.max_iter or _usual_epochs(len(learned))
     batch = min(spec.batch_size or _usual_batch(len(learned) * epochs), len(learned))
     total = math.ceil(epochs * len(learned) / batch)
     planned = spec.stage_steps or np.diff(np.ceil(np.multiply([0, *STAGE_ENDS], total))).tolist()
-    descent, watch = Descent(spec, preparation, learned, batch, total), _Watch(watched)
+    descent, watch = (
+        Descent(spec, preparation, learned, batch, total, context.seed),
+        _Watch(watched),
+    )
     stride = max(1, min(total // ROUNDS, int(ROUND_WORK / descent.step_work)))
-    clocks = [sample.within(end) for end in STAGE_ENDS]
+    clocks = [context.with_time_share(end) for end in STAGE_ENDS]
 
     allowed = [int(steps) for steps in planned]
     for stage, (rate, clock) in enumerate(zip(RATES, clocks, strict=True)):
@@ -75,7 +80,7 @@ def fit_mlp(spec: Mlp, sample: Sample) -> Fitted:
             stale = 0 if watch.improves(descent.network()) else stale + stride
             if not stale:
                 descent.mark()
-            sample.report(min(1.0, (sum(planned[:stage]) + done) / total))
+            context.report(min(1.0, (sum(planned[:stage]) + done) / total))
             if stale >= PATIENCE[stage] * max(stride, total // ROUNDS):
                 break
     node = descent.finish()
@@ -84,16 +89,16 @@ def fit_mlp(spec: Mlp, sample: Sample) -> Fitted:
     return Fitted(node, spec.model_copy(update={"stage_steps": allowed}), truncated=True)
 
 
-def _set_aside(sample: Sample) -> tuple[Sample, Sample | None]:
+def _set_aside(data: TrainingSet, seed: int) -> tuple[TrainingSet, TrainingSet | None]:
     """The rows to learn from, and those to stop early on if enough can be spared."""
-    fold = holdout(sample, min(WATCHED_SHARE, MOST_WATCHED / len(sample)))
+    fold = holdout(data, min(WATCHED_SHARE, MOST_WATCHED / len(data)), seed)
     if fold is None or not LEAST_WATCHED <= len(fold.test) < len(fold.train):
-        return sample, None
-    learned = sample.take(fold.train)
-    loses_class = sample.classifies and len(np.unique(learned.y)) < len(np.unique(sample.y))
+        return data, None
+    learned = data.take(fold.train)
+    loses_class = data.classifies and len(np.unique(learned.y)) < len(np.unique(data.y))
     if loses_class or np.ptp(learned.y) == 0:
-        return sample, None
-    return learned, sample.take(fold.test)
+        return data, None
+    return learned, data.take(fold.test)
 
 
 def _usual_epochs(rows: int) -> int:

@@ -11,8 +11,8 @@ from tutti.runtime.learners.layer import Layer, block_rows
 from tutti.runtime.learners.network import Network
 from tutti.runtime.learners.preparation import Preparation
 from tutti.spec.learners import Mlp
+from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
 from tutti.training.preparation import unit_weights
-from tutti.training.sample import CONFIRMED_ROWS, Sample
 from tutti.training.target import Target
 
 AVERAGED_SHARE = 0.25
@@ -67,23 +67,29 @@ class Descent:
     """The library fixes Adam's rate when it starts, so each new rate is a warm start."""
 
     def __init__(
-        self, spec: Mlp, preparation: Preparation, sample: Sample, batch: int, total: int
+        self,
+        spec: Mlp,
+        preparation: Preparation,
+        data: TrainingSet,
+        batch: int,
+        total: int,
+        seed: int,
     ) -> None:
-        self._preparation, self._sample, self._batch = preparation, sample, batch
-        self._target, self._inputs = Target.of(sample), _Inputs(preparation, sample.full_x)
-        self._y = self._target.y if sample.classifies else self._target.y.astype(np.float32)
-        self._weights = unit_weights(sample).astype(np.float32) if np.ptp(sample.weights) else None
-        self._random = np.random.default_rng(sample.seed)
+        self._preparation, self._data, self._batch = preparation, data, batch
+        self._target, self._inputs = Target.of(data), _Inputs(preparation, data.full_x)
+        self._y = self._target.y if data.classifies else self._target.y.astype(np.float32)
+        self._weights = unit_weights(data).astype(np.float32) if np.ptp(data.weights) else None
+        self._random = np.random.default_rng(seed)
         self._queue: Indices = np.empty(0, np.int64)
         self._steps, self._total = 0, total
-        self._library = (MLPClassifier if sample.classifies else MLPRegressor)(
+        self._library = (MLPClassifier if data.classifies else MLPRegressor)(
             hidden_layer_sizes=spec.hidden_layer_sizes,
             alpha=spec.alpha,
             batch_size=batch,
             max_iter=1,
             n_iter_no_change=2**31,
             shuffle=False,
-            random_state=sample.seed,
+            random_state=seed,
         )
         self._start(spec.learning_rate_init)
         self._average = [array.astype(np.float64) for array in self._parameters]
@@ -127,7 +133,7 @@ class Descent:
         """The marked network, confirmed against the library holding the same weights."""
         self._average, depth = self._marked, len(self._marked) // 2
         self._library.coefs_, self._library.intercepts_ = self._marked[:depth], self._marked[depth:]
-        node, x = self.network(), self._sample.problem.x[self._sample.rows[:CONFIRMED_ROWS]]
+        node, x = self.network(), self._data.table.x[self._data.rows[:CONFIRMED_ROWS]]
         self._target.confirm("perceptron", node, x, self._library, self._inputs.exactly(x))
         return node
 
@@ -137,7 +143,7 @@ class Descent:
 
     def _start(self, rate: float) -> None:
         """`fit` makes a fresh optimiser, and wants to see every class."""
-        leaders = np.unique(self._y, return_index=True)[1] if self._sample.classifies else [0]
+        leaders = np.unique(self._y, return_index=True)[1] if self._data.classifies else [0]
         self._library.set_params(learning_rate_init=rate, warm_start=True)
         self._learn(self._library.fit, np.concatenate([leaders, self._next(self._batch - 1)]))
         self._library.set_params(warm_start=False)

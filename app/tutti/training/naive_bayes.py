@@ -12,8 +12,10 @@ from tutti.runtime.learners.layer import Rows
 from tutti.runtime.learners.naive_bayes import GaussianBayes
 from tutti.runtime.learners.preparation import Preparation
 from tutti.spec.learners import NaiveBayes
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
+from tutti.training.core.fitted import Fitted, confirm
 from tutti.training.preparation import Recipe, learn_preparation, unit_weights
-from tutti.training.sample import CONFIRMED_ROWS, Fitted, Sample, confirm
 from tutti.training.target import Target
 
 RECIPE = Recipe(max_levels=1024, sparse=True)
@@ -37,11 +39,11 @@ class _Factors:
         return estimator
 
 
-def fit_naive_bayes(spec: NaiveBayes, sample: Sample) -> Fitted:
-    preparation, target, x = learn_preparation(sample, RECIPE), Target.of(sample), sample.full_x
-    rows, weights = preparation.rows(x), unit_weights(sample)
+def fit_naive_bayes(spec: NaiveBayes, data: TrainingSet, context: FitContext) -> Fitted:
+    preparation, target, x = learn_preparation(data, RECIPE), Target.of(data), data.full_x
+    rows, weights = preparation.rows(x), unit_weights(data)
     factors = _Factors(target.y, weights, np.zeros((len(x[:CONFIRMED_ROWS]), len(target.seen))))
-    is_word = np.array([sample.problem.features[n].kind == "word" for n in preparation.numbers])
+    is_word = np.array([data.table.features[n].kind == "word" for n in preparation.numbers])
     words, bells = np.flatnonzero(is_word), np.flatnonzero(np.logical_not(is_word))
 
     present = ~np.isnan(x[:, preparation.numbers[bells]])

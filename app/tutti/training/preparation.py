@@ -7,7 +7,7 @@ from scipy import sparse
 
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.runtime.learners.preparation import Preparation
-from tutti.training.sample import Sample
+from tutti.training.core.data import TrainingSet
 
 LEAST_LEVEL_ROWS = 2
 ONE_HOT_CELLS = 2**25
@@ -33,15 +33,15 @@ class Recipe:
     """Whether the learner takes a sparse matrix, so that one-hot columns cost it no memory."""
 
 
-def learn_preparation(sample: Sample, recipe: Recipe) -> Preparation:
+def learn_preparation(data: TrainingSet, recipe: Recipe) -> Preparation:
     """Columns that are empty or constant in this sample are not read."""
-    x, weights = sample.full_x, unit_weights(sample)
+    x, weights = data.full_x, unit_weights(data)
     scores: list[tuple[int, float, float, float]] = []
     gapped: list[int] = []
     levels: dict[int, int] = {}
     knots: dict[int, Vector] = {}
-    max_levels, max_knots = _affordable_levels(sample, recipe), _affordable_knots(sample, recipe)
-    for column, feature in zip(sample.columns.tolist(), sample.features, strict=True):
+    max_levels, max_knots = _affordable_levels(data, recipe), _affordable_knots(data, recipe)
+    for column, feature in zip(data.columns.tolist(), data.features, strict=True):
         values = np.ascontiguousarray(x[:, column])
         present, shares = ~np.isnan(values), weights
         if not present.any():
@@ -74,9 +74,9 @@ def learn_preparation(sample: Sample, recipe: Recipe) -> Preparation:
     )
 
 
-def unit_weights(sample: Sample) -> Vector:
+def unit_weights(data: TrainingSet) -> Vector:
     """Weights with a mean of 1, so that their unit does not move a learner's penalty."""
-    shares = np.maximum(sample.weights / sample.weights.max(), 1e-30)
+    shares = np.maximum(data.weights / data.weights.max(), 1e-30)
     weights: Vector = shares / shares.mean()
     return weights
 
@@ -97,20 +97,20 @@ def compact_matrix(preparation: Preparation, x: Matrix) -> "Matrix | sparse.csr_
     return matrix
 
 
-def _affordable_levels(sample: Sample, recipe: Recipe) -> int:
-    categories = sum(feature.kind == "category" for feature in sample.features)
+def _affordable_levels(data: TrainingSet, recipe: Recipe) -> int:
+    categories = sum(feature.kind == "category" for feature in data.features)
     if recipe.sparse or not categories:
         return recipe.max_levels
-    return min(recipe.max_levels, max(4, ONE_HOT_CELLS // (len(sample) * categories)))
+    return min(recipe.max_levels, max(4, ONE_HOT_CELLS // (len(data) * categories)))
 
 
-def _affordable_knots(sample: Sample, recipe: Recipe) -> int:
+def _affordable_knots(data: TrainingSet, recipe: Recipe) -> int:
     """More rows bear more knots. Where very many numbers share the room, none gets any."""
-    numbers = sum(feature.kind == "number" for feature in sample.features)
+    numbers = sum(feature.kind == "number" for feature in data.features)
     room = recipe.max_knots
     if not recipe.sparse:
-        room = min(room, ONE_HOT_CELLS // len(sample))
-    knots = min(int(np.clip(np.sqrt(len(sample)) / 4, 5, 32)), room // max(numbers, 1))
+        room = min(room, ONE_HOT_CELLS // len(data))
+    knots = min(int(np.clip(np.sqrt(len(data)) / 4, 5, 32)), room // max(numbers, 1))
     return knots if knots >= 4 else 0
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutti.arrays import Vector
-from tutti.training.sample import Sample
+from tutti.training.core.data import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -14,9 +14,9 @@ class TargetScale:
     spread: float
 
     @classmethod
-    def of(cls, sample: Sample) -> "TargetScale":
-        centre = float(sample.mean_outputs()[0])
-        variance = np.average((sample.y - centre) ** 2, weights=sample.weights)
+    def of(cls, data: TrainingSet) -> "TargetScale":
+        centre = float(data.mean_outputs()[0])
+        variance = np.average((data.y - centre) ** 2, weights=data.weights)
         return cls(centre, float(np.sqrt(variance)) or 1.0)
 
     def standardise(self, y: Vector) -> Vector:

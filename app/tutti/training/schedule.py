@@ -11,7 +11,8 @@ from tutti.plan.validation import Scheme
 from tutti.runtime.node import Decision, Node
 from tutti.spec.ensembles import Blending, Spec, Stacking
 from tutti.training.borrowing import unseen_by_versions
-from tutti.training.sample import Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
 from tutti.training.splits import Fold, holdout, split, thin
 
 WHOLE = -1
@@ -21,28 +22,31 @@ TELLING_SHARE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    sample: Sample
+    data: TrainingSet
+    seed: int
     folds: tuple[Fold, ...] = ()
     warm_ups: int = 0
     """Leading folds that only teach a combiner: under time, the first scored fold needs one."""
     most_rows: int | None = None
 
     @classmethod
-    def of(cls, spec: Spec, sample: Sample, scheme: Scheme) -> "Schedule":
-        return cls(sample, _unseen_only(split(sample, scheme), unseen_by_versions(spec, sample)))
+    def of(cls, spec: Spec, data: TrainingSet, scheme: Scheme, seed: int) -> "Schedule":
+        return cls(
+            data, seed, _unseen_only(split(data, scheme, seed), unseen_by_versions(spec, data))
+        )
 
     @classmethod
-    def of_team(cls, spec: Blending | Stacking, sample: Sample) -> "Schedule":
-        scheme = sample.problem.scheme.overridden(spec.folds, spec.holdout)
-        folds = cls.of(spec, sample, scheme).folds
-        early = _warm_up(sample, folds[0]) if folds else []
-        kept = _unseen_only(early, unseen_by_versions(spec, sample))
-        return cls(sample, kept + folds, len(kept), spec.max_samples)
+    def of_team(cls, spec: Blending | Stacking, data: TrainingSet, seed: int) -> "Schedule":
+        scheme = data.table.scheme.overridden(spec.folds, spec.holdout)
+        folds = cls.of(spec, data, scheme, seed).folds
+        early = _warm_up(data, folds[0], seed) if folds else []
+        kept = _unseen_only(early, unseen_by_versions(spec, data))
+        return cls(data, seed, kept + folds, len(kept), spec.max_samples)
 
-    def learning(self, turn: int) -> Sample:
+    def learning(self, turn: int) -> TrainingSet:
         """The rows that fold `turn` learns from, or with WHOLE those of the final fit."""
-        sample = self.sample.part() if turn == WHOLE else self.sample.take(self.folds[turn].train)
-        return sample if self.most_rows is None else sample.take(thin(sample, self.most_rows))
+        data = self.data if turn == WHOLE else self.data.take(self.folds[turn].train)
+        return data if self.most_rows is None else data.take(thin(data, self.most_rows, self.seed))
 
     @cached_property
     def held(self) -> Indices:
@@ -55,8 +59,8 @@ class Schedule:
         return np.repeat(np.arange(len(sizes)), sizes)[self._order]
 
     @cached_property
-    def held_sample(self) -> Sample:
-        return self.sample.take(self.held)
+    def held_sample(self) -> TrainingSet:
+        return self.data.take(self.held)
 
     @property
     def gives_targets_away(self) -> bool:
@@ -65,10 +69,10 @@ class Schedule:
         A member that missed a fold of high targets predicts low there. A meta-learner finds that
         rule on the other folds, and scores well on pure noise. It takes few rows or few groups.
         """
-        if len(self.folds) < 2 or self.sample.problem.times is not None:
+        if len(self.folds) < 2 or self.data.table.times is not None:
             return False
         held = self.held_sample
-        mean, parts = held.mean_outputs(), [self.sample.take(fold.test) for fold in self.folds]
+        mean, parts = held.mean_outputs(), [self.data.take(fold.test) for fold in self.folds]
         between = sum(p.weights.sum() * np.square(p.mean_outputs() - mean).sum() for p in parts)
         # For classes, the variance is that of one-hot targets: the Gini impurity.
         squares = 1 - mean @ mean if held.classifies else np.square(held.y - mean)
@@ -77,10 +81,10 @@ class Schedule:
     def gather(self, answers: Sequence[Decision]) -> Decision:
         return Decision.joined(answers).take(self._order)
 
-    def ask(self, nodes: Sequence[Node]) -> list[Decision]:
+    def ask(self, nodes: Sequence[Node], context: FitContext) -> list[Decision]:
         """What each fold's node says of the rows that the fold held out."""
-        return self.sample.in_threads(
-            lambda turn: nodes[turn].decide(self.sample.take(self.folds[turn].test).full_x),
+        return context.map_in_threads(
+            lambda turn: nodes[turn].decide(self.data.take(self.folds[turn].test).full_x),
             range(len(nodes)),
         )
 
@@ -93,8 +97,8 @@ class Schedule:
         return np.argsort(self._tests)
 
 
-def _warm_up(sample: Sample, first: Fold) -> list[Fold]:
-    inner = None if sample.problem.times is None else holdout(sample.take(first.train), 0.3)
+def _warm_up(data: TrainingSet, first: Fold, seed: int) -> list[Fold]:
+    inner = None if data.table.times is None else holdout(data.take(first.train), 0.3, seed)
     return [] if inner is None else [Fold(first.train[inner.train], first.train[inner.test])]
 
 

@@ -9,8 +9,8 @@ from tutti.runtime.metrics import score
 from tutti.runtime.node import Decision, Node
 from tutti.spec.base import Metrics
 from tutti.spec.card import MemberScore
+from tutti.training.core.data import TrainingSet
 from tutti.training.evidence import Evidence
-from tutti.training.sample import Sample
 
 # A forest's trees are alike, so a few of them, on some rows, say what all would.
 MOST_LISTED_MEMBERS = 200
@@ -19,30 +19,30 @@ FEWEST_POLLED_ROWS, HURRIED_ROWS = 300, 1_000
 MOST_KEPT_ERRORS = 20_000
 
 
-def score_at(sample: Sample, positions: Indices, decision: Decision) -> Metrics:
-    problem = sample.problem
-    return score(
-        problem.task, sample.y[positions], decision, sample.weights[positions], problem.positive
-    )
+def score_at(data: TrainingSet, positions: Indices, decision: Decision) -> Metrics:
+    table = data.table
+    return score(table.task, data.y[positions], decision, data.weights[positions], table.positive)
 
 
-def fold_scores(sample: Sample, evidence: Evidence) -> list[Metrics]:
+def fold_scores(data: TrainingSet, evidence: Evidence) -> list[Metrics]:
     folds = (evidence.folds == fold for fold in np.unique(evidence.folds))
     return [
-        score_at(sample, evidence.positions[rows], evidence.decision.take(rows)) for rows in folds
+        score_at(data, evidence.positions[rows], evidence.decision.take(rows)) for rows in folds
     ]
 
 
-def member_scores(root: Node, sample: Sample, evidence: Evidence | None) -> list[MemberScore]:
+def member_scores(
+    root: Node, data: TrainingSet, evidence: Evidence | None, seed: int
+) -> list[MemberScore]:
     panel = root.panel
     if panel is None:
         return []
     if evidence is not None and evidence.members:
         names = panel.member_names
-        metrics = [score_at(sample, evidence.positions, member) for member in evidence.members]
+        metrics = [score_at(data, evidence.positions, member) for member in evidence.members]
     else:
         names = panel.member_names[:MOST_LISTED_MEMBERS]
-        metrics = [] if evidence is None else list(_polled_scores(sample, evidence, names))
+        metrics = [] if evidence is None else list(_polled_scores(data, evidence, names, seed))
     weights = panel.member_weights
     return [
         MemberScore(
@@ -54,12 +54,14 @@ def member_scores(root: Node, sample: Sample, evidence: Evidence | None) -> list
     ]
 
 
-def _polled_scores(sample: Sample, evidence: Evidence, names: tuple[str, ...]) -> Iterator[Metrics]:
+def _polled_scores(
+    data: TrainingSet, evidence: Evidence, names: tuple[str, ...], seed: int
+) -> Iterator[Metrics]:
     """Score the member in each place of the fold models, on rows that it did not learn from."""
     count = len(names)
-    total = max(FEWEST_POLLED_ROWS, POLLED_CELLS // (count * sample.problem.outputs))
+    total = max(FEWEST_POLLED_ROWS, POLLED_CELLS // (count * data.table.outputs))
     most = (min(total, HURRIED_ROWS) if evidence.hurried else total) // len(evidence.witnesses)
-    random = np.random.default_rng(sample.seed)
+    random = np.random.default_rng(seed)
     heard: list[list[tuple[Indices, Decision]]] = [[] for _ in range(count)]
     for witness in evidence.witnesses:
         panel = witness.node.first(min(count, witness.node.size)).panel
@@ -67,7 +69,7 @@ def _polled_scores(sample: Sample, evidence: Evidence, names: tuple[str, ...]) -
         if panel is None or panel.member_names[:count] != names[: len(panel.member_names)]:
             continue
         rows = np.sort(random.choice(witness.test, min(most + 1, len(witness.test)), replace=False))
-        polls = panel.poll(sample.take(rows).full_x)
+        polls = panel.poll(data.take(rows).full_x)
         fair = (
             np.ones(polls.labels.shape, np.bool_)
             if witness.bags is None
@@ -79,19 +81,19 @@ def _polled_scores(sample: Sample, evidence: Evidence, names: tuple[str, ...]) -
         if not answers:
             return
         positions, decisions = zip(*answers, strict=True)
-        yield score_at(sample, np.concatenate(positions), Decision.joined(decisions))
+        yield score_at(data, np.concatenate(positions), Decision.joined(decisions))
 
 
-def held_out_errors(sample: Sample, evidence: Evidence | None) -> Vector:
+def held_out_errors(data: TrainingSet, evidence: Evidence | None, seed: int) -> Vector:
     """How far off each held-out prediction was: what intervals and label sets are made from."""
     if evidence is None:
         return np.zeros(0)
-    outputs, y = evidence.decision.outputs, sample.y[evidence.positions]
+    outputs, y = evidence.decision.outputs, data.y[evidence.positions]
     errors = (
         1 - outputs[np.arange(len(y)), y.astype(np.int64)]
-        if sample.classifies
+        if data.classifies
         else np.abs(outputs[:, 0] - y)
     )
     if len(errors) > MOST_KEPT_ERRORS:
-        errors = np.random.default_rng(sample.seed).choice(errors, MOST_KEPT_ERRORS, replace=False)
+        errors = np.random.default_rng(seed).choice(errors, MOST_KEPT_ERRORS, replace=False)
     return np.sort(errors)

@@ -17,9 +17,9 @@ from tutti.runtime.metrics import loss
 from tutti.runtime.node import Decision
 from tutti.runtime.product import floored_logs
 from tutti.spec.ensembles import Blending
+from tutti.training.core.data import TrainingSet
 from tutti.training.members import Member
 from tutti.training.pooling import pool_weights
-from tutti.training.sample import Sample
 from tutti.training.schedule import Schedule
 
 STEPS = 40
@@ -33,42 +33,45 @@ LOG_FLOOR = 1e-5
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    sample: Sample
+    data: TrainingSet
     outputs: Cube
     """Shaped (members, the sample's rows, outputs). For a product, their logarithms."""
     multiplied: bool
+    seed: int
 
     @classmethod
     def of(
         cls, spec: Blending, schedule: Schedule, members: Sequence[Member], places: Indices
     ) -> "Candidates":
-        places = places[_some(schedule.held_sample.take(places), MOST_CELLS)]
+        places = places[_some(schedule.held_sample.take(places), MOST_CELLS, schedule.seed)]
         outputs = np.array([member.held_out.outputs[places] for member in members])
         multiplied = spec.pooling == "product"
-        sample = schedule.held_sample.take(places)
-        return cls(sample, floored_logs(outputs) if multiplied else outputs, multiplied)
+        data = schedule.held_sample.take(places)
+        return cls(
+            data, floored_logs(outputs) if multiplied else outputs, multiplied, schedule.seed
+        )
 
     def mixed(self, weights: Vector) -> Matrix:
         total = np.tensordot(weights[weights > 0], self.outputs[weights > 0], 1)
         return softmax(total, total.shape[1]) if self.multiplied else total / float(weights.sum())
 
     def loss_of(self, weights: Vector) -> float:
-        sample, problem = self.sample, self.sample.problem
+        data, table = self.data, self.data.table
         decision = Decision.of(self.mixed(weights))
-        return loss(problem.metric, sample.y, decision, sample.weights, problem.positive)
+        return loss(table.metric, data.y, decision, data.weights, table.positive)
 
     @cached_property
     def shares(self) -> Vector:
-        return self.sample.weights / float(self.sample.weights.sum())
+        return self.data.weights / float(self.data.weights.sum())
 
 
 def select(candidates: Candidates) -> Vector:
     """Weights by the smooth loss nearest to the job's metric, and then by the metric itself."""
-    sample, metric = candidates.sample, candidates.sample.problem.metric
+    data, metric = candidates.data, candidates.data.table.metric
     if candidates.multiplied:
-        weights = pool_weights(candidates.outputs, sample.labels, sample.weights)
+        weights = pool_weights(candidates.outputs, data.labels, data.weights)
         return weights if metric == "log_loss" else _refine(candidates, weights)
-    likelihood = sample.classifies and metric != "brier"
+    likelihood = data.classifies and metric != "brier"
     losses = _log_losses(candidates) if likelihood else _squared_losses(candidates)
     counts = _with_replacement(losses, len(candidates.outputs))
     return counts if metric in SMOOTH_METRICS else _refine(candidates, counts)
@@ -86,7 +89,7 @@ def _with_replacement(losses: Callable[[Vector], Vector], members: int) -> Vecto
 
 def _log_losses(candidates: Candidates) -> Callable[[Vector], Vector]:
     """The loss after one more of each member. It needs only the true class's probability."""
-    labels = candidates.sample.labels
+    labels = candidates.data.labels
     of_truth = (
         np.ascontiguousarray(candidates.outputs[:, np.arange(len(labels)), labels]) + LOG_FLOOR
     )
@@ -103,11 +106,11 @@ def _log_losses(candidates: Candidates) -> Callable[[Vector], Vector]:
 
 def _squared_losses(candidates: Candidates) -> Callable[[Vector], Vector]:
     """The same for squared error, which is a quadratic form in the members' errors."""
-    sample, errors = candidates.sample, candidates.outputs.copy()
-    if sample.classifies:
-        errors[:, np.arange(len(sample)), sample.labels] -= 1
+    data, errors = candidates.data, candidates.outputs.copy()
+    if data.classifies:
+        errors[:, np.arange(len(data)), data.labels] -= 1
     else:
-        errors -= sample.y[:, None]
+        errors -= data.y[:, None]
     flat = (errors * np.sqrt(candidates.shares)[:, None]).reshape(len(errors), -1)
     gram = np.array([[one @ other for other in flat] for one in flat])
 
@@ -123,9 +126,9 @@ def _squared_losses(candidates: Candidates) -> Callable[[Vector], Vector]:
 
 def _refine(candidates: Candidates, weights: Vector) -> Vector:
     """Go on greedily under a metric that is dear or moves in steps, while it gains clearly."""
-    rows = _some(candidates.sample, ROUGH_CELLS)
+    rows = _some(candidates.data, ROUGH_CELLS, candidates.seed)
     rough = replace(
-        candidates, sample=candidates.sample.take(rows), outputs=candidates.outputs[:, rows]
+        candidates, data=candidates.data.take(rows), outputs=candidates.outputs[:, rows]
     )
     least, takeovers = rough.loss_of(weights), np.eye(len(weights)) * weights.sum()
     clearly = 1 - 0.5 / np.sqrt(len(rows))
@@ -140,12 +143,12 @@ def _refine(candidates: Candidates, weights: Vector) -> Vector:
     return weights
 
 
-def _some(sample: Sample, cells: int) -> Indices:
+def _some(data: TrainingSet, cells: int, seed: int) -> Indices:
     """Positions of rows with about `cells` outputs; more where one of two classes is rare."""
-    most = max(1000, cells // sample.problem.outputs)
-    if sample.problem.outputs == 2:
-        rare = max(1, int(np.bincount(sample.labels).min()))
-        most = max(most, FEWEST_OF_THE_RARE * len(sample) // rare)
-    if len(sample) <= most:
-        return np.arange(len(sample))
-    return np.sort(np.random.default_rng(sample.seed).choice(len(sample), most, replace=False))
+    most = max(1000, cells // data.table.outputs)
+    if data.table.outputs == 2:
+        rare = max(1, int(np.bincount(data.labels).min()))
+        most = max(most, FEWEST_OF_THE_RARE * len(data) // rare)
+    if len(data) <= most:
+        return np.arange(len(data))
+    return np.sort(np.random.default_rng(seed).choice(len(data), most, replace=False))

@@ -1,7 +1,5 @@
 """Encode a planned table, once, as the sample that every fit of the job draws on."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tutti.encoding import Encoder
@@ -9,12 +7,10 @@ from tutti.plan import Plan
 from tutti.runtime.model import Model
 from tutti.spec.training import Question
 from tutti.tables import Table
-from tutti.training.borrowing import Borrowed
-from tutti.training.crew import Crew
-from tutti.training.sample import Problem, Sample
+from tutti.training.core.data import ExternalInput, TrainingSet, TrainingTable
 
 
-def prepare(plan: Plan[Question], table: Table, crew: Crew) -> tuple[Encoder, Sample]:
+def prepare(plan: Plan[Question], table: Table) -> tuple[Encoder, TrainingSet]:
     """The features come first; what borrowed members read follows, out of other members' sight."""
     question, used, target = plan.question, plan.used, plan.target
     rows = None if len(used.positions) == table.frame.height else used.positions
@@ -31,9 +27,9 @@ def prepare(plan: Plan[Question], table: Table, crew: Crew) -> tuple[Encoder, Sa
             if isinstance(source, Model)
             else None
         )
-        borrowed[key], offset = Borrowed(source, offset, unseen), stop
+        borrowed[key], offset = ExternalInput(source, offset, unseen), stop
 
-    problem = Problem(
+    encoded = TrainingTable(
         x,
         target.y,
         target.task,
@@ -46,7 +42,6 @@ def prepare(plan: Plan[Question], table: Table, crew: Crew) -> tuple[Encoder, Sa
         plan.scheme,
         borrowed,
     )
-    whole = Sample.whole(problem, question.seed, crew.threads)
-    return encoder, replace(
-        whole, weights=used.weights, columns=np.arange(len(own.features)), crew=crew
+    return encoder, TrainingSet(
+        encoded, np.arange(len(x)), used.weights, np.arange(len(own.features))
     )

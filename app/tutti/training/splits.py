@@ -6,7 +6,7 @@ import numpy as np
 
 from tutti.arrays import Indices, Mask, Vector
 from tutti.plan.validation import Scheme
-from tutti.training.sample import Sample
+from tutti.training.core.data import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,29 +17,29 @@ class Fold:
     test: Indices
 
 
-def split(sample: Sample, scheme: Scheme) -> list[Fold]:
+def split(data: TrainingSet, scheme: Scheme, seed: int) -> list[Fold]:
     if scheme.holdout is None:
-        return kfold(sample, scheme.folds)
-    fold = holdout(sample, scheme.holdout)
+        return kfold(data, scheme.folds, seed)
+    fold = holdout(data, scheme.holdout, seed)
     return [] if fold is None else [fold]
 
 
-def kfold(sample: Sample, count: int) -> list[Fold]:
+def kfold(data: TrainingSet, count: int, seed: int) -> list[Fold]:
     """Up to `count` folds with disjoint test rows; none if the sample cannot be split."""
-    if sample.problem.times is not None:
-        return _forward(sample, np.arange(1, count + 1) / (count + 1))
-    unit_of_row, strata, order = _shuffled_units(sample)
+    if data.table.times is not None:
+        return _forward(data, np.arange(1, count + 1) / (count + 1), seed)
+    unit_of_row, strata, order = _shuffled_units(data, seed)
     # Dealing in turn, largest first within a stratum, evens out both classes and sizes.
     order = order[np.lexsort((-np.bincount(unit_of_row)[order], strata[order]))]
     fold_of_row = (np.argsort(order) % count)[unit_of_row]
     return _usable([(fold_of_row != fold, fold_of_row == fold) for fold in range(count)])
 
 
-def holdout(sample: Sample, fraction: float) -> Fold | None:
+def holdout(data: TrainingSet, fraction: float, seed: int) -> Fold | None:
     """One fold. A smaller fraction's test rows are among a larger one's."""
-    if sample.problem.times is not None:
-        return next(iter(_forward(sample, np.array([1 - fraction]))), None)
-    unit_of_row, strata, order = _shuffled_units(sample)
+    if data.table.times is not None:
+        return next(iter(_forward(data, np.array([1 - fraction]), seed)), None)
+    unit_of_row, strata, order = _shuffled_units(data, seed)
     held = np.zeros(len(order), np.bool_)
     shuffled_strata = strata[order]
     for stratum in np.flatnonzero(np.bincount(strata)):
@@ -49,71 +49,72 @@ def holdout(sample: Sample, fraction: float) -> Fold | None:
     return next(iter(_usable([(~held[unit_of_row], held[unit_of_row])])), None)
 
 
-def thin(sample: Sample, most: int) -> Indices:
+def thin(data: TrainingSet, most: int, seed: int) -> Indices:
     """Positions of about `most` rows: the latest under time, else a like share of each class."""
-    if len(sample) <= most:
-        return np.arange(len(sample))
-    if sample.problem.times is not None:
-        return np.sort(np.argsort(sample.problem.times[sample.rows], kind="stable")[-most:])
-    random = np.random.default_rng(sample.seed)
-    labels = sample.labels if sample.classifies else np.zeros(len(sample), np.int64)
+    if len(data) <= most:
+        return np.arange(len(data))
+    if data.table.times is not None:
+        return np.sort(np.argsort(data.table.times[data.rows], kind="stable")[-most:])
+    random = np.random.default_rng(seed)
+    labels = data.labels if data.classifies else np.zeros(len(data), np.int64)
     strata = (np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels)))
-    drawn = [random.choice(rows, -(-len(rows) * most // len(sample)), False) for rows in strata]
+    drawn = [random.choice(rows, -(-len(rows) * most // len(data)), False) for rows in strata]
     return np.sort(np.concatenate(drawn))
 
 
-def cross_fits(sample: Sample, folds: list[Indices]) -> list[Fold]:
+def cross_fits(data: TrainingSet, folds: list[Indices], seed: int) -> list[Fold]:
     """Split held-out rows again, so that what is learned from them is scored on others.
 
     `folds` are the held-out rows of each fold. Under time, the first has nothing to learn from.
     """
     if len(folds) == 1:
         rows = folds[0]
-        return [Fold(rows[f.train], rows[f.test]) for f in kfold(sample.take(rows), Scheme().folds)]
+        inner = kfold(data.take(rows), Scheme().folds, seed)
+        return [Fold(rows[fold.train], rows[fold.test]) for fold in inner]
     pairs = []
     for index, test in enumerate(folds):
-        others = folds[:index] + (folds[index + 1 :] if sample.problem.times is None else [])
+        others = folds[:index] + (folds[index + 1 :] if data.table.times is None else [])
         train = np.sort(np.concatenate([test[:0], *others]))
-        if sample.problem.groups is not None:
-            groups = sample.problem.groups[sample.rows]
+        if data.table.groups is not None:
+            groups = data.table.groups[data.rows]
             train = train[~np.isin(groups[train], groups[test])]
         if len(train) and len(test):
             pairs.append(Fold(train, test))
     return pairs
 
 
-def _groups(sample: Sample) -> Indices:
-    groups = sample.problem.groups
+def _groups(data: TrainingSet) -> Indices:
+    groups = data.table.groups
     if groups is None:
-        return np.arange(len(sample))
-    return np.unique(groups[sample.rows], return_inverse=True)[1]
+        return np.arange(len(data))
+    return np.unique(groups[data.rows], return_inverse=True)[1]
 
 
-def _shuffled_units(sample: Sample) -> tuple[Indices, Indices, Indices]:
+def _shuffled_units(data: TrainingSet, seed: int) -> tuple[Indices, Indices, Indices]:
     """Each row's unit (its group, or itself), each unit's stratum, and the units shuffled.
 
     A unit's stratum is the rarest class that it holds.
     """
-    unit_of_row = _groups(sample)
+    unit_of_row = _groups(data)
     units = int(unit_of_row.max(initial=-1)) + 1
     strata = np.zeros(units, np.int64)
-    if sample.classifies:
-        commonness = np.argsort(np.argsort(-np.bincount(sample.labels), kind="stable"))
-        np.maximum.at(strata, unit_of_row, commonness[sample.labels])
-    return unit_of_row, strata, np.random.default_rng(sample.seed).permutation(units)
+    if data.classifies:
+        commonness = np.argsort(np.argsort(-np.bincount(data.labels), kind="stable"))
+        np.maximum.at(strata, unit_of_row, commonness[data.labels])
+    return unit_of_row, strata, np.random.default_rng(seed).permutation(units)
 
 
-def _forward(sample: Sample, shares: Vector) -> list[Fold]:
+def _forward(data: TrainingSet, shares: Vector, seed: int) -> list[Fold]:
     """Cut time at these shares of the rows; each block is tested on what came before it."""
-    assert sample.problem.times is not None
-    times = sample.problem.times[sample.rows]
+    assert data.table.times is not None
+    times = data.table.times[data.rows]
     distinct = np.unique(times)
     if len(distinct) < 2:
         return []
     # A cut is a time, not a row, so that equal times stay together.
     cuts = np.unique(np.maximum(np.quantile(times, shares, method="higher"), distinct[1]))
-    groups = _groups(sample)
-    turns = np.random.default_rng(sample.seed).permutation(groups.max() + 1) % max(len(cuts), 4)
+    groups = _groups(data)
+    turns = np.random.default_rng(seed).permutation(groups.max() + 1) % max(len(cuts), 4)
     masks = []
     for turn, (start, stop) in enumerate(zip(cuts, [*cuts[1:], np.inf], strict=True)):
         before, block = times < start, (times >= start) & (times < stop)

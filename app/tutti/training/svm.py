@@ -15,6 +15,9 @@ from tutti.runtime.learners.output import Unscale
 from tutti.runtime.learners.preparation import Preparation
 from tutti.runtime.node import Node
 from tutti.spec.learners import Svm
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
+from tutti.training.core.fitted import Fitted, confirm
 from tutti.training.preparation import (
     SOFTNESS,
     Recipe,
@@ -22,7 +25,6 @@ from tutti.training.preparation import (
     learn_preparation,
     unit_weights,
 )
-from tutti.training.sample import CONFIRMED_ROWS, Fitted, Sample, confirm
 from tutti.training.svm_probabilities import fit_coupling
 from tutti.training.target import Target
 
@@ -37,43 +39,47 @@ STEPS_PER_ROW = 100
 """Far more than libsvm needs, unless C is so large that it would never converge."""
 
 
-def fit_svm(spec: Svm, sample: Sample) -> Fitted:
-    preparation = learn_preparation(sample, RECIPES[spec.kernel])
+def fit_svm(spec: Svm, data: TrainingSet, context: FitContext) -> Fitted:
+    preparation = learn_preparation(data, RECIPES[spec.kernel])
     if not preparation.width:
-        return Fitted(Target.of(sample).baseline(preparation, sample), spec)
-    order = _draw_order(sample)
-    wanted = min(len(sample), spec.max_samples or len(sample))
-    allowed = _affordable_rows(spec, preparation, sample, order[:wanted])
+        return Fitted(Target.of(data).baseline(preparation, data), spec)
+    order = _draw_order(data, context.seed)
+    wanted = min(len(data), spec.max_samples or len(data))
+    allowed = _affordable_rows(spec, preparation, data, context, order[:wanted])
     if allowed < wanted:
         spec = spec.model_copy(update={"max_samples": allowed})
-    sample = sample.take(np.sort(order[: max(allowed, 2)]))
-    node = _fit_margins(spec, preparation, sample)
-    if sample.classifies:
-        node = fit_coupling(node, sample, lambda part: _fit_margins(spec, preparation, part))
+    data = data.take(np.sort(order[: max(allowed, 2)]))
+    node = _fit_margins(spec, preparation, data)
+    if data.classifies:
+        node = fit_coupling(
+            node, data, context.seed, lambda part: _fit_margins(spec, preparation, part)
+        )
     return Fitted(node, spec, truncated=allowed < wanted)
 
 
-def _draw_order(sample: Sample) -> Indices:
+def _draw_order(data: TrainingSet, seed: int) -> Indices:
     """Shuffled positions, led by a row of each class, so that a short draw lacks none."""
-    order = np.random.default_rng(sample.seed).permutation(len(sample))
-    if not sample.classifies:
+    order = np.random.default_rng(seed).permutation(len(data))
+    if not data.classifies:
         return order
-    leaders = np.unique(sample.labels[order], return_index=True)[1]
+    leaders = np.unique(data.labels[order], return_index=True)[1]
     return np.concatenate([order[leaders], np.delete(order, leaders)])
 
 
-def _affordable_rows(spec: Svm, preparation: Preparation, sample: Sample, order: Indices) -> int:
+def _affordable_rows(
+    spec: Svm, preparation: Preparation, data: TrainingSet, context: FitContext, order: Indices
+) -> int:
     """The libraries cannot be stopped, so trials on ever more rows tell how many there is time for.
 
     Probabilities take about as long again as the margins, and more on few rows.
     """
-    if np.isinf(sample.deadline):
+    if np.isinf(context.deadline):
         return len(order)
     rows, affordable = TRIAL_ROWS, len(order)
     while 3 * rows <= affordable:
         started = time.time()
-        _fit_margins(spec, preparation, sample.take(np.sort(order[:rows])))
-        spent, left = time.time() - started, max(sample.deadline - time.time(), 0)
+        _fit_margins(spec, preparation, data.take(np.sort(order[:rows])))
+        spent, left = time.time() - started, max(context.deadline - time.time(), 0)
         reach = rows * (left / (2.5 * spent)) ** (1 / GROWTH[spec.kernel])
         affordable = max(rows, min(len(order), int(reach)))
         if reach > 2 * len(order):
@@ -82,25 +88,25 @@ def _affordable_rows(spec: Svm, preparation: Preparation, sample: Sample, order:
     return affordable
 
 
-def _fit_margins(spec: Svm, preparation: Preparation, sample: Sample) -> Node:
+def _fit_margins(spec: Svm, preparation: Preparation, data: TrainingSet) -> Node:
     """A value, or a margin for each pair of the classes that the sample holds."""
-    return (_fit_gaussian if spec.kernel == "rbf" else _fit_flat)(spec, preparation, sample)
+    return (_fit_gaussian if spec.kernel == "rbf" else _fit_flat)(spec, preparation, data)
 
 
-def _fit_gaussian(spec: Svm, preparation: Preparation, sample: Sample) -> KernelMachine:
-    target, x = Target.of(sample), sample.full_x
+def _fit_gaussian(spec: Svm, preparation: Preparation, data: TrainingSet) -> KernelMachine:
+    target, x = Target.of(data), data.full_x
     prepared = preparation.predict(x)
     gamma = (
         1 / max(prepared.var() * preparation.width, 1e-3) if spec.gamma == "scale" else spec.gamma
     )
     options = {"C": spec.C, "gamma": gamma, "max_iter": STEPS_PER_ROW * max(len(x), 1000)}
-    if sample.classifies:
+    if data.classifies:
         machine = SVC(decision_function_shape="ovo", random_state=0, **options)
-        decide = machine.fit(prepared, target.y, unit_weights(sample)).decision_function
+        decide = machine.fit(prepared, target.y, unit_weights(data)).decision_function
         counts = machine.n_support_.astype(np.int64)
     else:
         machine = SVR(epsilon=spec.epsilon, **options)
-        decide = machine.fit(prepared, target.y, unit_weights(sample)).predict
+        decide = machine.fit(prepared, target.y, unit_weights(data)).predict
         counts = np.array([len(machine.support_), 0])
     # With two classes, and only then, the library's margin is positive for the second.
     sign = -1.0 if len(target.seen) == 2 else 1.0
@@ -114,12 +120,12 @@ def _fit_gaussian(spec: Svm, preparation: Preparation, sample: Sample) -> Kernel
     return replace(node, unscale=target.unscale or Unscale())
 
 
-def _fit_flat(spec: Svm, preparation: Preparation, sample: Sample) -> Network:
+def _fit_flat(spec: Svm, preparation: Preparation, data: TrainingSet) -> Network:
     """The primal solvers draw no random numbers, which liblinear would share among threads."""
-    target, weights, x = Target.of(sample), unit_weights(sample), sample.full_x
+    target, weights, x = Target.of(data), unit_weights(data), data.full_x
     prepared = compact_matrix(preparation, x)
     options = {"C": spec.C, "dual": False, "random_state": 0, "max_iter": 100}
-    if sample.classifies:
+    if data.classifies:
         machines = []
         for first, second in combinations(range(len(target.seen)), 2):
             rows = np.flatnonzero((target.y == first) | (target.y == second))

@@ -10,8 +10,8 @@ from tutti.arrays import Indices, Matrix, Vector
 from tutti.runtime.learners.coupling import Coupling, couple
 from tutti.runtime.learners.output import IMPOSSIBLE
 from tutti.runtime.node import Node
+from tutti.training.core.data import TrainingSet
 from tutti.training.preparation import unit_weights
-from tutti.training.sample import Sample
 from tutti.training.splits import kfold
 
 FOLDS = 4
@@ -21,41 +21,43 @@ MARGIN_CELLS = 2**21
 USUAL_SLOPE = 2.0
 
 
-def fit_coupling(margins: Node, sample: Sample, fit_margins: Callable[[Sample], Node]) -> Coupling:
-    seen, y = np.unique(sample.labels, return_inverse=True)
-    held, positions = _hold_out(sample, seen, fit_margins)
+def fit_coupling(
+    margins: Node, data: TrainingSet, seed: int, fit_margins: Callable[[TrainingSet], Node]
+) -> Coupling:
+    seen, y = np.unique(data.labels, return_inverse=True)
+    held, positions = _hold_out(data, seed, seen, fit_margins)
     if not len(positions):
-        held, positions = margins.predict(sample.full_x), np.arange(len(sample))
-    weights = unit_weights(sample)
+        held, positions = margins.predict(data.full_x), np.arange(len(data))
+    weights = unit_weights(data)
     # The folds that were used may hold the classes in other shares than the sample does.
     shares = np.bincount(y, weights)[y[positions]]
     held_shares = np.bincount(y[positions], weights[positions])[y[positions]]
     weights = weights[positions] * shares / held_shares
     slope, sharpness, bias = _minimise_log_loss(held, y[positions], weights / weights.mean(), seen)
-    every_bias = np.full(sample.problem.outputs, IMPOSSIBLE)
+    every_bias = np.full(data.table.outputs, IMPOSSIBLE)
     every_bias[seen] = bias
     return Coupling(margins, seen, slope, sharpness, every_bias)
 
 
 def _hold_out(
-    sample: Sample, seen: Indices, fit_margins: Callable[[Sample], Node]
+    data: TrainingSet, seed: int, seen: Indices, fit_margins: Callable[[TrainingSet], Node]
 ) -> tuple[Matrix, Indices]:
     """Margins from as few folds as give enough rows, and the positions of those rows."""
     first, second = np.triu_indices(len(seen), 1)
     held, positions = np.empty((0, len(first))), np.empty(0, np.int64)
     room = max(MARGIN_CELLS // len(first), 200)
     # Forward folds grow, and the last is most like the whole.
-    for fold in reversed(kfold(sample, FOLDS)):
-        knows = np.isin(seen, sample.labels[fold.train])
+    for fold in reversed(kfold(data, FOLDS, seed)):
+        knows = np.isin(seen, data.labels[fold.train])
         if knows.sum() < 2:
             continue
-        test = np.random.default_rng(sample.seed).permutation(fold.test)[:room]
+        test = np.random.default_rng(seed).permutation(fold.test)[:room]
         # A class that the fold never saw loses to every one that it did.
         margins = np.tile(knows[first] * 1.0 - knows[second], (len(test), 1))
-        node = fit_margins(sample.take(fold.train))
-        margins[:, knows[first] & knows[second]] = node.predict(sample.problem.x[sample.rows[test]])
+        node = fit_margins(data.take(fold.train))
+        margins[:, knows[first] & knows[second]] = node.predict(data.table.x[data.rows[test]])
         held, positions = np.vstack([held, margins]), np.concatenate([positions, test])
-        rivals = len(positions) - np.bincount(sample.labels[positions]).max(initial=0)
+        rivals = len(positions) - np.bincount(data.labels[positions]).max(initial=0)
         if len(positions) >= room or (len(positions) >= ENOUGH_ROWS and rivals >= ENOUGH_RIVALS):
             break
     return held, positions

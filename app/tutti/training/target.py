@@ -11,8 +11,9 @@ from tutti.runtime.learners.network import Network
 from tutti.runtime.learners.output import IMPOSSIBLE, Unscale
 from tutti.runtime.learners.preparation import Preparation
 from tutti.runtime.node import Node
+from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
+from tutti.training.core.fitted import confirm
 from tutti.training.preparation import unit_weights
-from tutti.training.sample import CONFIRMED_ROWS, Sample, confirm
 from tutti.training.scaling import TargetScale
 
 
@@ -26,16 +27,16 @@ class Target:
     unscale: Unscale | None
 
     @classmethod
-    def of(cls, sample: Sample) -> Self:
-        if sample.classifies:
-            seen, positions = np.unique(sample.labels, return_inverse=True)
-            return cls(positions, seen, sample.problem.outputs, None)
-        scale = TargetScale.of(sample)
+    def of(cls, data: TrainingSet) -> Self:
+        if data.classifies:
+            seen, positions = np.unique(data.labels, return_inverse=True)
+            return cls(positions, seen, data.table.outputs, None)
+        scale = TargetScale.of(data)
         unscale = Unscale(float(scale.centre), float(scale.spread))
-        return cls(scale.standardise(sample.y), np.zeros(1, np.int64), 1, unscale)
+        return cls(scale.standardise(data.y), np.zeros(1, np.int64), 1, unscale)
 
     def widen(self, columns: Matrix, fill: float = 0.0) -> Matrix:
-        """A column for every output of the problem, from those of the outputs that were seen."""
+        """A column for every output of the table, from those of the outputs that were seen."""
         wide = np.full((len(columns), self.outputs), fill, np.float64)
         wide[:, self.seen[len(self.seen) - columns.shape[1] :]] = columns
         return wide
@@ -45,9 +46,9 @@ class Target:
         logits = np.pad(bias, (len(self.seen) - len(bias), 0))
         return Layer(self.widen(weights), self.widen(logits[None], IMPOSSIBLE)[0])
 
-    def baseline(self, preparation: Preparation, sample: Sample) -> Network:
+    def baseline(self, preparation: Preparation, data: TrainingSet) -> Network:
         """The class shares or the mean, for a sample in which no column varies."""
-        bias = np.zeros(1) if self.unscale else np.log(np.bincount(self.y, unit_weights(sample)))
+        bias = np.zeros(1) if self.unscale else np.log(np.bincount(self.y, unit_weights(data)))
         layer = self.last_layer(np.zeros((preparation.width, len(bias))), bias)
         return Network(preparation, (), layer, self.unscale)
 

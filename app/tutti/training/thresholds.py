@@ -8,8 +8,8 @@ from tutti.arrays import Matrix
 from tutti.runtime.metrics import ranking
 from tutti.runtime.model import at_threshold
 from tutti.spec.training import Costs
+from tutti.training.core.data import TrainingSet
 from tutti.training.evidence import Evidence
-from tutti.training.sample import Sample
 from tutti.training.splits import cross_fits
 
 
@@ -28,25 +28,25 @@ class Aim:
     min_precision: float | None
 
     def settle(
-        self, sample: Sample, evidence: Evidence | None
+        self, data: TrainingSet, evidence: Evidence | None, seed: int
     ) -> tuple[float, Evidence | None, list[str]]:
         """The threshold to publish, the evidence relabelled to score it, and any notes."""
         if evidence is None:
             return self._uninformed(), None, ["With no held-out rows, the threshold is theory's."]
-        chosen = self.choose(sample.take(evidence.positions), evidence.decision.outputs)
+        chosen = self.choose(data.take(evidence.positions), evidence.decision.outputs)
         missed = [
             f"No threshold reaches a precision of {self.min_precision} on held-out rows, "
             "so the most precise one is used."
         ]
         return (
             chosen.value,
-            self._cross_fitted(sample, evidence),
+            self._cross_fitted(data, evidence, seed),
             [] if chosen.reaches_precision else missed,
         )
 
-    def choose(self, sample: Sample, outputs: Matrix) -> Threshold:
-        positives = sample.weights * (sample.labels == self.positive)
-        scores, true, false = ranking(outputs[:, self.positive], positives, sample.weights)
+    def choose(self, data: TrainingSet, outputs: Matrix) -> Threshold:
+        positives = data.weights * (data.labels == self.positive)
+        scores, true, false = ranking(outputs[:, self.positive], positives, data.weights)
         if self.costs is None:
             harm = -true
         else:
@@ -61,12 +61,12 @@ class Aim:
         edges = np.concatenate([[1.0], scores[1:], [0.0]])
         return Threshold(float(edges[best] + edges[best + 1]) / 2, reached)
 
-    def _cross_fitted(self, sample: Sample, evidence: Evidence) -> Evidence:
+    def _cross_fitted(self, data: TrainingSet, evidence: Evidence, seed: int) -> Evidence:
         """The evidence, with each row labelled at a threshold that other rows chose."""
-        held, outputs = sample.take(evidence.positions), evidence.decision.outputs
+        held, outputs = data.take(evidence.positions), evidence.decision.outputs
         decision = at_threshold(outputs, self.positive, self._uninformed())
         folds = [np.flatnonzero(evidence.folds == fold) for fold in np.unique(evidence.folds)]
-        for pair in cross_fits(held, folds):
+        for pair in cross_fits(held, folds, seed):
             chosen = self.choose(held.take(pair.train), outputs[pair.train]).value
             decision.labels[pair.test] = at_threshold(
                 outputs[pair.test], self.positive, chosen

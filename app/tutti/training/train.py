@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 
@@ -22,10 +22,12 @@ from tutti.spec.ensembles import Auto
 from tutti.spec.training import TrainingRequest
 from tutti.tables import Table
 from tutti.training import scores
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.process import configure_process
 from tutti.training.crew import Crew
 from tutti.training.evidence import Evidence
 from tutti.training.latency import latency_us
-from tutti.training.sample import Sample
 from tutti.training.setup import prepare
 from tutti.training.thresholds import Aim
 from tutti.training.validation import fit_and_validate
@@ -39,7 +41,7 @@ FITTING_SHARE, SEARCHING_SHARE, CLOSING_SECONDS = 0.7, 0.95, 0.2
 @dataclass(frozen=True, eq=False)
 class Trained:
     model: Model
-    sample: Sample
+    data: TrainingSet
     evidence: Evidence | None
 
 
@@ -54,12 +56,18 @@ def train(
 ) -> Trained:
     request, target = plan.question, plan.target
     watch = _Watch(on_progress)
-    encoder, sample = prepare(plan, table, crew)
-    watched = replace(
-        sample, deadline=_deadline(request, started), advance=watch.advance, rank=watch.rank
+    configure_process()
+    encoder, data = prepare(plan, table)
+    context = FitContext(
+        seed=request.seed,
+        deadline=_deadline(request, started),
+        threads=crew.threads,
+        executor=crew,
+        on_progress=watch.advance,
+        on_leaderboard=watch.rank,
     )
     watch.advance(0.0)
-    fitted = fit_and_validate(plan.spec, watched, request.validation)
+    fitted = fit_and_validate(plan.spec, data, context, request.validation)
     watch.tell(0.9, "scoring")
 
     root, evidence, threshold = fitted.node, fitted.evidence, None
@@ -68,7 +76,7 @@ def train(
         notes.append("No row could be held out, so this version has no scores.")
     if target.positive is not None and (request.costs or request.min_precision):
         aim = Aim(target.positive, request.costs, request.min_precision)
-        threshold, evidence, remarks = aim.settle(sample, evidence)
+        threshold, evidence, remarks = aim.settle(data, evidence, request.seed)
         notes += remarks
 
     card = Card(
@@ -79,7 +87,7 @@ def train(
         validation=request.validation,
         metric=request.metric,
         dataset_hash=dataset_hash,
-        rows_used=len(sample),
+        rows_used=len(data),
         libraries=_libraries(),
         columns=encoder.describe(),
         classes=list(target.classes) or None,
@@ -87,18 +95,24 @@ def train(
         threshold=_own_threshold(root, target.positive) if threshold is None else threshold,
         metrics={}
         if evidence is None
-        else scores.score_at(sample, evidence.positions, evidence.decision),
-        fold_metrics=[] if evidence is None else scores.fold_scores(sample, evidence),
-        members=scores.member_scores(root, sample, evidence),
-        latency_us=round(latency_us(root, sample.problem.x), 1),
+        else scores.score_at(data, evidence.positions, evidence.decision),
+        fold_metrics=[] if evidence is None else scores.fold_scores(data, evidence),
+        members=scores.member_scores(root, data, evidence, request.seed),
+        latency_us=round(latency_us(root, data.table.x), 1),
         truncated=fitted.truncated,
         notes=list(dict.fromkeys(notes)),
     )
-    errors = scores.held_out_errors(sample, evidence)
+    errors = scores.held_out_errors(data, evidence, request.seed)
     model = Model(
-        card, encoder, root, threshold, (*_fitted_rows(sample),), errors, _background(sample)
+        card,
+        encoder,
+        root,
+        threshold,
+        (*_fitted_rows(data),),
+        errors,
+        _background(data, request.seed),
     )
-    return Trained(model, sample, evidence)
+    return Trained(model, data, evidence)
 
 
 class _Watch:
@@ -143,17 +157,17 @@ def _own_threshold(root: Node, positive: int | None) -> float | None:
     return float(root.lean[1 - positive] / root.lean.sum()) * nudge
 
 
-def _fitted_rows(sample: Sample) -> Iterator[RowHashes]:
-    yield RowHashes.of(sample.problem.x, sample.problem.y)
-    for borrowed in sample.problem.borrowed.values():
+def _fitted_rows(data: TrainingSet) -> Iterator[RowHashes]:
+    yield RowHashes.of(data.table.x, data.table.y)
+    for borrowed in data.table.external.values():
         if isinstance(borrowed.source, Model):
             yield from (rows.shifted(borrowed.offset) for rows in borrowed.source.fitted_rows)
 
 
-def _background(sample: Sample) -> Matrix:
-    x = sample.problem.x
+def _background(data: TrainingSet, seed: int) -> Matrix:
+    x = data.table.x
     size = min(len(x), BACKGROUND_ROWS, max(128, BACKGROUND_CELLS // max(1, x.shape[1])))
-    return x[np.random.default_rng(sample.seed).choice(len(x), size, replace=False)]
+    return x[np.random.default_rng(seed).choice(len(x), size, replace=False)]
 
 
 @cache

@@ -2,11 +2,13 @@
 
 from tutti.runtime.trees.forest import SingleTree
 from tutti.spec.trees import Tree
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.grower import Grower
-from tutti.training.sample import Fitted, Sample
 
 
-def fit_tree(spec: Tree, sample: Sample) -> Fitted:
-    grower = Grower(spec, sample)
-    trees = grower.gather([grower.grow(sample.weights, sample.seed)])
+def fit_tree(spec: Tree, data: TrainingSet, context: FitContext) -> Fitted:
+    grower = Grower(spec, data, context)
+    trees = grower.gather([grower.grow(data.weights, context.seed)])
     return Fitted(SingleTree(trees), spec.resolved())

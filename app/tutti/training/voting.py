@@ -4,13 +4,15 @@ import numpy as np
 
 from tutti.runtime.committee import Vote
 from tutti.spec.ensembles import Voting
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.members import cut_short, fit_members, notes_of
-from tutti.training.sample import Fitted, Sample
 from tutti.training.schedule import Schedule
 
 
-def fit_voting(spec: Voting, sample: Sample) -> Fitted:
-    members = fit_members(spec.members, Schedule(sample), refit=True)
+def fit_voting(spec: Voting, data: TrainingSet, context: FitContext) -> Fitted:
+    members = fit_members(spec.members, Schedule(data, context.seed), context, refit=True)
     # The time limit may have dropped the last members, and with them all of the weight.
     given = (spec.weights or [])[: len(members)]
     weights = given if any(given) else None

@@ -17,9 +17,9 @@ from tutti.runtime.model import Model
 from tutti.settings import Limits, Settings
 from tutti.spec.training import TrainingRequest
 from tutti.spec.trees import RandomForest
-from tutti.training import grower
+from tutti.training import fitters, grower  # noqa: F401  (`fit` would import it on first use)
+from tutti.training.core.process import configure_process
 from tutti.training.crew import thread_crew
-from tutti.training.fit import MODULES, method
 from tutti.training.gradient_boosting.library import lightgbm
 from tutti.training.train import train
 
@@ -29,8 +29,7 @@ def load(settings: Settings) -> None:
         importlib.import_module("tutti.worker.cluster")
     catalogue.warm()
     grower.warm()
-    for kind in MODULES:
-        method(kind)
+    configure_process()
     with suppress(TuttiError):  # Without OpenMP only boosting fails, and its job says why.
         lightgbm(threads=1)
 

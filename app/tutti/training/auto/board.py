@@ -9,6 +9,7 @@ from tutti.arrays import Indices, Vector
 from tutti.runtime.footprint import stored_bytes
 from tutti.spec.card import MemberScore
 from tutti.spec.ensembles import Blending
+from tutti.training.core.context import FitContext
 from tutti.training.latency import latency_us
 from tutti.training.members import Member
 from tutti.training.schedule import Schedule
@@ -25,8 +26,11 @@ UNCROWDED_SHARE = 0.8
 
 
 class Board:
-    def __init__(self, frame: Blending, schedule: Schedule, latency_us: float) -> None:
+    def __init__(
+        self, frame: Blending, schedule: Schedule, context: FitContext, latency_us: float
+    ) -> None:
         self.frame, self.schedule, self.latency_us = frame, schedule, latency_us
+        self.context = context
         self.room_us = latency_us * UNCROWDED_SHARE
         """What the chosen members' own latencies may add up to."""
         self.members: list[Member] = []
@@ -41,12 +45,12 @@ class Board:
         self._least = np.inf
 
     def add(self, member: Member) -> None:
-        sample = self.schedule.sample
+        data = self.schedule.data
         self.members.append(member)
-        self.latencies[member.name] = latency_us(member.node, sample.problem.x)
+        self.latencies[member.name] = latency_us(member.node, data.table.x)
         self.sizes[member.name] = stored_bytes(member.node)
         started = time.time()
-        metrics = score_at(sample, self.schedule.held, member.held_out)
+        metrics = score_at(data, self.schedule.held, member.held_out)
         self._scores.append(MemberScore(name=member.name, metrics=metrics, seconds=member.seconds))
         scored = time.time()
         candidates, weights = self.select(self.everywhere)
@@ -56,10 +60,12 @@ class Board:
         selections, scorings = len(self.schedule.folds) + 8, len(self.members) + 3
         self.closing_seconds = (time.time() - scored) * selections + (scored - started) * scorings
         self.closing_seconds += min(sum(self.sizes.values()), MOST_BYTES) / PUBLISHED_BYTES_A_SECOND
-        if sample.rank is not None:
+        if self.context.on_leaderboard is not None:
             shares = zip(self._scores, (weights / weights.sum()).tolist(), strict=True)
             ranked = sorted(shares, key=lambda pair: -pair[1])
-            sample.rank([score.model_copy(update={"weight": share}) for score, share in ranked])
+            self.context.on_leaderboard(
+                [score.model_copy(update={"weight": share}) for score, share in ranked]
+            )
 
     def select(self, places: Indices) -> tuple[Candidates, Vector]:
         """Weights from the held-out rows at `places`.

@@ -15,11 +15,12 @@ from tutti.spec.ensembles import LearnedTeam, Stacking
 from tutti.spec.learners import Linear
 from tutti.training.auto.board import Board
 from tutti.training.blending import assembler, blend
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.cross_fitting import Assemble, cross_fit
 from tutti.training.evidence import Evidence
 from tutti.training.latency import latency_us
 from tutti.training.members import Member
-from tutti.training.sample import Fitted, Sample
 from tutti.training.stacking import learn_stack, stack
 
 TIGHTENINGS = 6
@@ -31,7 +32,7 @@ STANDARD_ERRORS = 1.5
 
 
 def conclude(board: Board, pace: float) -> Fitted:
-    sample = board.schedule.sample
+    context = board.context
     fitted, chosen = _quick_blend(board)
     # The chosen come first, so that a fold's first members are the published ones.
     board.members.sort(key=lambda member: member not in chosen)
@@ -39,22 +40,23 @@ def conclude(board: Board, pace: float) -> Fitted:
         board.schedule,
         board.members,
         lambda at: assembler(board.frame, board.members, *board.select(at)),
+        context,
     )
     evidence = blended
-    in_time = _stack_seconds(board, chosen) * pace < sample.deadline - time.time()
+    in_time = _stack_seconds(board, chosen) * pace < context.deadline - time.time()
     if blended is not None and in_time and not board.schedule.gives_targets_away:
         fitted, evidence = _stack_if_better(board, chosen, blended) or (fitted, blended)
     evidence = evidence and replace(evidence, members=evidence.members[: len(chosen)])
-    return replace(fitted, evidence=evidence if sample.wants_evidence else None)
+    return replace(fitted, evidence=evidence if context.wants_out_of_fold else None)
 
 
 def _quick_blend(board: Board) -> tuple[Fitted, list[Member]]:
-    sample = board.schedule.sample
+    data = board.schedule.data
     for _ in range(TIGHTENINGS):
         chosen = [board.members[pick] for pick in board.picks(board.everywhere)]
         spec = board.frame.model_copy(update={"members": [member.spec for member in chosen]})
-        fitted = blend(spec, replace(board.schedule, sample=sample.part()), chosen)
-        measured = latency_us(fitted.node, sample.problem.x)
+        fitted = blend(spec, board.schedule, chosen, board.context.child())
+        measured = latency_us(fitted.node, data.table.x)
         if measured <= LATENCY_MARGIN * board.latency_us:
             break
         alone = sum(board.latencies[member.name] for member in chosen)
@@ -69,46 +71,45 @@ def _quick_blend(board: Board) -> tuple[Fitted, list[Member]]:
 
 def _stack_seconds(board: Board, chosen: list[Member]) -> float:
     schedule = board.schedule
-    outputs = schedule.sample.problem.outputs
+    outputs = schedule.data.table.outputs
     one = len(schedule.held) * len(chosen) * outputs * (1 + outputs / 4) * 2e-7 + 0.01
     cross_fits = max(DEFAULT_FOLDS, len(schedule.folds))
-    return one * (2 + cross_fits / schedule.sample.threads) + board.closing_seconds
+    return one * (2 + cross_fits / board.context.threads) + board.closing_seconds
 
 
 def _stack_if_better(
     board: Board, chosen: list[Member], blended: Evidence
 ) -> tuple[Fitted, Evidence] | None:
-    schedule = replace(
-        board.schedule, sample=replace(board.schedule.sample.part(), deadline=np.inf)
-    )
+    schedule, context = board.schedule, board.context.child(deadline=np.inf)
     shared = {name: getattr(board.frame, name) for name in LearnedTeam.model_fields}
     spec = Stacking.model_validate(shared | {"members": [m.spec for m in chosen], "meta": META})
 
     def learn(places: Indices) -> Assemble:
         picks = board.picks(places)
-        assemble = learn_stack(spec, schedule, [board.members[pick] for pick in picks], places)
+        members = [board.members[pick] for pick in picks]
+        assemble = learn_stack(spec, schedule, members, context, places)
         return lambda nodes: assemble([nodes[pick] for pick in picks])
 
-    stacked = cross_fit(schedule, board.members, learn)
-    if stacked is None or not _beats(stacked, blended, schedule.sample):
+    stacked = cross_fit(schedule, board.members, learn, context)
+    if stacked is None or not _beats(stacked, blended, schedule.data):
         return None
-    fitted = stack(spec, schedule, chosen)
-    quick = latency_us(fitted.node, schedule.sample.problem.x) <= LATENCY_MARGIN * board.latency_us
+    fitted = stack(spec, schedule, chosen, context)
+    quick = latency_us(fitted.node, schedule.data.table.x) <= LATENCY_MARGIN * board.latency_us
     return (fitted, stacked) if quick else None
 
 
-def _beats(challenger: Evidence, holder: Evidence, sample: Sample) -> bool:
+def _beats(challenger: Evidence, holder: Evidence, data: TrainingSet) -> bool:
     """Better by the job's metric, and clearly so row by row."""
-    held, problem = sample.take(holder.positions), sample.problem
+    held, table = data.take(holder.positions), data.table
     new, old = (
-        loss(problem.metric, held.y, evidence.decision, held.weights, problem.positive)
+        loss(table.metric, held.y, evidence.decision, held.weights, table.positive)
         for evidence in (challenger, holder)
     )
     gains = (_row_losses(holder, held) - _row_losses(challenger, held)) * held.weights
     return new < old and gains.mean() > STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
 
 
-def _row_losses(evidence: Evidence, held: Sample) -> Vector:
+def _row_losses(evidence: Evidence, held: TrainingSet) -> Vector:
     outputs = evidence.decision.outputs
     if held.classifies:
         return -np.log(outputs[np.arange(len(held)), held.labels] + 1e-9)

@@ -13,9 +13,10 @@ from tutti.runtime.metrics import loss
 from tutti.runtime.node import Decision
 from tutti.spec.base import Metric
 from tutti.spec.boosting import GradientBoosting
+from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
 from tutti.training.gradient_boosting import Booster
-from tutti.training.members import Member, average_of, seeded
+from tutti.training.members import Member, average_of, member_context
 from tutti.training.schedule import WHOLE, Schedule
 
 CHECKS_A_UNIT = 2
@@ -36,23 +37,27 @@ class Boost(NamedTuple):
     """Learning rate x rounds at which the loss was least, or a guess if time ran out first."""
 
 
-def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool) -> Boost:
-    started, sample = time.time(), schedule.sample
+def boost_in_lockstep(
+    spec: GradientBoosting, schedule: Schedule, context: FitContext, *, refit: bool
+) -> Boost:
+    started, data = time.time(), schedule.data
     turns = range(len(schedule.folds))
-    threads = max(1, sample.threads // len(turns))
-    clock = sample.within((1 - COMPILING_SHARE) * (len(turns) / (len(turns) + 1.5 * refit)))
+    threads = max(1, context.threads // len(turns))
+    clock = context.with_time_share(
+        (1 - COMPILING_SHARE) * (len(turns) / (len(turns) + 1.5 * refit))
+    )
 
     def begin(turn: int) -> Booster:
-        own = replace(seeded(spec, schedule, turn), deadline=math.inf, threads=threads)
-        return Booster(spec, own, sample.take(schedule.folds[turn].test))
+        own = replace(member_context(spec, context, turn), deadline=math.inf, threads=threads)
+        return Booster(spec, schedule.learning(turn), own, data.take(schedule.folds[turn].test))
 
-    boosters = sample.in_threads(begin, turns)
+    boosters = context.map_in_threads(begin, turns)
     begun = time.time()
     usual = math.ceil(1 / (CHECKS_A_UNIT * spec.learning_rate))
     rounds, stride, best, least = 0, 1, 1, math.inf
     while True:
         before = time.time()
-        reached = _advance(boosters, stride, schedule)
+        reached = _advance(boosters, stride, schedule, context)
         rounds = min(rounds + stride, spec.n_estimators)
         if reached < least * (1 - LEAST_GAIN):
             best, least = rounds, reached
@@ -66,17 +71,20 @@ def boost_in_lockstep(spec: GradientBoosting, schedule: Schedule, *, refit: bool
     seconds = time.time() - begun
     cut = rounds - best < patience and not all(booster.finished for booster in boosters)
     spec = spec.model_copy(update={"n_estimators": best})
-    nodes = sample.in_threads(lambda booster: booster.compile(best), boosters)
+    nodes = context.map_in_threads(lambda booster: booster.compile(best), boosters)
     node = average_of(nodes, schedule)
     if refit:
-        node = fit(spec, replace(seeded(spec, schedule, WHOLE), deadline=math.inf)).node
-    answers = schedule.gather(schedule.ask(nodes))
+        unlimited = member_context(spec, context, WHOLE).child(deadline=math.inf)
+        node = fit(spec, schedule.learning(WHOLE), unlimited).node
+    answers = schedule.gather(schedule.ask(nodes, context))
     member = Member(spec, node, tuple(nodes), answers, truncated=cut, seconds=time.time() - started)
     reach = best * spec.learning_rate * (1 if rounds - best >= patience else 1.3)
     return Boost(member, rounds, seconds, reach)
 
 
-def _advance(boosters: list[Booster], rounds: int, schedule: Schedule) -> float:
+def _advance(
+    boosters: list[Booster], rounds: int, schedule: Schedule, context: FitContext
+) -> float:
     """The pooled loss after that many more rounds. It is a smooth one, which luck moves least."""
 
     def step(booster: Booster) -> Decision:
@@ -85,7 +93,7 @@ def _advance(boosters: list[Booster], rounds: int, schedule: Schedule) -> float:
 
     held = schedule.held_sample
     metric: Metric = (
-        "log_loss" if held.classifies else "mae" if held.problem.metric == "mae" else "rmse"
+        "log_loss" if held.classifies else "mae" if held.table.metric == "mae" else "rmse"
     )
-    answers = schedule.gather(schedule.sample.in_threads(step, boosters))
+    answers = schedule.gather(context.map_in_threads(step, boosters))
     return loss(metric, held.y, answers, held.weights)

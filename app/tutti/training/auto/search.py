@@ -16,9 +16,11 @@ from tutti.training.auto.conclusion import conclude
 from tutti.training.auto.lockstep import boost_in_lockstep
 from tutti.training.auto.portfolio import PORTFOLIO, Entry, Means
 from tutti.training.auto.shape import Shape, frame_for
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import Fitted
 from tutti.training.fit import fit
 from tutti.training.members import Member, fit_members
-from tutti.training.sample import Fitted, Sample
 from tutti.training.schedule import Schedule
 
 USUAL_LATENCY_US = 900.0
@@ -31,20 +33,20 @@ AMPLE_SECONDS = 1e6
 log = logging.getLogger(__name__)
 
 
-def fit_auto(spec: Auto, sample: Sample) -> Fitted:
-    if sample.problem.task == "anomaly":
-        return fit(IsolationForest(name=spec.name), sample)
-    if sample.deadline == math.inf:
+def fit_auto(spec: Auto, data: TrainingSet, context: FitContext) -> Fitted:
+    if data.table.task == "anomaly":
+        return fit(IsolationForest(name=spec.name), data, context)
+    if context.deadline == math.inf:
         # Inside another ensemble's corrections there is no deadline, but a search needs one.
-        sample = replace(sample, deadline=time.time() + AUTO_SECONDS)
+        context = replace(context, deadline=time.time() + AUTO_SECONDS)
     latency_us = spec.max_latency_us or USUAL_LATENCY_US
-    shape = Shape.of(sample)
-    frame = frame_for(sample, shape, latency_us).model_copy(update={"name": spec.name})
-    schedule = Schedule.of_team(frame, sample)
+    shape = Shape.of(data)
+    frame = frame_for(data, context, shape, latency_us).model_copy(update={"name": spec.name})
+    schedule = Schedule.of_team(frame, data, context.seed)
     if not schedule.folds:
-        return fit(RandomForest(name=spec.name), sample)
+        return fit(RandomForest(name=spec.name), data, context)
 
-    search = _Search(Board(frame, schedule, latency_us), shape)
+    search = _Search(Board(frame, schedule, context, latency_us), shape)
     search.run()
     if not search.board.members:
         raise TuttiError(
@@ -58,21 +60,21 @@ def fit_auto(spec: Auto, sample: Sample) -> Fitted:
 class _Search:
     def __init__(self, board: Board, shape: Shape) -> None:
         schedule = board.schedule
-        self.board, self.sample = board, schedule.sample
+        self.board, self.data, self.context = board, schedule.data, board.context
         self.notes: list[str] = []
         self.pace = 1.0
         """How much slower than the reference this machine has turned out to be."""
         self._shape = replace(shape, rows=len(schedule.learning(len(schedule.folds) // 2)))
-        self._turns = math.ceil((len(schedule.folds) + board.frame.refit) / self.sample.threads)
+        self._turns = math.ceil((len(schedule.folds) + board.frame.refit) / self.context.threads)
         self._served = 1 if board.frame.refit else len(schedule.folds)
         self._started = time.time()
-        self._budget = max(self.sample.deadline - self._started, 1e-3)
+        self._budget = max(self.context.deadline - self._started, 1e-3)
         self._reach: float | None = None
         self._no_time_for: list[str] = []
 
     def run(self) -> None:
         for done, entry in enumerate(PORTFOLIO, 1):
-            left = self.sample.deadline - time.time() - self.board.closing_seconds
+            left = self.context.deadline - time.time() - self.board.closing_seconds
             if self.board.members and self.board.stale >= PATIENCE:
                 return
             try:
@@ -88,7 +90,7 @@ class _Search:
             elif member is not None:
                 self._no_time_for.append(entry.name)
             spent = (time.time() - self._started) / self._budget
-            self.sample.report(min(1.0, max(spent, done / len(PORTFOLIO))))
+            self.context.report(min(1.0, max(spent, done / len(PORTFOLIO))))
 
     def cuts(self, fitted: Fitted) -> list[str]:
         """A note for each thing that the time limit cost `fitted`.
@@ -105,7 +107,7 @@ class _Search:
         if board.frame.max_samples is not None:
             notes.append(
                 f"The time limit left room to fit on {self._shape.rows:,} of "
-                f"{len(self.sample):,} rows."
+                f"{len(self.data):,} rows."
             )
         if len(self._no_time_for) > len(board.members):
             notes.append(f"The time limit left no room for {listed(self._no_time_for)}.")
@@ -134,7 +136,9 @@ class _Search:
         return self._fit_whole(spec, left)
 
     def _boost(self, spec: GradientBoosting, seconds: float) -> Member:
-        boost = boost_in_lockstep(spec, self._schedule_for(seconds), refit=self.board.frame.refit)
+        boost = boost_in_lockstep(
+            spec, self.board.schedule, self._context_for(seconds), refit=self.board.frame.refit
+        )
         if self._reach is None:
             self._reach = boost.reach
             a_round = self._shape.round_seconds(spec.max_leaf_nodes, spec.max_bins)
@@ -144,8 +148,9 @@ class _Search:
         return boost.member
 
     def _fit_whole(self, spec: Spec, seconds: float) -> Member:
-        return fit_members([spec], self._schedule_for(seconds), refit=self.board.frame.refit)[0]
+        return fit_members(
+            [spec], self.board.schedule, self._context_for(seconds), refit=self.board.frame.refit
+        )[0]
 
-    def _schedule_for(self, seconds: float) -> Schedule:
-        own = replace(self.sample.part(), deadline=time.time() + seconds)
-        return replace(self.board.schedule, sample=own)
+    def _context_for(self, seconds: float) -> FitContext:
+        return self.context.child(deadline=time.time() + seconds)

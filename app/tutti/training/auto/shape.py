@@ -12,7 +12,8 @@ import numpy as np
 
 from tutti.arrays import Indices
 from tutti.spec.ensembles import Blending
-from tutti.training.sample import Sample
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
 
 ONE_HOT_LEVELS, MOST_KNOTS, GLANCED_ROWS = 64, 320, 1000
 COARSE_BINS = 63
@@ -40,16 +41,16 @@ class Shape:
     """The target is never negative and has a long upper tail, so effects may multiply."""
 
     @classmethod
-    def of(cls, sample: Sample) -> "Shape":
-        y, features = sample.y, sample.features
-        skewed = not sample.classifies and y.min() >= 0 and y.mean() > 1.1 * np.median(y)
+    def of(cls, data: TrainingSet) -> "Shape":
+        y, features = data.y, data.features
+        skewed = not data.classifies and y.min() >= 0 and y.mean() > 1.1 * np.median(y)
         width = sum(min(feature.levels, ONE_HOT_LEVELS) or 1 for feature in features)
         knots = min(MOST_KNOTS, 20 * sum(feature.kind == "number" for feature in features))
-        some = sample.rows[:: max(1, len(sample) // GLANCED_ROWS)]
-        ordered = np.sort(sample.problem.x[np.ix_(some, sample.columns)], axis=0)
+        some = data.rows[:: max(1, len(data) // GLANCED_ROWS)]
+        ordered = np.sort(data.table.x[np.ix_(some, data.columns)], axis=0)
         distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
-        outputs = sample.problem.outputs
-        return cls(len(sample), len(features), width, knots, distinct, outputs, bool(skewed))
+        outputs = data.table.outputs
+        return cls(len(data), len(features), width, knots, distinct, outputs, bool(skewed))
 
     @property
     def trees_a_round(self) -> int:
@@ -81,13 +82,13 @@ class Shape:
         return (self.rows / 3000) ** 2 * (0.12 + 0.004 * self.width) + 0.01 * self.outputs
 
 
-def frame_for(sample: Sample, shape: Shape, latency_us: float) -> Blending:
+def frame_for(data: TrainingSet, context: FitContext, shape: Shape, latency_us: float) -> Blending:
     """A blend without its members: the splits, and how many rows each fit may take."""
-    scheme = sample.problem.scheme
-    rounds = max(0.0, sample.deadline - time.time()) * sample.threads / shape.round_seconds()
+    scheme = data.table.scheme
+    rounds = max(0.0, context.deadline - time.time()) * context.threads / shape.round_seconds()
     # Under time no fold model has seen the latest rows, which matter most.
-    refit = latency_us < LEAST_LATENCY_FOR_FOLD_MODELS or sample.problem.times is not None
-    pooling: Literal["mean", "product"] = "product" if sample.classifies else "mean"
+    refit = latency_us < LEAST_LATENCY_FOR_FOLD_MODELS or data.table.times is not None
+    pooling: Literal["mean", "product"] = "product" if data.classifies else "mean"
     # With many classes a round grows many trees, so fewer rounds are needed.
     rounds *= math.sqrt(shape.trees_a_round)
     if not scheme.chosen and (rounds >= FOLDS * ROUNDS_FOR_FOLDS or shape.rows <= 2 * FEWEST_ROWS):

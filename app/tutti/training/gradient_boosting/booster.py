@@ -8,10 +8,12 @@ from tutti.arrays import AnyArray, Matrix, Vector
 from tutti.errors import Code, TuttiError
 from tutti.runtime.trees.boosted import Boosted
 from tutti.spec.boosting import GradientBoosting
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
+from tutti.training.core.fitted import confirm
 from tutti.training.gradient_boosting.library import lightgbm, parameters
 from tutti.training.gradient_boosting.model_text import read_trees
 from tutti.training.gradient_boosting.objectives import RUNAWAY, huber_gradients, objective_of
-from tutti.training.sample import Sample, confirm
 
 # A round that finds no split proves little, since the next draws other rows and columns.
 MOST_BARREN_ROUNDS = 50
@@ -23,16 +25,22 @@ class Booster:
     Any thread may use it, one at a time.
     """
 
-    def __init__(self, spec: GradientBoosting, sample: Sample, watch: Sample | None = None) -> None:
+    def __init__(
+        self,
+        spec: GradientBoosting,
+        sample: TrainingSet,
+        context: FitContext,
+        watch: TrainingSet | None = None,
+    ) -> None:
         self.rounds = 0
-        self._spec, self._sample = spec, sample
+        self._spec, self._sample, self._context = spec, sample, context
         self._objective = objective_of(spec, sample)
         self._weights = sample.weights / sample.weights.mean()
         self._barren: list[int] = []
         self._barren_in_a_row = 0
 
-        library = lightgbm(sample.threads)
-        settings = parameters(spec, sample) | self._objective.parameters
+        library = lightgbm(context.threads)
+        settings = parameters(spec, sample, context) | self._objective.parameters
         features = sample.features
         positions = range(len(features))
         data = library.Dataset(
@@ -58,10 +66,10 @@ class Booster:
 
     def advance(self, rounds: int) -> None:
         """Boost that many rounds; fewer once finished or out of time, but never none in all."""
-        lightgbm(self._sample.threads)
+        lightgbm(self._context.threads)
         gradients = self._huber if self._own_gradients else None
         for _ in range(rounds):
-            if self.finished or (self.rounds and self._sample.out_of_time):
+            if self.finished or (self.rounds and self._context.out_of_time):
                 return
             # LightGBM drops a round that found no split, unless it is the first.
             if self._model.update(fobj=gradients) and self.rounds:
@@ -90,7 +98,7 @@ class Booster:
         node = self._objective.node(read_trees(text, sample.columns, self._objective.leaf_scale))
         x = sample.probe
         answers = self._model.predict(
-            self._inputs(x), num_iteration=kept, num_threads=sample.threads, verbosity=-1
+            self._inputs(x), num_iteration=kept, num_threads=self._context.threads, verbosity=-1
         )
         if not (np.abs(answers) < RUNAWAY).all():
             raise TuttiError(

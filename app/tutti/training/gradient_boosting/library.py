@@ -8,8 +8,9 @@ import numpy as np
 
 from tutti.errors import Code, TuttiError
 from tutti.spec.boosting import GradientBoosting
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
 from tutti.training.gradient_boosting.objectives import Parameters
-from tutti.training.sample import Sample
 
 USUAL_LEAF = 20
 VERY_RARE_SHARE = 0.005
@@ -37,7 +38,7 @@ def lightgbm(threads: int) -> ModuleType:
     return lightgbm
 
 
-def parameters(spec: GradientBoosting, sample: Sample) -> Parameters:
+def parameters(spec: GradientBoosting, sample: TrainingSet, context: FitContext) -> Parameters:
     rows = max(1, int(len(sample) * spec.subsample))
     # LightGBM's minimums suit large tables: they would leave a model of 30 rows constant.
     least = min(max(rows // USUAL_LEAF, 1), USUAL_LEAF)
@@ -61,8 +62,8 @@ def parameters(spec: GradientBoosting, sample: Sample) -> Parameters:
         "histogram_pool_size": HISTOGRAM_MEGABYTES,
         "metric": "none",
         "verbosity": -1,
-        "seed": sample.seeds(1)[0],
-        "num_threads": sample.threads,
+        "seed": context.seeds(1)[0],
+        "num_threads": context.threads,
         # With these, one thread sums each histogram, so the thread count cannot change a tree.
         "deterministic": True,
         "force_col_wise": True,
@@ -70,11 +71,11 @@ def parameters(spec: GradientBoosting, sample: Sample) -> Parameters:
     }
 
 
-def _penalty(spec: GradientBoosting, sample: Sample) -> float:
+def _penalty(spec: GradientBoosting, sample: TrainingSet) -> float:
     """Unchecked, trees wall in each row of a very rare class, and give new ones far too little."""
     if spec.l2_regularization is not None:
         return spec.l2_regularization
-    share = float(sample.mean_outputs().min()) if sample.problem.outputs == 2 else 1.0
+    share = float(sample.mean_outputs().min()) if sample.table.outputs == 2 else 1.0
     if share >= VERY_RARE_SHARE:
         return 0.0
     return min(MOST_PENALTY, PENALTY_A_RARE_ROW * share * len(sample))

@@ -1,4 +1,4 @@
-"""What LightGBM minimises under each loss, and how its answers map to the problem's."""
+"""What LightGBM minimises under each loss, and how its answers map to the table's."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ from tutti.arrays import AnyArray, Indices, Matrix, Vector
 from tutti.runtime.trees.arrays import Trees
 from tutti.runtime.trees.boosted import Boosted, Link
 from tutti.spec.boosting import GradientBoosting
-from tutti.training.sample import Sample
+from tutti.training.core.data import TrainingSet
 from tutti.training.scaling import TargetScale
 
 Parameters = dict[str, object]
@@ -52,7 +52,7 @@ class Objective:
         return outputs
 
 
-def objective_of(spec: GradientBoosting, sample: Sample) -> Objective:
+def objective_of(spec: GradientBoosting, sample: TrainingSet) -> Objective:
     if sample.classifies:
         return _log_loss(spec, sample)
     scale = TargetScale.of(sample)
@@ -70,11 +70,11 @@ def objective_of(spec: GradientBoosting, sample: Sample) -> Objective:
     return Objective(parameters, scale.standardise(sample.y), "identity", scale)
 
 
-def _log_loss(spec: GradientBoosting, sample: Sample) -> Objective:
+def _log_loss(spec: GradientBoosting, sample: TrainingSet) -> Objective:
     shares = sample.mean_outputs()
     seen = np.flatnonzero(np.bincount(sample.labels))
     labels = np.searchsorted(seen, sample.labels).astype(np.float64)
-    width = sample.problem.outputs
+    width = sample.table.outputs
     # The limit slows LightGBM's search for splits, so it is set only where a class is that rare.
     overshoots = spec.learning_rate > OVERSHOOT * shares[seen].min()
     parameters: Parameters = {"max_delta_step": overshoots * LARGEST_STEP / spec.learning_rate}

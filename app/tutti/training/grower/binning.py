@@ -10,8 +10,9 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
 from tutti.jit import kernel
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
 from tutti.training.grower.lanes import LANES
-from tutti.training.sample import Sample
 
 MISSING = 2**16 - 1
 BUCKETS = 255
@@ -37,30 +38,30 @@ class Binned(NamedTuple):
     """Where each feature stands in the matrix that the finished tree reads."""
 
 
-def bin_sample(sample: Sample) -> Binned:
-    x, width = sample.problem.x, len(sample.columns)
-    rows = slice(None) if len(sample) == len(x) else sample.rows
-    levels = np.array([min(f.levels, MISSING) * (f.levels > 2) for f in sample.features], np.int64)
+def bin_sample(data: TrainingSet, context: FitContext) -> Binned:
+    x, width = data.table.x, len(data.columns)
+    rows = slice(None) if len(data) == len(x) else data.rows
+    levels = np.array([min(f.levels, MISSING) * (f.levels > 2) for f in data.features], np.int64)
     most = min(CODES, max(FEWEST_CODES, ALL_CODES // max(width, 1)))
-    codes = np.full((width, len(sample)), MISSING, np.uint16)
+    codes = np.full((width, len(data)), MISSING, np.uint16)
 
     def bin_column(feature: int) -> Matrix:
-        values = np.ascontiguousarray(x[rows, sample.columns[feature]])
+        values = np.ascontiguousarray(x[rows, data.columns[feature]])
         if not levels[feature]:
             return _bin_numbers(values, most, codes[feature])
         codes[feature] = np.where(values < levels[feature], values, MISSING)
         return np.empty((0, 2))
 
-    bounds = sample.in_threads(bin_column, range(width))
+    bounds = context.map_in_threads(bin_column, range(width))
     by_row = np.zeros(codes.size + LANES, np.uint16)
-    by_row[: codes.size].reshape(len(sample), width)[:] = codes.T
+    by_row[: codes.size].reshape(len(data), width)[:] = codes.T
     return Binned(
         codes=codes,
         by_row=by_row,
         bounds=np.concatenate([np.empty((0, 2)), *bounds]),
         starts=np.cumsum([0, *map(len, bounds)]),
         levels=levels,
-        columns=sample.columns.astype(np.int64),
+        columns=data.columns.astype(np.int64),
     )
 
 

@@ -13,25 +13,33 @@ from tutti.runtime.trees.leaf_values import LeafValues
 from tutti.runtime.trees.node_table import NodeTable
 from tutti.spec.base import portion
 from tutti.spec.trees import Tree, TreeParameters
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.grower.binning import bin_sample
 from tutti.training.grower.growing import grow
 from tutti.training.grower.lanes import LANES
 from tutti.training.grower.recording import LARGEST_SET, PARTS
 from tutti.training.grower.workspace import Bag, Rules, Sapling, Scratch
-from tutti.training.sample import Problem, Sample
 
 
 class Grower:
     """Threads may share one: each grows its trees in memory of its own."""
 
-    def __init__(self, spec: TreeParameters, sample: Sample, *, random_cuts: bool = False) -> None:
+    def __init__(
+        self,
+        spec: TreeParameters,
+        data: TrainingSet,
+        context: FitContext,
+        *,
+        random_cuts: bool = False,
+    ) -> None:
         self._spec = spec
         self._random_cuts = random_cuts
-        self._classes = len(sample.problem.classes)
-        self._binned = bin_sample(sample)
+        self._classes = len(data.table.classes)
+        self._binned = bin_sample(data, context)
         # Squares of the targets must not overflow, and a power of two changes no digit.
-        self._unit = 1.0 if self._classes else _power_of_two(np.abs(sample.y).max())
-        self._targets = sample.y / self._unit
+        self._unit = 1.0 if self._classes else _power_of_two(np.abs(data.y).max())
+        self._targets = data.y / self._unit
         self._pure = (
             LeafValues.identity(self._classes)
             if self._classes
@@ -135,5 +143,7 @@ def _power_of_two(size: float) -> float:
 def warm() -> None:
     """Compile the kernel, or load it from the cache, so that no job has to wait for it."""
     values = np.arange(2.0)
-    sample = Sample.whole(Problem(values[:, None], values, "regression", (Feature("x", "x"),)))
-    Grower(Tree(), sample).grow(sample.weights, seed=0)
+    data = TrainingSet.whole(
+        TrainingTable(values[:, None], values, "regression", (Feature("x", "x"),))
+    )
+    Grower(Tree(), data, FitContext()).grow(data.weights, seed=0)

@@ -1,0 +1,1 @@
+"""What every fit shares: its data, its context, its result, and the executor that runs it."""

@@ -1,0 +1,42 @@
+"""What a fit returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutti.arrays import Matrix
+from tutti.errors import Code, TuttiError
+from tutti.runtime.node import Node
+from tutti.spec.ensembles import Spec
+from tutti.training.evidence import Bags, Evidence
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    node: Node
+    spec: Spec
+    """Resolved: with the same data and seed, and no deadline, it gives this node again."""
+    truncated: bool = False
+    notes: tuple[str, ...] = ()
+    bags: Bags | None = None
+    """Which rows each member of a plain bootstrap drew."""
+    evidence: Evidence | None = None
+    """Held-out predictions that the method made on its way."""
+    records: tuple[int, ...] = ()
+    """Under early stopping, each round that was the best so far."""
+
+    def capped(self, n_estimators: int) -> Node:
+        """The node that a fit allowed only this many members or rounds would have kept."""
+        kept = max((at for at in self.records if at <= n_estimators), default=n_estimators)
+        return self.node.first(min(kept, self.node.size))
+
+
+def confirm(kind: str, compiled: Matrix, original: Matrix, tolerance: float = 1e-9) -> None:
+    """Refuse a compiled member that disagrees with the library that fitted it."""
+    scale = max(1.0, float(np.abs(original).max(initial=0)))
+    if not np.allclose(compiled, original, rtol=0, atol=tolerance * scale):
+        raise TuttiError(
+            Code.TRAINING_FAILED,
+            f"The compiled {kind} disagrees with the library that fitted it, so it is not "
+            "published. Check that the installed versions are supported.",
+        )
