@@ -20,14 +20,14 @@ from sklearnex.ensemble import RandomForestClassifier
 from benchmarks.harness import Result, Synthetic, best_of, print_results, synthetic
 from benchmarks.serving_stage import LEAVES, ROUNDS, ydf_boosted
 from tutti.arrays import AnyArray, Matrix
-from tutti.runtime.node import Node
-from tutti.runtime.trees.arrays import Trees
-from tutti.runtime.trees.boosted import Boosted
-from tutti.runtime.trees.forest import Forest
+from tutti.convert.linked_trees import LinkedTrees, from_scikit_learn
+from tutti.model.node import Node
+from tutti.model.trees.arrays import Trees
+from tutti.model.trees.boosted import BoostedTrees
+from tutti.model.trees.forest import Forest
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.core.context import FitContext
 from tutti.training.gradient_boosting import fit_gradient_boosting
-from tutti.training.linked_trees import LinkedTrees, from_scikit_learn
 
 TRAINING_ROWS = 20_000
 BATCH_ROWS = 100_000
@@ -40,7 +40,7 @@ def boosted_batch(train: Synthetic, x: Matrix) -> Result:
     columns = [train.names.index(name) if name != "y" else -1 for name in names]
     trees = Trees.concatenate([_from_ydf(tree.root, columns) for tree in model.iter_trees()])
     assert len(trees.values) == ROUNDS * LEAVES
-    node = Boosted(trees, float(model.initial_predictions()[0]), "logistic", np.arange(2), 2)
+    node = BoostedTrees(trees, float(model.initial_predictions()[0]), "logistic", np.arange(2), 2)
     batch = dict(zip(train.names, x.T.astype(np.float32, order="C"), strict=True))
     work = f"Batch: {ROUNDS} boosted trees of {LEAVES} leaves"
     return _race(work, node, x, "YDF", lambda: model.predict(batch, num_threads=1))
@@ -63,7 +63,7 @@ def _from_ydf(root: ydf.tree.AbstractNode, columns: list[int]) -> Trees:
     table = np.array(splits)
     feature, left, right = table[:, [0, 2, 3]].T.astype(np.int64)
     flags, count = np.zeros_like(feature), np.array([len(splits)])
-    return LinkedTrees(count, feature, table[:, 1], flags, left, right, np.array(values)).stored()
+    return LinkedTrees(count, feature, table[:, 1], flags, left, right, np.array(values)).to_trees()
 
 
 def forest_batch(train: Synthetic, x: Matrix) -> Result:
@@ -83,7 +83,7 @@ def forest_batch(train: Synthetic, x: Matrix) -> Result:
 
 
 def _race(work: str, node: Node, x: Matrix, peer: str, predict: Callable[[], AnyArray]) -> Result:
-    node.check(x.shape[1])
+    node.validate(x.shape[1])
     np.testing.assert_allclose(node.predict(x)[:, 1], predict(), atol=1e-4)
     ours, theirs = (1e6 * seconds / len(x) for seconds in best_of(lambda: node.predict(x), predict))
     return Result(work, "µs a row", ours, peer, theirs, 2.5)

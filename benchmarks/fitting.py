@@ -19,12 +19,12 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.harness import Result, Synthetic, print_results, synthetic
 from tutti.arrays import Matrix
 from tutti.cpus import available_cpus
-from tutti.runtime.footprint import stored_bytes
+from tutti.model.footprint import stored_bytes
 from tutti.spec.ensembles import AdaBoost, Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest
 from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
-from tutti.training.grower import warm
+from tutti.training.grower import compile_grower
 
 THREADS = available_cpus()
 TEST_ROWS = 20_000
@@ -147,7 +147,7 @@ def scale(spec: RandomForest) -> Iterator[Result]:
 
 
 def results(only: str = "", large: bool = False) -> Iterator[Result]:
-    warm()
+    compile_grower()
     for case in CASES:
         if only in case.name:
             yield from compare(case)

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.datasets import make_classification, make_regression
 
 from tutti.arrays import Matrix, Vector
-from tutti.encoding.feature import Feature
+from tutti.data.encoding.feature import Feature
 from tutti.training.core.data import TrainingSet, TrainingTable
 
 LEVELS = 12

@@ -14,17 +14,17 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import best_of, figure, print_table, synthetic
-from tutti.analysis.report import build_report
+from tutti.analysis.report.build import build_report
 from tutti.cpus import available_cpus
-from tutti.plan import resolve_training
-from tutti.runtime.artifact import dump
-from tutti.runtime.conformal import intervals
-from tutti.runtime.explain import Enumeration, choose_method, explain
-from tutti.runtime.labelled import labelled_rows
+from tutti.data.tables import Table, table_from_frame
+from tutti.inference.conformal import intervals
+from tutti.inference.explain import ExactExplainer, choose_explainer, explain
+from tutti.metrics.labelled import labelled_rows
+from tutti.model.artifact import dump
+from tutti.planning import plan_training
+from tutti.schemas.training import TrainingRequest
 from tutti.settings import Limits
-from tutti.spec.training import TrainingRequest
-from tutti.tables import Table, table_of
-from tutti.training.crew import thread_crew
+from tutti.training.core.executor import thread_executor
 from tutti.training.train import Trained, train
 
 JOBS = [
@@ -46,14 +46,14 @@ EXPLAINED_ROWS = 5
 def table(rows: int, columns: int, classes: int) -> Table:
     made = synthetic(rows, columns, classes)
     y = pl.Series(made.y).cast(pl.Int64).cast(pl.String) if classes else made.y
-    return table_of(pl.DataFrame(made.x, made.names).with_columns(y=y))
+    return table_from_frame(pl.DataFrame(made.x, made.names).with_columns(y=y))
 
 
 def job(data: Table, kind: str, **fields: str) -> Trained:
     """A job's own work, less its report, the queue and storage."""
     body = {"dataset": "d", "model": "m", "target": "y", "ensemble": {"kind": kind}, **fields}
-    plan = resolve_training(TrainingRequest.model_validate(body), data, Limits(), None)
-    with thread_crew(available_cpus()) as crew:
+    plan = plan_training(TrainingRequest.model_validate(body), data, Limits(), None)
+    with thread_executor(available_cpus()) as crew:
         trained = train(
             plan, data, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
         )
@@ -94,8 +94,8 @@ def explanation_errors(columns: int = 9) -> Iterator[list[str]]:
     for kind in ("random_forest", "gradient_boosting"):
         trained = job(table(2_000, columns, 2), kind)
         model, x = trained.model, trained.data.table.x[:EXPLAINED_ROWS]
-        walks = choose_method(model.background, np.arange(columns), columns)
-        shares = Enumeration(walks.background, walks.owners, columns).shares
+        walks = choose_explainer(model.background, np.arange(columns), columns)
+        shares = ExactExplainer(walks.background, walks.owners, columns).shapley_values
         exact = np.array(
             [shares(lambda rows, m=model: m.root.predict(rows)[:, m.positive], row) for row in x]
         )
@@ -111,7 +111,7 @@ def coverages(folder: Path) -> Iterator[list[str]]:
         frame = pl.read_csv(folder / f"{entry['name']}.csv.gz", infer_schema_length=None)
         frame = frame[np.random.RandomState(0).permutation(len(frame))]
         cut = len(frame) * 3 // 4
-        known, new = table_of(frame[:cut]), table_of(frame[cut:])
+        known, new = table_from_frame(frame[:cut]), table_from_frame(frame[cut:])
         shares = []
         for kind in ("random_forest", "gradient_boosting", "linear"):
             model = job(known, kind, target=entry["target"], task="regression").model

@@ -11,10 +11,10 @@ import numpy as np
 import orjson
 import polars as pl
 
-from tutti.encoding import Encoder
+from tutti.data.encoding import Encoder
+from tutti.data.tables import Table, read_table, write_parquet
+from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits
-from tutti.spec.datasets import ReadOptions
-from tutti.tables import Table, read_table, write_parquet
 
 MEGABYTE = 10**6
 
@@ -83,7 +83,7 @@ def results(folder: Path, megabytes: int) -> Iterator[object]:
 
     frame = numbers(200_000)
     table = read_table(frame.head(1000).write_csv().encode(), ReadOptions(), Limits())
-    encoder = Encoder.learn(table, frame.columns)
+    encoder = Encoder.fit(table, frame.columns)
     works = (lambda: encoder.encode_frame(frame)), (lambda: frame.to_numpy(order="c"))
     ours, theirs = best_of(*works)
     yield Result("Encode a 200,000 x 20 frame", "ms", 1e3 * ours, "polars to_numpy", 1e3 * theirs)

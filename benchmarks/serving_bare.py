@@ -4,16 +4,16 @@ Run it as `python -m benchmarks.serving_bare serve`. Its children import this mo
 start, so the cuts reach them.
 """
 
-from tutti.api.access import LOCAL, Gate
-from tutti.api.watching.journal import Journal
-from tutti.api.watching.metrics import Metrics
-from tutti.api.watching.recorder import Recorder
+from tutti.api.auth import LOCAL, Authenticator
 from tutti.cli import main
+from tutti.serving.monitoring.access_log import AccessLog
+from tutti.serving.monitoring.prometheus import PrometheusMetrics
+from tutti.serving.monitoring.traffic import TrafficRecorder
 
-Gate.recognise = lambda self, headers: LOCAL
-Journal.admits = lambda self, status, now: False
-Metrics.count_request = lambda self, method, route, status, seconds: None
-Recorder.note = lambda self, loaded, encoded, started: None
+Authenticator.cached_caller = lambda self, headers: LOCAL
+AccessLog.should_log = lambda self, status, now: False
+PrometheusMetrics.count_request = lambda self, method, route, status, seconds: None
+TrafficRecorder.record = lambda self, loaded, encoded, started: None
 
 if __name__ == "__main__":
     main()

@@ -25,17 +25,17 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import LEVELS, figure, print_table, synthetic
 from benchmarks.wide_kinds import Pairing, pairings
-from tutti.encoding import Encoded, Encoder
-from tutti.plan import resolve_training
-from tutti.runtime.model import Model
-from tutti.scoring import score
-from tutti.scoring.given import encode_in_runs
-from tutti.scoring.pieces import LONG_BYTES
+from tutti.data.encoding import Encoded, Encoder
+from tutti.data.tables import Table, parse_json, table_from_frame
+from tutti.inference import predict
+from tutti.inference.chunked_json import LONG_BYTES
+from tutti.inference.inputs import encode_in_chunks
+from tutti.model.model import Model
+from tutti.planning import plan_training
+from tutti.schemas.datasets import ReadOptions
+from tutti.schemas.training import TrainingRequest
 from tutti.settings import Limits
-from tutti.spec.datasets import ReadOptions
-from tutti.spec.training import TrainingRequest
-from tutti.tables import Table, parse_json, table_of
-from tutti.training.crew import thread_crew
+from tutti.training.core.executor import thread_executor
 from tutti.training.train import train
 
 FORMATS = ("JSON", "CSV", "Arrow")
@@ -108,7 +108,7 @@ def tutti_reads(encoder: Encoder, data: bytes, body: str) -> Encoded:
     """As the predict route does."""
     if body == "JSON":
         if len(data) > LONG_BYTES and (
-            runs := encode_in_runs(data, encoder, LIMITS, lambda _: None)
+            runs := encode_in_chunks(data, encoder, LIMITS, lambda _: None)
         ):
             return runs
         return encoder.encode_rows(parse_json(data, LIMITS)["rows"])
@@ -125,8 +125,8 @@ def fit_tutti(pairing: Pairing, table: Table) -> Model:
     goal = {"task": "anomaly", "exclude": ["y"]} if pairing.detects else {"target": "y"}
     job = {"dataset": "d", "model": "m", "ensemble": pairing.spec, "validation": {"method": "none"}}
     request = TrainingRequest.model_validate(job | goal)
-    plan = resolve_training(request, table, LIMITS, lambda name, number: {}[name, number])
-    with thread_crew(1) as crew:
+    plan = plan_training(request, table, LIMITS, lambda name, number: {}[name, number])
+    with thread_executor(1) as crew:
         return train(
             plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
         ).model
@@ -149,8 +149,8 @@ def seconds(ours: Callable[[], Any], theirs: Callable[[], Any]) -> tuple[float, 
 def races(shape: Shape, kinds: list[str] | None) -> Iterator[Race]:
     training, batches = TRAINING_ROWS[shape.columns], BATCHES[shape.columns]
     frame = make_frame(shape, training + batches[0])
-    table, asked = table_of(frame.head(training)), frame.drop("y").slice(training)
-    encoder = Encoder.learn(table, asked.columns)
+    table, asked = table_from_frame(frame.head(training)), frame.drop("y").slice(training)
+    encoder = Encoder.fit(table, asked.columns)
     known = table.frame.drop("y").to_pandas()
 
     @cache
@@ -171,7 +171,7 @@ def races(shape: Shape, kinds: list[str] | None) -> Iterator[Race]:
         affordable = (rows for rows in batches if trial * rows / batches[-1] < BATCH_SECONDS)
         for rows in (1, 32, next(affordable, batches[-1])):
             encoded, cells = inputs(rows)
-            answering = seconds(partial(score, model, encoded), partial(original, cells))
+            answering = seconds(partial(predict, model, encoded), partial(original, cells))
             for body in FORMATS:
                 yield Race(pairing.kind, shape, rows, body, reading(rows, body), answering)
 

@@ -12,7 +12,7 @@ from tutti.errors import TuttiError
 if TYPE_CHECKING:
     from tutti.client.client import Client
     from tutti.client.errors import ApiError, JobError, UnreachableError
-    from tutti.portable import load
+    from tutti.inference.portable import load
 
 __version__ = "0.1.0"
 __all__ = ["ApiError", "Client", "JobError", "TuttiError", "UnreachableError", "load"]
@@ -22,7 +22,7 @@ _HOMES = {
     "Client": "tutti.client.client",
     "JobError": "tutti.client.errors",
     "UnreachableError": "tutti.client.errors",
-    "load": "tutti.portable",
+    "load": "tutti.inference.portable",
 }
 
 

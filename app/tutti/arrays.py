@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-class Layout(NamedTuple):
+class ArrayType(NamedTuple):
     """The element types that an array may have, and its rank."""
 
     dtypes: tuple[type[np.generic], ...]
@@ -17,14 +17,14 @@ NARROW_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32)
 
 
 AnyArray = NDArray[Any]
-Vector = Annotated[NDArray[np.float64], Layout((np.float64,), 1)]
-Matrix = Annotated[NDArray[np.float64], Layout((np.float64,), 2)]
-Cube = Annotated[NDArray[np.float64], Layout((np.float64,), 3)]
-Indices = Annotated[NDArray[np.int64], Layout((np.int64,), 1)]
-Int32s = Annotated[NDArray[np.int32], Layout((np.int32,), 1)]
-Bytes = Annotated[NDArray[np.uint8], Layout((np.uint8,), 1)]
-Words = Annotated[NDArray[np.uint64], Layout((np.uint64,), 1)]
-Narrow = Annotated[NDArray[Any], Layout(NARROW_TYPES, 1)]
+Vector = Annotated[NDArray[np.float64], ArrayType((np.float64,), 1)]
+Matrix = Annotated[NDArray[np.float64], ArrayType((np.float64,), 2)]
+Cube = Annotated[NDArray[np.float64], ArrayType((np.float64,), 3)]
+Indices = Annotated[NDArray[np.int64], ArrayType((np.int64,), 1)]
+Int32s = Annotated[NDArray[np.int32], ArrayType((np.int32,), 1)]
+Uint8s = Annotated[NDArray[np.uint8], ArrayType((np.uint8,), 1)]
+Uint64s = Annotated[NDArray[np.uint64], ArrayType((np.uint64,), 1)]
+Narrow = Annotated[NDArray[Any], ArrayType(NARROW_TYPES, 1)]
 """Integers in as few bytes as they need. Widen them before arithmetic, and for a kernel."""
 Mask = NDArray[np.bool_]
 

@@ -7,13 +7,13 @@ from pydantic import TypeAdapter
 from sklearn.metrics import accuracy_score
 
 from tests.support.problems import answers, mixed_frame, model_of
-from tutti.analysis.run import run_analysis
+from tutti.analysis.studies.run import run_analysis
+from tutti.data.tables import table_from_frame
 from tutti.errors import TuttiError
-from tutti.plan.analyses import check_analysis
+from tutti.planning.analyses import check_analysis
+from tutti.schemas.analyses import AnalysisRequest
 from tutti.settings import Limits
-from tutti.spec.analyses import AnalysisRequest
-from tutti.tables import table_of
-from tutti.training.crew import thread_crew
+from tutti.training.core.executor import thread_executor
 
 NOISE = 0.5
 
@@ -22,13 +22,15 @@ def checked(frame, kind, find=None, **fields):
     aim = {} if kind == "evaluation" else {"target": "y"}
     body = {"kind": kind, "dataset": "d", **aim, **fields}
     request = TypeAdapter(AnalysisRequest).validate_python(body)
-    return check_analysis(request, table_of(frame), Limits(), find)
+    return check_analysis(request, table_from_frame(frame), Limits(), find)
 
 
 def analysed(frame, kind, find=None, threads=1, **fields):
     request = checked(frame, kind, find, **fields)
-    with thread_crew(threads) as crew:
-        result = run_analysis(request, table_of(frame), Limits(), find, crew, lambda _: None)
+    with thread_executor(threads) as crew:
+        result = run_analysis(
+            request, table_from_frame(frame), Limits(), find, crew, lambda _: None
+        )
     json.dumps(result.model_dump(), allow_nan=False)
     return result
 

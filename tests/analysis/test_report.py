@@ -6,9 +6,9 @@ import pytest
 from sklearn import calibration, metrics
 
 from tests.support.problems import mixed_frame, trained_on
-from tutti.analysis.marking import AnswerKey
-from tutti.analysis.members import recombine
-from tutti.analysis.report import build_report
+from tutti.analysis.report.build import build_report
+from tutti.analysis.report.members import recombine
+from tutti.metrics.row_losses import GroundTruth
 
 FOREST = {"kind": "random_forest", "n_estimators": 30}
 LINEAR, STUMP = {"kind": "linear"}, {"kind": "tree", "max_depth": 1}
@@ -174,7 +174,7 @@ def test_the_same_job_gives_the_same_report():
 
 def test_a_draw_keeps_a_rare_class_and_weighs_it_back():
     y = (np.arange(100_000) < 100).astype(float)
-    drawn = AnswerKey.of(y, np.ones(len(y)), 2).draw(200, np.random.default_rng(0))
+    drawn = GroundTruth.of(y, np.ones(len(y)), 2).draw(200, np.random.default_rng(0))
     assert drawn.y.sum() > 50
     assert drawn.mean(drawn.y) == pytest.approx(0.001, rel=0.3)
 

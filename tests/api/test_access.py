@@ -6,9 +6,9 @@ import httpx
 import pytest
 
 from tests.support.service import ok, refused, serving, wait_until
+from tutti.schemas.admin import KeyRequest
 from tutti.services import open_services
 from tutti.settings import Settings
-from tutti.spec.keys import KeyRequest
 
 BODY = {"rows": [{"age": 30, "visits": 2.5, "plan": "basic"}]}
 PREDICT = "/v1/models/m/predict"

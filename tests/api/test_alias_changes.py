@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 
 from tests.support.service import ok, refused, serving, unique, wait_until
+from tutti.schemas.models import AliasRoute
 from tutti.services import open_services
 from tutti.settings import Settings
-from tutti.spec.models import Route
 
 ROWS = [{"x": 1}]
 NO_WORKER = ("--workers", 0)
@@ -92,7 +92,7 @@ def test_a_replica_that_cannot_load_a_change_serves_the_old_version_until_it_is_
     assert small.predict(model, ROWS)["version"] == 1
     with closing(open_services(Settings(home=small.home))) as other, ExitStack() as later:
         lose = lambda *_: later.enter_context(lost(small, artifacts[1]))  # noqa: E731
-        other.aliases.set(model, "live", Route(version=2), load=lose)
+        other.aliases.set(model, "live", AliasRoute(version=2), load=lose)
         ok(small.http.put(f"{path}/aliases/old", json={"version": 1}))
         assert small.predict(model, ROWS)["version"] == 1
         assert small.http.delete(f"{path}/aliases/old").status_code == 204
@@ -116,7 +116,7 @@ def test_versions_that_outgrow_the_cache_together_do_not_evict_each_other(small,
     model = add_model(small, artifacts)
     with closing(open_services(Settings(home=small.home))) as roomier:
         route = {"version": 1, "canary": {"version": 2, "share": 0.5}, "shadow": 3}
-        roomier.aliases.set(model, "live", Route.model_validate(route))
+        roomier.aliases.set(model, "live", AliasRoute.model_validate(route))
     wait_until(lambda: small.predict(model, ROWS)["version"] == 2)
     for number in (1, 2, 3):
         small.predict(model, ROWS, version=number)

@@ -8,22 +8,22 @@ import psutil
 import pytest
 
 from tests.support.service import customers, ok, refused, serving, wait_until
-from tutti.api.allowance import UPLOADS_READ, Allowance
-from tutti.api.exchange import Call
+from tutti.api.messages import RawRequest
 from tutti.api.uploads import spooled
 from tutti.services import open_services
+from tutti.serving.memory import UPLOAD_SLOTS, MemoryPool
 from tutti.settings import MIB, Settings
 
 
 def test_uploads_take_turns_to_be_read(tmp_path):
-    services, allowance = open_services(Settings(home=tmp_path)), Allowance(0)
+    services, allowance = open_services(Settings(home=tmp_path)), MemoryPool(0)
     reading = []
 
     async def receive():
         return {"type": "http.request", "body": b"a,b\n", "more_body": False}
 
     async def upload():
-        async with spooled(Call(b"", {}, receive, allowance), services) as (path, _):
+        async with spooled(RawRequest(b"", {}, receive, allowance), services) as (path, _):
             reading.append(path)
             await asyncio.sleep(0.02)
             together = len(reading)
@@ -31,9 +31,9 @@ def test_uploads_take_turns_to_be_read(tmp_path):
         return together
 
     async def crowd():
-        return await asyncio.gather(*(upload() for _ in range(3 * UPLOADS_READ)))
+        return await asyncio.gather(*(upload() for _ in range(3 * UPLOAD_SLOTS)))
 
-    assert max(asyncio.run(crowd())) <= UPLOADS_READ
+    assert max(asyncio.run(crowd())) <= UPLOAD_SLOTS
     services.close()
 
 

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from tests.support.service import customers, ok, unique, wait_until
-from tutti.api.watching.journal import LINES_A_SECOND, Journal
-from tutti.api.watching.ledger import ROWS, Ledger, blank_pages
-from tutti.api.watching.metrics import Metrics
-from tutti.cli.logs import JsonLines
+from tutti.cli.logs import JsonFormatter
+from tutti.serving.monitoring.access_log import LINES_PER_SECOND, AccessLog
+from tutti.serving.monitoring.prometheus import PrometheusMetrics
+from tutti.serving.monitoring.shared_counters import ROWS, SharedCounters, allocate_pages
 
 
 @pytest.fixture
@@ -71,16 +71,16 @@ def test_an_exception_is_logged_without_its_message():
     with pytest.raises(ValueError, match=cell) as caught:
         float(cell)
     record = logging.makeLogRecord({"msg": "failed", "exc_info": (None, caught.value, None)})
-    line = JsonLines().format(record)
+    line = JsonFormatter().format(record)
     assert json.loads(line)["exception"] == "ValueError"
     assert cell not in line
 
 
 def test_a_flood_of_successes_does_not_crowd_a_failure_out_of_the_log():
-    journal = Journal()
-    assert sum(journal.admits(200, now=1.0) for _ in range(1000)) == LINES_A_SECOND
-    assert journal.admits(500, now=1.0)
-    assert journal.admits(200, now=2.1)
+    journal = AccessLog()
+    assert sum(journal.should_log(200, now=1.0) for _ in range(1000)) == LINES_PER_SECOND
+    assert journal.should_log(500, now=1.0)
+    assert journal.should_log(200, now=2.1)
 
 
 def test_metrics_have_no_label_that_a_client_chose(service):
@@ -92,8 +92,8 @@ def test_metrics_have_no_label_that_a_client_chose(service):
 
 
 def test_endless_versions_share_a_series_and_leave_room_for_routes():
-    ledger = Ledger(blank_pages(1), 0)
-    metrics = Metrics(ledger)
+    ledger = SharedCounters(allocate_pages(1), 0)
+    metrics = PrometheusMetrics(ledger)
     for version in range(2 * ROWS):
         metrics.version_counts("m" * 100, version)[0] += 1
     metrics.count_request("GET", "/healthz", 200, 0.001)

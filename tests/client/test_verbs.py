@@ -11,9 +11,9 @@ import pytest
 from tests.support.service import customers, ok, unique
 from tutti import ApiError, JobError, TuttiError
 from tutti.errors import Code
+from tutti.schemas.training import Validation
 from tutti.spec.ensembles import Voting
 from tutti.spec.learners import Linear
-from tutti.spec.training import Validation
 from tutti.spec.trees import RandomForest, Tree
 
 ROW = {"age": 30, "visits": 2.5, "plan": "basic"}

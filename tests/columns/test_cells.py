@@ -5,8 +5,8 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from tutti.columns import CellError, Column
-from tutti.columns.names import distinct_names
+from tutti.data.cells import CellError, Column
+from tutti.data.cells.names import unique_names
 
 
 def number(**rules):
@@ -118,9 +118,9 @@ def test_a_date_is_never_guessed(dayfirst, cell):
 
 def test_names_are_trimmed_filled_in_and_made_distinct():
     written = [" a ", "", "a ", "a_2", "column_2", "b\nc"]
-    assert distinct_names(written) == ["a", "column_2_2", "a_3", "a_2", "column_2", "b c"]
+    assert unique_names(written) == ["a", "column_2_2", "a_3", "a_2", "column_2", "b c"]
 
 
 def test_the_rules_load_no_array_library():
-    check = "import sys, tutti.spec.datasets; assert not {'numpy', 'polars'} & set(sys.modules)"
+    check = "import sys, tutti.schemas.datasets; assert not {'numpy', 'polars'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -10,7 +10,7 @@ from typer import BadParameter
 
 from tests.support.commands import Terminal
 from tests.support.service import PATIENCE, customers, ok, serving, unique, wait_until
-from tutti.cli.specs import assigned, read_spec
+from tutti.cli.specs import apply_assignments, read_spec
 
 FOREST = ("--ensemble", "random_forest", "--set", "n_estimators=10")
 
@@ -58,7 +58,7 @@ def test_set_builds_nested_specs():
         "meta.C=0.5",
         "passthrough=true",
     ]
-    assert assigned(read_spec("stacking"), settings) == {
+    assert apply_assignments(read_spec("stacking"), settings) == {
         "kind": "stacking",
         "members": [
             {"kind": "bagging", "base": [{"kind": "tree", "max_depth": None}, {"kind": "svm"}]},
@@ -72,7 +72,7 @@ def test_set_builds_nested_specs():
 @pytest.mark.parametrize("setting", ["depth", "=3", "members.0.C=1", "kind.x=1"])
 def test_a_setting_with_no_place_is_a_usage_error(setting):
     with pytest.raises(BadParameter):
-        assigned(read_spec("voting"), [setting])
+        apply_assignments(read_spec("voting"), [setting])
 
 
 def test_an_exported_model_scores_as_the_served_one_with_no_service(terminal, churn, nowhere):

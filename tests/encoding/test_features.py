@@ -9,13 +9,13 @@ from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
 from tests.support.tables import one_column, read
-from tutti.encoding import Encoder
-from tutti.encoding.calendar import calendar
+from tutti.data.encoding import Encoder
+from tutti.data.encoding.datetimes import calendar_parts
 
 
 def features(written, **options):
     table = one_column(written)
-    encoder = Encoder.learn(table, ["v"], **options)
+    encoder = Encoder.fit(table, ["v"], **options)
     names = [feature.name.removeprefix("v ") for feature in encoder.features]
     return encoder, dict(zip(names, encoder.encode_table(table).x.T.tolist(), strict=True))
 
@@ -23,7 +23,7 @@ def features(written, **options):
 def test_the_calendar_agrees_with_pandas():
     micros = np.random.default_rng(0).integers(-4 * 10**15, 6 * 10**15, 5000)
     moments = pd.to_datetime(micros, unit="us")
-    _, month, day, weekday, hour, _ = calendar(micros)
+    _, month, day, weekday, hour, _ = calendar_parts(micros)
     assert_array_equal([month, day, weekday], [moments.month, moments.day, moments.day_of_week])
     assert_array_equal(np.floor(hour), moments.hour)
 
@@ -55,7 +55,7 @@ def test_thousands_of_levels_are_one_bounded_feature():
 
 def test_a_plain_encoder_pools_nothing():
     table = one_column(["big"] * 100 + [f"k{n}" for n in range(50)])
-    assert len(Encoder.plain(table, ["v"]).levels("v")) == 51
+    assert len(Encoder.fit_one_to_one(table, ["v"]).levels("v")) == 51
 
 
 def test_free_text_gives_counts_of_its_common_words():
@@ -71,13 +71,13 @@ def test_free_text_gives_counts_of_its_common_words():
 def test_a_tiny_identifier_can_still_be_used_when_it_is_asked_for():
     table = read("id,y\nu,1\nv,2\nw,3\n")
     assert table.column("id").identifier
-    assert Encoder.learn(table, ["id"]).encode_table(table).x.tolist() == [[0], [1], [2]]
+    assert Encoder.fit(table, ["id"]).encode_table(table).x.tolist() == [[0], [1], [2]]
 
 
 def test_joined_encoders_read_one_column_each_by_its_own_rules():
-    numbers = Encoder.learn(read("a,b\n1,5\n2,6\n"), ["b", "a"])
-    levels = Encoder.learn(read("a,b\n2,5\n2,6\n1,7\n", types="a:category"), ["a"])
-    joined = Encoder.joined([numbers, levels])
+    numbers = Encoder.fit(read("a,b\n1,5\n2,6\n"), ["b", "a"])
+    levels = Encoder.fit(read("a,b\n2,5\n2,6\n1,7\n", types="a:category"), ["a"])
+    joined = Encoder.concatenate([numbers, levels])
     assert [column.name for column in joined.columns] == ["a", "b"]
     assert joined.encode_rows([{"a": 2, "b": 9}]).x.tolist() == [[9, 2, 0]]
 

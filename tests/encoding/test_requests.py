@@ -9,11 +9,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.support.tables import LIMITS, read, refusal, request, workbook
-from tutti.encoding import Encoder
+from tutti.data.encoding import Encoder
+from tutti.data.tables import json_rows, parse_json
 from tutti.errors import Code
+from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits
-from tutti.spec.datasets import ReadOptions
-from tutti.tables import json_rows, parse_json
 
 NAN = float("nan")
 TRAINING = """Report
@@ -35,12 +35,12 @@ def table():
 
 @pytest.fixture(scope="module")
 def encoder(table):
-    return Encoder.model_validate_json(Encoder.learn(table, list(ROW)).model_dump_json())
+    return Encoder.model_validate_json(Encoder.fit(table, list(ROW)).model_dump_json())
 
 
 def learn(content, **options):
     table = read(content, **options)
-    return Encoder.learn(table, [column.name for column in table.columns[:-1]])
+    return Encoder.fit(table, [column.name for column in table.columns[:-1]])
 
 
 def by_column(rows):
@@ -120,7 +120,7 @@ def test_a_frame_of_floats_binds_by_name_and_refuses_an_infinity(names):
 def test_many_number_columns_are_each_read_by_their_own_rules():
     names = [f"x{n}" for n in range(60)]
     rows = [names, *([f"{row},5" if n % 3 else f"{row}.5" for n in range(60)] for row in (1, 2))]
-    encoder = Encoder.learn(read("\n".join(map(";".join, rows))), names)
+    encoder = Encoder.fit(read("\n".join(map(";".join, rows))), names)
     cells = [["1.234", None], ["1,234", "NA"], [1, 2], [0.5, NAN], ["2,5", " 3"], [1, 2]]
     frame = pl.DataFrame({name: cells[n % 6] for n, name in enumerate(names)})
     expected = [[1.234, 1.234, 1, 0.5, 2.5, 1] * 10, [NAN, NAN, 2, NAN, 3, 2] * 10]
@@ -243,7 +243,7 @@ def test_a_request_row_of_empty_cells_still_gets_its_answer():
 
 def test_a_model_trained_without_a_header_takes_columns_by_position():
     table = read("1,5,a\n0,7,b\n1,9,a\n")
-    encoder = Encoder.learn(table, ["column_2", "column_3"])
+    encoder = Encoder.fit(table, ["column_2", "column_3"])
     for content in ("0,7,b", "7,b", "column_3,column_2\nb,7"):
         assert request(encoder, content).x.tolist() == [[7, 1]]
     for content in ("7", "4,0,7,b"):

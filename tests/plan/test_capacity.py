@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tutti.errors import Code, TuttiError
-from tutti.plan.specs import check_size_limits
-from tutti.plan.target import Target
+from tutti.planning.spec_checks import check_size_limits
+from tutti.planning.target import Target
 from tutti.spec.learners import Knn, Linear, Mlp, Svm
 
 

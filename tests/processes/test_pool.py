@@ -14,13 +14,13 @@ import pytest
 from tests.support.homes import refused
 from tests.support.service import wait_until
 from tutti.errors import Code
-from tutti.processes.pool import Pool, stop_when
+from tutti.processes.pool import ProcessPool, stop_when
 from tutti.settings import MIB
 
 
 @pytest.fixture
 def pool():
-    with closing(Pool(["json"], 1000 * MIB)) as opened:
+    with closing(ProcessPool(["json"], 1000 * MIB)) as opened:
         yield opened
 
 
@@ -49,7 +49,7 @@ def test_errors_come_back_and_the_child_stays(pool):
 
 
 def test_a_low_limit_does_not_cost_a_child_for_each_small_task():
-    with closing(Pool([], 100 * MIB)) as pool:
+    with closing(ProcessPool([], 100 * MIB)) as pool:
         child = pool.run(os.getpid)
         pool.run(script(f"sys.kept = b'x' * {30 * MIB}"))
         assert pool.run(os.getpid) == child
@@ -69,7 +69,7 @@ def test_tasks_that_do_not_fit_together_take_turns(tmp_path):
         f"held = b'x' * {70 * MIB}; began = time.time(); time.sleep(1.5); del held\n"
         f"print(began, time.time(), file=open({str(log)!r}, 'a'), flush=True)"
     )
-    with closing(Pool([], 100 * MIB)) as pool, ThreadPoolExecutor() as threads:
+    with closing(ProcessPool([], 100 * MIB)) as pool, ThreadPoolExecutor() as threads:
         list(threads.map(pool.run, [task, task]))
     first, second = ([*map(float, line.split())] for line in log.read_text().splitlines())
     assert first[1] < second[0]

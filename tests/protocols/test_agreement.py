@@ -15,7 +15,7 @@ from tritonclient.utils import np_to_triton_dtype
 import tutti
 from tests.support.commands import Terminal
 from tests.support.service import ok, unique
-from tutti.spec.predictions import MEDIA_TYPES
+from tutti.schemas.predictions import MEDIA_TYPES
 
 LABELS = [[10, 20, 30], [-1, 1], [False, True], ["cat", "dog"], ["01", "1"]]
 WORDS = ["late", "parcel", "great", "broken", "quick", "refund", "box", "kind"]

@@ -6,8 +6,8 @@ import safetensors.numpy
 from tests.support.problems import mixed_frame, model_of
 from tests.support.stored_trees import plain_leaves, values_at
 from tutti.errors import Code, TuttiError
-from tutti.runtime import artifact, upgrades
-from tutti.runtime.packing import pack
+from tutti.model import artifact, upgrades
+from tutti.model.serialization import pack
 
 SMALL = {"n_estimators": 3}
 EVERY_NODE = {

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of
 from tutti.errors import TuttiError
-from tutti.runtime.conformal import intervals, label_sets
+from tutti.inference.conformal import intervals, label_sets
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.problems import mixed_frame, model_of
 from tutti.errors import Code, TuttiError
-from tutti.runtime.explain import Enumeration, Walks, choose_method, explain
+from tutti.inference.explain import ExactExplainer, PermutationExplainer, choose_explainer, explain
 
 FOREST = {"kind": "random_forest", "n_estimators": 20}
 STACK = {"kind": "stacking", "members": [FOREST, {"kind": "linear"}]}
@@ -67,12 +67,12 @@ def test_a_small_model_gets_the_mean_over_every_order_of_its_columns():
 def test_sampled_values_are_within_five_percent_of_enumeration():
     frame = interacting_frame(8)
     model = model_of(frame, FOREST)
-    walks = choose_method(model.background, np.arange(8), 8)
-    assert isinstance(walks, Walks)
-    enumeration = Enumeration(walks.background, walks.owners, 8)
+    walks = choose_explainer(model.background, np.arange(8), 8)
+    assert isinstance(walks, PermutationExplainer)
+    enumeration = ExactExplainer(walks.background, walks.owners, 8)
     x = encoded(model, frame.head(5))
     for row, found in zip(x, explain(model, x), strict=True):
-        exact = enumeration.shares(lambda rows: model.root.predict(rows)[:, 0], row)
+        exact = enumeration.shapley_values(lambda rows: model.root.predict(rows)[:, 0], row)
         miss = np.abs(list(found.contributions.values()) - exact)
         assert miss.sum() <= 0.05 * np.abs(exact).sum()
 

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.problems import mixed_frame, model_of
 from tests.support.trees import sample_of
-from tutti.runtime import artifact
-from tutti.runtime.footprint import loaded_bytes, stored_bytes
+from tutti.model import artifact
+from tutti.model.footprint import loaded_bytes, stored_bytes
 from tutti.spec.ensembles import AdaBoost, Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 from tutti.training.core.context import FitContext
@@ -40,12 +40,12 @@ def test_a_leaf_costs_only_the_classes_that_it_holds(spec):
 
 def test_a_regression_forest_keeps_nothing_of_the_trees_that_only_scored_it():
     grown = fit(RandomForest(n_estimators=40), sample_of(X, X.sum(axis=1)), FitContext()).node
-    published = grown.first(15)
+    published = grown.truncate(15)
     assert stored_bytes(published) < 17 * len(published.trees.leaf_rows)
     mixed = fit(
         RandomForest(n_estimators=9, min_samples_leaf=5), sample_of(X, X[:, 0]), FitContext()
     ).node
-    assert stored_bytes(mixed.first(3)) < 0.4 * stored_bytes(mixed)
+    assert stored_bytes(mixed.truncate(3)) < 0.4 * stored_bytes(mixed)
 
 
 @pytest.mark.parametrize("kind", ["random_forest", "gradient_boosting", "knn"])

@@ -6,16 +6,22 @@ import numpy as np
 import pytest
 
 from tutti.errors import TuttiError
-from tutti.runtime.learners.coupling import Coupling
-from tutti.runtime.learners.kernel_machine import KernelMachine
-from tutti.runtime.learners.layer import Layer, Rows
-from tutti.runtime.learners.naive_bayes import GaussianBayes
-from tutti.runtime.learners.neighbours import Neighbours
-from tutti.runtime.learners.network import Network
-from tutti.runtime.learners.preparation import Preparation
-from tutti.runtime.wiring import Select
+from tutti.model.learners.knn import NearestNeighbours
+from tutti.model.learners.layer import Layer, LayerInput
+from tutti.model.learners.naive_bayes import NaiveBayesClassifier
+from tutti.model.learners.network import DenseNetwork
+from tutti.model.learners.preprocessor import Preprocessor
+from tutti.model.learners.svm import KernelSvm, PairwiseCoupling
+from tutti.model.structural import SelectColumns
 
-KINDS = [Preparation, Network, KernelMachine, Coupling, GaussianBayes, Neighbours]
+KINDS = [
+    Preprocessor,
+    DenseNetwork,
+    KernelSvm,
+    PairwiseCoupling,
+    NaiveBayesClassifier,
+    NearestNeighbours,
+]
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4, 9])
@@ -28,11 +34,13 @@ def test_a_layer_is_a_matrix_product(rows, outputs):
     full = np.hstack([dense, np.zeros((rows, 7))])
     np.put_along_axis(full, slots, values, axis=1)
     expected = np.maximum(full @ layer.weights + layer.bias, 0)
-    np.testing.assert_allclose(layer.apply(Rows(dense, slots, values), 0.0)[:, :outputs], expected)
+    np.testing.assert_allclose(
+        layer.apply(LayerInput(dense, slots, values), 0.0)[:, :outputs], expected
+    )
 
 
 def test_a_prepared_row_has_a_score_a_flag_levels_and_hats():
-    prepared = Preparation.example().predict(np.array([[0.25], [7.0], [-1e308], [np.nan]]))
+    prepared = Preprocessor.example().predict(np.array([[0.25], [7.0], [-1e308], [np.nan]]))
     expected = [
         [-0.6, 0, 1, 0, 0.75, 0.25],
         [6 / 37**0.5, 0, 0, 1, 0, 1],
@@ -45,7 +53,7 @@ def test_a_prepared_row_has_a_score_a_flag_levels_and_hats():
 def test_coupling_recovers_probabilities_on_which_the_pairs_agree():
     truth = np.array([0.5, 0.3, 0.2])
     first, second = np.triu_indices(3, 1)
-    node = Coupling(Select(np.arange(3)), np.arange(3), 2.0, 1.0, np.zeros(3))
+    node = PairwiseCoupling(SelectColumns(np.arange(3)), np.arange(3), 2.0, 1.0, np.zeros(3))
     np.testing.assert_allclose(
         node.predict(np.log(truth[first] / truth[second])[None] / 2)[0], truth
     )

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from tutti.runtime.metrics import loss, score
-from tutti.runtime.node import ABSTAIN, Decision
+from tutti.metrics.scores import loss, score
+from tutti.model.node import ABSTAIN, Decision
 
 
 def drawn(classes):

@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from tutti.runtime.committee import Vote
-from tutti.runtime.node import ABSTAIN, Polls
-from tutti.runtime.rules import combine
-from tutti.runtime.wiring import Constant
+from tutti.model.ensembles.rules import combine
+from tutti.model.ensembles.voting import VotingEnsemble
+from tutti.model.node import ABSTAIN, MemberOutputs
+from tutti.model.structural import Constant
 
 ROW = np.zeros((1, 1))
 
 
 def vote(rule, weights, *outputs):
     members = tuple(Constant(np.array(each, float)) for each in outputs)
-    return Vote(np.array(weights, float), rule, members, tuple("abcdef"[: len(members)]))
+    return VotingEnsemble(np.array(weights, float), rule, members, tuple("abcdef"[: len(members)]))
 
 
 THREE = ([0.6, 0.3, 0.1], [0.1, 0.8, 0.1], [0.3, 0.2, 0.5])
@@ -43,7 +43,9 @@ def test_a_tie_goes_to_the_higher_mean_probability_and_then_to_the_first_class()
 
 def test_a_member_that_abstains_helps_no_class_to_a_majority():
     undecided = vote("majority", [1, 1], [1, 0], [0, 1])
-    outer = Vote(np.ones(2), "majority", (undecided, Constant(np.array([0.0, 1.0]))), ("a", "b"))
+    outer = VotingEnsemble(
+        np.ones(2), "majority", (undecided, Constant(np.array([0.0, 1.0]))), ("a", "b")
+    )
     decision = outer.decide(ROW)
     assert decision.labels.tolist() == [ABSTAIN]
     assert decision.outputs.tolist() == [[0.25, 0.75]]
@@ -54,13 +56,13 @@ def test_the_weighted_median_is_the_median_of_repeated_values(members):
     random = np.random.default_rng(members)
     values = random.integers(6, size=(members, 200, 1)).astype(float)
     weights = random.integers(1, 4, size=members)
-    polls = Polls(values, np.zeros((members, 200), np.int64))
+    polls = MemberOutputs(values, np.zeros((members, 200), np.int64))
     medians = combine(polls, weights.astype(float), "median").outputs
     np.testing.assert_array_equal(medians, np.median(np.repeat(values, weights, axis=0), axis=0))
 
 
 def test_only_members_that_are_present_have_a_say():
     present = np.array([[True, False], [False, False], [True, False]])
-    outputs = vote("average", [1, 5, 3], [1], [2], [5]).tally(np.zeros((2, 1)), present).outputs
+    outputs = vote("average", [1, 5, 3], [1], [2], [5]).aggregate(np.zeros((2, 1)), present).outputs
     assert outputs[0, 0] == 4
     assert np.isnan(outputs[1, 0])

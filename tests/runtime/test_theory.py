@@ -5,8 +5,8 @@ import pytest
 from pydantic import ValidationError
 from scipy.stats import binom
 
-from tutti.runtime.theory import vote
-from tutti.spec.theory import VoteRequest
+from tutti.metrics.jury import vote
+from tutti.schemas.jury import VoteRequest
 
 UNEQUAL = [0.30, 0.25, 0.30, 0.40, 0.25, 0.35]
 

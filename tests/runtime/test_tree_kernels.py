@@ -7,13 +7,13 @@ from numba.core.dispatcher import Dispatcher
 
 from tests.support.stored_trees import edge_rows, plain_leaves, random_trees, values_at
 from tutti.errors import Code, TuttiError
-from tutti.runtime import rules
-from tutti.runtime.trees import arrays, boosted, isolation, leaves, sweep, sweep_plan, walk
-from tutti.runtime.trees.arrays import Trees
-from tutti.runtime.trees.boosted import Boosted
-from tutti.runtime.trees.forest import Forest, SingleTree
-from tutti.runtime.trees.isolation import Isolation
-from tutti.runtime.trees.runner import TreeRunner
+from tutti.model.ensembles import rules
+from tutti.model.trees import arrays, boosted, isolation, leaf_indices, sweep, sweep_plan, traversal
+from tutti.model.trees.arrays import Trees
+from tutti.model.trees.boosted import BoostedTrees
+from tutti.model.trees.forest import Forest, SingleTree
+from tutti.model.trees.isolation import IsolationTrees
+from tutti.model.trees.predictor import TreePredictor
 
 SHAPES = {
     "bare roots": (3, 1, 0),
@@ -40,8 +40,8 @@ def test_rows_take_the_stored_branch_at_every_edge(name):
     trees, levels = shaped(name)
     x = edge_rows(trees, 120, levels=levels)
     expected = plain_leaves(trees, x)
-    np.testing.assert_array_equal(leaves(trees, x), expected)
-    np.testing.assert_array_equal(leaves(trees, x[:20]), expected[:20])
+    np.testing.assert_array_equal(leaf_indices(trees, x), expected)
+    np.testing.assert_array_equal(leaf_indices(trees, x[:20]), expected[:20])
 
 
 @pytest.mark.parametrize("outputs", [1, 2, 5, 40])
@@ -50,10 +50,10 @@ def test_a_row_sums_to_the_same_bits_alone_and_in_any_batch(name, outputs):
     trees, levels = shaped(name, outputs)
     x = edge_rows(trees, 2049, levels=levels)
     weights = np.random.default_rng(0).random(len(trees))
-    runner = TreeRunner(trees)
+    runner = TreePredictor(trees)
     whole = runner.sums(x, weights=weights)
 
-    terms = weights[:, None] * values_at(trees, leaves(trees, x))
+    terms = weights[:, None] * values_at(trees, leaf_indices(trees, x))
     np.testing.assert_array_equal(whole, np.cumsum(terms, axis=1)[:, -1])
     everyone = np.ones((len(trees), len(x)), np.bool_)
     np.testing.assert_array_equal(runner.sums(x, weights=weights, present=everyone), whole)
@@ -63,24 +63,26 @@ def test_a_row_sums_to_the_same_bits_alone_and_in_any_batch(name, outputs):
 
 @pytest.mark.parametrize("name", [name for name in SHAPES if SHAPES[name][1] <= 256])
 def test_small_trees_are_swept_in_large_batches(name):
-    assert TreeRunner(shaped(name)[0])._plan is not None
+    assert TreePredictor(shaped(name)[0])._plan is not None
 
 
 @pytest.mark.parametrize("rows", [1, 9, 100])
 def test_trees_are_dealt_to_groups_in_turn(rows):
     trees = random_trees(2, 603, 4)
     x = edge_rows(trees, rows)
-    terms = values_at(trees, leaves(trees, x)).reshape(rows, -1, 3)
-    np.testing.assert_array_equal(TreeRunner(trees).sums(x, groups=3), terms.cumsum(axis=1)[:, -1])
+    terms = values_at(trees, leaf_indices(trees, x)).reshape(rows, -1, 3)
+    np.testing.assert_array_equal(
+        TreePredictor(trees).sums(x, groups=3), terms.cumsum(axis=1)[:, -1]
+    )
 
 
 def test_joined_and_shortened_trees_keep_their_answers():
     parts = [random_trees(seed, 4, 9, levels=100) for seed in range(3)]
     joined = Trees.concatenate([part.first(3) for part in parts])
-    joined.check(5)
+    joined.validate(5)
     x = edge_rows(joined, 50, levels=100)
     expected = np.hstack([values_at(part, plain_leaves(part, x)[:, :3]) for part in parts])
-    np.testing.assert_array_equal(values_at(joined, leaves(joined, x)), expected)
+    np.testing.assert_array_equal(values_at(joined, leaf_indices(joined, x)), expected)
 
 
 def test_threads_may_race_to_the_first_prediction():
@@ -155,15 +157,15 @@ def test_whatever_damage_passes_the_check_still_runs_as_stored():
             continue
         passed += 1
         expected = plain_leaves(trees, x[:4])
-        np.testing.assert_array_equal(leaves(trees, x)[:4], expected)
-        np.testing.assert_array_equal(leaves(trees, x[:4]), expected)
+        np.testing.assert_array_equal(leaf_indices(trees, x)[:4], expected)
+        np.testing.assert_array_equal(leaf_indices(trees, x[:4]), expected)
     assert 50 < passed < 250
 
 
 def test_no_input_needs_a_kernel_that_the_examples_did_not_reach():
-    modules = (arrays, boosted, isolation, rules, sweep, sweep_plan, walk)
+    modules = (arrays, boosted, isolation, rules, sweep, sweep_plan, traversal)
     kernels = [k for module in modules for k in vars(module).values() if isinstance(k, Dispatcher)]
-    for kind in (Forest, Boosted, Isolation):
+    for kind in (Forest, BoostedTrees, IsolationTrees):
         for node, x in kind.examples():
             node.decide(x)
     compiled = [len(kernel.signatures) for kernel in kernels]
@@ -171,12 +173,12 @@ def test_no_input_needs_a_kernel_that_the_examples_did_not_reach():
     for name in ("bare roots", "few levels", "deep with sets"):
         (shares, levels), (values, _) = shaped(name, 3), shaped(name)
         forest = Forest(np.ones(len(shares)), "average", shares)
-        nodes = [forest, forest.under("majority"), SingleTree(shares.first(1))]
+        nodes = [forest, forest.with_rule("majority"), SingleTree(shares.first(1))]
         many = Forest(forest.weights, "average", shaped(name, 40)[0])
-        nodes += [many, many.under("plurality")]
-        nodes += [Boosted(values, 1.0, "exp", np.arange(1), 1), Isolation(values, 0.5)]
+        nodes += [many, many.with_rule("plurality")]
+        nodes += [BoostedTrees(values, 1.0, "exp", np.arange(1), 1), IsolationTrees(values, 0.5)]
         for x in (edge_rows(shares, rows, levels=levels) for rows in (1, 2, 100)):
-            forest.poll(x)
+            forest.predict_members(x)
             for node in nodes:
                 node.decide(x)
     assert [len(kernel.signatures) for kernel in kernels] == compiled

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
+from tutti.data.tables import parse_json
 from tutti.errors import TuttiError
-from tutti.scoring import pieces
+from tutti.inference import chunked_json
 from tutti.settings import Limits
-from tutti.tables import parse_json
 
 LIMITS = Limits(max_json_depth=4)
 PIECE_BYTES = 40
@@ -17,9 +17,9 @@ SCALARS = [1, -2.5e-7, None, True, float("nan"), "", "a,b", "],[", '"}', "\\", '
 
 @pytest.fixture(autouse=True)
 def short_pieces(monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_BYTES", PIECE_BYTES)
-    monkeypatch.setattr(pieces, "LONG_BYTES", 0)
-    monkeypatch.setattr(pieces, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(chunked_json, "PIECE_BYTES", PIECE_BYTES)
+    monkeypatch.setattr(chunked_json, "LONG_BYTES", 0)
+    monkeypatch.setattr(chunked_json, "PAUSE_SECONDS", 0)
 
 
 def container(chance, depth):
@@ -44,25 +44,25 @@ def test_no_call_parses_more_than_a_piece(monkeypatch):
         lengths.append(len(body))
         return parse_json(body, limits)
 
-    monkeypatch.setattr(pieces, "parse_json", measured)
+    monkeypatch.setattr(chunked_json, "parse_json", measured)
     for _ in range(100):
         body = json.dumps([container(chance, 3), "end"]).encode()
-        assert outcome(pieces.parse_in_pieces, body) == outcome(parse_json, body)
+        assert outcome(chunked_json.parse_in_chunks, body) == outcome(parse_json, body)
     assert max(lengths) <= PIECE_BYTES + 2
 
 
 def test_rows_come_in_runs_wherever_their_cells_look_like_the_end_of_a_row(monkeypatch):
-    monkeypatch.setattr(pieces, "LONG_BYTES", 100)
+    monkeypatch.setattr(chunked_json, "LONG_BYTES", 100)
     chance, cells = random.Random(2), [1, "},{", "}, {", [{}, {}], "long" * 20]
     for _ in range(100):
         rows = [{"a": cell} for cell in chance.choices(cells, k=20)]
         body = json.dumps({"rows": rows}, indent=chance.choice([None, 0])).encode()
-        runs = list(pieces.runs_of_rows(body, LIMITS))
+        runs = list(chunked_json.row_chunks(body, LIMITS))
         assert len(runs) > 1
         assert [row for run in runs for row in run] == rows
         for damaged in (body[:-1], body[:-9], body + b"]"):
             with pytest.raises(TuttiError):
-                list(pieces.runs_of_rows(damaged, LIMITS))
+                list(chunked_json.row_chunks(damaged, LIMITS))
 
 
 def test_a_deep_or_damaged_document_fares_as_it_does_whole():
@@ -71,4 +71,6 @@ def test_a_deep_or_damaged_document_fares_as_it_does_whole():
         body = bytearray(json.dumps(container(chance, 5), indent=chance.choice([None, 1])).encode())
         at = chance.randrange(len(body))
         body[at : at + chance.randrange(2)] = chance.choice([b"", b",", b"]", b"}", b'"', b"\\"])
-        assert outcome(pieces.parse_in_pieces, bytes(body)) == outcome(parse_json, bytes(body))
+        assert outcome(chunked_json.parse_in_chunks, bytes(body)) == outcome(
+            parse_json, bytes(body)
+        )

@@ -14,11 +14,11 @@ from tests.support.homes import (
     upload,
 )
 from tutti.errors import Code, TuttiError
+from tutti.schemas.datasets import ReadOptions
+from tutti.schemas.models import AliasRoute, Canary
 from tutti.services import open_services
 from tutti.settings import Settings
-from tutti.spec.datasets import ReadOptions
-from tutti.spec.models import Canary, Route
-from tutti.storage.store import open_store
+from tutti.storage.blobs.store import open_store
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
@@ -28,7 +28,7 @@ def live(services):
 
 
 def point(services, version, alias="live", **others):
-    return services.aliases.set("churn", alias, Route(version=version, **others))
+    return services.aliases.set("churn", alias, AliasRoute(version=version, **others))
 
 
 def history(services, alias="live"):
@@ -38,7 +38,7 @@ def history(services, alias="live"):
 def test_rollback_steps_back_past_repeats_and_deleted_versions(services):
     add_versions(services, 4)
     for number in (2, 3, 3, 4):
-        services.aliases.set("churn", "live", Route(version=number))
+        services.aliases.set("churn", "live", AliasRoute(version=number))
     assert [alias.version for alias in history(services)] == [4, 3, 2, 1]
     services.models.delete_version("churn", 2)
     assert [services.aliases.rollback("churn").version for _ in range(2)] == [3, 1]
@@ -49,12 +49,12 @@ def test_rollback_steps_back_past_repeats_and_deleted_versions(services):
 
 def test_rollback_ends_a_canary_and_never_brings_back_what_it_flees(services):
     add_versions(services, 2)
-    trial = Route(version=1, canary=Canary(version=2, share=0.5))
+    trial = AliasRoute(version=1, canary=Canary(version=2, share=0.5))
     services.aliases.set("churn", "live", trial)
-    assert services.aliases.rollback("churn").route == Route(version=1)
+    assert services.aliases.rollback("churn").route == AliasRoute(version=1)
     services.aliases.set("churn", "live", trial)
-    services.aliases.set("churn", "live", Route(version=2))
-    assert services.aliases.rollback("churn").route == Route(version=1)
+    services.aliases.set("churn", "live", AliasRoute(version=2))
+    assert services.aliases.rollback("churn").route == AliasRoute(version=1)
 
 
 def test_imports_and_rollbacks_repeated_under_one_key_happen_once(services):
@@ -69,7 +69,9 @@ def test_imports_and_rollbacks_repeated_under_one_key_happen_once(services):
 
 def test_history_only_grows_and_says_who_did_what_and_why(services):
     add_versions(services, 3)
-    services.aliases.set("churn", "live", Route(version=2), actor="ci", reason="a\0 'better' one")
+    services.aliases.set(
+        "churn", "live", AliasRoute(version=2), actor="ci", reason="a\0 'better' one"
+    )
     before = history(services)
     services.aliases.rollback("churn", actor="on call", reason="slow")
     newest, *others = history(services)
@@ -109,7 +111,7 @@ def test_rollback_restarts_no_canary_or_shadow(services):
     point(services, 2)
     point(services, 2, canary=Canary(version=3, share=0.5))
     point(services, 2)
-    assert services.aliases.rollback("churn").route == Route(version=1)
+    assert services.aliases.rollback("churn").route == AliasRoute(version=1)
     with refused(Code.CONFLICT, "no earlier"):
         services.aliases.rollback("churn")
 
@@ -162,9 +164,9 @@ def test_what_callers_get_changes_only_by_force(services, queue, aspect, fields)
     assert f"did not go live. Version 2 has the {aspect}" in job.notes[-1]
 
     routes = {
-        "/version": Route(version=2),
-        "/canary/version": Route(version=1, canary=Canary(version=2, share=0.1)),
-        "/shadow": Route(version=1, shadow=2),
+        "/version": AliasRoute(version=2),
+        "/canary/version": AliasRoute(version=1, canary=Canary(version=2, share=0.1)),
+        "/shadow": AliasRoute(version=1, shadow=2),
     }
     for pointer, route in routes.items():
         with refused(Code.CONFLICT, aspect) as raised:
@@ -178,7 +180,7 @@ def test_what_callers_get_changes_only_by_force(services, queue, aspect, fields)
     assert len(history(services)) == 1
 
     assert point(services, 2, "new").version == 2
-    assert services.aliases.set("churn", "live", Route(version=2), force=True).version == 2
+    assert services.aliases.set("churn", "live", AliasRoute(version=2), force=True).version == 2
     assert services.aliases.rollback("churn").version == 1
     forced = services.models.import_version("churn", other, promote=True, force=True)
     assert (forced.version, forced.aliases) == (3, ["live"])
@@ -187,7 +189,7 @@ def test_what_callers_get_changes_only_by_force(services, queue, aspect, fields)
 @on_sqlite
 @pytest.mark.parametrize("promote", [True, "if_better"])
 def test_a_job_whose_file_does_not_load_promotes_nothing(services, queue, monkeypatch, promote):
-    monkeypatch.setattr("tutti.worker.training.dump", lambda _: b"not a model")
+    monkeypatch.setattr("tutti.worker.jobs.training.dump", lambda _: b"not a model")
     upload(services)
     job = finish(services, queue, services.jobs.train(training(promote=promote)))
     assert (job.status, services.models.page(9, None).items) == ("failed", [])
@@ -199,7 +201,7 @@ def test_a_cached_copy_does_not_hide_a_file_that_the_bucket_has_lost(bucket, tmp
         add_versions(services, 2)
         point(services, 2)
         elsewhere = open_store(changed(settings, home=tmp_path / "elsewhere"))
-        elsewhere.delete(services.directory.current().digest("churn", 1))
+        elsewhere.delete(services.catalog.current().digest("churn", 1))
         with refused(Code.DAMAGED_BLOB, "Version 1 cannot be loaded"):
             services.aliases.rollback("churn")
         assert live(services).version == 2

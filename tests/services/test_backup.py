@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.homes import add_versions, artifact, changed, finish, refused, training, upload
-from tutti.cli import home
+from tutti.cli.commands import admin
 from tutti.errors import Code
+from tutti.schemas.admin import KeyRequest
+from tutti.schemas.models import AliasRoute
 from tutti.services import open_services
 from tutti.services.backup import backup, restore
-from tutti.services.queue import Queue
+from tutti.services.queue import JobQueue
 from tutti.settings import Settings
-from tutti.spec.keys import KeyRequest
-from tutti.spec.models import Route
 
 # Release 0.1.0 wrote its backups with just these members.
 RELEASED = Path(__file__).parents[1] / "released/0.1.0/home.tar.gz"
@@ -59,7 +59,7 @@ def saved(services, settings, queue, tmp_path):
     finish(services, queue, services.jobs.train(training(seed=1)))
     add_versions(services, 2)
     services.models.delete_version("churn", 3)
-    services.aliases.set("churn", "live", Route(version=2))
+    services.aliases.set("churn", "live", AliasRoute(version=2))
     services.keys.create(KeyRequest(name="reports"))
     services.jobs.train(training())
     queue.claim()
@@ -83,7 +83,7 @@ def test_a_restored_service_is_the_same_and_carries_on(services, saved, elsewher
     restore(elsewhere, saved)
     if elsewhere.store_url:
         elsewhere = changed(elsewhere, home=tmp_path / "without a cache")
-    with closing(open_services(elsewhere)) as restored, closing(Queue(elsewhere)) as queue:
+    with closing(open_services(elsewhere)) as restored, closing(JobQueue(elsewhere)) as queue:
         assert everything(restored) == everything(services)
         [interrupted] = restored.jobs.page(9, None, status="queued").items
         assert finish(restored, queue, interrupted).version == 4
@@ -162,7 +162,7 @@ def test_a_missing_blob_can_be_left_out_and_sent_again_after_the_restore(
 ):
     services.models.artifact("churn", 2).unlink()
     monkeypatch.setenv("TUTTI_HOME", str(settings.home))
-    home.backup(saved, skip_damaged=True)
+    admin.backup(saved, skip_damaged=True)
     assert "lacks the file of version 2 of 'churn'" in capsys.readouterr().err
     assert restore(elsewhere, saved).left_out == ["version 2 of 'churn'"]
     with closing(open_services(elsewhere)) as restored:

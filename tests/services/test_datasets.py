@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.homes import add_versions, churn_csv, refused, training, upload
 from tutti.errors import Code
-from tutti.spec.datasets import ReadOptions
+from tutti.schemas.datasets import ReadOptions
 
 
 def test_a_name_stands_for_its_newest_upload(services):
@@ -148,5 +148,5 @@ def test_only_stale_scratch_files_are_swept(services, queue):
         stale.touch()
         fresh.touch()
         os.utime(stale, (0, 0))
-        queue.tidy()
+        queue.clean_up()
         assert (stale.exists(), fresh.exists()) == (False, True)

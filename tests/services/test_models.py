@@ -3,11 +3,11 @@ from contextlib import closing
 
 from tests.support.homes import add_versions, artifact, refused, training, upload
 from tutti.errors import Code
+from tutti.schemas.admin import KeyRequest
+from tutti.schemas.jobs import BatchRequest
+from tutti.schemas.models import AliasRoute, Canary
 from tutti.services import open_services
 from tutti.services.keys import hash_key
-from tutti.spec.jobs import BatchRequest
-from tutti.spec.keys import KeyRequest
-from tutti.spec.models import Canary, Route
 
 
 def live(services):
@@ -54,7 +54,7 @@ def test_a_deleted_number_is_never_used_again(services):
 
 def test_a_version_that_an_alias_names_in_any_way_cannot_be_deleted(services):
     add_versions(services, 3)
-    route = Route(version=1, canary=Canary(version=2, share=0.1), shadow=3)
+    route = AliasRoute(version=1, canary=Canary(version=2, share=0.1), shadow=3)
     services.aliases.set("churn", "staging", route)
     for number in (1, 2, 3):
         with refused(Code.CONFLICT, "alias"):
@@ -87,10 +87,10 @@ def test_a_version_that_a_waiting_job_reads_cannot_be_deleted(services):
 def test_an_alias_names_only_versions_that_exist_and_is_no_number(services):
     add_versions(services, 1)
     with refused(Code.INVALID_REQUEST, "no version 7") as raised:
-        services.aliases.set("churn", "live", Route(version=1, shadow=7))
+        services.aliases.set("churn", "live", AliasRoute(version=1, shadow=7))
     assert raised.value.pointer == "/shadow"
     with refused(Code.INVALID_REQUEST, "version number"):
-        services.aliases.set("churn", "2", Route(version=1))
+        services.aliases.set("churn", "2", AliasRoute(version=1))
 
 
 def test_the_directory_is_read_again_only_after_a_change_by_any_replica(services, settings):
@@ -99,19 +99,23 @@ def test_the_directory_is_read_again_only_after_a_change_by_any_replica(services
     upload(services)
     assert services.directory.current() is before
     with closing(open_services(settings)) as replica:
-        replica.aliases.set("churn", "live", Route(version=2))
+        replica.aliases.set("churn", "live", AliasRoute(version=2))
     assert live(services).version == 2
 
 
 def test_a_key_is_stored_as_a_hash_and_revoking_the_last_leaves_the_service_guarded(services):
-    assert not services.directory.current().guarded
+    assert not services.directory.current().requires_key
     new = services.keys.create(KeyRequest(name="reports", role="train"))
     assert services.directory.current().keys[hash_key(new.key)].role == "train"
     with services.database.read() as tx:
         assert new.key not in str(tx.connection.exec_driver_sql("SELECT * FROM keys").all())
     services.keys.revoke(new.id)
     directory = services.directory.current()
-    assert (directory.keys, directory.guarded, services.keys.page(9, None).items) == ({}, True, [])
+    assert (directory.keys, directory.requires_key, services.keys.page(9, None).items) == (
+        {},
+        True,
+        [],
+    )
 
 
 def test_of_replicas_that_start_together_one_makes_the_first_key(services):

@@ -8,11 +8,11 @@ from tests.support.homes import artifact, changed, finish, refused, run_claim, t
 from tests.support.service import wait_until
 from tutti.cli.views import show_job
 from tutti.errors import Code, TuttiError
-from tutti.runtime.artifact import load
+from tutti.model.artifact import load
+from tutti.schemas.card import Progress
+from tutti.schemas.jobs import JobDetails
 from tutti.services import open_services
-from tutti.services.queue import Queue
-from tutti.spec.card import Progress
-from tutti.spec.jobs import JobDetails
+from tutti.services.queue import JobQueue
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def job(services):
 @pytest.fixture
 def hasty(settings):
     """A queue whose leases run out at once."""
-    with closing(Queue(changed(settings, lease_seconds=0.001))) as opened:
+    with closing(JobQueue(changed(settings, lease_seconds=0.001))) as opened:
         yield opened
 
 
@@ -97,7 +97,7 @@ def test_a_worker_that_was_given_up_for_lost_can_change_nothing(services, queue,
     current = queue.claim()
     assert queue.withdrawn(stale)
     queue.fail(stale, TuttiError(Code.TRAINING_FAILED, "late"))
-    queue.hand_back(stale)
+    queue.release(stale)
     queue.retry(stale)
     run_claim(services, stale)
     assert services.jobs.get(job.id).status == "running"
@@ -124,7 +124,7 @@ def test_a_job_that_is_lost_too_often_fails(services, queue, hasty, job):
 
 def test_handing_back_uses_no_attempt_but_still_fences_the_old_claim(services, queue, job):
     first = queue.claim()
-    queue.hand_back(first)
+    queue.release(first)
     second = queue.claim()
     assert (second.attempts, queue.withdrawn(first), queue.withdrawn(second)) == (1, True, False)
 
@@ -151,7 +151,7 @@ def test_a_waiting_job_says_its_place_in_the_queue(services, queue, job):
     assert [each.queue_position for each in services.jobs.page(9, None).items] == [2, 1, None]
     services.jobs.cancel(second.id)
     assert services.jobs.get(third.id).queue_position == 1
-    queue.hand_back(claim)
+    queue.release(claim)
     assert [each.queue_position for each in services.jobs.page(9, None).items] == [2, None, 1]
 
 

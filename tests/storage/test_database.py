@@ -11,11 +11,12 @@ from sqlalchemy import inspect, text
 from tests.support.homes import refused, upload
 from tests.support.servers import free_port
 from tutti.errors import Code
+from tutti.schemas.admin import KeyRequest
 from tutti.services import open_services
 from tutti.settings import Settings
-from tutti.spec.keys import KeyRequest
-from tutti.storage import migrate, schema
-from tutti.storage.database import Database
+from tutti.storage import migrate
+from tutti.storage.db import schema
+from tutti.storage.db.database import Database
 
 
 def test_the_migrations_give_the_declared_schema(settings):
@@ -99,7 +100,7 @@ def test_another_kind_of_database_is_refused_without_showing_the_password(url, t
     ("module", "setting", "extra"),
     [
         ("psycopg", {"database_url": f"postgresql://127.0.0.1:{free_port()}/db"}, "postgres"),
-        ("tutti.storage.s3", {"store_url": "s3://bucket"}, "s3"),
+        ("tutti.storage.blobs.s3", {"store_url": "s3://bucket"}, "s3"),
     ],
 )
 def test_a_missing_extra_is_named(module, setting, extra, monkeypatch, tmp_path):

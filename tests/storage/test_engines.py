@@ -17,11 +17,11 @@ from tests.support.servers import free_port, listens, process, require
 from tests.support.service import wait_until
 from tutti.errors import Code
 from tutti.services import open_services
-from tutti.services.queue import Queue
+from tutti.services.queue import JobQueue
 from tutti.settings import Settings
 from tutti.storage import migrate
-from tutti.storage.database import Database
-from tutti.storage.engines import connect
+from tutti.storage.db.database import Database
+from tutti.storage.db.engines import connect
 
 ALEMBIC_TABLE = (
     "CREATE TABLE alembic_version "
@@ -53,7 +53,7 @@ def test_a_sqlite_without_returning_is_refused_at_start(tmp_path, monkeypatch):
 def test_no_sqlite_writer_starts_until_a_commit_and_its_checkpoint_are_over(
     transaction, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("tutti.storage.engines.PATIENCE_MS", 50)
+    monkeypatch.setattr("tutti.storage.db.engines.LOCK_TIMEOUT_MS", 50)
     settings, committed = Settings(home=tmp_path), []
 
     def after_commit(*_):
@@ -65,10 +65,10 @@ def test_no_sqlite_writer_starts_until_a_commit_and_its_checkpoint_are_over(
     with closing(Database(settings)) as database, closing(Database(settings)) as other:
         with transaction(database) as tx:
             event.listen(tx.connection.engine, "checkin", after_commit)
-            tx.revise()
+            tx.bump_revision()
         assert committed == [1]
         with other.write() as tx:
-            tx.revise()
+            tx.bump_revision()
 
 
 def test_a_writer_waits_for_the_sqlite_lock(tmp_path):
@@ -106,7 +106,7 @@ def test_a_database_of_the_first_release_gives_up_the_alembic_table(settings):
                 text("INSERT INTO aliases VALUES ('m', 'live', :step, :route, 0)"), row
             )
     with closing(Database(settings)) as database, database.write() as tx:
-        assert (tx.revision(), migrate.schema_of(tx.connection)) == (7, migrate.HEAD)
+        assert (tx.revision(), migrate.schema_revision(tx.connection)) == (7, migrate.HEAD)
         assert [step.route.version for step in tx.aliases.earlier_steps("m", "live")] == [2, 1]
         add_alembic_table(tx.connection, "ae1027a6acf")
 
@@ -143,7 +143,7 @@ def pgbouncer(postgresql, tmp_path):
 
 def test_jobs_run_behind_pgbouncer_in_transaction_mode(pgbouncer, tmp_path):
     settings = Settings(home=tmp_path, database_url=pgbouncer)
-    with closing(open_services(settings)) as services, closing(Queue(settings)) as queue:
+    with closing(open_services(settings)) as services, closing(JobQueue(settings)) as queue:
         upload(services)
         for _ in range(10):  # By default psycopg prepares a statement at its sixth use.
             queue.ping()

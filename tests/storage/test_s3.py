@@ -18,7 +18,7 @@ from tests.support.servers import free_port
 from tutti.errors import Code
 from tutti.services import open_services
 from tutti.settings import MIB, Settings
-from tutti.storage.store import open_store
+from tutti.storage.blobs.store import open_store
 
 
 class Forward(BaseHTTPRequestHandler):
@@ -66,13 +66,13 @@ def keys(proxy, settings):
 
 @pytest.mark.parametrize("size", [MIB, 6 * MIB], ids=["whole", "in parts"])
 def test_an_upload_may_take_longer_than_the_silence_allowed(proxy, settings, size, monkeypatch):
-    monkeypatch.setattr("tutti.storage.s3.SILENCE_SECONDS", 0.1)
+    monkeypatch.setattr("tutti.storage.blobs.s3.READ_TIMEOUT_SECONDS", 0.1)
     proxy.intercept = lambda method, path: time.sleep(0.4 if method == "PUT" else 0)
     assert put(open_store(settings), os.urandom(size)) in keys(proxy, settings)
 
 
 def test_an_upload_to_a_silent_store_gives_up(proxy, settings, monkeypatch):
-    monkeypatch.setattr("tutti.storage.s3.SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr("tutti.storage.blobs.s3.READ_TIMEOUT_SECONDS", 0.05)
     released = threading.Event()
     proxy.intercept = lambda method, path: released.wait(60) and (500, "InternalError")
     with refused(Code.UNAVAILABLE, "no answer"):
@@ -101,10 +101,10 @@ def test_a_blob_that_cannot_be_deleted_holds_up_no_other(proxy, settings, monkey
         digests = [services.blobs.put_bytes(bytes([number])) for number in range(3)]
         proxy.intercept = lambda method, path: digests[0] in path and (403, "AccessDenied")
         with refused(Code.UNAVAILABLE, "AccessDenied"):
-            services.blobs.collect(grace_seconds=-1)
+            services.blobs.collect_garbage(grace_seconds=-1)
         assert [digest in keys(proxy, settings) for digest in digests] == [True, False, False]
         proxy.intercept = lambda method, path: None
-        services.blobs.collect(grace_seconds=-1)
+        services.blobs.collect_garbage(grace_seconds=-1)
         assert digests[0] not in keys(proxy, settings)
 
 

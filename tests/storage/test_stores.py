@@ -9,8 +9,8 @@ from tests.support.homes import changed, refused, upload
 from tutti.errors import Code
 from tutti.services import open_services
 from tutti.settings import Settings
+from tutti.storage.blobs.store import open_store
 from tutti.storage.disk import scratch_file
-from tutti.storage.store import open_store
 
 DATA = b"some bytes" * 1000
 DIGEST = hashlib.sha256(DATA).hexdigest()
@@ -58,7 +58,7 @@ def test_another_machine_reads_from_the_bucket_and_replaces_a_damaged_copy(bucke
 
 
 def test_the_cache_drops_the_least_recently_used(bucket, tmp_path, monkeypatch):
-    monkeypatch.setattr("tutti.storage.s3.IN_USE_SECONDS", -1)
+    monkeypatch.setattr("tutti.storage.blobs.s3.IN_USE_SECONDS", -1)
     store = open_store(Settings(home=tmp_path, store_url=bucket, blob_cache_bytes=250))
     first, second = put(store, b"1" * 100), put(store, b"2" * 100)
     store.read(first)

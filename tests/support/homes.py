@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from tutti.errors import TuttiError
+from tutti.schemas.datasets import ReadOptions
+from tutti.schemas.training import TrainingRequest
 from tutti.services import open_services
-from tutti.services.queue import Queue
+from tutti.services.queue import JobQueue
 from tutti.settings import Settings
-from tutti.spec.datasets import ReadOptions
-from tutti.spec.training import TrainingRequest
 
 FOREST = {"kind": "random_forest", "n_estimators": 5}
 
@@ -35,7 +35,7 @@ def services(settings):
 
 @pytest.fixture
 def queue(settings):
-    with closing(Queue(settings)) as opened:
+    with closing(JobQueue(settings)) as opened:
         yield opened
 
 
@@ -71,10 +71,10 @@ def training(**fields):
 
 def run_claim(services, claim, report=lambda message: None):
     """What a worker's child does with a claim. Gives the error, if there is one."""
-    from tutti.worker import jobs
-    from tutti.worker.assignment import Assignment
+    from tutti.worker.jobs import dispatch
+    from tutti.worker.jobs.context import JobContext
 
-    return jobs.run(Assignment(claim, services, report, time.time()))
+    return dispatch.run_job(JobContext(claim, services, report, time.time()))
 
 
 def finish(services, queue, job):
@@ -90,7 +90,7 @@ def finish(services, queue, job):
 def artifact():
     with TemporaryDirectory() as home:
         settings = Settings(home=Path(home))
-        with closing(open_services(settings)) as services, closing(Queue(settings)) as queue:
+        with closing(open_services(settings)) as services, closing(JobQueue(settings)) as queue:
             upload(services)
             job = finish(services, queue, services.jobs.train(training()))
             assert job.status == "succeeded", job.error

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tutti.encoding.feature import Feature
+from tutti.data.encoding.feature import Feature
 from tutti.training.core.data import TrainingSet, TrainingTable
 
 

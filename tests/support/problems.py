@@ -6,14 +6,14 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from tutti.plan import resolve_training
+from tutti.data.tables import read_table
+from tutti.planning import plan_training
+from tutti.schemas.datasets import ReadOptions
+from tutti.schemas.training import TrainingRequest
 from tutti.settings import Limits, Settings
-from tutti.spec.datasets import ReadOptions
-from tutti.spec.training import TrainingRequest
-from tutti.tables import read_table
-from tutti.training.crew import thread_crew
+from tutti.training.core.executor import thread_executor
 from tutti.training.train import train
-from tutti.worker import warming
+from tutti.worker import warmup
 
 
 def mixed_frame(rows=300, classes=2, seed=0, noise=0.3):
@@ -41,24 +41,22 @@ def plan_of(frame, versions=None, limits=None, **fields):
     request = TrainingRequest.model_validate(
         {"dataset": "d", "model": "m", "target": "y", **fields}
     )
-    found = resolve_training(
-        request, table, limits or Limits(), lambda name, _: (1, versions[name])
-    )
+    found = plan_training(request, table, limits or Limits(), lambda name, _: (1, versions[name]))
     return found, table
 
 
 @cache
 def warm():
     """As a worker does, so that no time limit is spent on compiling."""
-    warming.load(Settings.model_construct())
-    warming.rehearse()
+    warmup.load_kernels(Settings.model_construct())
+    warmup.train_tiny_model()
 
 
 def trained_on(frame, ensemble, threads=1, on_progress=lambda progress: None, **fields):
     plan, table = plan_of(frame, ensemble=ensemble, **fields)
-    if plan.question.time_limit is not None:
+    if plan.request.time_limit is not None:
         warm()
-    with thread_crew(threads) as crew:
+    with thread_executor(threads) as crew:
         return train(
             plan, table, dataset_hash="0", crew=crew, started=time.time(), on_progress=on_progress
         )

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutti.runtime.trees.arrays import Trees
-from tutti.runtime.trees.leaf_values import LeafValues
-from tutti.runtime.trees.node_table import CATEGORY, LEAF, MISSING_LEFT, NodeTable
+from tutti.model.trees.arrays import Trees
+from tutti.model.trees.leaf_values import LeafValues
+from tutti.model.trees.node_table import CATEGORY, LEAF, MISSING_LEFT, NodeTable
 
 AWKWARD = np.array(
     [0.0, -0.0, 5e-324, -5e-324, 1.9, 16777219, 1.7e9 + 0.5, -1e300, 2**32, np.inf, -np.inf]

@@ -5,10 +5,10 @@ import io
 import openpyxl
 import pytest
 
+from tutti.data.tables import json_rows, read_table
 from tutti.errors import TuttiError
+from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits
-from tutti.spec.datasets import ReadOptions
-from tutti.tables import json_rows, read_table
 
 LIMITS = Limits()
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutti.encoding.feature import Feature
+from tutti.data.encoding.feature import Feature
 from tutti.training.core.data import TrainingSet, TrainingTable
 
 

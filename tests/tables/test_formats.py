@@ -17,14 +17,21 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.tables import LIMITS, cells, read, refusal, told, workbook
+from tutti.data.io.context import ExpectedColumns
+from tutti.data.io.detect import may_inflate
+from tutti.data.io.request_files import read_request
+from tutti.data.tables import (
+    open_parquet,
+    parse_json,
+    read_table,
+    table_from_frame,
+    write_frame,
+    write_parquet,
+)
 from tutti.errors import Code, TuttiError
-from tutti.processes.pool import Pool
+from tutti.processes.pool import ProcessPool
+from tutti.schemas.datasets import ReadOptions
 from tutti.settings import MIB, Limits
-from tutti.spec.datasets import ReadOptions
-from tutti.tables import open_parquet, parse_json, read_table, table_of, write, write_parquet
-from tutti.tables.formats import may_inflate
-from tutti.tables.raw import Expected
-from tutti.tables.requests import read_request
 
 COLUMNS = {
     "n": [1, None, 3],
@@ -181,7 +188,7 @@ def test_only_plain_text_and_uncompressed_arrow_cannot_inflate():
 
 @pytest.mark.parametrize("form", ["xlsx", "parquet", "gzipped parquet", "arrow stream"])
 def test_a_request_is_read_alike_in_a_child(form, pool):
-    given = FILES[form], Expected(read(FILES[form]).columns, []), ReadOptions(), LIMITS
+    given = FILES[form], ExpectedColumns(read(FILES[form]).columns, []), ReadOptions(), LIMITS
     assert read_request(*given, pool).equals(read_request(*given))
 
 
@@ -208,7 +215,7 @@ def far_corner(cell=b"XFD1048576"):
 
 @pytest.fixture(scope="module")
 def pool():
-    with closing(Pool(["tutti.tables"], 200 * MIB)) as opened:
+    with closing(ProcessPool(["tutti.data.tables"], 200 * MIB)) as opened:
         yield opened
 
 
@@ -271,21 +278,21 @@ def test_a_stored_table_opens_whole_or_in_part(tmp_path):
 
 def test_a_typed_frame_is_described_without_being_reread():
     frame = pl.DataFrame({"label": ["1", "NA"], "p": [1.0, float("nan")], "at": [datetime.min] * 2})  # noqa: DTZ901
-    table = table_of(frame)
+    table = table_from_frame(frame)
     assert [column.type for column in table.columns] == ["category", "number", "datetime"]
     assert cells(table) == {"label": ["1", "NA"], "p": [1.0, None], "at": ["0001-01-01"] * 2}
 
 
 def test_written_csv_holds_no_formula_and_keeps_its_numbers():
     frame = pl.DataFrame({"=name": ["=1+1", "@a", "-1", "-x", None], "n": [-1.5] * 5})
-    write(frame, "csv", sink := io.BytesIO())
+    write_frame(frame, "csv", sink := io.BytesIO())
     first, second = zip(*csv.reader(io.StringIO(sink.getvalue().decode())), strict=True)
     assert first == ("'=name", "'=1+1", "'@a", "-1", "'-x", "")
     assert set(second[1:]) == {"-1.5"}
 
 
 def test_written_arrow_and_parquet_are_read_by_pyarrow():
-    write(pl.DataFrame(COLUMNS), "arrow", first := io.BytesIO())
-    write(pl.DataFrame(COLUMNS), "parquet", second := io.BytesIO())
+    write_frame(pl.DataFrame(COLUMNS), "arrow", first := io.BytesIO())
+    write_frame(pl.DataFrame(COLUMNS), "parquet", second := io.BytesIO())
     assert pa.ipc.open_file(first.getvalue()).read_all().to_pydict() == COLUMNS
     assert pq.read_table(io.BytesIO(second.getvalue())).to_pydict() == COLUMNS

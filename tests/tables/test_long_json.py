@@ -7,8 +7,8 @@ import tracemalloc
 import pytest
 
 from tests.support.tables import LIMITS, read, refusal
+from tutti.data.tables import parse_json
 from tutti.errors import Code
-from tutti.tables import parse_json
 
 ROWS = 3000
 WORDS = ['a,"b"', "]},{", "\\", " é ", '\\"[', "line\nbreak"]
@@ -44,17 +44,17 @@ SHAPES = {
 @pytest.fixture
 def small_pieces(monkeypatch):
     for module in ("records", "json_arrays"):
-        monkeypatch.setattr(f"tutti.tables.{module}.PIECE_BYTES", 2**12)
-    monkeypatch.setattr("tutti.tables.builder._BATCH_CELLS", 1)
+        monkeypatch.setattr(f"tutti.data.tables.{module}.PIECE_BYTES", 2**12)
+    monkeypatch.setattr("tutti.data.io.series_builder._BATCH_CELLS", 1)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_pieces_give_the_table_of_the_whole(shape, monkeypatch, request):
-    monkeypatch.setattr("tutti.tables.records.PIECE_BYTES", 2**30)
+    monkeypatch.setattr("tutti.data.io.json_tables.CHUNK_BYTES", 2**30)
     content = SHAPES[shape](list(rows()))
     whole = read(content)
     request.getfixturevalue("small_pieces")
-    monkeypatch.delattr("tutti.tables.records._from_document")
+    monkeypatch.delattr("tutti.data.io.json_tables._from_document")
     table = read(content)
     assert table.frame.equals(whole.frame)
     assert (table.columns, table.notes) == (whole.columns, whole.notes)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from tests.support.tables import cells, read, request
-from tutti.encoding import Encoder
+from tutti.data.encoding import Encoder
 from tutti.errors import TuttiError
 
 LEVELS = ["red", "Grün", "a, b", "x;y", 'say "hi"', "O'Neil", "two\nlines", "None", "p|q"]
@@ -85,7 +85,7 @@ def random_file(seed):
 
 
 def assert_is_its_own_request(content, table):
-    encoder = Encoder.learn(table, [column.name for column in table.columns[:-1]])
+    encoder = Encoder.fit(table, [column.name for column in table.columns[:-1]])
     np.testing.assert_array_equal(request(encoder, content).x, encoder.encode_table(table).x)
 
 

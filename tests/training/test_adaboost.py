@@ -7,12 +7,12 @@ from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.support.trees import awkward, column, noisy, sample_of
-from tutti.runtime.trees.forest import Forest
+from tutti.model.trees.forest import Forest
 from tutti.spec.ensembles import AdaBoost
 from tutti.spec.learners import Knn, Linear
 from tutti.spec.trees import RandomForest, Tree
-from tutti.training.adaboost import fit_adaboost, rounds
 from tutti.training.core.context import FitContext
+from tutti.training.ensembles.adaboost import adaboost_rounds, fit_adaboost
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -25,8 +25,8 @@ def test_samme_gives_scikit_learns_says_and_labels(classes, rate):
         AdaBoost(**settings), sample_of(x, y, classes, weights=weights), FitContext()
     ).node
     theirs = AdaBoostClassifier(**settings).fit(x, y, sample_weight=weights)
-    assert isinstance(ours.panel, Forest)
-    np.testing.assert_allclose(ours.panel.weights, theirs.estimator_weights_, rtol=1e-9)
+    assert isinstance(ours.ensemble, Forest)
+    np.testing.assert_allclose(ours.ensemble.weights, theirs.estimator_weights_, rtol=1e-9)
     outputs, labels = ours.decide(x)
     assert (labels == theirs.predict(x)).all()
     assert (labels == outputs.argmax(axis=1)).all()
@@ -54,7 +54,9 @@ def test_r2_is_level_with_scikit_learns():
 
 
 def test_a_round_leaves_its_own_member_at_chance():
-    first, second, *_ = rounds(AdaBoost(n_estimators=2), sample_of(*noisy(200, 3), 3), FitContext())
+    first, second, *_ = adaboost_rounds(
+        AdaBoost(n_estimators=2), sample_of(*noisy(200, 3), 3), FitContext()
+    )
     assert second.weights @ first.losses == pytest.approx(2 / 3)
 
 
@@ -64,7 +66,7 @@ def test_any_learner_can_be_boosted(base, classes):
     x, y = noisy(400, classes, width=3)
     spec = AdaBoost(base=base, n_estimators=3, learning_rate=0.5)
     node = fit_adaboost(spec, sample_of(x[:200], y[:200], classes), FitContext()).node
-    first, second, *_ = node.panel.poll(x).outputs
+    first, second, *_ = node.ensemble.predict_members(x).outputs
     assert not np.allclose(first, second)
     assert np.corrcoef(node.predict(x[200:])[:, -1], y[200:])[0, 1] > 0.45
 
@@ -74,7 +76,7 @@ def test_any_learner_can_be_boosted(base, classes):
 def test_answers_are_finite_at_any_rate_and_on_gaps_never_seen(classes, rate):
     x, y = noisy(200, classes)
     node = fit_adaboost(AdaBoost(learning_rate=rate), sample_of(x, y, classes), FitContext()).node
-    assert node.check(5) == (classes or 1)
+    assert node.validate(5) == (classes or 1)
     assert np.isfinite(node.predict(np.vstack([x, np.full(5, np.nan)]))).all()
 
 

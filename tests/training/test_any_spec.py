@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from tests.support.problems import answers, plan_of, trained_on
-from tutti.analysis.report import build_report
+from tutti.analysis.report.build import build_report
 from tutti.errors import TuttiError
-from tutti.runtime import artifact
+from tutti.model import artifact
 
 
 def spec_from(draw, depth, classifies):

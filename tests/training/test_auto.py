@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of, trained_on
-from tutti.runtime import artifact
-from tutti.runtime.footprint import stored_bytes
-from tutti.runtime.metrics import score
-from tutti.training.auto import board, search
-from tutti.training.auto.portfolio import PORTFOLIO, Entry
+from tutti.metrics.scores import score
+from tutti.model import artifact
+from tutti.model.footprint import stored_bytes
+from tutti.training.auto import leaderboard, search
+from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
 
 AUTO = {"kind": "auto"}
 
@@ -72,7 +72,9 @@ def test_a_member_that_fails_does_not_fail_the_job(monkeypatch):
         """LightGBM refuses this loss, as the target has negative values."""
         return PORTFOLIO[0].make(means).model_copy(update={"loss": "poisson"})
 
-    monkeypatch.setattr(search, "PORTFOLIO", (Entry("wild", 0.5, for_counts), PORTFOLIO[1]))
+    monkeypatch.setattr(
+        search, "PORTFOLIO", (PortfolioEntry("wild", 0.5, for_counts), PORTFOLIO[1])
+    )
     model = model_of(mixed_frame(200, classes=0), AUTO, time_limit=20)
     assert [member.name for member in model.card.members] == ["splines"]
     assert "The member 'wild' failed, and is left out." in model.card.notes
@@ -101,7 +103,7 @@ def test_forests_are_sized_and_members_chosen_to_fit_the_bound_on_bytes(monkeypa
 
     def root_within(sized_for, chosen_for):
         monkeypatch.setattr(search, "MOST_BYTES", sized_for)
-        monkeypatch.setattr(board, "MOST_BYTES", chosen_for)
+        monkeypatch.setattr(leaderboard, "MOST_BYTES", chosen_for)
         return model_of(frame, AUTO | {"max_latency_us": 1e5}, time_limit=3000).root
 
     free = stored_bytes(root_within(10**9, 10**9))
@@ -120,7 +122,7 @@ def test_auto_honours_time_weights_the_metric_and_costs():
         "costs": {"false_negative": 8},
     }
     trained = trained_on(frame, AUTO, time_limit=1.5, **fields)
-    assert all(witness.train.max() < witness.test.min() for witness in trained.evidence.witnesses)
+    assert all(witness.train.max() < witness.test.min() for witness in trained.evidence.fold_models)
     assert trained.model.card.ensemble.refit
     assert trained.model.card.threshold < 0.35
     assert trained.model.card.metrics["recall"] > 0.85

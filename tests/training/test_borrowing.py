@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of, plan_of, trained_on
 from tutti.errors import TuttiError
-from tutti.runtime import artifact
+from tutti.model import artifact
 
 
 def columns(*names):

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.problems import mixed_frame, model_of, plan_of
 from tutti.training.comparison import compare
-from tutti.training.crew import thread_crew
+from tutti.training.core.executor import thread_executor
 from tutti.training.train import train
 
 OLD, NEW = mixed_frame(200, noise=1), mixed_frame(200, seed=1, noise=1)
@@ -14,7 +14,7 @@ GOOD, POOR = {"kind": "linear"}, {"kind": "tree"}
 
 def compared(live, frame, spec):
     plan, table = plan_of(frame, ensemble=spec)
-    with thread_crew(1) as crew:
+    with thread_executor(1) as crew:
         trained = train(
             plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=id
         )

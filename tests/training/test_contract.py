@@ -9,10 +9,10 @@ from typer.testing import CliRunner
 
 from tests.support.problems import answers, mixed_frame, model_of
 from tutti.cli.app import app
-from tutti.runtime import artifact
-from tutti.runtime.metrics import score
+from tutti.metrics.scores import score
+from tutti.model import artifact
 from tutti.spec.ensembles import SPEC_CLASSES
-from tutti.spec.kind import SUPERVISED, Kind
+from tutti.spec.kind import SUPERVISED, BaseSpec
 from tutti.training.fitters import FITTERS
 
 PAIR = [{"kind": "tree", "max_depth": 5}, {"kind": "linear"}]
@@ -59,7 +59,7 @@ def test_the_union_and_the_table_of_fitters_hold_the_same_kinds():
 def test_a_kind_without_traits_cannot_be_defined():
     with pytest.raises(TypeError, match="Toy must declare `traits"):
 
-        class Toy(Kind):
+        class Toy(BaseSpec):
             kind: Literal["toy"] = "toy"
 
 

@@ -3,18 +3,18 @@
 import numpy as np
 
 from tests.support.problems import mixed_frame, plan_of, trained_on
-from tutti.analysis.report import build_report
+from tutti.analysis.report.build import build_report
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.ensembles import Blending
 from tutti.spec.learners import Knn, Linear
 from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
 from tutti.training.parallel import FIRST_SLICE_ROWS
-from tutti.training.setup import prepare
+from tutti.training.prepare import prepare_data
 
 
 def sample_of(frame):
-    return prepare(*plan_of(frame))[1]
+    return prepare_data(*plan_of(frame))[1]
 
 
 def test_scoring_stops_at_the_limit_on_a_fair_draw_of_rows_and_says_so():
@@ -44,7 +44,7 @@ def test_boosting_that_stops_early_can_be_cut_to_what_fewer_rounds_give():
     sample = sample_of(mixed_frame(400, noise=2))
     spec = GradientBoosting(n_estimators=60, learning_rate=0.02, subsample=0.3, early_stopping=True)
     longer = fit(spec, sample, FitContext())
-    cap = min(set(range(1, longer.records[-1])) - set(longer.records))
+    cap = min(set(range(1, longer.best_rounds[-1])) - set(longer.best_rounds))
     shorter = fit(spec.model_copy(update={"n_estimators": cap}), sample, FitContext())
     x = sample.full_x
-    np.testing.assert_array_equal(longer.capped(cap).predict(x), shorter.node.predict(x))
+    np.testing.assert_array_equal(longer.node_capped_at(cap).predict(x), shorter.node.predict(x))

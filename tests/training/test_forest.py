@@ -5,13 +5,13 @@ import pytest
 from sklearn import ensemble
 
 from tests.support.trees import awkward, column, noisy, sample_of
-from tutti.runtime.trees.node_table import LEAF
+from tutti.model.trees.node_table import LEAF
 from tutti.spec.ensembles import Bagging
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
-from tutti.training.bags import draw
 from tutti.training.core.context import FitContext
+from tutti.training.ensembles.bagging import fit_forest
+from tutti.training.ensembles.bootstrap import draw_rows
 from tutti.training.fit import fit
-from tutti.training.forest import fit_forest
 
 KINDS = [RandomForest, ExtraTrees, Bagging]
 
@@ -78,7 +78,7 @@ def test_bags_name_the_rows_that_each_tree_knows_by_heart():
     x, y = np.random.default_rng(0).random((2, 100, 1))
     fitted = fit(RandomForest(n_estimators=5), sample_of(x, y[:, 0]), FitContext())
     known = (fitted.node.poll(x).outputs == y)[:, :, 0]
-    assert (fitted.bags.left_out(np.arange(100)) == ~known).all()
+    assert (fitted.bags.out_of_bag(np.arange(100)) == ~known).all()
 
 
 @pytest.mark.parametrize("spec", [ExtraTrees(), RandomForest(balance=True)])
@@ -122,7 +122,7 @@ def test_a_category_of_thousands_of_levels_makes_small_trees():
 @pytest.mark.parametrize(("max_samples", "size"), [(None, 100), (0.29, 29), (7, 7), (500, 100)])
 @pytest.mark.parametrize("bootstrap", [False, True])
 def test_a_bag_has_the_size_asked_for(max_samples, size, bootstrap):
-    counts = draw(sample_of(*noisy(100)), 0, max_samples, bootstrap, balance=False)
+    counts = draw_rows(sample_of(*noisy(100)), 0, max_samples, bootstrap, balance=False)
     assert counts.sum() == size
     assert size < 100 or (counts.max() > 1) == bootstrap
 
@@ -131,7 +131,7 @@ def test_a_bag_has_the_size_asked_for(max_samples, size, bootstrap):
 def test_a_balanced_bag_has_the_rarest_rows_once_and_as_many_fresh_others(max_samples, size):
     y = np.repeat([0, 1, 3], [99_000, 100, 900])
     sample = sample_of(y, y, 4)
-    first, second = (draw(sample, seed, max_samples, True, balance=True) for seed in range(2))
+    first, second = (draw_rows(sample, seed, max_samples, True, balance=True) for seed in range(2))
     assert np.bincount(y, first).tolist() == [size, size, 0, size]
     assert first[y == 1].max() == 1
     assert (first * second)[y == 0].sum() < 5

@@ -9,14 +9,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from tests.support.stored_trees import edge_rows
-from tutti.encoding.feature import Feature
+from tutti.convert.lightgbm import read_trees
+from tutti.data.encoding.feature import Feature
 from tutti.errors import TuttiError
-from tutti.runtime.trees.boosted import Boosted
+from tutti.model.trees.boosted import BoostedTrees
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.gradient_boosting import Booster, fit_gradient_boosting
-from tutti.training.gradient_boosting.model_text import read_trees
 
 LOSSES = ["squared_error", "absolute_error", "huber", "quantile", "poisson"]
 
@@ -51,7 +51,7 @@ def mixed(rows=600, classes=0, levels=8, noise=0.3):
 
 def fit(sample, context=None, **fields):
     fitted = fit_gradient_boosting(GradientBoosting(**fields), sample, context or FitContext())
-    assert fitted.node.check(sample.table.x.shape[1]) == sample.table.outputs
+    assert fitted.node.validate(sample.table.x.shape[1]) == sample.table.outputs
     return fitted
 
 
@@ -68,8 +68,10 @@ def test_compiled_trees_equal_lightgbm_at_thresholds_gaps_and_unseen_levels(clas
     model = lightgbm.train(settings, data, 15)
     trees = read_trees(model.model_to_string(), np.arange(5), 1.0)
     outputs = classes or 1
-    node = Boosted(trees, 0.0, "softmax" if classes else "identity", np.arange(outputs), outputs)
-    node.check(5)
+    node = BoostedTrees(
+        trees, 0.0, "softmax" if classes else "identity", np.arange(outputs), outputs
+    )
+    node.validate(5)
 
     x = edge_rows(trees, 4000)
     x[:, 0] = np.random.default_rng(0).choice([*range(levels + 70), np.nan, -1, 1e9], len(x))

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from tutti.encoding.feature import Feature
+from tutti.data.encoding.feature import Feature
 from tutti.spec.trees import Tree
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
-from tutti.training.tree import fit_tree
+from tutti.training.learners.tree import fit_tree
 
 
 @pytest.mark.parametrize("share", [{"min_samples_leaf": 0.061}, {"min_samples_split": 0.201}])

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of, trained_on
 from tests.training.test_contract import KINDS
-from tutti.runtime.metrics import score
+from tutti.metrics.scores import score
 
 MEMORISERS = [{"kind": "tree"}, {"kind": "knn", "n_neighbors": 1}]
 SPECS = {kind: {"kind": kind, **fields} for kind, fields in KINDS.items()}
@@ -91,7 +91,7 @@ def test_a_stack_under_time_only_looks_back(validation):
     trained = trained_on(frame, SPECS["stacking"], validation={"time": "day", **validation})
     plain = trained_on(frame, SPECS["tree"], validation={"time": "day", **validation})
     assert trained.evidence.positions.tolist() == plain.evidence.positions.tolist()
-    assert all(days[w.train].max() < days[w.test].min() for w in trained.evidence.witnesses)
+    assert all(days[w.train].max() < days[w.test].min() for w in trained.evidence.fold_models)
 
     # Were the meta-learner to see the future, changing the last days would change earlier answers.
     altered = frame.with_columns(y=pl.when(pl.Series(days >= 55)).then(-pl.col("y")).otherwise("y"))
@@ -113,6 +113,6 @@ def test_out_of_bag_scores_are_those_of_the_whole_forest_and_not_of_a_third():
     frame, fresh = mixed_frame(3000, 0, noise=1), mixed_frame(20_000, 0, seed=1, noise=1)
     trained = trained_on(frame, {"kind": "random_forest", "n_estimators": 10})
     tested = score("regression", fresh["y"].to_numpy(), answers(trained.model, fresh))
-    assert trained.evidence.witnesses[0].bags is not None
+    assert trained.evidence.fold_models[0].bags is not None
     assert trained.model.root.size == 10
     assert trained.model.card.metrics["rmse"] == pytest.approx(tested["rmse"], rel=0.03)

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of
-from tutti.runtime import artifact
-from tutti.runtime.metrics import score
+from tutti.metrics.scores import score
+from tutti.model import artifact
 
 
 def rare(rows, positives, seed=0, shift=1.5):

@@ -6,14 +6,18 @@ import pytest
 from sklearn import ensemble
 
 from tests.support.stored_trees import edge_rows
-from tutti.encoding.feature import Feature
-from tutti.runtime.trees.arrays import Trees
-from tutti.runtime.trees.isolation import Isolation
+from tutti.convert.linked_trees import from_scikit_learn
+from tutti.data.encoding.feature import Feature
+from tutti.model.trees.arrays import Trees
+from tutti.model.trees.isolation import IsolationTrees
 from tutti.spec.detectors import IsolationForest
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
-from tutti.training.isolation_forest import Gauge, fit_isolation_forest, path_lengths
-from tutti.training.linked_trees import from_scikit_learn
+from tutti.training.learners.isolation_forest import (
+    Float32Rescaler,
+    fit_isolation_forest,
+    path_lengths,
+)
 
 
 def sample_of(x, levels=0):
@@ -34,19 +38,21 @@ def fit(sample, **fields):
     fitted = fit_isolation_forest(
         IsolationForest(**{"n_estimators": 30} | fields), sample, FitContext()
     )
-    assert fitted.node.check(sample.table.x.shape[1]) == 2
+    assert fitted.node.validate(sample.table.x.shape[1]) == 2
     return fitted.node
 
 
 def test_compiled_scores_equal_scikit_learns_at_thresholds_and_gaps():
     x = cloud() * [1, 1e-9, 3] + [0, 0, 1.7e9]
     x[::7, 0] = np.nan
-    gauge, columns = Gauge.of(sample_of(x)), np.arange(3)
-    model = ensemble.IsolationForest(n_estimators=20, random_state=0).fit(gauge.read(x, columns))
+    gauge, columns = Float32Rescaler.of(sample_of(x)), np.arange(3)
+    model = ensemble.IsolationForest(n_estimators=20, random_state=0).fit(
+        gauge.transform(x, columns)
+    )
     parts = [from_scikit_learn(t.tree_, columns, path_lengths(t)[:, None]) for t in model]
-    node = Isolation(gauge.undo(Trees.concatenate(parts)), 0.5)
+    node = IsolationTrees(gauge.restore_thresholds(Trees.concatenate(parts)), 0.5)
     asked = np.vstack([x, edge_rows(node.trees, 3000, width=3)])
-    expected = -model.score_samples(gauge.read(asked, columns))
+    expected = -model.score_samples(gauge.transform(asked, columns))
     np.testing.assert_allclose(node.predict(asked)[:, 1], expected, rtol=0, atol=1e-12)
 
 

@@ -15,11 +15,11 @@ from sklearn.svm import SVC, SVR
 
 from tests.support.learners import numeric, sample_of
 from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
-from tutti.training import linear
 from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
-from tutti.training.preparation import unit_weights
-from tutti.training.scaling import TargetScale
+from tutti.training.learners import linear
+from tutti.training.learners.preprocessing import unit_weights
+from tutti.training.learners.target import TargetScale
 
 
 def scores(sample, asked, limit=np.inf):
@@ -111,7 +111,7 @@ def test_svm_regression_is_the_librarys_on_a_standardised_target():
 def test_svm_regression_with_no_support_vectors_is_a_constant():
     sample = numeric(30)
     node = fit(Svm(epsilon=10.0), sample, FitContext()).node
-    assert node.check(4) == 1
+    assert node.validate(4) == 1
     assert np.ptp(node.predict(sample.full_x)) == 0
 
 

@@ -9,8 +9,8 @@ import pytest
 from sklearn.metrics import r2_score
 
 from tests.support.learners import mixed, numeric, sample_of
-from tutti.runtime.node import Node
-from tutti.runtime.packing import pack, unpack
+from tutti.model.node import Node
+from tutti.model.serialization import pack, unpack
 from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
 from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
@@ -83,7 +83,7 @@ def test_two_rows_are_enough_and_absent_classes_keep_a_column(spec, classes, x):
         classes = 5
     node = fit(spec, sample_of(x, [1, 3], classes), FitContext()).node
     outputs = node.predict(np.array([[1.0], [9.0], [np.nan]]))
-    assert node.check(1) == outputs.shape[1]
+    assert node.validate(1) == outputs.shape[1]
     assert_sound(outputs, classes)
     assert not classes or not outputs[:, [0, 2]].any()
 

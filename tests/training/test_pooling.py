@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from tests.support.problems import answers, model_of
-from tutti.training.pooling import RIDGE, pool_weights
+from tutti.training.ensembles.log_pooling import RIDGE, log_pooling_weights
 
 
 def test_greedy_weights_reach_the_optimum_that_scipy_finds():
@@ -19,7 +19,7 @@ def test_greedy_weights_reach_the_optimum_that_scipy_finds():
         return -(weights / weights.mean()) @ pooled + RIDGE * powers @ powers
 
     best = minimize(objective, np.ones(4), bounds=[(0, None)] * 4).x
-    assert pool_weights(logs, labels, weights) == pytest.approx(best, abs=0.03)
+    assert log_pooling_weights(logs, labels, weights) == pytest.approx(best, abs=0.03)
 
 
 def test_a_product_adds_up_independent_evidence_where_a_mean_cannot():

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tutti.encoding import Feature
+from tutti.data.encoding import Feature
 from tutti.training.core.data import TrainingSet, TrainingTable
-from tutti.training.splits import cross_fits, holdout, kfold, thin
+from tutti.training.validation.splits import cross_fitting_folds, holdout, kfold, subsample_rows
 
 
 def sample_of(labels, **structure):
@@ -43,7 +43,7 @@ def test_no_split_parts_a_group_or_looks_ahead(seed, structure):
     ranks = {name: random.integers(random.integers(8, 40), size=150) for name in structure}
     sample = sample_of(random.integers(3, size=150), **ranks)
     folds = kfold(sample, 4, seed)
-    again = cross_fits(sample, [fold.test for fold in folds], seed)
+    again = cross_fitting_folds(sample, [fold.test for fold in folds], seed)
     assert len(folds) >= 3
     for fold in [*folds, holdout(sample, 0.25, seed), *again]:
         if "groups" in ranks:
@@ -61,5 +61,9 @@ def test_one_group_or_time_cannot_be_split(structure):
 
 def test_thinning_keeps_class_shares_or_else_the_latest_rows():
     labels = np.array([0] * 900 + [1] * 100)
-    assert np.bincount(labels[thin(sample_of(labels), 100, seed=0)]).tolist() == [90, 10]
-    assert thin(sample_of(labels, times=np.arange(1000)[::-1]), 3, seed=0).tolist() == [0, 1, 2]
+    assert np.bincount(labels[subsample_rows(sample_of(labels), 100, seed=0)]).tolist() == [90, 10]
+    assert subsample_rows(sample_of(labels, times=np.arange(1000)[::-1]), 3, seed=0).tolist() == [
+        0,
+        1,
+        2,
+    ]

@@ -4,13 +4,13 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support.stored_trees import values_at
 from tests.support.trees import awkward, column, noisy, sample_of
-from tutti.runtime.trees import leaves
-from tutti.runtime.trees.node_table import CATEGORY, LEAF
+from tutti.model.trees import leaf_indices
+from tutti.model.trees.node_table import CATEGORY, LEAF
 from tutti.spec.trees import Tree
 from tutti.training.core.context import FitContext
-from tutti.training.grower import Grower, warm
-from tutti.training.grower.growing import grow
-from tutti.training.tree import fit_tree
+from tutti.training.grower import Grower, compile_grower
+from tutti.training.grower.kernel import grow_tree
+from tutti.training.learners.tree import fit_tree
 
 STUMP = Tree(max_depth=1)
 
@@ -49,11 +49,11 @@ def test_gaps_are_placed_as_scikit_learn_places_them(rows, depth):
 def test_each_leaf_holds_the_mean_of_the_rows_that_reach_it(random_cuts, classes, least):
     sample = awkward(1200, classes)
     grower = Grower(Tree(min_samples_leaf=least), sample, FitContext(), random_cuts=random_cuts)
-    trees = grower.gather([grower.grow(sample.weights, seed) for seed in range(2)])
-    assert trees.check(5) == (classes or 1)
+    trees = grower.concatenate([grower.grow(sample.weights, seed) for seed in range(2)])
+    assert trees.validate(5) == (classes or 1)
     assert (trees.flags == CATEGORY).any()
     targets = np.eye(classes)[sample.labels] if classes else sample.y[:, None]
-    reached = leaves(trees, sample.full_x)
+    reached = leaf_indices(trees, sample.full_x)
     assert np.unique(reached).tolist() == np.flatnonzero(trees.feature == LEAF).tolist()
     for leaf in reached.T:
         assert np.bincount(leaf)[leaf].min() >= least
@@ -168,9 +168,9 @@ def test_only_the_samples_rows_and_columns_are_learned_from():
 
 
 def test_warming_compiles_the_only_kernel_that_fits_need():
-    warm()
+    compile_grower()
     fit_tree(Tree(), awkward(50, 3), FitContext())
-    assert len(grow.signatures) == 1
+    assert len(grow_tree.signatures) == 1
 
 
 def test_any_small_awkward_table_grows_a_sound_tree_with_no_empty_leaf():
@@ -194,7 +194,7 @@ def test_any_small_awkward_table_grows_a_sound_tree_with_no_empty_leaf():
             min_samples_leaf=int(random.choice([1, 1, 4])), max_features=[None, 1][seed % 5 > 2]
         )
         grower = Grower(spec, sample, FitContext(), random_cuts=seed % 3 == 0)
-        trees = grower.gather([grower.grow(weights, seed)])
-        trees.check(width)
-        counts = np.bincount(leaves(trees, x)[:, 0], minlength=len(trees.feature))
+        trees = grower.concatenate([grower.grow(weights, seed)])
+        trees.validate(width)
+        counts = np.bincount(leaf_indices(trees, x)[:, 0], minlength=len(trees.feature))
         assert counts[trees.feature == LEAF].min() >= min(rows, spec.min_samples_leaf)

@@ -14,11 +14,11 @@ from tests.support.homes import changed, finish, refused, training, upload
 from tests.support.servers import free_port, process
 from tests.support.service import wait_until
 from tutti.errors import Code
+from tutti.schemas.jobs import BatchRequest
 from tutti.services import open_services
 from tutti.settings import Settings
-from tutti.spec.jobs import BatchRequest
 from tutti.training.core.data import TrainingTable
-from tutti.worker.crews import open_crew
+from tutti.worker.jobs.dispatch import open_executor
 
 STACK = {
     "kind": "stacking",
@@ -60,7 +60,7 @@ def test_a_cluster_gives_the_same_model_and_batch_as_one_machine(
 ):
     from distributed import get_task_stream
 
-    monkeypatch.setattr("tutti.services.datasets.PART_CELLS", 400)
+    monkeypatch.setattr("tutti.services.datasets.CHUNK_CELLS", 400)
     upload(services)
 
     def scored(by):
@@ -80,20 +80,20 @@ def test_a_cluster_gives_the_same_model_and_batch_as_one_machine(
 
 def test_a_shared_table_outlives_every_worker_that_held_it(on_cluster, cluster, workers):
     table = TrainingTable(np.ones((100, 1)), np.zeros(100), "regression", ())
-    with open_crew(on_cluster) as crew:
-        shared = crew.share(table)
-        assert crew.executor.submit(getattr, shared, "x").result().sum() == 100
+    with open_executor(on_cluster) as crew:
+        shared = crew.broadcast(table)
+        assert crew.pool.submit(getattr, shared, "x").result().sum() == 100
         workers.pop().kill()
-        later = crew.executor.submit(getattr, shared, "x")
+        later = crew.pool.submit(getattr, shared, "x")
         workers.append(cluster.add_worker())
         assert later.result(120).sum() == 100
 
 
 def test_fits_start_in_the_order_that_they_were_submitted(on_cluster):
-    with open_crew(on_cluster) as crew:
-        crew.executor.submit(time.sleep, 0.5)  # The others pile up behind this.
-        shared = crew.share(TrainingTable(np.ones((1, 1)), np.zeros(1), "regression", ()))
-        starts = [crew.executor.submit(lambda _: time.monotonic(), shared) for _ in range(20)]
+    with open_executor(on_cluster) as crew:
+        crew.pool.submit(time.sleep, 0.5)  # The others pile up behind this.
+        shared = crew.broadcast(TrainingTable(np.ones((1, 1)), np.zeros(1), "regression", ()))
+        starts = [crew.pool.submit(lambda _: time.monotonic(), shared) for _ in range(20)]
         times = [start.result() for start in starts]
     assert times == sorted(times)
 
@@ -101,7 +101,7 @@ def test_fits_start_in_the_order_that_they_were_submitted(on_cluster):
 def test_killing_a_jobs_process_releases_its_tasks(on_cluster, observer):
     program = f"""
 import time
-from tutti.worker.cluster import cluster_crew
+from tutti.worker.dask_executor import cluster_crew
 with cluster_crew({on_cluster.dask_scheduler!r}, 1) as crew:
     list(crew.executor.map(time.sleep, [1] * 1000))
 """
@@ -115,13 +115,13 @@ def test_a_result_that_cannot_be_fetched_resolves_its_future(on_cluster):
         def __reduce__(self):
             return int, ("not a number",)
 
-    with open_crew(on_cluster) as crew, pytest.raises(ValueError, match="not a number"):
-        crew.executor.submit(lambda: Unloadable()).result(120)
+    with open_executor(on_cluster) as crew, pytest.raises(ValueError, match="not a number"):
+        crew.pool.submit(lambda: Unloadable()).result(120)
 
 
 def test_cancelling_a_future_releases_its_task(on_cluster, observer):
-    with open_crew(on_cluster) as crew:
-        future = crew.executor.submit(abs, -1, resources={"that no worker has": 1})
+    with open_executor(on_cluster) as crew:
+        future = crew.pool.submit(abs, -1, resources={"that no worker has": 1})
         wait_until(lambda: tasks(observer))
         assert future.cancel()
         wait_until(lambda: not tasks(observer))
@@ -131,41 +131,41 @@ def test_a_worker_with_another_release_is_named(on_cluster, cluster, observer, t
     (tmp_path / "tutti_ensembles-0.0.9.dist-info").mkdir()
     (tmp_path / "tutti_ensembles-0.0.9.dist-info/METADATA").write_text("Version: 0.0.9\n")
     mismatch = partial(refused, Code.INVALID_SETTING, r"worker at .* has Tutti 0\.0\.9")
-    with mismatch(), open_crew(on_cluster) as crew:
+    with mismatch(), open_executor(on_cluster) as crew:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
             older = cluster.add_worker()
         observer.wait_for_workers(2)
-        crew.executor.submit(abs, -1).result(120)
-    with mismatch(), open_crew(on_cluster):
+        crew.pool.submit(abs, -1).result(120)
+    with mismatch(), open_executor(on_cluster):
         pass
     older.kill()
     wait_until(lambda: len(observer.nthreads()) == 1)
 
 
 def test_losing_every_worker_ends_the_attempt(on_cluster, cluster, workers, observer, monkeypatch):
-    monkeypatch.setattr("tutti.worker.cluster_executor.WORKERS_SECONDS", 2)
-    with refused(Code.UNAVAILABLE, "no worker for 2 seconds"), open_crew(on_cluster) as crew:
-        running = [crew.executor.submit(time.sleep, 600) for _ in range(3)]
+    monkeypatch.setattr("tutti.worker.dask_executor.WORKERS_SECONDS", 2)
+    with refused(Code.UNAVAILABLE, "no worker for 2 seconds"), open_executor(on_cluster) as crew:
+        running = [crew.pool.submit(time.sleep, 600) for _ in range(3)]
         workers.pop().kill()
         assert not wait(running, timeout=120).not_done
-        crew.executor.submit(abs, -1).result(120)
+        crew.pool.submit(abs, -1).result(120)
     workers.append(cluster.add_worker())
     observer.wait_for_workers(1)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(settings, cluster, monkeypatch):
-    monkeypatch.setattr("tutti.worker.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("tutti.worker.dask_executor.CONNECT_SECONDS", 0.2)
     absent = changed(settings, dask_scheduler=f"tcp://127.0.0.1:{free_port()}")
-    with refused(Code.UNAVAILABLE, "TUTTI_DASK_SCHEDULER"), open_crew(absent):
+    with refused(Code.UNAVAILABLE, "TUTTI_DASK_SCHEDULER"), open_executor(absent):
         pass
 
 
 def test_losing_the_scheduler_ends_the_attempt(on_cluster, cluster, observer, monkeypatch):
     """Last in this file, as the cluster does not come back."""
-    monkeypatch.setattr("tutti.worker.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("tutti.worker.dask_executor.CONNECT_SECONDS", 1)
     observer.close()
-    with refused(Code.UNAVAILABLE, "lost its scheduler"), open_crew(on_cluster) as crew:
-        running = [crew.executor.submit(time.sleep, 600) for _ in range(2)]
+    with refused(Code.UNAVAILABLE, "lost its scheduler"), open_executor(on_cluster) as crew:
+        running = [crew.pool.submit(time.sleep, 600) for _ in range(2)]
         cluster.scheduler.kill()
         next(as_completed(running, timeout=120)).result()

@@ -16,12 +16,12 @@ from tests.support.homes import (
     upload,
 )
 from tutti.errors import Code
-from tutti.processes.child import Trouble
-from tutti.spec.analyses import EvaluationRequest
-from tutti.spec.card import Progress
-from tutti.spec.datasets import ReadOptions
-from tutti.spec.jobs import BatchRequest
-from tutti.spec.models import Route
+from tutti.processes.child import ExceptionReport
+from tutti.schemas.analyses import EvaluationRequest
+from tutti.schemas.card import Progress
+from tutti.schemas.datasets import ReadOptions
+from tutti.schemas.jobs import BatchRequest
+from tutti.schemas.models import AliasRoute
 
 on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
@@ -48,7 +48,7 @@ def test_what_was_inferred_at_submission_stays_in_the_notes(services, queue):
 
 @on_sqlite
 def test_a_report_that_fails_does_not_lose_the_model(services, queue, monkeypatch):
-    monkeypatch.setattr("tutti.worker.training.build_report", lambda _: 1 / 0)
+    monkeypatch.setattr("tutti.worker.jobs.training.build_report", lambda _: 1 / 0)
     upload(services)
     job = finish(services, queue, services.jobs.train(training()))
     assert job.version == 1
@@ -62,13 +62,13 @@ def test_a_crash_is_reported_without_the_cell_that_it_quotes(services, queue, mo
     def train(plan, table, **_):
         raise ValueError(table.frame["customer"][7])
 
-    monkeypatch.setattr("tutti.worker.training.train", train)
+    monkeypatch.setattr("tutti.worker.jobs.training.train", train)
     upload(services)
     services.jobs.train(training())
     messages = []
     error = run_claim(services, queue.claim(), messages.append)
     assert error.code is Code.INTERNAL
-    assert [type(message) for message in messages] == [Trouble]
+    assert [type(message) for message in messages] == [ExceptionReport]
     assert "c0-7" not in f"{error} {messages}"
 
 
@@ -98,10 +98,10 @@ def test_if_better_compares_again_when_live_moves_meanwhile(services, queue, mon
     from tutti.training.comparison import compare
 
     def overtaken(*arguments):
-        services.aliases.set("churn", "live", Route(version=2))
+        services.aliases.set("churn", "live", AliasRoute(version=2))
         return compare(*arguments)
 
-    monkeypatch.setattr("tutti.worker.training.compare", overtaken)
+    monkeypatch.setattr("tutti.worker.jobs.training.compare", overtaken)
     add_versions(services, 2)
     upload(services, seed=1)
     job = finish(services, queue, services.jobs.train(training(promote="if_better")))
@@ -109,12 +109,12 @@ def test_if_better_compares_again_when_live_moves_meanwhile(services, queue, mon
 
 
 def test_a_batch_gives_a_row_for_each_row_in_order(services, queue, monkeypatch):
-    monkeypatch.setattr("tutti.services.datasets.PART_CELLS", 200)
+    monkeypatch.setattr("tutti.services.datasets.CHUNK_CELLS", 200)
     add_versions(services, 2)
     data = churn_csv(seed=1).replace(b"plus", b"gold")
     services.datasets.upload(data, "new", ReadOptions())
     job = services.jobs.batch(BatchRequest(dataset="new", model="churn", keep=["plan", "customer"]))
-    services.aliases.set("churn", "live", Route(version=2))
+    services.aliases.set("churn", "live", AliasRoute(version=2))
     shares = []
     assert run_claim(services, queue.claim(), shares.append) is None
     job = services.jobs.get(job.id)
@@ -156,7 +156,7 @@ def test_a_batch_that_cannot_work_is_refused_at_once(services):
 def test_a_bad_cell_late_in_a_batch_is_named_by_its_row_and_leaves_nothing(
     services, settings, queue, monkeypatch
 ):
-    monkeypatch.setattr("tutti.services.datasets.PART_CELLS", 200)
+    monkeypatch.setattr("tutti.services.datasets.CHUNK_CELLS", 200)
     add_versions(services, 1)
     data = b"x,noise,plan\n" + b"1,2,plus\n" * 99 + b"forty,2,plus\n"
     services.datasets.upload(data, "new", ReadOptions(types="x:category"))

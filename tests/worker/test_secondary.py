@@ -10,10 +10,9 @@ from tests.support.homes import add_versions, changed, training, upload
 from tests.support.service import wait_until
 from tests.worker.test_supervisor import ENDLESS, is_gone, until, worker
 from tutti.cpus import available_cpus
+from tutti.schemas.jobs import BatchRequest
 from tutti.settings import GIB
-from tutti.spec.jobs import BatchRequest
-from tutti.worker.secondary import SecondarySupervisor
-from tutti.worker.supervisor import Supervisor
+from tutti.worker.supervisor import JobSupervisor, SecondarySupervisor
 
 pytestmark = [
     pytest.mark.skipif(available_cpus() < 2, reason="With one core, jobs take turns."),
@@ -57,7 +56,7 @@ def test_a_batch_gives_way_when_training_needs_the_memory(services, settings, qu
     services.jobs.train(training())
     batch = services.jobs.batch(BATCH)
     limited = changed(settings, job_memory_bytes=4 * GIB)
-    primary = Supervisor(queue, limited)
+    primary = JobSupervisor(queue, limited)
     primary.claim = queue.claim()
     claim_next, claims = queue.claim, []
 

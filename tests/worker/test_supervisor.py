@@ -15,7 +15,7 @@ from tutti.errors import Code
 from tutti.services.queue import Claim
 from tutti.settings import GIB, MIB, Settings
 from tutti.worker import run
-from tutti.worker.limits import Allowance
+from tutti.worker.limits import JobLimits
 
 ENDLESS = {"kind": "extra_trees", "n_estimators": 1_000_000}
 
@@ -105,7 +105,7 @@ def test_the_supervisor_loads_no_numerical_library():
 def test_a_job_is_stopped_by_force_only_well_past_its_time_limit():
     def allowance(time_limit):
         request = json.dumps({"time_limit": time_limit})
-        return Allowance.of(Claim("job", 1, 1, "training", "ds", request), GIB)
+        return JobLimits.of(Claim("job", 1, 1, "training", "ds", request), GIB)
 
     assert allowance(10).breach(MIB, seconds=40) is None
     assert allowance(10).breach(MIB, seconds=100).code is Code.TIME_LIMIT

@@ -4,35 +4,35 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tutti.analysis.marking import AnswerKey, finite
 from tutti.arrays import Cube, Indices, Matrix, Vector
-from tutti.encoding.feature import Feature
-from tutti.spec.report import Importance
+from tutti.data.encoding.feature import Feature
+from tutti.metrics.row_losses import GroundTruth, finite_or_none
+from tutti.schemas.report import Importance
 
 BLOCK_CELLS = 2**18
 FULL_STUDY_CELLS = 2**28
 FULL_STUDY_ROWS = (64, 2_000)
 
-Columns = dict[str, list[int]]
+ColumnFeatures = dict[str, list[int]]
 """The features that each original column was encoded into."""
 Answer = Callable[[Matrix, Indices], Matrix]
 """Outputs for rows, given the positions of the rows that they are altered copies of."""
 
 
-def columns_of(features: Sequence[Feature]) -> Columns:
-    columns: Columns = {}
+def features_by_column(features: Sequence[Feature]) -> ColumnFeatures:
+    columns: ColumnFeatures = {}
     for at, feature in enumerate(features):
         columns.setdefault(feature.column, []).append(at)
     return columns
 
 
-def rows_for_every_column(columns: Columns, width: int) -> int:
+def rows_for_every_column(columns: ColumnFeatures, width: int) -> int:
     """How many rows a study that leaves no column out can afford."""
     return int(np.clip(FULL_STUDY_CELLS // (len(columns) * width), *FULL_STUDY_ROWS))
 
 
 def permutation_importance(
-    answer: Answer, x: Matrix, donors: Matrix, key: AnswerKey, columns: Columns
+    answer: Answer, x: Matrix, donors: Matrix, key: GroundTruth, columns: ColumnFeatures
 ) -> list[Importance]:
     """How much worse `key`'s rows, `x`, are answered with a column taken from `donors`."""
     before = key.squared_errors(answer(x, key.positions))
@@ -42,7 +42,7 @@ def permutation_importance(
 
 
 def score_sensitivity(
-    answer: Answer, x: Matrix, donors: Matrix, columns: Columns
+    answer: Answer, x: Matrix, donors: Matrix, columns: ColumnFeatures
 ) -> list[Importance]:
     """A detector has no target to miss, so this measures how far its score moves."""
     rows = np.arange(len(x))
@@ -50,7 +50,7 @@ def score_sensitivity(
     return _ranked(columns, np.abs(after - answer(x, rows)[:, 1]), np.ones(len(x)))
 
 
-def explained_alone(x: Matrix, key: AnswerKey, reach: int) -> Vector:
+def explained_alone(x: Matrix, key: GroundTruth, reach: int) -> Vector:
     """For each feature, the share of the target's variation that it explains with no help.
 
     Sort the rows by the feature. If it decides the target, rows up to `reach` apart have like
@@ -75,7 +75,7 @@ def _with_each_swapped(
     x: Matrix,
     donors: Matrix,
     positions: Indices,
-    columns: Columns,
+    columns: ColumnFeatures,
     mark: Callable[[Cube], Matrix],
 ) -> Matrix:
     """Marks shaped (columns, rows). Many columns share a call: small calls are mostly overhead."""
@@ -92,13 +92,17 @@ def _with_each_swapped(
     return np.concatenate(marks)
 
 
-def _ranked(columns: Columns, changes: Matrix, weights: Vector) -> list[Importance]:
+def _ranked(columns: ColumnFeatures, changes: Matrix, weights: Vector) -> list[Importance]:
     answered = np.isfinite(changes).all(axis=0)
     changes, shares = changes[:, answered], weights[answered] / weights[answered].sum()
     means = changes @ shares
     errors = np.sqrt(np.square(changes - means[:, None]) @ np.square(shares))
     importances = [
-        Importance(column=name, importance=finite(mean) or 0, standard_error=finite(error) or 0)
+        Importance(
+            column=name,
+            importance=finite_or_none(mean) or 0,
+            standard_error=finite_or_none(error) or 0,
+        )
         for name, mean, error in zip(columns, means.tolist(), errors.tolist(), strict=True)
     ]
     return sorted(importances, key=lambda entry: -entry.importance)

@@ -19,23 +19,23 @@ from starlette.types import ASGIApp
 
 from tutti import __version__
 from tutti.api import protocols
-from tutti.api.access import Gate
-from tutti.api.allowance import Allowance
-from tutti.api.context import Context
-from tutti.api.door import FrontDoor
-from tutti.api.exchange import Dialect
-from tutti.api.faults import invalid_parameters
-from tutti.api.openapi import DESCRIPTION, Described
-from tutti.api.predicting import shortcut
-from tutti.api.predictor import Predictor
-from tutti.api.problems import RefusalError, problem
+from tutti.api.auth import Authenticator
+from tutti.api.dependencies import AppState
+from tutti.api.errors import HttpError, problem_response
+from tutti.api.messages import ApiProtocol
+from tutti.api.middleware import Middleware
+from tutti.api.openapi import DESCRIPTION, TuttiFastAPI
+from tutti.api.protocols.native import shortcut
 from tutti.api.routes import ROUTERS
 from tutti.api.routes.operations import DOCS_ASSETS
-from tutti.api.warming import warm_kernels
-from tutti.api.watching.ledger import Ledger
-from tutti.api.watching.metrics import Metrics
+from tutti.api.validation_errors import invalid_parameters
 from tutti.errors import Code, TuttiError, did_you_mean, quoted
 from tutti.services import Services
+from tutti.serving.dispatcher import Dispatcher
+from tutti.serving.memory import MemoryPool
+from tutti.serving.monitoring.prometheus import PrometheusMetrics
+from tutti.serving.monitoring.shared_counters import SharedCounters
+from tutti.serving.warmup import warm_kernels
 
 POLL_SECONDS = 0.25
 FLUSH_SECONDS = 0.5
@@ -46,32 +46,34 @@ BODIES_IN_MEMORY = 4
 log = logging.getLogger(__name__)
 
 
-def create_context(services: Services, ledger: Ledger) -> Context:
-    metrics = Metrics(ledger)
-    return Context(services, Predictor(services, metrics), metrics)
+def create_state(services: Services, ledger: SharedCounters) -> AppState:
+    metrics = PrometheusMetrics(ledger)
+    return AppState(services, Dispatcher(services, metrics), metrics)
 
 
-def create_app(context: Context, *, exposed: bool, dashboard: ASGIApp) -> FrontDoor:
+def create_app(context: AppState, *, exposed: bool, dashboard: ASGIApp) -> Middleware:
     """`exposed` says that the socket can be reached from other machines."""
-    settings, predictor = context.services.settings, context.predictor
+    settings, predictor = context.services.settings, context.dispatcher
     router = create_router()
     router.state.context = context
-    foreign = protocols.dialects(predictor)
+    foreign = protocols.compatible_protocols(predictor)
     for dialect in foreign:
         router.include_router(dialect.router)
-    own = Dialect("/v1", problem, [shortcut(predictor)], health=re.compile("/healthz|/readyz"))
-    return FrontDoor(
+    own = ApiProtocol(
+        "/v1", problem_response, [shortcut(predictor)], health=re.compile("/healthz|/readyz")
+    )
+    return Middleware(
         router=router,
         dashboard=dashboard,
         dialects=[own, *foreign],
-        gate=Gate(settings, predictor.registry, exposed=exposed),
+        gate=Authenticator(settings, predictor.registry, exposed=exposed),
         metrics=context.metrics,
-        allowance=Allowance(BODIES_IN_MEMORY * settings.max_request_bytes),
+        allowance=MemoryPool(BODIES_IN_MEMORY * settings.max_request_bytes),
     )
 
 
 def create_router() -> FastAPI:
-    router = Described(
+    router = TuttiFastAPI(
         title="Tutti",
         version=__version__,
         description=DESCRIPTION,
@@ -82,7 +84,7 @@ def create_router() -> FastAPI:
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
-            (RequestValidationError, HTTPException, Exception), _reword
+            (RequestValidationError, HTTPException, Exception), _raise_to_middleware
         ),
         # Its records would carry exception messages, which can quote cells.
         telemetry={"logs": False},
@@ -93,7 +95,7 @@ def create_router() -> FastAPI:
     return router
 
 
-async def _reword(request: Request, error: Exception) -> RedirectResponse:
+async def _raise_to_middleware(request: Request, error: Exception) -> RedirectResponse:
     """Pass every failure up to the front door, which answers in the dialect of the path.
 
     Only a route with a slash after it is answered here, by a redirect.
@@ -111,16 +113,16 @@ async def _reword(request: Request, error: Exception) -> RedirectResponse:
     if error.status_code == 405 and methods:
         allowed = ", ".join(methods)
         detail = f"{quoted(path)} takes {allowed}, but {request.method} came."
-        raise RefusalError(Code.METHOD_NOT_ALLOWED, detail, headers=[(b"allow", allowed.encode())])
+        raise HttpError(Code.METHOD_NOT_ALLOWED, detail, headers=[(b"allow", allowed.encode())])
     hint = did_you_mean(path, (route.path or "" for route in routes)) or " /docs lists the routes."
     raise TuttiError(Code.NOT_FOUND, f"There is no route {quoted(path)}.{hint}")
 
 
 @asynccontextmanager
 async def _lifespan(router: FastAPI) -> AsyncIterator[None]:
-    predictor: Predictor = router.state.context.predictor
+    predictor: Dispatcher = router.state.context.dispatcher
     tasks = [
-        asyncio.create_task(_get_ready(predictor)),
+        asyncio.create_task(_warm_up(predictor)),
         asyncio.create_task(_repeat(predictor.registry.poll, POLL_SECONDS, rest=0)),
         asyncio.create_task(_repeat(predictor.recorder.flush, FLUSH_SECONDS, rest=10)),
     ]
@@ -130,7 +132,7 @@ async def _lifespan(router: FastAPI) -> AsyncIterator[None]:
         task.cancel()
 
 
-async def _get_ready(predictor: Predictor) -> None:
+async def _warm_up(predictor: Dispatcher) -> None:
     await warm_kernels()
     preloading = asyncio.create_task(predictor.registry.preload())
     await asyncio.wait([preloading], timeout=PRELOAD_SECONDS)

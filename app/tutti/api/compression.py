@@ -5,10 +5,10 @@ import re
 import zlib
 from functools import lru_cache
 
-from tutti.api.exchange import Reply
+from tutti.api.messages import RawResponse
 from tutti.errors import Code, TuttiError, quoted
-from tutti.runtime.budget import checkpoint, reserve
-from tutti.scoring.pieces import OPENS_AS_JSON
+from tutti.inference.budget import checkpoint, reserve
+from tutti.inference.chunked_json import OPENS_AS_JSON
 
 WINDOW_BITS = {b"gzip": 16 + zlib.MAX_WBITS, b"deflate": zlib.MAX_WBITS}
 GZIP_MAGIC = b"\x1f\x8b"
@@ -57,7 +57,7 @@ def is_gzipped_json(body: bytes) -> bool:
     return OPENS_AS_JSON.match(start) is not None
 
 
-def compressed(reply: Reply, accept_encoding: bytes) -> Reply:
+def compress_response(reply: RawResponse, accept_encoding: bytes) -> RawResponse:
     """A client that names one coding has asked for it; one that lists several only permits it."""
     codings = _accepted(accept_encoding)
     if not codings or (b"," in accept_encoding and len(reply.body) < WORTH_COMPRESSING_BYTES):

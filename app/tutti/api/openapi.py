@@ -5,10 +5,10 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
-from tutti.api.problems import PROBLEM
-from tutti.api.strict import ROLE
+from tutti.api.errors import PROBLEM_JSON
+from tutti.api.routing import ROLE
+from tutti.schemas.predictions import PredictionRequest
 from tutti.spec.base import ProblemDetails
-from tutti.spec.predictions import PredictionRequest
 
 SCHEMAS = "#/components/schemas/"
 DESCRIPTION = (
@@ -18,7 +18,7 @@ DESCRIPTION = (
 )
 
 
-class Described(FastAPI):
+class TuttiFastAPI(FastAPI):
     def openapi(self) -> dict[str, Any]:
         if self.openapi_schema is None:
             _correct(super().openapi())
@@ -36,7 +36,7 @@ def _correct(document: dict[str, Any]) -> None:
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"key": []}]
 
-    problem = {PROBLEM: {"schema": {"$ref": SCHEMAS + "ProblemDetails"}}}
+    problem = {PROBLEM_JSON: {"schema": {"$ref": SCHEMAS + "ProblemDetails"}}}
     for operations in document["paths"].values():
         for operation in operations.values():
             operation.setdefault(ROLE, "train")

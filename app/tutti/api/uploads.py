@@ -9,7 +9,7 @@ from typing import Any
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from tutti.api.exchange import Call
+from tutti.api.messages import RawRequest
 from tutti.errors import Code, TuttiError, quoted
 from tutti.processes.pool import stop_when
 from tutti.services import Services
@@ -102,7 +102,7 @@ def is_multipart(content_type: bytes) -> bool:
 
 
 @asynccontextmanager
-async def spooled(call: Call, services: Services) -> AsyncIterator[tuple[Path, str | None]]:
+async def spooled(call: RawRequest, services: Services) -> AsyncIterator[tuple[Path, str | None]]:
     """The upload as a file on disk that lasts as long as the block, and the name it was given."""
     part = FilePart(call.headers.get(b"content-type", b""))
     with services.scratch() as path:
@@ -120,7 +120,7 @@ async def spooled(call: Call, services: Services) -> AsyncIterator[tuple[Path, s
                     await asyncio.to_thread(write, chunks, False)
                     chunks, size = [], 0
             await asyncio.to_thread(write, chunks, True)
-        async with call.allowance.uploads:
+        async with call.memory.uploads:
             with stop_when(lambda: call.peer.gone):
                 yield path, part.filename
 

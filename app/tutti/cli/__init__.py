@@ -18,13 +18,13 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception as error:
-        from tutti.cli.screen import remark
+        from tutti.cli.output import print_stderr
         from tutti.client.errors import UnreachableError
 
         if not (messages := _explained(error)):
             raise
         for message in messages:
-            remark(f"Error: {message}")
+            print_stderr(f"Error: {message}")
         sys.exit(UNREACHABLE if isinstance(error, UnreachableError) else FAILED)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import typer
 
 from tutti import __version__
-from tutti.cli import browse, home, manage, predict, service, train
+from tutti.cli.commands import admin, browse, manage, predict, service, train
 from tutti.cli.options import with_shared_options
 from tutti.cli.specs import CommandListingKinds
 
@@ -26,8 +26,8 @@ PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         service.worker,
         service.health,
         service.compile_,
-        home.backup,
-        home.restore,
+        admin.backup,
+        admin.restore,
     ),
 }
 
@@ -44,7 +44,7 @@ for panel, commands in PANELS.items():
         app.command(name, cls=CommandListingKinds, rich_help_panel=panel)(
             with_shared_options(command)
         )
-app.add_typer(home.keys, name="keys", rich_help_panel="Operate")
+app.add_typer(admin.keys, name="keys", rich_help_panel="Operate")
 
 
 def show_version(asked: bool) -> None:

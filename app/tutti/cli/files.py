@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from typer import BadParameter
 
-from tutti.cli.screen import remark
+from tutti.cli.output import print_stderr
 from tutti.cli.views import dataset_line
 from tutti.errors import TuttiError
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
-    from tutti.client.options import Reading
-    from tutti.spec.datasets import Dataset
+    from tutti.client.options import ReadArgs
+    from tutti.schemas.datasets import Dataset
 
 
 def source_of(file: str) -> Path | bytes:
@@ -26,7 +26,7 @@ def source_of(file: str) -> Path | bytes:
 
 
 @contextmanager
-def dataset_for_job(client: "Client", file: str, reading: "Reading") -> Iterator["Dataset"]:
+def dataset_for_job(client: "Client", file: str, reading: "ReadArgs") -> Iterator["Dataset"]:
     """FILE as a stored dataset. An upload is taken back if the job on it is refused."""
     from tutti.client.errors import JobError
 
@@ -37,9 +37,9 @@ def dataset_for_job(client: "Client", file: str, reading: "Reading") -> Iterator
         return
 
     dataset = client.upload(source_of(file), **reading)
-    remark(dataset_line(dataset))
+    print_stderr(dataset_line(dataset))
     for note in dataset.notes:
-        remark(f"Note: {note}")
+        print_stderr(f"Note: {note}")
     try:
         yield dataset
     except JobError:

@@ -23,13 +23,13 @@ def start_logging(level: str) -> None:
             f"TUTTI_LOG_LEVEL should be one of {', '.join(LEVELS)}, but it is {quoted(level)}.",
         )
     handler = _Unblocking()
-    handler.setFormatter(JsonLines())
+    handler.setFormatter(JsonFormatter())
     # Libraries stay at warnings: below that some of them log the values that they are given.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("tutti").setLevel(level.upper())
 
 
-class JsonLines(logging.Formatter):
+class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),

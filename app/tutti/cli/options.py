@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
     from tutti.client.client import Client
-    from tutti.client.options import Reading
+    from tutti.client.options import ReadArgs
 
 READING = "Reading the file (each is found by itself where it can be)"
 
@@ -22,8 +22,8 @@ Url = Annotated[
     str | None,
     Option("--url", help="Where the service is.", show_default="TUTTI_URL, or this machine"),
 ]
-Model = Annotated[str, Argument(help="The model's name.")]
-Table = Annotated[
+ModelArgument = Annotated[str, Argument(help="The model's name.")]
+TableArgument = Annotated[
     str,
     Argument(metavar="FILE", help="A table ('-' is standard input), or a stored dataset's id."),
 ]
@@ -70,8 +70,8 @@ def reading(
     types: Annotated[
         list[str] | None, Option(help="Such as zip:category,age:number.", rich_help_panel=READING)
     ] = None,
-) -> "Reading":
-    return cast("Reading", given(**locals()))
+) -> "ReadArgs":
+    return cast("ReadArgs", given(**locals()))
 
 
 def given(**options: Any) -> dict[str, Any]:

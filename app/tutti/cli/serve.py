@@ -1,20 +1,23 @@
-"""`tutti serve` and `tutti worker`: the wiring of processes."""
+"""`tutti serve` and `tutti worker`: the wiring of processes.
+
+What the children of `tutti serve` run. Each imports only what its own role needs.
+"""
 
 import ipaddress
 import socket
+import sys
 from contextlib import closing
 from functools import partial
 
-from tutti.api.watching.ledger import blank_pages
 from tutti.cli.logs import start_logging
-from tutti.cli.serve_children import run_api, run_worker
-from tutti.cli.serve_supervisor import Supervisor
 from tutti.errors import Code, TuttiError
-from tutti.services.directory import DirectoryCache
-from tutti.services.keys import Keys
+from tutti.processes.supervisor import ProcessSupervisor
+from tutti.services.catalog import CatalogCache
+from tutti.services.keys import KeyService
+from tutti.serving.monitoring.shared_counters import CounterPage, SharedCounters, allocate_pages
 from tutti.settings import Settings
-from tutti.storage.database import Database
-from tutti.storage.store import open_store
+from tutti.storage.blobs.store import open_store
+from tutti.storage.db.database import Database
 
 BACKLOG = 2048
 
@@ -23,10 +26,13 @@ def serve(host: str, port: int, processes: int, workers: int) -> None:
     """This process only holds the socket and replaces its children, so it imports little."""
     settings = Settings()
     start_logging(settings.log_level)
-    with _listen(host, port) as listener, Supervisor(settings.shutdown_seconds) as supervisor:
+    with (
+        _listen(host, port) as listener,
+        ProcessSupervisor(settings.shutdown_seconds) as supervisor,
+    ):
         exposed = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         _prepare(settings, exposed)
-        pages = blank_pages(processes)
+        pages = allocate_pages(processes)
         for slot in range(processes):
             supervisor.start("api", partial(run_api, listener, exposed, pages, slot))
         for _ in range(workers):
@@ -66,8 +72,38 @@ def _prepare(settings: Settings, exposed: bool) -> None:
     """Migrate, and make a key where nobody could get in without one. A bad setting fails here."""
     open_store(settings).check()
     with closing(Database(settings)) as database:
-        guarded = exposed or DirectoryCache(database).current().guarded
-        if guarded and settings.api_key is None and (made := Keys(database).create_first()):
+        guarded = exposed or CatalogCache(database).current().requires_key
+        if guarded and settings.api_key is None and (made := KeyService(database).create_first()):
             # On standard output, apart from the logs.
             print("This service needs a key, so an admin key was made. It is shown only this once:")
             print(f"\n    export TUTTI_API_KEY={made.key}\n", flush=True)
+
+
+def run_api(listener: socket.socket, exposed: bool, pages: list[CounterPage], slot: int) -> None:
+    settings = Settings()
+    start_logging(settings.log_level)
+    # Numba loads SciPy's BLAS wherever it can, which costs memory and time. Serving never calls it.
+    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+
+    from tutti.api.app import create_app, create_state
+    from tutti.api.server.run import run_server
+    from tutti.dashboard import create_dashboard
+    from tutti.processes.pool import ProcessPool, default_memory
+    from tutti.services import open_services
+
+    pool = ProcessPool(
+        ["tutti.services.job_checks"], settings.read_memory_bytes or default_memory()
+    )
+    with closing(open_services(settings, pool)) as services:
+        context = create_state(services, SharedCounters(pages, slot))
+        app = create_app(context, exposed=exposed, dashboard=create_dashboard())
+        run_server(app, context, listener)
+
+
+def run_worker() -> None:
+    settings = Settings()
+    start_logging(settings.log_level)
+
+    from tutti.worker import run
+
+    run(settings)

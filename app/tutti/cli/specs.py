@@ -40,7 +40,7 @@ def read_spec(ensemble: str) -> Any:
         ) from error
 
 
-def assigned(document: Any, assignments: Iterable[str]) -> Any:
+def apply_assignments(document: Any, assignments: Iterable[str]) -> Any:
     """`document` with each `path.to.field=value` set, in order."""
     for assignment in assignments:
         path, equals, text = assignment.partition("=")

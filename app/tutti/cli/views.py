@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from tutti.cli.screen import print_table, say
+from tutti.cli.output import print_line, print_table
 from tutti.client.terminal import place_in_queue
 
 if TYPE_CHECKING:
+    from tutti.schemas.card import MemberScore
+    from tutti.schemas.datasets import Dataset
+    from tutti.schemas.jobs import Job
+    from tutti.schemas.models import Alias, Version
     from tutti.spec.base import Metrics
-    from tutti.spec.card import MemberScore
-    from tutti.spec.datasets import Dataset
-    from tutti.spec.jobs import Job
-    from tutti.spec.models import Alias, Version
 
 HEADLINE_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "log_loss", "rmse", "mae", "r2")
 MEMBERS_SHOWN = 15
@@ -21,8 +21,8 @@ def dataset_line(dataset: "Dataset") -> str:
 
 
 def show_dataset(dataset: "Dataset") -> None:
-    say(dataset_line(dataset))
-    say()
+    print_line(dataset_line(dataset))
+    print_line()
     print_table(
         ["column", "type", "missing", "distinct"],
         ([column.name, column.type, column.missing, column.distinct] for column in dataset.columns),
@@ -33,13 +33,13 @@ def show_dataset(dataset: "Dataset") -> None:
 def show_job(job: "Job") -> None:
     if job.kind == "training" and job.status == "succeeded":
         state = "live" if job.live else "not live"
-        say(f"Trained {job.model} version {job.version} ({state}): {_work_done(job)}.")
+        print_line(f"Trained {job.model} version {job.version} ({state}): {_work_done(job)}.")
         show_scores(job.metrics or {}, job.members)
     else:
         reached = f", {job.progress:.0%}, {job.stage}" if job.status == "running" else ""
-        say(f"Job {job.id} ({job.kind}): {job.status}{place_in_queue(job)}{reached}.")
+        print_line(f"Job {job.id} ({job.kind}): {job.status}{place_in_queue(job)}{reached}.")
     if job.error:
-        say(job.error.detail)
+        print_line(job.error.detail)
     notes = list(job.notes)
     if job.task == "classification" and job.threshold not in (None, 0.5):
         notes.append(f"The positive label is given from a probability of {job.threshold:.4g}.")
@@ -51,12 +51,12 @@ def show_job(job: "Job") -> None:
 def show_version(version: "Version") -> None:
     aliases = f" ({', '.join(version.aliases)})" if version.aliases else ""
     target = f" of {version.target}" if version.target else ""
-    say(
+    print_line(
         f"{version.model} version {version.version}{aliases}: {version.ensemble.kind}, "
         f"{version.task}{target} on {version.rows_used:,} rows."
     )
     show_scores(version.metrics, version.members)
-    say()
+    print_line()
     print_table(["column", "type"], ([column.name, column.type] for column in version.columns))
     show_notes(version.notes)
 
@@ -74,7 +74,7 @@ def alias_line(alias: "Alias") -> str:
 
 def show_scores(metrics: "Metrics", members: "list[MemberScore]") -> None:
     """The ensemble's held-out scores below those of its heaviest members."""
-    names = headline([metrics, *(member.metrics for member in members)])
+    names = headline_metrics([metrics, *(member.metrics for member in members)])
     if not names and not members:
         return
     shown = members
@@ -83,20 +83,20 @@ def show_scores(metrics: "Metrics", members: "list[MemberScore]") -> None:
     rows = [[member.name, member.weight, *map(member.metrics.get, names)] for member in shown]
     if hidden := len(members) - len(shown):
         rows.append([f"({hidden:,} more)", None, *(None for _ in names)])
-    say()
+    print_line()
     print_table(["member", "weight", *names], [*rows, ["ensemble", None, *map(metrics.get, names)]])
 
 
-def headline(scores: "list[Metrics]") -> list[str]:
+def headline_metrics(scores: "list[Metrics]") -> list[str]:
     """The metrics worth a column, of those that anybody has."""
     return [name for name in HEADLINE_METRICS if any(s.get(name) is not None for s in scores)]
 
 
 def show_notes(notes: "list[str]") -> None:
     if notes:
-        say()
+        print_line()
     for note in notes:
-        say(f"Note: {note}")
+        print_line(f"Note: {note}")
 
 
 def _work_done(job: "Job") -> str:

@@ -12,17 +12,17 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
-from tutti.client.frames import Frame, as_polars
+from tutti.client.frames import DataFrameLike, as_polars
 from tutti.errors import Code, TuttiError
-from tutti.spec.predictions import MEDIA_TYPES
+from tutti.schemas.predictions import MEDIA_TYPES
 
 CHUNK_BYTES = 2**20
 ANY_FILE = "application/octet-stream"
 
-File: TypeAlias = str | os.PathLike[str] | bytes
-Rows: TypeAlias = Sequence[Mapping[str, Any]]
-Columns: TypeAlias = Mapping[str, Any]
-Source: TypeAlias = File | Frame | Rows | Columns
+FileSource: TypeAlias = str | os.PathLike[str] | bytes
+RowDicts: TypeAlias = Sequence[Mapping[str, Any]]
+ColumnDict: TypeAlias = Mapping[str, Any]
+TableSource: TypeAlias = FileSource | DataFrameLike | RowDicts | ColumnDict
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Body:
         return self.source if isinstance(self.source, bytes) else _chunks(self.source)
 
 
-def table_body(source: Source) -> Body:
+def table_body(source: TableSource) -> Body:
     """A path or a file's bytes as they are, rows and columns as JSON, a frame as Arrow."""
     if isinstance(source, list | tuple):
         return json_body({"rows": source})
@@ -54,7 +54,7 @@ def table_body(source: Source) -> Body:
     return Body(arrow.getvalue(), MEDIA_TYPES["arrow"])
 
 
-def file_body(file: File) -> Body:
+def file_body(file: FileSource) -> Body:
     if isinstance(file, bytes):
         return Body(file)
     path = Path(file)

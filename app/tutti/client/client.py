@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 from uuid import uuid4
 
-from tutti.client.bodies import File, Source, file_body, json_body, table_body
+from tutti.client.bodies import FileSource, TableSource, file_body, json_body, table_body
 from tutti.client.formats import format_of, media_type_of
-from tutti.client.options import Predicting, Reading, Training, safe_name
+from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, safe_name
 from tutti.client.resources import Datasets, Jobs, Keys, Models
 from tutti.client.terminal import progress_bar
-from tutti.client.transport import Transport, route, saving
+from tutti.client.transport import Transport, api_path, save_to
 from tutti.errors import TuttiError
-from tutti.spec.datasets import Dataset
+from tutti.schemas.datasets import Dataset
+from tutti.schemas.jobs import Job
+from tutti.schemas.models import LIVE, Alias, Version
+from tutti.schemas.predictions import WARNINGS_HEADER, Predictions
 from tutti.spec.ensembles import ReportedSpec
-from tutti.spec.jobs import Job
-from tutti.spec.models import LIVE, Alias, Version
-from tutti.spec.predictions import WARNINGS_HEADER, Predictions
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -64,13 +64,15 @@ class Client:
         self._transport.send("GET", "/readyz", retries=0)
 
     def upload(
-        self, table: Source, *, name: str | None = None, **reading: Unpack[Reading]
+        self, table: TableSource, *, name: str | None = None, **reading: Unpack[ReadArgs]
     ) -> Dataset:
         """Store a table: a path, a file's bytes, a pandas or polars frame, rows or columns."""
         if name is None and isinstance(table, str | os.PathLike):
             name = safe_name(Path(os.fspath(table).removesuffix(".gz")).stem)
         query = {"name": name, **reading}
-        return self._transport.once(Dataset, route("datasets"), query=query, body=table_body(table))
+        return self._transport.post_idempotent(
+            Dataset, api_path("datasets"), query=query, body=table_body(table)
+        )
 
     def train(
         self,
@@ -81,7 +83,7 @@ class Client:
         wait: bool = True,
         progress: bool = True,
         idempotency_key: str | None = None,
-        **fields: Unpack[Training],
+        **fields: Unpack[TrainArgs],
     ) -> Job:
         """Train the next version of `model`. `ensemble` is a spec, or just its kind."""
         spec = {"kind": ensemble} if isinstance(ensemble, str) else ensemble
@@ -91,16 +93,16 @@ class Client:
     def predict(
         self,
         model: str,
-        table: Source,
+        table: TableSource,
         *,
         version: int | str | None = None,
-        **options: Unpack[Predicting],
+        **options: Unpack[PredictArgs],
     ) -> Predictions:
         """Score a table with the live version, or with the given number or alias."""
         return self._transport.fetch(
             Predictions,
             "POST",
-            route("models", model, "predict"),
+            api_path("models", model, "predict"),
             query={"version": version, **options},
             body=table_body(table),
             repeatable=True,
@@ -109,21 +111,21 @@ class Client:
     def predict_to(
         self,
         model: str,
-        table: Source,
+        table: TableSource,
         to: str | os.PathLike[str],
         *,
         version: int | str | None = None,
-        **options: Unpack[Predicting],
+        **options: Unpack[PredictArgs],
     ) -> list[str]:
         """Score a table into a file of the format that its suffix names. Returns the warnings."""
         response = self._transport.send(
             "POST",
-            route("models", model, "predict"),
+            api_path("models", model, "predict"),
             query={"version": version, **options},
             body=table_body(table),
             headers={"Accept": media_type_of(Path(to))},
             repeatable=True,
-            receive=saving(Path(to)),
+            receive=save_to(Path(to)),
         )
         if format_of(Path(to)) == "json":
             return Predictions.model_validate_json(Path(to).read_bytes()).warnings or []
@@ -176,7 +178,7 @@ class Client:
         split = canary and {"version": canary[0], "share": canary[1]}
         fields = _given(canary=split, shadow=shadow, reason=reason, force=force or None)
         body = json_body({"version": version, **fields})
-        path = route("models", model, "aliases", alias)
+        path = api_path("models", model, "aliases", alias)
         return self._transport.fetch(Alias, "PUT", path, body=body, repeatable=True)
 
     def rollback(
@@ -187,23 +189,25 @@ class Client:
         With `from_version`, the service refuses unless that version is still live.
         """
         body = json_body(_given(from_version=from_version, reason=reason))
-        return self._transport.once(Alias, route("models", model, "rollback"), body=body)
+        return self._transport.post_idempotent(
+            Alias, api_path("models", model, "rollback"), body=body
+        )
 
     def export_model(
         self, model: str, to: str | os.PathLike[str], *, version: int | str = LIVE
     ) -> Path:
         """Save a version as one file, for `tutti.load` or for `import_model` elsewhere."""
         path = self.models.version_route(model, version) + "/artifact"
-        self._transport.send("GET", path, receive=saving(Path(to)))
+        self._transport.send("GET", path, receive=save_to(Path(to)))
         return Path(to)
 
     def import_model(
-        self, model: str, file: File, *, promote: bool | None = None, force: bool = False
+        self, model: str, file: FileSource, *, promote: bool | None = None, force: bool = False
     ) -> Version:
         """Add an exported file as the next version of `model`. By default a first goes live."""
-        path = route("models", model, "versions")
+        path = api_path("models", model, "versions")
         query = {"promote": promote, "force": force or None}
-        return self._transport.once(Version, path, query=query, body=file_body(file))
+        return self._transport.post_idempotent(Version, path, query=query, body=file_body(file))
 
     def _run(
         self,
@@ -216,8 +220,10 @@ class Client:
     ) -> Job:
         request = _given(**fields)
         request["dataset"] = dataset if isinstance(dataset, str) else dataset.id
-        path, body = route(collection), json_body(request)
-        submit = partial(self._transport.once, Job, path, key=key or str(uuid4()), body=body)
+        path, body = api_path(collection), json_body(request)
+        submit = partial(
+            self._transport.post_idempotent, Job, path, key=key or str(uuid4()), body=body
+        )
         if not wait:
             return submit()
         with progress_bar() if progress else nullcontext() as watcher:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from tutti.errors import Code, TuttiError
+from tutti.schemas.jobs import Job
 from tutti.spec.base import ProblemDetails
-from tutti.spec.jobs import Job
 
 
 class UnreachableError(TuttiError):

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from tutti.errors import Code, TuttiError, quoted
-from tutti.spec.predictions import MEDIA_TYPES, Format
+from tutti.schemas.predictions import MEDIA_TYPES, OutputFormat
 
-SUFFIXES: dict[str, Format] = {
+SUFFIXES: dict[str, OutputFormat] = {
     "": "csv",
     ".csv": "csv",
     ".txt": "csv",
@@ -16,7 +16,7 @@ SUFFIXES: dict[str, Format] = {
 }
 
 
-def format_of(file: Path) -> Format:
+def format_of(file: Path) -> OutputFormat:
     if file.suffix.lower() not in SUFFIXES:
         raise TuttiError(
             Code.NOT_ACCEPTABLE,

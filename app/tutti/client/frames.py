@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class Frame(Protocol):
+class DataFrameLike(Protocol):
     """A pandas or polars DataFrame."""
 
     @property

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-from tutti.columns import ColumnType
+from tutti.data.cells import ColumnType
+from tutti.schemas.training import Costs, Validation
 from tutti.spec.base import Label, Metric, Rule, Task
-from tutti.spec.training import Costs, Validation
 
 
-class Reading(TypedDict, total=False):
+class ReadArgs(TypedDict, total=False):
     """How a file is read. Each is found from the file when it is left out."""
 
     header: bool
@@ -23,7 +23,7 @@ class Reading(TypedDict, total=False):
     types: Mapping[str, ColumnType] | Sequence[str]
 
 
-class Predicting(Reading, total=False):
+class PredictArgs(ReadArgs, total=False):
     combine: Rule
     threshold: float
     keep: Sequence[str]
@@ -32,7 +32,7 @@ class Predicting(Reading, total=False):
     explain: bool
 
 
-class Training(TypedDict, total=False):
+class TrainArgs(TypedDict, total=False):
     target: str
     task: Task
     features: Sequence[str]

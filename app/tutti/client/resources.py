@@ -10,15 +10,15 @@ from pathlib import Path
 from tutti.client.bodies import json_body
 from tutti.client.errors import JobError
 from tutti.client.formats import media_type_of
-from tutti.client.terminal import Watcher
-from tutti.client.transport import Transport, route, saving
+from tutti.client.terminal import JobCallback
+from tutti.client.transport import Transport, api_path, save_to
+from tutti.schemas.admin import Key, NewKey, Role
+from tutti.schemas.datasets import Dataset, DatasetRows
+from tutti.schemas.jobs import Job
+from tutti.schemas.models import LIVE, Alias, AliasChange, ModelInfo, Version
+from tutti.schemas.report import Report
+from tutti.schemas.traffic import ModelTraffic
 from tutti.spec.base import Page
-from tutti.spec.datasets import Dataset, DatasetRows
-from tutti.spec.jobs import Job
-from tutti.spec.keys import Key, NewKey, Role
-from tutti.spec.models import LIVE, Alias, AliasChange, ModelInfo, Version
-from tutti.spec.report import Report
-from tutti.spec.traffic import ModelTraffic
 
 RETRIES_WHILE_WAITING = 12
 """About half a minute: a job outlives a restart of the service, so waiting for it should too."""
@@ -31,38 +31,38 @@ class Collection:
 
 class Datasets(Collection):
     def list(self) -> Iterator[Dataset]:
-        return self._transport.items(Page[Dataset], route("datasets"))
+        return self._transport.items(Page[Dataset], api_path("datasets"))
 
     def get(self, dataset: str) -> Dataset:
-        return self._transport.fetch(Dataset, "GET", route("datasets", dataset))
+        return self._transport.fetch(Dataset, "GET", api_path("datasets", dataset))
 
     def rows(self, dataset: str, *, limit: int | None = None, offset: int = 0) -> DatasetRows:
-        path, query = route("datasets", dataset, "rows"), {"limit": limit, "offset": offset}
+        path, query = api_path("datasets", dataset, "rows"), {"limit": limit, "offset": offset}
         return self._transport.fetch(DatasetRows, "GET", path, query=query)
 
     def download(self, dataset: str, to: str | os.PathLike[str]) -> Path:
         """Save the dataset as CSV or Parquet, whichever the file's suffix names."""
         file = Path(to)
-        path, headers = route("datasets", dataset, "file"), {"Accept": media_type_of(file)}
-        self._transport.send("GET", path, headers=headers, receive=saving(file))
+        path, headers = api_path("datasets", dataset, "file"), {"Accept": media_type_of(file)}
+        self._transport.send("GET", path, headers=headers, receive=save_to(file))
         return file
 
     def delete(self, dataset: str) -> None:
-        self._transport.send("DELETE", route("datasets", dataset))
+        self._transport.send("DELETE", api_path("datasets", dataset))
 
 
 class Jobs(Collection):
     def list(self) -> Iterator[Job]:
-        return self._transport.items(Page[Job], route("jobs"))
+        return self._transport.items(Page[Job], api_path("jobs"))
 
     def get(self, job: str) -> Job:
-        return self._transport.fetch(Job, "GET", route("jobs", job))
+        return self._transport.fetch(Job, "GET", api_path("jobs", job))
 
     def cancel(self, job: str) -> Job:
-        return self._transport.fetch(Job, "POST", route("jobs", job, "cancel"), repeatable=True)
+        return self._transport.fetch(Job, "POST", api_path("jobs", job, "cancel"), repeatable=True)
 
     def wait(
-        self, job: str, *, timeout: float | None = None, watcher: Watcher | None = None
+        self, job: str, *, timeout: float | None = None, watcher: JobCallback | None = None
     ) -> Job:
         """The job once it has succeeded. `watcher` sees it twice a second until then."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout
@@ -71,7 +71,7 @@ class Jobs(Collection):
             state = self._transport.fetch(
                 Job,
                 "GET",
-                route("jobs", job),
+                api_path("jobs", job),
                 query={"wait": round(seconds, 3)},
                 held_seconds=seconds,
                 retries=RETRIES_WHILE_WAITING if timeout is None else None,
@@ -88,10 +88,10 @@ class Jobs(Collection):
 
 class Models(Collection):
     def list(self) -> Iterator[ModelInfo]:
-        return self._transport.items(Page[ModelInfo], route("models"))
+        return self._transport.items(Page[ModelInfo], api_path("models"))
 
     def get(self, model: str) -> ModelInfo:
-        return self._transport.fetch(ModelInfo, "GET", route("models", model))
+        return self._transport.fetch(ModelInfo, "GET", api_path("models", model))
 
     def version(self, model: str, version: int | str = LIVE) -> Version:
         """A version's spec, columns and scores, by its number or an alias."""
@@ -102,34 +102,34 @@ class Models(Collection):
 
     def history(self, model: str, alias: str = LIVE) -> Iterator[AliasChange]:
         """Every change to an alias, newest first, with who made it and why."""
-        path = route("models", model, "aliases", alias, "history")
+        path = api_path("models", model, "aliases", alias, "history")
         return self._transport.items(Page[AliasChange], path)
 
     def traffic(self, model: str) -> ModelTraffic:
-        return self._transport.fetch(ModelTraffic, "GET", route("models", model, "traffic"))
+        return self._transport.fetch(ModelTraffic, "GET", api_path("models", model, "traffic"))
 
     def delete(self, model: str) -> None:
         """Delete the model with all of its versions."""
-        self._transport.send("DELETE", route("models", model))
+        self._transport.send("DELETE", api_path("models", model))
 
     def delete_version(self, model: str, version: int) -> None:
-        self._transport.send("DELETE", route("models", model, "versions", version))
+        self._transport.send("DELETE", api_path("models", model, "versions", version))
 
     def version_route(self, model: str, version: int | str) -> str:
         if not str(version).isdecimal():
-            path = route("models", model, "aliases", version)
+            path = api_path("models", model, "aliases", version)
             version = self._transport.fetch(Alias, "GET", path).version
-        return route("models", model, "versions", version)
+        return api_path("models", model, "versions", version)
 
 
 class Keys(Collection):
     def list(self) -> Iterator[Key]:
-        return self._transport.items(Page[Key], route("keys"))
+        return self._transport.items(Page[Key], api_path("keys"))
 
     def create(self, name: str, *, role: Role = "predict") -> NewKey:
         body = json_body({"name": name, "role": role})
-        return self._transport.fetch(NewKey, "POST", route("keys"), body=body)
+        return self._transport.fetch(NewKey, "POST", api_path("keys"), body=body)
 
     def revoke(self, key: str) -> None:
         """Revoke a key by its id."""
-        self._transport.send("DELETE", route("keys", key))
+        self._transport.send("DELETE", api_path("keys", key))

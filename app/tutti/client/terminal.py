@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tutti.spec.jobs import Job
+    from tutti.schemas.jobs import Job
 
-Watcher = Callable[["Job"], None]
+JobCallback = Callable[["Job"], None]
 
 _CONTROLS = {
     code: repr(chr(code))[1:-1]
@@ -21,7 +21,7 @@ def printable(text: str) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Watcher]:
+def progress_bar() -> Iterator[JobCallback]:
     """Draws in a terminal or a notebook, and leaves nothing in a log."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from tutti import __version__
 from tutti.client.bodies import Body
-from tutti.client.connecting import open_http, proxy_hint
+from tutti.client.connections import open_http, proxy_hint
 from tutti.client.errors import ApiError, UnreachableError
 from tutti.client.options import as_query
 from tutti.errors import Code, TuttiError, quoted
@@ -24,16 +24,16 @@ from tutti.spec.base import Page, ProblemDetails
 M = TypeVar("M", bound=BaseModel)
 
 CONNECT_SECONDS = 10.0
-LONGEST_PAUSE_SECONDS = 5.0
+MAX_BACKOFF_SECONDS = 5.0
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
-TURNED_AWAY = 429
-PASSING_FAULTS = (502, 503, 504)
+TOO_MANY_REQUESTS = 429
+TRANSIENT_STATUSES = (502, 503, 504)
 
 # Parsing a URL is a fair share of the work of a small request.
 _parsed = lru_cache(256)(httpx.URL)
 
 
-def route(*segments: str | int) -> str:
+def api_path(*segments: str | int) -> str:
     """A path under /v1. A name can never step out of its segment and reach another resource."""
     names = [str(segment) for segment in segments]
     for name in names:
@@ -76,7 +76,9 @@ class Transport:
             if (cursor := listed.next) is None:
                 return
 
-    def once(self, answer: type[M], path: str, *, key: str | None = None, **request: Any) -> M:
+    def post_idempotent(
+        self, answer: type[M], path: str, *, key: str | None = None, **request: Any
+    ) -> M:
         """POST under an idempotency key, so that a retry cannot do the work twice."""
         headers = {"Idempotency-Key": f'"{quote(key or str(uuid4()))}"'}
         return self.fetch(answer, "POST", path, headers=headers, repeatable=True, **request)
@@ -124,7 +126,9 @@ class Transport:
             if response.is_success:
                 break
             status = response.status_code
-            if last or not (status == TURNED_AWAY or (repeatable and status in PASSING_FAULTS)):
+            if last or not (
+                status == TOO_MANY_REQUESTS or (repeatable and status in TRANSIENT_STATUSES)
+            ):
                 raise ApiError(self._problem(response))
             _pause(attempt, response.headers.get("Retry-After", ""))
         return response
@@ -161,7 +165,7 @@ class Transport:
             return ProblemDetails(status=status, title=title, detail=detail, code="http_error")
 
 
-def saving(path: Path) -> Callable[[httpx.Response], None]:
+def save_to(path: Path) -> Callable[[httpx.Response], None]:
     """A `receive` that streams the answer to a file. A refused request leaves the file alone."""
 
     def receive(response: httpx.Response) -> None:
@@ -175,7 +179,7 @@ def _pause(attempt: int, retry_after: str = "") -> None:
     # The jitter keeps clients that failed together from coming back together.
     backoff = 0.1 * 2 ** min(attempt, 10) * random.uniform(1, 1.5)
     asked = float(retry_after) if retry_after.isdecimal() else 0.0
-    time.sleep(min(max(backoff, asked), LONGEST_PAUSE_SECONDS))
+    time.sleep(min(max(backoff, asked), MAX_BACKOFF_SECONDS))
 
 
 def _timeouts(seconds: float | None) -> httpx.Timeout:

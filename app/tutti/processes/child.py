@@ -22,19 +22,19 @@ class ChildDiedError(Exception):
 
 
 @dataclass(frozen=True)
-class Trouble:
+class ExceptionReport:
     """An exception for the log. Its message is left out, since that may hold a cell's value."""
 
     exception: str
     stack: str
 
     @classmethod
-    def of(cls, error: BaseException) -> "Trouble":
+    def of(cls, error: BaseException) -> "ExceptionReport":
         """Describe `error` by its type and its traceback."""
         return cls(type(error).__qualname__, "".join(traceback.format_tb(error.__traceback__)))
 
 
-class Child:
+class ChildProcess:
     """Runs `module` in a fresh interpreter. A fork would inherit locks and database connections."""
 
     def __init__(self, module: str) -> None:

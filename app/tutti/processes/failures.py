@@ -4,12 +4,12 @@ import logging
 import signal
 
 from tutti.errors import Code, TuttiError
-from tutti.processes.child import Child, Trouble
+from tutti.processes.child import ChildProcess, ExceptionReport
 
 log = logging.getLogger(__name__)
 
 
-def task_failed(failure: Exception | tuple[Trouble, str]) -> Exception:
+def task_failed(failure: Exception | tuple[ExceptionReport, str]) -> Exception:
     """Return the exception to raise for what a task raised in its child."""
     if isinstance(failure, tuple):
         trouble, message = failure
@@ -18,7 +18,7 @@ def task_failed(failure: Exception | tuple[Trouble, str]) -> Exception:
     return out_of_memory("the machine has") if isinstance(failure, MemoryError) else failure
 
 
-def child_died(child: Child) -> TuttiError:
+def child_died(child: ChildProcess) -> TuttiError:
     """Return the error for a task whose child has died."""
     log.warning("task process died", extra={"child": child.pid, "status": child.exit_status()})
     if child.exit_status() == -signal.SIGABRT:  # How Rust and C++ meet a refused allocation.

@@ -14,7 +14,7 @@ import psutil
 
 from tutti import cgroups
 from tutti.errors import Code, TuttiError
-from tutti.processes.child import NICENESS, Child, ChildDiedError
+from tutti.processes.child import NICENESS, ChildDiedError, ChildProcess
 from tutti.processes.failures import child_died, out_of_memory, task_failed
 from tutti.settings import MIB
 
@@ -47,7 +47,7 @@ def stop_when(abandoned: Callable[[], bool | None]) -> Iterator[None]:
         _abandoned.reset(token)
 
 
-class InProcess:
+class InlinePool:
     """Calls functions directly, for a process that serves nobody meanwhile."""
 
     def run(self, task: Callable[[], T], memory: int | None = None) -> T:
@@ -61,7 +61,7 @@ class InProcess:
         """Release what is held."""
 
 
-class _Member(Child):
+class _Member(ChildProcess):
     """A child, with what the pool knows of it. Sizes are in bytes."""
 
     def __init__(self, modules: Sequence[str], import_niceness: int) -> None:
@@ -86,7 +86,7 @@ class _CrowdedOutError(Exception):
     """The task has to make room for older ones."""
 
 
-class Pool(InProcess):
+class ProcessPool(InlinePool):
     """Calls functions in children that have imported `modules`, and may grow by `memory` in all."""
 
     def __init__(self, modules: Sequence[str], memory: int) -> None:

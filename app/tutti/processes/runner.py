@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tutti.errors import TuttiError
-from tutti.processes.child import NICENESS, Trouble, connect_to_parent
+from tutti.processes.child import NICENESS, ExceptionReport, connect_to_parent
 
 
 def main() -> None:
@@ -41,7 +41,7 @@ def _run_task(pipe: "Connection[Any, Any]") -> None:
     except (TuttiError, OSError, MemoryError) as error:
         pipe.send((None, error))
     except BaseException as error:  # A panic in a Rust library is no `Exception`.
-        pipe.send((None, (Trouble.of(error), str(error))))
+        pipe.send((None, (ExceptionReport.of(error), str(error))))
 
 
 if __name__ == "__main__":

@@ -2,29 +2,29 @@
 
 from typing import TYPE_CHECKING
 
-from tutti.processes.pool import InProcess
+from tutti.processes.pool import InlinePool
 from tutti.settings import Settings
 
 if TYPE_CHECKING:
-    from tutti.services.wiring import Services
+    from tutti.services.container import Services
 
 __all__ = ["Services", "open_services"]
 
 
-def open_services(settings: Settings, pool: InProcess | None = None) -> "Services":
+def open_services(settings: Settings, pool: InlinePool | None = None) -> "Services":
     """Connect to the database and the store, and migrate the database.
 
     Work whose cost follows a dataset's size runs in `pool`, or else in this process.
     """
     # Imported late, so that a worker's supervisor can use the queue without NumPy, polars or Numba.
-    from tutti.services.wiring import Services
+    from tutti.services.container import Services
 
-    return Services(settings, pool or InProcess())
+    return Services(settings, pool or InlinePool())
 
 
 def __getattr__(name: str) -> object:
     if name != "Services":
         raise AttributeError(name)
-    from tutti.services.wiring import Services
+    from tutti.services.container import Services
 
     return Services

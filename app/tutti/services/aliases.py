@@ -1,35 +1,38 @@
-"""Aliases: which version answers, and the way back."""
+"""Aliases: which version answers, and the way back.
 
+Whether a version answers the same question as the one that an alias's callers rely on.
+"""
+
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from tutti.errors import Code, TuttiError, quoted
-from tutti.services.blobs import Blobs
-from tutti.services.compatibility import check_compatible
-from tutti.services.directory import DirectoryCache, Listing
-from tutti.services.names import check_path_name
-from tutti.services.once import Once
-from tutti.services.references import named_in_body
-from tutti.spec.models import LIVE, Alias, AliasHistory, Route
-from tutti.storage.aliases import Cause, Step
-from tutti.storage.database import Database, Transaction
+from tutti.schemas.card import ModelCard
+from tutti.schemas.models import LIVE, Alias, AliasHistory, AliasRoute
+from tutti.services.blobs import BlobService
+from tutti.services.catalog import CatalogCache, CatalogEntry
+from tutti.services.idempotency import IdempotentWrite
+from tutti.services.names import check_path_name, named_in_body
+from tutti.storage.db.database import Database, Transaction
+from tutti.storage.repositories.aliases import ChangeCause, HistoryStep
 
 HISTORY_SHOWN = 1000
 
-Loader = Callable[[str, Route], None]
+Loader = Callable[[str, AliasRoute], None]
 """Loads the versions of a model's route into the serving process, or raises `TuttiError`."""
 
 
-class _OvertakenError(Exception):
+class _ConcurrentChangeError(Exception):
     """`live` was changed while a rollback loaded its version."""
 
 
-class Aliases:
+class AliasService:
     """Changes to aliases. Each is checked, loaded with no lock held, checked again and recorded."""
 
-    def __init__(self, database: Database, blobs: Blobs, directory: DirectoryCache) -> None:
+    def __init__(self, database: Database, blobs: BlobService, directory: CatalogCache) -> None:
         self._database = database
         self._blobs = blobs
         self._directory = directory
@@ -44,8 +47,8 @@ class Aliases:
     ) -> AliasHistory:
         """Return an alias's changes, newest first. They outlive the alias itself."""
         with self._database.read() as tx:
-            directory = self._directory.within(tx)
-            listing = directory.listing(name)
+            directory = self._directory.as_of(tx)
+            listing = directory.entry(name)
             page = tx.aliases.history(name, alias, limit, cursor)
             if not page.items and cursor is None:
                 directory.alias(name, alias)
@@ -57,7 +60,7 @@ class Aliases:
         self,
         name: str,
         alias: str,
-        route: Route,
+        route: AliasRoute,
         *,
         force: bool = False,
         actor: str | None = None,
@@ -71,21 +74,21 @@ class Aliases:
         with self._database.write() as tx:
             if not self._check(tx, name, alias, route, force):
                 return self._find(tx, name, alias)
-            tx.revise()
-            return tx.aliases.append(name, alias, route, Cause("set", actor, reason))
+            tx.bump_revision()
+            return tx.aliases.append(name, alias, route, ChangeCause("set", actor, reason))
 
     def delete(self, name: str, alias: str, *, actor: str | None = None) -> None:
         """Remove an alias other than `live`."""
         with self._database.write() as tx:
-            route = self._directory.within(tx).alias(name, alias)
+            route = self._directory.as_of(tx).alias(name, alias)
             if alias == LIVE:
                 raise TuttiError(
                     Code.CONFLICT,
                     f"'{LIVE}' answers every request that names no version, so it cannot be "
                     "deleted. Point it at another version, or delete the model.",
                 )
-            tx.aliases.append(name, alias, route, Cause("delete", actor))
-            tx.revise()
+            tx.aliases.append(name, alias, route, ChangeCause("delete", actor))
+            tx.bump_revision()
 
     def rollback(
         self,
@@ -98,13 +101,15 @@ class Aliases:
         load: Loader | None = None,
     ) -> Alias:
         """Return `live` to the version that it had before, with no canary or shadow."""
-        rollback = Once.of(self._database, Alias, once, lambda: (name, from_version, reason))
+        rollback = IdempotentWrite.of(
+            self._database, Alias, once, lambda: (name, from_version, reason)
+        )
 
-        def record(tx: Transaction, loaded: Step) -> Alias:
+        def record(tx: Transaction, loaded: HistoryStep) -> Alias:
             if self._step_back(tx, name, from_version) != loaded:
-                raise _OvertakenError
-            tx.revise()
-            return tx.aliases.return_to(name, LIVE, loaded, Cause("rollback", actor, reason))
+                raise _ConcurrentChangeError
+            tx.bump_revision()
+            return tx.aliases.return_to(name, LIVE, loaded, ChangeCause("rollback", actor, reason))
 
         while True:
             # One snapshot for both: a retry that misses its twin's receipt also misses its change.
@@ -113,17 +118,19 @@ class Aliases:
                     return earlier
                 step = self._step_back(tx, name, from_version)
             self._load(name, step.route, load)
-            with suppress(_OvertakenError):
+            with suppress(_ConcurrentChangeError):
                 return rollback.commit(partial(record, loaded=step))
 
     def _find(self, tx: Transaction, name: str, alias: str) -> Alias:
-        self._directory.within(tx).alias(name, alias)
+        self._directory.as_of(tx).alias(name, alias)
         return next(each for each in tx.aliases.of(name) if each.alias == alias)
 
-    def _check(self, tx: Transaction, name: str, alias: str, route: Route, force: bool) -> bool:
+    def _check(
+        self, tx: Transaction, name: str, alias: str, route: AliasRoute, force: bool
+    ) -> bool:
         """Raise unless the alias may take the route, and return whether that changes it."""
-        directory = self._directory.within(tx)
-        listing = directory.listing(name)
+        directory = self._directory.as_of(tx)
+        listing = directory.entry(name)
         _check_alias_name(alias)
         with named_in_body():
             for pointer, number in route.versions.items():
@@ -133,7 +140,7 @@ class Aliases:
             check_compatible(tx, name, alias, route)
         return changes
 
-    def _load(self, name: str, route: Route, load: Loader | None) -> None:
+    def _load(self, name: str, route: AliasRoute, load: Loader | None) -> None:
         """Check each file even if its version is in memory: a restart or a replica needs it."""
         directory = self._directory.current()
         for number in route.versions.values():
@@ -145,8 +152,8 @@ class Aliases:
         if load is not None:
             load(name, route)
 
-    def _step_back(self, tx: Transaction, name: str, from_version: int | None) -> Step:
-        listing = self._directory.within(tx).listing(name)
+    def _step_back(self, tx: Transaction, name: str, from_version: int | None) -> HistoryStep:
+        listing = self._directory.as_of(tx).entry(name)
         live = listing.aliases.get(LIVE)
         if live and from_version not in (None, live.version):
             raise TuttiError(
@@ -164,10 +171,10 @@ class Aliases:
         return step
 
 
-def _rollback_step(tx: Transaction, name: str, listing: Listing) -> Step | None:
+def _rollback_step(tx: Transaction, name: str, listing: CatalogEntry) -> HistoryStep | None:
     """Return the nearest earlier step whose version still exists and, alone, changes `live`."""
     for step in tx.aliases.earlier_steps(name, LIVE):
-        alone = Route(version=step.route.version)
+        alone = AliasRoute(version=step.route.version)
         if alone.version in listing.artifacts and alone != listing.aliases[LIVE]:
             return replace(step, route=alone)
     return None
@@ -180,3 +187,32 @@ def _check_alias_name(alias: str) -> None:
             Code.INVALID_REQUEST,
             f"The alias {quoted(alias)} would be taken for a version number. Put a letter in it.",
         )
+
+
+def check_compatible(tx: Transaction, name: str, alias: str, route: AliasRoute) -> None:
+    """Refuse a route on which any version has another task, target or classes than the alias.
+
+    A new alias has no callers yet, so its canary and shadow are held to its own version.
+    """
+    current = tx.aliases.get(name, alias)
+    reference = route.version if current is None else current.version
+    expected = tx.models.card(name, reference)
+    for pointer, number in route.versions.items():
+        if difference := _difference(tx.models.card(name, number), expected):
+            aspect, found, wanted = difference
+            raise TuttiError(
+                Code.CONFLICT,
+                f"Version {number} has the {aspect} {found}, but callers of {quoted(alias)} get "
+                f"{wanted} from version {reference}. Use another model name, or promote it with "
+                "'force' if they are ready for the change.",
+                pointer,
+            )
+
+
+def _difference(card: ModelCard, expected: ModelCard) -> tuple[str, str, str] | None:
+    for aspect in ("task", "target", "classes"):
+        found, wanted = getattr(card, aspect), getattr(expected, aspect)
+        # Compared as callers receive them: in JSON, true is not 1.
+        if json.dumps(found) != json.dumps(wanted):
+            return aspect, quoted(found, 200), quoted(wanted, 200)
+    return None

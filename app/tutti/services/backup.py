@@ -6,20 +6,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tutti.errors import Code, TuttiError, quoted
-from tutti.services.blobs import Blobs
+from tutti.schemas.admin import BackupSummary
+from tutti.services.blobs import BlobService
 from tutti.settings import Settings
-from tutti.spec.backups import Summary
-from tutti.storage import archive, snapshot
-from tutti.storage.database import Database, Transaction
-from tutti.storage.engines import SQLITE_FILE
-from tutti.storage.store import Store, open_store
+from tutti.storage import archive
+from tutti.storage.blobs.store import BlobStore, open_store
+from tutti.storage.db import snapshot
+from tutti.storage.db.database import Database, Transaction
+from tutti.storage.db.engines import SQLITE_FILE
 
-__all__ = ["Summary", "backup", "restore"]
+__all__ = ["BackupSummary", "backup", "restore"]
 
 NAMES_SHOWN = 20
 
 
-def backup(settings: Settings, path: Path, *, skip_damaged: bool = False) -> Summary:
+def backup(settings: Settings, path: Path, *, skip_damaged: bool = False) -> BackupSummary:
     """Write every row and blob to one file.
 
     It is safe while serving: the rows are of one moment, and blobs outlive their rows a while.
@@ -42,7 +43,7 @@ def backup(settings: Settings, path: Path, *, skip_damaged: bool = False) -> Sum
     return summary
 
 
-def restore(settings: Settings, path: Path) -> Summary:
+def restore(settings: Settings, path: Path) -> BackupSummary:
     """Fill an empty database. The rows come last and at once, so a failed restore can be rerun."""
     store = open_store(settings)
     store.check()
@@ -53,7 +54,7 @@ def restore(settings: Settings, path: Path) -> Summary:
     ):
         with database.read() as tx:
             _require_empty(tx)
-        blobs = Blobs(database, store)
+        blobs = BlobService(database, store)
         reader.extract_database(work.home)
         # Opening the copy migrates it, or refuses it if a newer release wrote it.
         with closing(Database(work)) as copy, copy.read() as source:
@@ -68,7 +69,7 @@ def restore(settings: Settings, path: Path) -> Summary:
                 for digest in left_out:
                     target.blobs.reserve(digest, sizes[digest])
                 snapshot.copy_rows(source.connection, target.connection)
-                target.revise()
+                target.bump_revision()
                 return _summary(target, left_out)
 
 
@@ -82,7 +83,9 @@ def _require_database(settings: Settings) -> None:
         )
 
 
-def _add_blobs(writer: archive.ArchiveWriter, store: Store, digests: Iterable[str]) -> list[str]:
+def _add_blobs(
+    writer: archive.ArchiveWriter, store: BlobStore, digests: Iterable[str]
+) -> list[str]:
     """Add the blobs that are whole, and return the digests of the others."""
     damaged = []
     for digest in digests:
@@ -121,9 +124,9 @@ def _require_empty(tx: Transaction) -> None:
         )
 
 
-def _summary(tx: Transaction, left_out: list[str]) -> Summary:
+def _summary(tx: Transaction, left_out: list[str]) -> BackupSummary:
     artifacts = tx.models.artifacts()
-    return Summary(
+    return BackupSummary(
         datasets=tx.datasets.count(),
         models=len(artifacts),
         versions=sum(map(len, artifacts.values())),

@@ -12,16 +12,16 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from tutti.errors import TuttiError
-from tutti.storage.database import Database
+from tutti.storage.blobs.folder import digest_of
+from tutti.storage.blobs.store import BlobStore
+from tutti.storage.db.database import Database
 from tutti.storage.disk import scratch_file
-from tutti.storage.folder import digest_of
-from tutti.storage.store import Store
 
 COLLECTING_SECONDS = 2.0
 
 
-class Blobs:
-    def __init__(self, database: Database, store: Store) -> None:
+class BlobService:
+    def __init__(self, database: Database, store: BlobStore) -> None:
         self._database = database
         self._store = store
         self.fetch = store.fetch
@@ -47,7 +47,7 @@ class Blobs:
         self._store.put(digest, file)
         return digest
 
-    def collect(self, grace_seconds: float) -> None:
+    def collect_garbage(self, grace_seconds: float) -> None:
         """Delete abandoned blobs, for a short while at most.
 
         One that cannot be deleted waits another grace period, so that it holds up no other. Its
@@ -70,7 +70,7 @@ class Blobs:
         if failures:
             raise next(iter(failures.values()))
 
-    def sweep_scratch(self, idle_seconds: float) -> None:
+    def delete_stale_scratch(self, idle_seconds: float) -> None:
         """Delete the half-written files of processes that were killed."""
         for file in self._store.scratch.glob(".*.part"):
             with suppress(FileNotFoundError):

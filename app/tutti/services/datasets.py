@@ -9,22 +9,22 @@ from pathlib import Path
 
 import polars as pl
 
-from tutti import tables
-from tutti.columns import Column
+from tutti.data import tables
+from tutti.data.cells import Column
+from tutti.data.tables import Table
 from tutti.errors import Code, TuttiError, did_you_mean, quoted
-from tutti.processes.pool import InProcess
-from tutti.services.blobs import Blobs
+from tutti.processes.pool import InlinePool
+from tutti.schemas.datasets import Dataset, DatasetRows, ReadOptions
+from tutti.services.blobs import BlobService
+from tutti.services.idempotency import IdempotentWrite
 from tutti.services.names import check_title, new_id
-from tutti.services.once import Once
 from tutti.settings import Limits
 from tutti.spec.base import Page
-from tutti.spec.datasets import Dataset, DatasetRows, ReadOptions
-from tutti.storage.database import Database, Transaction
-from tutti.storage.datasets import StoredDataset
-from tutti.storage.folder import digest_of
-from tutti.tables import Table
+from tutti.storage.blobs.folder import digest_of
+from tutti.storage.db.database import Database, Transaction
+from tutti.storage.repositories.datasets import StoredDataset
 
-PART_CELLS = 2**22
+CHUNK_CELLS = 2**22
 DOWNLOAD_CELLS = 2**20
 """The serving process holds this many cells of a download at a time, as text."""
 
@@ -47,9 +47,9 @@ class DatasetFile:
         frame = scan.slice(min(offset, most), min(limit, most)).collect()
         return Table(frame, tuple(self.dataset.columns))
 
-    def parts(self, more_columns: int = 0) -> Iterator[tuple[int, Table]]:
+    def chunks(self, more_columns: int = 0) -> Iterator[tuple[int, Table]]:
         """Runs of rows, each after its offset, that stay small with `more_columns` added."""
-        step = max(1, PART_CELLS // (len(self.dataset.columns) + more_columns))
+        step = max(1, CHUNK_CELLS // (len(self.dataset.columns) + more_columns))
         return ((start, self.rows(start, step)) for start in range(0, self.dataset.rows, step))
 
     def json_page(self, offset: int, limit: int) -> bytes:
@@ -61,14 +61,18 @@ class DatasetFile:
     def csv_page(self, offset: int, limit: int) -> bytes:
         """Return some rows as CSV, which has a header if they are the first."""
         sink = io.BytesIO()
-        tables.write(_in_own_words(self.rows(offset, limit)), "csv", sink, header=offset == 0)
+        tables.write_frame(
+            _with_original_spellings(self.rows(offset, limit)), "csv", sink, header=offset == 0
+        )
         return sink.getvalue()
 
 
-class Datasets:
+class DatasetService:
     """`dataset` is an id, or a name, which stands for its newest upload."""
 
-    def __init__(self, database: Database, blobs: Blobs, limits: Limits, pool: InProcess) -> None:
+    def __init__(
+        self, database: Database, blobs: BlobService, limits: Limits, pool: InlinePool
+    ) -> None:
         self._pool = pool
         self._database = database
         self._blobs = blobs
@@ -79,7 +83,9 @@ class Datasets:
     ) -> Dataset:
         if name is not None:
             check_title("dataset", name)
-        request = Once.of(self._database, Dataset, once, lambda: (name, options, digest_of(source)))
+        request = IdempotentWrite.of(
+            self._database, Dataset, once, lambda: (name, options, digest_of(source))
+        )
         if earlier := request.earlier():
             return earlier
         with self._blobs.scratch() as file:
@@ -164,9 +170,9 @@ def _convert(
     return table.frame.height, table.columns, table.notes
 
 
-def _in_own_words(table: Table) -> pl.DataFrame:
+def _with_original_spellings(table: Table) -> pl.DataFrame:
     """A yes/no column says what its upload said, as a model's labels for it do."""
-    frame = table.shown()
+    frame = table.display_frame()
     return frame.with_columns(
         pl.Series(column.name, column.spellings).gather(frame[column.name].cast(pl.UInt32))
         for column in table.columns

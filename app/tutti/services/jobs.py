@@ -7,31 +7,30 @@ from typing import TypeVar, get_args
 from pydantic_core import PydanticSerializationError
 
 from tutti.errors import Code, TuttiError, quoted
-from tutti.processes.pool import InProcess
-from tutti.services.datasets import Datasets, find_dataset
-from tutti.services.directory import DirectoryCache
-from tutti.services.names import new_id
-from tutti.services.once import Once
-from tutti.services.references import named_in_body
-from tutti.services.vetting import Vetted, Vetting
+from tutti.processes.pool import InlinePool
+from tutti.schemas.analyses import AnalysisRequest
+from tutti.schemas.jobs import BatchRequest, Job, JobKind, JobStatus
+from tutti.schemas.training import TrainingRequest
+from tutti.services.catalog import CatalogCache
+from tutti.services.datasets import DatasetService, find_dataset
+from tutti.services.idempotency import IdempotentWrite
+from tutti.services.job_checks import CheckedJob, JobChecker
+from tutti.services.names import named_in_body, new_id
 from tutti.settings import Settings
-from tutti.spec.analyses import AnalysisRequest
 from tutti.spec.base import Page, Request
-from tutti.spec.jobs import BatchRequest, Job, JobKind, Status
-from tutti.spec.training import TrainingRequest
-from tutti.storage.database import Database, Transaction
+from tutti.storage.db.database import Database, Transaction
 
 R = TypeVar("R", bound=TrainingRequest | BatchRequest | AnalysisRequest)
 
 
-class Jobs:
+class JobService:
     def __init__(
         self,
         database: Database,
-        datasets: Datasets,
-        directory: DirectoryCache,
+        datasets: DatasetService,
+        directory: CatalogCache,
         settings: Settings,
-        pool: InProcess,
+        pool: InlinePool,
     ) -> None:
         self._database = database
         self._datasets = datasets
@@ -42,17 +41,17 @@ class Jobs:
     def train(
         self, request: TrainingRequest, once: str | None = None, actor: str | None = None
     ) -> Job:
-        return self._submit("training", request, Vetting.training, once, actor)
+        return self._submit("training", request, JobChecker.training, once, actor)
 
     def batch(
         self, request: BatchRequest, once: str | None = None, actor: str | None = None
     ) -> Job:
-        return self._submit("batch", request, Vetting.batch, once, actor)
+        return self._submit("batch", request, JobChecker.batch, once, actor)
 
     def analyse(
         self, request: AnalysisRequest, once: str | None = None, actor: str | None = None
     ) -> Job:
-        return self._submit("analysis", request, Vetting.analysis, once, actor)
+        return self._submit("analysis", request, JobChecker.analysis, once, actor)
 
     def get(self, job_id: str) -> Job:
         with self._database.read() as tx:
@@ -62,16 +61,16 @@ class Jobs:
         self,
         limit: int,
         cursor: str | None,
-        status: Status | None = None,
+        status: JobStatus | None = None,
         kind: JobKind | None = None,
         model: str | None = None,
     ) -> Page[Job]:
         with self._database.read() as tx:
             return tx.jobs.page(limit, cursor, status=status, kind=kind, model=model)
 
-    def counts(self) -> dict[Status, int]:
+    def counts(self) -> dict[JobStatus, int]:
         with self._database.read() as tx:
-            return dict.fromkeys(get_args(Status), 0) | tx.jobs.counts()
+            return dict.fromkeys(get_args(JobStatus), 0) | tx.jobs.counts()
 
     def cancel(self, job_id: str) -> Job:
         """The job ends now and can publish nothing. Its worker notices a moment later."""
@@ -90,19 +89,19 @@ class Jobs:
         self,
         kind: JobKind,
         request: R,
-        vet: Callable[[Vetting, R], Vetted],
+        vet: Callable[[JobChecker, R], CheckedJob],
         once: str | None,
         actor: str | None,
     ) -> Job:
         written = _as_json(request)
-        submission = Once.of(self._database, Job, once, lambda: (kind, written))
+        submission = IdempotentWrite.of(self._database, Job, once, lambda: (kind, written))
         if earlier := submission.earlier():
             return self.get(earlier.id)
         with self._database.read() as tx:
             self._check_room(tx)
         with named_in_body("/dataset"):
             file = self._datasets.open(request.dataset)
-        vetting = Vetting(file, self._directory.current(), self._settings)
+        vetting = JobChecker(file, self._directory.current(), self._settings)
         with named_in_body():
             vetted = self._pool.run(partial(vet, vetting, request))
 
@@ -111,7 +110,7 @@ class Jobs:
             with named_in_body():
                 find_dataset(tx, file.dataset.id)
                 for model, version in vetted.inputs:
-                    self._directory.within(tx).digest(model, version)
+                    self._directory.as_of(tx).digest(model, version)
             self._check_room(tx)
             pinned = _as_json(vetted.request)
             return tx.jobs.add(

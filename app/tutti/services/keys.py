@@ -4,10 +4,10 @@ import hashlib
 import secrets
 
 from tutti.errors import Code, TuttiError
+from tutti.schemas.admin import Key, KeyRequest, NewKey
 from tutti.services.names import check_title, new_id
 from tutti.spec.base import Page
-from tutti.spec.keys import Key, KeyRequest, NewKey
-from tutti.storage.database import Database, Transaction
+from tutti.storage.db.database import Database, Transaction
 
 
 def hash_key(key: str) -> str:
@@ -15,7 +15,7 @@ def hash_key(key: str) -> str:
     return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
 
 
-class Keys:
+class KeyService:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -40,11 +40,11 @@ class Keys:
                 raise TuttiError(
                     Code.NOT_FOUND, "No valid key has this id. GET /v1/keys lists their ids."
                 )
-            tx.revise()
+            tx.bump_revision()
 
 
 def _add(tx: Transaction, request: KeyRequest) -> NewKey:
     secret = f"tutti_{secrets.token_urlsafe(32)}"
     key = tx.keys.add(new_id("key"), request, hash_key(secret))
-    tx.revise()
+    tx.bump_revision()
     return NewKey(**dict(key), key=secret)

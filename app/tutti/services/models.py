@@ -4,27 +4,27 @@ from functools import partial
 from pathlib import Path
 
 from tutti.errors import Code, TuttiError, quoted
-from tutti.processes.pool import InProcess
-from tutti.runtime import artifact
-from tutti.runtime.model import Model
-from tutti.services.blobs import Blobs
-from tutti.services.compatibility import check_compatible
-from tutti.services.directory import DirectoryCache
+from tutti.model import artifact
+from tutti.model.model import Model
+from tutti.processes.pool import InlinePool
+from tutti.schemas.card import ModelCard
+from tutti.schemas.models import LIVE, AliasRoute, ModelInfo, Version
+from tutti.schemas.report import Report
+from tutti.services.aliases import check_compatible
+from tutti.services.blobs import BlobService
+from tutti.services.catalog import CatalogCache
+from tutti.services.idempotency import IdempotentWrite
 from tutti.services.names import check_path_name
-from tutti.services.once import Once
 from tutti.spec.base import Page
-from tutti.spec.card import Card
-from tutti.spec.models import LIVE, ModelInfo, Route, Version
-from tutti.spec.report import Report
-from tutti.storage.aliases import Cause
-from tutti.storage.database import Database, Transaction
-from tutti.storage.folder import digest_of
-from tutti.storage.models import NewVersion
+from tutti.storage.blobs.folder import digest_of
+from tutti.storage.db.database import Database, Transaction
+from tutti.storage.repositories.aliases import ChangeCause
+from tutti.storage.repositories.models import NewVersion
 
 
-class Models:
+class ModelService:
     def __init__(
-        self, database: Database, blobs: Blobs, directory: DirectoryCache, pool: InProcess
+        self, database: Database, blobs: BlobService, directory: CatalogCache, pool: InlinePool
     ) -> None:
         self._pool = pool
         self._database = database
@@ -37,22 +37,22 @@ class Models:
 
     def get(self, name: str) -> ModelInfo:
         with self._database.read() as tx:
-            self._directory.within(tx).listing(name)
+            self._directory.as_of(tx).entry(name)
             return tx.models.info(name)
 
     def versions(self, name: str, limit: int, cursor: str | None) -> Page[Version]:
         with self._database.read() as tx:
-            self._directory.within(tx).listing(name)
+            self._directory.as_of(tx).entry(name)
             return tx.models.versions(name, limit, cursor)
 
     def version(self, name: str, number: int) -> Version:
         with self._database.read() as tx:
-            self._directory.within(tx).digest(name, number)
+            self._directory.as_of(tx).digest(name, number)
             return tx.models.version(name, number)
 
     def report(self, name: str, number: int) -> Report:
         with self._database.read() as tx:
-            self._directory.within(tx).digest(name, number)
+            self._directory.as_of(tx).digest(name, number)
             report = tx.models.report(name, number)
         if report is None:
             raise TuttiError(
@@ -90,7 +90,7 @@ class Models:
     ) -> Version:
         """Add an artifact as the model's next version. A refused promotion adds nothing."""
         check_path_name("model", name)
-        request = Once.of(
+        request = IdempotentWrite.of(
             self._database, Version, once, lambda: (name, promote, force, digest_of(source))
         )
         if earlier := request.earlier():
@@ -102,16 +102,16 @@ class Models:
         def publish(tx: Transaction) -> Version:
             number, wanted_live = add_version(tx, new, promote)
             if wanted_live:
-                make_live(tx, name, number, Cause("import", actor), force=force)
+                make_live(tx, name, number, ChangeCause("import", actor), force=force)
             return tx.models.version(name, number)
 
         return request.commit(publish)
 
     def delete_version(self, name: str, number: int) -> None:
         with self._database.write() as tx:
-            directory = self._directory.within(tx)
+            directory = self._directory.as_of(tx)
             digest = directory.digest(name, number)
-            for alias, route in directory.listing(name).aliases.items():
+            for alias, route in directory.entry(name).aliases.items():
                 if number in route.versions.values():
                     raise TuttiError(
                         Code.CONFLICT,
@@ -119,21 +119,21 @@ class Models:
                         f"{quoted(alias)}. Point the alias elsewhere first.",
                     )
             _remove_version(tx, name, number, digest)
-            tx.revise()
+            tx.bump_revision()
 
     def delete(self, name: str, *, actor: str | None = None) -> None:
         """Delete a model with its versions and aliases. The history of the aliases is kept."""
         with self._database.write() as tx:
-            listing = self._directory.within(tx).listing(name)
+            listing = self._directory.as_of(tx).entry(name)
             for alias, route in listing.aliases.items():
-                tx.aliases.append(name, alias, route, Cause("delete", actor))
+                tx.aliases.append(name, alias, route, ChangeCause("delete", actor))
             for number, digest in listing.artifacts.items():
                 _remove_version(tx, name, number, digest)
             tx.models.retire(name)
-            tx.revise()
+            tx.bump_revision()
 
 
-def _copy_checked(source: Path | bytes, file: Path) -> tuple[Card, str | None]:
+def _copy_checked(source: Path | bytes, file: Path) -> tuple[ModelCard, str | None]:
     """Copy an artifact to `file` if it loads, and return its card and its report."""
     data = source if isinstance(source, bytes) else source.read_bytes()
     model = artifact.load(data)
@@ -150,15 +150,15 @@ def add_version(tx: Transaction, new: NewVersion, promote: bool | None) -> tuple
     live = not tx.models.has_versions(new.model) if promote is None else promote
     tx.blobs.touch(new.blob)
     number = tx.models.add_version(new)
-    tx.revise()
+    tx.bump_revision()
     return number, live
 
 
 def make_live(
-    tx: Transaction, name: str, number: int, cause: Cause, *, force: bool = False
+    tx: Transaction, name: str, number: int, cause: ChangeCause, *, force: bool = False
 ) -> None:
     """Point `live` at a version that `tx` has just added, and that the caller has loaded."""
-    route = Route(version=number)
+    route = AliasRoute(version=number)
     if not force:
         check_compatible(tx, name, LIVE, route)
     tx.aliases.append(name, LIVE, route, cause)

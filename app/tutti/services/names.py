@@ -1,8 +1,13 @@
-"""Ids, and the rules for the names that users choose."""
+"""Ids, and the rules for the names that users choose.
+
+Things that a request's body names, as opposed to its URL.
+"""
 
 import re
 import secrets
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tutti.errors import Code, TuttiError, quoted
 
@@ -32,3 +37,14 @@ def check_title(thing: str, name: str, pointer: str | None = None) -> None:
             "none of them a control character.",
             pointer,
         )
+
+
+@contextmanager
+def named_in_body(pointer: str | None = None) -> Iterator[None]:
+    """What is not found in this block makes the request invalid: the URL itself does exist."""
+    try:
+        yield
+    except TuttiError as error:
+        if error.code is not Code.NOT_FOUND:
+            raise
+        raise TuttiError(Code.INVALID_REQUEST, error.detail, error.pointer or pointer) from None

@@ -3,49 +3,49 @@
 from typing import get_args
 
 from tutti.errors import Code, TuttiError
-from tutti.services.blobs import Blobs
-from tutti.services.once import REMEMBERED_SECONDS
+from tutti.schemas.card import Progress
+from tutti.schemas.jobs import JobKind
+from tutti.services.blobs import BlobService
+from tutti.services.idempotency import KEY_LIFETIME_SECONDS
 from tutti.settings import Settings
 from tutti.spec.base import ProblemDetails
-from tutti.spec.card import Progress
-from tutti.spec.jobs import JobKind
-from tutti.storage.database import Database, Transaction
-from tutti.storage.queue import Claim
-from tutti.storage.store import open_store
+from tutti.storage.blobs.store import open_store
+from tutti.storage.db.database import Database, Transaction
+from tutti.storage.repositories.queue import Claim
 
-__all__ = ["ALL_KINDS", "Claim", "Queue"]
+__all__ = ["ALL_KINDS", "Claim", "JobQueue"]
 
 ALL_KINDS: tuple[JobKind, ...] = get_args(JobKind)
 SCRATCH_IDLE_SECONDS = 6 * 3600
 
 
-class Queue:
+class JobQueue:
     def __init__(self, settings: Settings) -> None:
         store = open_store(settings)
         self._settings = settings
         self._database = Database(settings)
-        self._blobs = Blobs(self._database, store)
+        self._blobs = BlobService(self._database, store)
 
     def ping(self) -> None:
         with self._database.read() as tx:
             tx.revision()
 
-    def waiting(self, kinds: tuple[JobKind, ...]) -> bool:
+    def has_queued(self, kinds: tuple[JobKind, ...]) -> bool:
         """Say whether a job of one of these kinds is queued."""
         with self._database.read() as tx:
-            return tx.queue.waiting(kinds)
+            return tx.queue.has_queued(kinds)
 
     def claim(self, kinds: tuple[JobKind, ...] = ALL_KINDS) -> Claim | None:
         """Take the oldest queued job of these kinds, if there is one."""
         # Looking first keeps an idle worker out of the writers' way.
-        if not self.waiting(kinds):
+        if not self.has_queued(kinds):
             return None
         with self._database.write_row() as tx:
             return tx.queue.claim(kinds, self._settings.lease_seconds)
 
-    def withdrawn(self, claim: Claim) -> bool:
+    def claim_lost(self, claim: Claim) -> bool:
         with self._database.read() as tx:
-            return tx.queue.withdrawn(claim)
+            return tx.queue.claim_lost(claim)
 
     def renew(self, claim: Claim, progress: Progress | None = None) -> None:
         with self._database.write_row() as tx:
@@ -55,10 +55,10 @@ class Queue:
         with self._database.write_row() as tx:
             tx.queue.fail(claim, ProblemDetails.of(error))
 
-    def hand_back(self, claim: Claim) -> None:
+    def release(self, claim: Claim) -> None:
         """Queue the job again as if this attempt had never begun."""
         with self._database.write_row() as tx:
-            tx.queue.hand_back(claim)
+            tx.queue.release(claim)
 
     def retry(self, claim: Claim, cause: TuttiError | None = None) -> None:
         """Queue the job again, or fail it if that was its last attempt."""
@@ -73,11 +73,11 @@ class Queue:
         with self._database.write() as tx:
             return [claim for claim in tx.queue.expired() if self._retry(tx, claim, None)]
 
-    def tidy(self) -> None:
-        self._blobs.sweep_scratch(SCRATCH_IDLE_SECONDS)
+    def clean_up(self) -> None:
+        self._blobs.delete_stale_scratch(SCRATCH_IDLE_SECONDS)
         with self._database.write() as tx:
-            tx.receipts.expire(REMEMBERED_SECONDS)
-        self._blobs.collect(self._settings.blob_grace_seconds)
+            tx.idempotency_keys.expire(KEY_LIFETIME_SECONDS)
+        self._blobs.collect_garbage(self._settings.blob_grace_seconds)
 
     def close(self) -> None:
         self._database.close()

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from tutti.errors import Code, TuttiError
+from tutti.schemas.jobs import JobDetails
+from tutti.schemas.models import LIVE
 from tutti.services.datasets import add_dataset
-from tutti.services.models import Models, add_version, make_live
-from tutti.spec.jobs import JobDetails
-from tutti.spec.models import LIVE
-from tutti.storage.aliases import Cause
-from tutti.storage.database import Database, Transaction
-from tutti.storage.datasets import StoredDataset
-from tutti.storage.models import NewVersion
-from tutti.storage.queue import Claim
+from tutti.services.models import ModelService, add_version, make_live
+from tutti.storage.db.database import Database, Transaction
+from tutti.storage.repositories.aliases import ChangeCause
+from tutti.storage.repositories.datasets import StoredDataset
+from tutti.storage.repositories.models import NewVersion
+from tutti.storage.repositories.queue import Claim
 
 
 class ClaimLostError(Exception):
@@ -22,8 +22,8 @@ class LiveMovedError(Exception):
     """`live` is no longer the version that the new one was compared with."""
 
 
-class Results:
-    def __init__(self, database: Database, models: Models) -> None:
+class ResultService:
+    def __init__(self, database: Database, models: ModelService) -> None:
         self._database = database
         self._models = models
 
@@ -48,7 +48,7 @@ class Results:
                 raise LiveMovedError
             _publish(tx, claim, new, details, promote)
 
-    def deliver(self, claim: Claim, details: JobDetails, made: StoredDataset | None = None) -> None:
+    def finish(self, claim: Claim, details: JobDetails, made: StoredDataset | None = None) -> None:
         """End a batch, with its dataset, or an analysis."""
         with self._database.write() as tx:
             if made is not None:
@@ -62,7 +62,7 @@ def _publish(
     number, live = add_version(tx, replace(new, job=claim.job, dataset=claim.dataset), promote)
     details = details.model_copy(update={"version": number, "live": live})
     if live:
-        cause = Cause("train", tx.jobs.actor(claim.job), f"Trained by {claim.job}.")
+        cause = ChangeCause("train", tx.jobs.actor(claim.job), f"Trained by {claim.job}.")
         try:
             make_live(tx, new.model, number, cause)
         except TuttiError as error:

@@ -11,17 +11,23 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from tutti.arrays import Matrix
-from tutti.spec.traffic import ColumnTraffic, Latency, ModelTraffic, ShadowTraffic, VersionTraffic
-from tutti.storage.database import Database
+from tutti.schemas.traffic import (
+    ColumnTraffic,
+    Latency,
+    ModelTraffic,
+    ShadowTraffic,
+    VersionTraffic,
+)
+from tutti.storage.db.database import Database
 
 KEPT_HOURS = 7 * 24
-STEPS_A_DOUBLING = 8
+BUCKETS_PER_DOUBLING = 8
 """Durations are counted in buckets 9% wide: bucket k holds those near 2 ** (k / 8) seconds."""
-FEWEST_ROWS = 30
-DRIFTED = 0.2
+MIN_DRIFT_ROWS = 30
+DRIFT_THRESHOLD = 0.2
 
 
-class Spread(BaseModel):
+class FeatureHistograms(BaseModel):
     """How each watched feature's values fell into its bins. The last bin is for missing values."""
 
     columns: list[str]
@@ -35,7 +41,7 @@ class Spread(BaseModel):
         return self.model_copy(update={"served": served, "sampled": self.sampled + other.sampled})
 
 
-class Figures(BaseModel):
+class TrafficCounts(BaseModel):
     """Counts only, so that those of any processes and hours add up."""
 
     requests: int = 0
@@ -43,16 +49,16 @@ class Figures(BaseModel):
     seconds: float = 0.0
     durations: Counter[int] = Field(default_factory=Counter)
     unseen: Counter[str] = Field(default_factory=Counter)
-    spread: Spread | None = None
+    spread: FeatureHistograms | None = None
     # As a shadow, by the version that answered:
     compared: Counter[int] = Field(default_factory=Counter)
     differed: Counter[int] = Field(default_factory=Counter)
     failed: Counter[int] = Field(default_factory=Counter)
     gaps: dict[int, float] = Field(default_factory=dict)
 
-    def __add__(self, other: "Figures") -> "Figures":
+    def __add__(self, other: "TrafficCounts") -> "TrafficCounts":
         both = self.spread and other.spread and self.spread + other.spread
-        return Figures(
+        return TrafficCounts(
             requests=self.requests + other.requests,
             rows=self.rows + other.rows,
             seconds=self.seconds + other.seconds,
@@ -66,15 +72,15 @@ class Figures(BaseModel):
         )
 
 
-class Traffic:
+class TrafficService:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, model: str, version: int, figures: Figures) -> None:
+    def add(self, model: str, version: int, figures: TrafficCounts) -> None:
         hour = _this_hour()
         with self._database.write() as tx:
             if stored := tx.traffic.get(model, version, hour):
-                figures += Figures.model_validate_json(stored)
+                figures += TrafficCounts.model_validate_json(stored)
             else:
                 tx.traffic.forget_before(model, hour - KEPT_HOURS)
             tx.traffic.put(model, version, hour, figures.model_dump_json())
@@ -88,21 +94,22 @@ class Traffic:
             stored.setdefault(row.version, []).append(row.figures)
         summaries = [
             _summary(
-                version, reduce(Figures.__add__, map(Figures.model_validate_json, texts), _NIL)
+                version,
+                reduce(TrafficCounts.__add__, map(TrafficCounts.model_validate_json, texts), _NIL),
             )
             for version, texts in stored.items()
         ]
         return ModelTraffic(model=model, hours=hours, versions=summaries)
 
 
-_NIL = Figures()
+_NIL = TrafficCounts()
 
 
 def _this_hour() -> int:
     return int(time.time() // 3600)
 
 
-def _summary(version: int, figures: Figures) -> VersionTraffic:
+def _summary(version: int, figures: TrafficCounts) -> VersionTraffic:
     shadow = [
         ShadowTraffic(
             against=against,
@@ -123,15 +130,17 @@ def _summary(version: int, figures: Figures) -> VersionTraffic:
     )
 
 
-def _latency(figures: Figures) -> Latency:
+def _latency(figures: TrafficCounts) -> Latency:
     buckets, counts = np.array(sorted(figures.durations.items())).T
     ranks = np.searchsorted(counts.cumsum(), np.array([0.5, 0.95, 0.99]) * counts.sum())
-    p50, p95, p99 = (1e3 * 2 ** (buckets[ranks] / STEPS_A_DOUBLING)).round(4).tolist()
+    p50, p95, p99 = (1e3 * 2 ** (buckets[ranks] / BUCKETS_PER_DOUBLING)).round(4).tolist()
     mean = round(1e3 * figures.seconds / figures.requests, 4)
     return Latency(mean=mean, p50=p50, p95=p95, p99=p99)
 
 
-def _columns(spread: Spread, unseen: Mapping[str, int], rows: int) -> list[ColumnTraffic]:
+def _columns(
+    spread: FeatureHistograms, unseen: Mapping[str, int], rows: int
+) -> list[ColumnTraffic]:
     training, served = np.array(spread.training), np.array(spread.served)
     features: dict[str, list[int]] = {}
     for position, name in enumerate(spread.columns):
@@ -140,7 +149,7 @@ def _columns(spread: Spread, unseen: Mapping[str, int], rows: int) -> list[Colum
     for name, own in features.items():
         unseen_rate = unseen.get(name, 0) / rows
         drift, noise = _stability(training[own], served[own], spread.sampled)
-        enough = spread.sampled >= FEWEST_ROWS
+        enough = spread.sampled >= MIN_DRIFT_ROWS
         columns.append(
             ColumnTraffic(
                 name=name,
@@ -149,7 +158,7 @@ def _columns(spread: Spread, unseen: Mapping[str, int], rows: int) -> list[Colum
                 training_missing_rate=round(_shares(training[own])[:, -1].max(), 6),
                 unseen_rate=round(unseen_rate, 6),
                 drift=round(drift, 4) if enough else None,
-                drifted=enough and drift > DRIFTED + 3 * noise,
+                drifted=enough and drift > DRIFT_THRESHOLD + 3 * noise,
             )
         )
     return columns

@@ -71,7 +71,7 @@ class Page(Response, Generic[T]):
     next: str | None = None
 
 
-class Fault(Response):
+class FieldError(Response):
     pointer: str
     detail: str
 
@@ -83,18 +83,18 @@ class ProblemDetails(Response):
     title: str
     detail: str
     code: str
-    errors: list[Fault] = Field(default_factory=list)
+    errors: list[FieldError] = Field(default_factory=list)
 
     @classmethod
     def of(cls, error: TuttiError) -> "ProblemDetails":
         code, pointer = error.code, error.pointer
-        faults = [] if pointer is None else [Fault(pointer=pointer, detail=error.detail)]
+        faults = [] if pointer is None else [FieldError(pointer=pointer, detail=error.detail)]
         return cls(
             status=code.status, title=code.title, detail=error.detail, code=code.slug, errors=faults
         )
 
 
-def portion(amount: float | None, total: int) -> int:
+def resolve_count(amount: float | None, total: int) -> int:
     """An integer is a count, a float a share and None everything: at least 1, at most `total`."""
     if amount is None:
         return total

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tutti.spec.base import Count, Share
-from tutti.spec.kind import ANOMALY, Estimators, Kind, Traits
+from tutti.spec.kind import ANOMALY, BaseSpec, Estimators, Traits
 
 
-class IsolationForest(Kind):
+class IsolationForest(BaseSpec):
     traits = Traits(
         role="learner",
         tasks=ANOMALY,

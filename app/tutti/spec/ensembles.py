@@ -18,7 +18,7 @@ from tutti.spec.base import (
 )
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
-from tutti.spec.kind import ANY_TASK, SUPERVISED, ClassWeighted, Estimators, Kind, Traits
+from tutti.spec.kind import ANY_TASK, SUPERVISED, BaseSpec, ClassWeighted, Estimators, Traits
 from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 
@@ -63,7 +63,7 @@ class AdaBoost(ClassWeighted):
         return self.base or Tree(max_depth=1 if task == "classification" else 3)
 
 
-class Team(Kind):
+class HeterogeneousEnsemble(BaseSpec):
     """An ensemble of members that are each given their own spec."""
 
     members: "list[Spec]" = Field([RandomForest(), GradientBoosting(), Linear()], min_length=1)
@@ -72,7 +72,7 @@ class Team(Kind):
         return self.members[0]
 
 
-class Voting(Team):
+class Voting(HeterogeneousEnsemble):
     traits = Traits(
         role="meta", tasks=ANY_TASK, weighting="approximate", predict_cost="low", truncatable=False
     )
@@ -93,7 +93,7 @@ class Voting(Team):
         return self
 
 
-class LearnedTeam(Team):
+class LearnedEnsemble(HeterogeneousEnsemble):
     """A team whose combination is learned from its members' held-out predictions."""
 
     traits = Traits(
@@ -116,7 +116,7 @@ class LearnedTeam(Team):
         return self
 
 
-class Blending(LearnedTeam):
+class Blending(LearnedEnsemble):
     kind: Literal["blending"] = "blending"
     pooling: Literal["mean", "product"] = Field(
         "mean", description="A product of probabilities lets evidence add up, and is calibrated."
@@ -125,13 +125,13 @@ class Blending(LearnedTeam):
     combine: Rule = "average"
 
 
-class Stacking(LearnedTeam):
+class Stacking(LearnedEnsemble):
     kind: Literal["stacking"] = "stacking"
     meta: "Spec" = Linear()
     passthrough: bool = False
 
 
-class ColumnMember(Kind):
+class ColumnMember(BaseSpec):
     """Somebody else's prediction, read from the table."""
 
     traits = Traits(
@@ -150,7 +150,7 @@ class ColumnMember(Kind):
         return [self.column] if isinstance(self.column, str) else list(self.column.values())
 
 
-class VersionMember(Kind):
+class VersionMember(BaseSpec):
     """A trained version, copied in and not refitted."""
 
     traits = Traits(
@@ -166,7 +166,7 @@ class VersionMember(Kind):
     version: VersionNumber | None = Field(None, description="Default: the live one.")
 
 
-class Auto(Kind):
+class Auto(BaseSpec):
     traits = Traits(
         role="search",
         tasks=ANY_TASK,
@@ -208,7 +208,15 @@ SPEC_CLASSES: dict[str, type[Spec]] = {
 
 NESTING_FIELDS = ("base", "members", "meta")
 
-for _recursive in (Bagging, AdaBoost, Team, Voting, LearnedTeam, Blending, Stacking):
+for _recursive in (
+    Bagging,
+    AdaBoost,
+    HeterogeneousEnsemble,
+    Voting,
+    LearnedEnsemble,
+    Blending,
+    Stacking,
+):
     _recursive.model_rebuild()
 
 
@@ -245,7 +253,7 @@ def children(spec: Spec) -> Iterator[tuple[str, Spec]]:
             yield f"/{field}", inner
 
 
-def rebuilt(spec: Spec, change: Callable[[Spec], Spec]) -> Spec:
+def map_children(spec: Spec, change: Callable[[Spec], Spec]) -> Spec:
     """`spec`, with `change` applied to each spec directly inside it."""
     update = {
         field: [change(child) for child in inner] if isinstance(inner, list) else change(inner)
@@ -264,8 +272,10 @@ def walk(spec: Spec, pointer: str = "/ensemble") -> Iterator[tuple[str, Spec]]:
 
 def learners_in(spec: Spec) -> Iterator[Spec]:
     """The specs that read the table: `spec` itself, or those that it is made of."""
-    if not isinstance(spec, Team) or (isinstance(spec, Stacking) and spec.passthrough):
+    if not isinstance(spec, HeterogeneousEnsemble) or (
+        isinstance(spec, Stacking) and spec.passthrough
+    ):
         yield spec
-    if isinstance(spec, Team):
+    if isinstance(spec, HeterogeneousEnsemble):
         for member in spec.members:
             yield from learners_in(member)

@@ -49,7 +49,7 @@ class SizeLimit(NamedTuple):
     fix: str
 
 
-class Kind(Request):
+class BaseSpec(Request):
     """The base of all specs. A subclass with a `kind` field must declare its `traits`."""
 
     traits: ClassVar[Traits]
@@ -65,12 +65,12 @@ class Kind(Request):
         """Yield the limits that a fit of this size must keep to, or be refused at submission."""
         yield from ()
 
-    def base_learner(self, task: Task) -> "Kind | None":
+    def base_learner(self, task: Task) -> "BaseSpec | None":
         """Return the single learner that an ensemble is made of, or its first one."""
         return None
 
 
-class ClassWeighted(Kind):
+class ClassWeighted(BaseSpec):
     """The base of the specs that take class weights."""
 
     class_weight: ClassWeight = Field(

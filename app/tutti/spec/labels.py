@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tutti.columns.words import TRUTH
+from tutti.data.cells.text import BOOLEAN_WORDS
 from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
 from tutti.spec.base import Label
 
@@ -34,8 +34,8 @@ def find_class(given: Label, classes: Sequence[Label], pointer: str) -> int:
 
 def _plain(label: Label) -> str | float:
     text = str(label).strip().casefold()
-    if text in TRUTH:
-        return float(TRUTH[text])
+    if text in BOOLEAN_WORDS:
+        return float(BOOLEAN_WORDS[text])
     with suppress(ValueError):
         return float(text)
     return text

@@ -22,9 +22,9 @@ from sqlalchemy import Connection, exc, inspect, text
 from tutti.errors import Code, TuttiError, quoted
 from tutti.settings import Settings
 from tutti.storage import migrate
+from tutti.storage.blobs.folder import digest_of
+from tutti.storage.db.engines import SQLITE_FILE, connect
 from tutti.storage.disk import move_durably, scratch_file
-from tutti.storage.engines import SQLITE_FILE, connect
-from tutti.storage.folder import digest_of
 
 MANIFEST_FILE = "manifest.json"
 # Revision 0001's columns that hold JSON, by table.
@@ -144,7 +144,7 @@ def _check_first_release(connection: Connection) -> None:
     if not migrate.has_first_version_table(connection):
         raise tarfile.ReadError(f"it lacks {MANIFEST_FILE}")
     if (
-        migrate.schema_of(connection) != "0001"
+        migrate.schema_revision(connection) != "0001"
         or connection.scalar(text("PRAGMA integrity_check")) != "ok"
         or connection.execute(text("PRAGMA foreign_key_check")).first()
     ):

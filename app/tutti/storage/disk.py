@@ -10,10 +10,10 @@ from pathlib import Path
 
 from tutti.errors import Code, TuttiError
 
-NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def disk_full() -> TuttiError:
+def disk_full_error() -> TuttiError:
     return TuttiError(
         Code.DISK_FULL,
         "The service's disk is full, so nothing was stored. Free some space and send it again.",
@@ -29,11 +29,11 @@ def scratch_file(folder: Path) -> Iterator[Path]:
         yield path
     except Exception as error:
         # Libraries written in Rust give the system's error as text alone.
-        if getattr(error, "errno", None) in NO_ROOM or (
+        if getattr(error, "errno", None) in DISK_FULL_ERRNOS or (
             not isinstance(error, TuttiError)
-            and any(os.strerror(number) in str(error) for number in NO_ROOM)
+            and any(os.strerror(number) in str(error) for number in DISK_FULL_ERRNOS)
         ):
-            raise disk_full() from error
+            raise disk_full_error() from error
         raise
     finally:
         path.unlink(missing_ok=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from tutti.errors import Code, TuttiError, quoted
-from tutti.storage.schema import metadata
+from tutti.storage.db.schema import metadata
 
 HEAD = "0002"
 # Alembic's default name, which release 0.1.0 used, may be another application's table.
@@ -18,7 +18,7 @@ _IN_WHEEL = _PACKAGE / "migrations"
 SCRIPTS = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parents[1] / "migrations"
 
 
-def schema_of(connection: Connection) -> str | None:
+def schema_revision(connection: Connection) -> str | None:
     """Return the revision of Tutti's tables, or None if the database has none."""
     table = VERSION_TABLE
     if not inspect(connection).has_table(table):
@@ -39,7 +39,7 @@ def has_first_version_table(connection: Connection) -> bool:
 
 def migrate(connection: Connection) -> None:
     """Call within a write transaction, which makes it atomic and keeps other replicas waiting."""
-    current = schema_of(connection)
+    current = schema_revision(connection)
     inherited = has_first_version_table(connection)
     if current == HEAD and not inherited:
         return

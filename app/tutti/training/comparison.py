@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from tutti.data.tables import Table
 from tutti.errors import TuttiError
-from tutti.plan import Plan
-from tutti.runtime.metrics import as_loss
-from tutti.runtime.model import Model
-from tutti.spec.jobs import Comparison
+from tutti.metrics.scores import as_loss
+from tutti.model.model import Model
+from tutti.planning import Plan
+from tutti.schemas.jobs import LiveComparison
+from tutti.schemas.training import TrainingRequest
 from tutti.spec.labels import match_class
-from tutti.spec.training import TrainingRequest
-from tutti.tables import Table
-from tutti.training.scores import score_at
 from tutti.training.train import Trained
+from tutti.training.validation.scores import score_at
 
 FEWEST_ROWS = 30
 TIE = 1e-9
@@ -19,16 +19,16 @@ TIE = 1e-9
 
 def compare(
     trained: Trained, live: Model, live_version: int, table: Table, plan: Plan[TrainingRequest]
-) -> Comparison:
+) -> LiveComparison:
     """The candidate's held-out predictions against the live version's, on rows new to it."""
-    card, data, evidence = trained.model.card, trained.data, trained.evidence
+    card, data, evidence = trained.model.card, trained.data, trained.out_of_fold
     metric = card.metric or "log_loss"
 
     def verdict(
         reason: str, rows: int = 0, old: float | None = None, new: float | None = None
-    ) -> Comparison:
+    ) -> LiveComparison:
         gain = as_loss(metric, old) - as_loss(metric, new) if None not in (old, new) else 0.0
-        return Comparison(
+        return LiveComparison(
             metric=metric,
             rows=rows,
             live_version=live_version,
@@ -51,7 +51,7 @@ def compare(
         x = live.encoder.encode_table(table).x[plan.rows[evidence.positions]]
     except TuttiError as error:
         return verdict(f"The live version cannot read this dataset. {error.detail}")
-    fair = live.is_new_to(x, data.y[evidence.positions])
+    fair = live.unseen_mask(x, data.y[evidence.positions])
     rows = int(np.count_nonzero(fair))
     if rows < FEWEST_ROWS:
         return verdict(
@@ -60,7 +60,7 @@ def compare(
         )
     old, new = (
         score_at(data, evidence.positions[fair], decision)[metric]
-        for decision in (live.decide(x[fair]), evidence.decision.take(fair))
+        for decision in (live.decide(x[fair]), evidence.predictions.take(fair))
     )
     result = verdict("The new version is no better than the live one.", rows, old, new)
     better = {"reason": "The new version is better than the live one."}

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tutti.runtime.wiring import Constant
+from tutti.model.structural import Constant
 from tutti.spec.ensembles import Spec
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
-from tutti.training.imbalance import fit_tilted, is_tilted
+from tutti.training.postprocess.imbalance import fit_reweighted, reweights_classes
 
 
 def fit(spec: Spec, data: TrainingSet, context: FitContext) -> Fitted:
@@ -21,8 +21,8 @@ def fit(spec: Spec, data: TrainingSet, context: FitContext) -> Fitted:
     if spec.traits.role in ("learner", "search") and _nothing_to_learn(data):
         return Fitted(Constant(data.mean_outputs()), spec)
     fitter = FITTERS[type(spec)]
-    if is_tilted(spec, data):
-        return fit_tilted(spec, data, context, fitter)
+    if reweights_classes(spec, data):
+        return fit_reweighted(spec, data, context, fitter)
     return fitter(spec, data, context)
 
 

@@ -9,13 +9,13 @@ from functools import partial
 from typing import NamedTuple
 
 from tutti.arrays import Indices, Matrix, Vector
-from tutti.runtime.node import Decision, Node
+from tutti.model.node import Decision, Node
 from tutti.spec.ensembles import Spec
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
+from tutti.training.core.executor import FitExecutor
 from tutti.training.core.fitted import Fitted
 from tutti.training.core.process import configure_process
-from tutti.training.crew import Crew
 from tutti.training.fit import fit
 
 # The share of the remaining time that a task may take past its deadline to finish predicting.
@@ -96,7 +96,7 @@ def stagger_deadlines(tasks: Sequence[FitTask], context: FitContext) -> list[Fit
     ]
 
 
-def _submit(task: FitTask, executor: Crew, threads: int) -> Future[FitResult]:
+def _submit(task: FitTask, executor: FitExecutor, threads: int) -> Future[FitResult]:
     """Submit the task apart from its table, which a cluster is sent only once."""
     data = task.data
     work = partial(
@@ -107,7 +107,7 @@ def _submit(task: FitTask, executor: Crew, threads: int) -> Future[FitResult]:
         task.test_rows,
         task.predict_until,
     )
-    return executor.executor.submit(work, executor.share(data.table))
+    return executor.pool.submit(work, executor.broadcast(data.table))
 
 
 def _run_submitted(
@@ -145,4 +145,4 @@ def _predict_until(node: Node, x: Matrix, deadline: float) -> Decision:
         done += step
         if time.time() - started < SLICE_SECONDS:
             step *= 4
-    return Decision.joined(parts)
+    return Decision.concatenate(parts)

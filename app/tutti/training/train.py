@@ -11,26 +11,26 @@ import numpy as np
 
 from tutti import __version__
 from tutti.arrays import Matrix
-from tutti.encoding import Encoder
+from tutti.data.encoding import Encoder
+from tutti.data.tables import Table
 from tutti.errors import listed
-from tutti.plan import Plan
-from tutti.runtime.model import Model
-from tutti.runtime.node import Node
-from tutti.runtime.row_hashes import RowHashes
-from tutti.spec.card import Card, MemberScore, Progress
+from tutti.model.model import Model
+from tutti.model.node import Node
+from tutti.model.row_hashes import RowHashes
+from tutti.planning import Plan
+from tutti.schemas.card import MemberScore, ModelCard, Progress
+from tutti.schemas.training import TrainingRequest
 from tutti.spec.ensembles import Auto
-from tutti.spec.training import TrainingRequest
-from tutti.tables import Table
-from tutti.training import scores
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
+from tutti.training.core.executor import FitExecutor
+from tutti.training.core.latency import latency_us
+from tutti.training.core.out_of_fold import OutOfFold
 from tutti.training.core.process import configure_process
-from tutti.training.crew import Crew
-from tutti.training.evidence import Evidence
-from tutti.training.latency import latency_us
-from tutti.training.setup import prepare
-from tutti.training.thresholds import Aim
-from tutti.training.validation import fit_and_validate
+from tutti.training.postprocess.thresholds import ThresholdPolicy
+from tutti.training.prepare import prepare_data
+from tutti.training.validation import scores
+from tutti.training.validation.strategy import fit_and_validate
 
 BACKGROUND_ROWS, BACKGROUND_CELLS = 1024, 200_000
 # What is left of the time limit goes to scoring, the report and publishing. It is more for a spec
@@ -42,7 +42,7 @@ FITTING_SHARE, SEARCHING_SHARE, CLOSING_SECONDS = 0.7, 0.95, 0.2
 class Trained:
     model: Model
     data: TrainingSet
-    evidence: Evidence | None
+    out_of_fold: OutOfFold | None
 
 
 def train(
@@ -50,14 +50,14 @@ def train(
     table: Table,
     *,
     dataset_hash: str,
-    crew: Crew,
+    crew: FitExecutor,
     started: float,
     on_progress: Callable[[Progress], None],
 ) -> Trained:
-    request, target = plan.question, plan.target
+    request, target = plan.request, plan.target
     watch = _Watch(on_progress)
     configure_process()
-    encoder, data = prepare(plan, table)
+    encoder, data = prepare_data(plan, table)
     context = FitContext(
         seed=request.seed,
         deadline=_deadline(request, started),
@@ -70,16 +70,16 @@ def train(
     fitted = fit_and_validate(plan.spec, data, context, request.validation)
     watch.tell(0.9, "scoring")
 
-    root, evidence, threshold = fitted.node, fitted.evidence, None
+    root, evidence, threshold = fitted.node, fitted.out_of_fold, None
     notes = [*plan.notes, *_unused(plan, encoder), *fitted.notes]
     if evidence is None and request.validation.method != "none" and plan.task != "anomaly":
         notes.append("No row could be held out, so this version has no scores.")
     if target.positive is not None and (request.costs or request.min_precision):
-        aim = Aim(target.positive, request.costs, request.min_precision)
-        threshold, evidence, remarks = aim.settle(data, evidence, request.seed)
+        aim = ThresholdPolicy(target.positive, request.costs, request.min_precision)
+        threshold, evidence, remarks = aim.tune(data, evidence, request.seed)
         notes += remarks
 
-    card = Card(
+    card = ModelCard(
         task=plan.task,
         target=request.target,
         ensemble=fitted.spec,
@@ -95,7 +95,7 @@ def train(
         threshold=_own_threshold(root, target.positive) if threshold is None else threshold,
         metrics={}
         if evidence is None
-        else scores.score_at(data, evidence.positions, evidence.decision),
+        else scores.score_at(data, evidence.positions, evidence.predictions),
         fold_metrics=[] if evidence is None else scores.fold_scores(data, evidence),
         members=scores.member_scores(root, data, evidence, request.seed),
         latency_us=round(latency_us(root, data.table.x), 1),
@@ -150,11 +150,11 @@ def _own_threshold(root: Node, positive: int | None) -> float | None:
     """The probability at which the root's labels turn: 0.5, unless it leans."""
     if positive is None:
         return None
-    if root.lean is None:
+    if root.decision_weights is None:
         return 0.5
     # A forest often ties exactly, and a tie goes to the first class whatever rounding does.
     nudge = 1 + 1e-9 if positive else 1 - 1e-9
-    return float(root.lean[1 - positive] / root.lean.sum()) * nudge
+    return float(root.decision_weights[1 - positive] / root.decision_weights.sum()) * nudge
 
 
 def _fitted_rows(data: TrainingSet) -> Iterator[RowHashes]:

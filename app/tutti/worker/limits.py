@@ -22,12 +22,12 @@ def default_memory_limit(root: Path = cgroups.ROOT) -> int:
 
 
 @dataclass(frozen=True)
-class Allowance:
+class JobLimits:
     memory: int
     seconds: float
 
     @classmethod
-    def of(cls, claim: Claim, memory: int) -> "Allowance":
+    def of(cls, claim: Claim, memory: int) -> "JobLimits":
         """Training keeps its own `time_limit`. This catches a fit that cannot be interrupted."""
         time_limit = json.loads(claim.request).get("time_limit") or math.inf
         return cls(memory, 2 * time_limit + OVERTIME_SECONDS)

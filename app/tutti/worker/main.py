@@ -5,11 +5,10 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from tutti.services.queue import Queue
+from tutti.services.queue import JobQueue
 from tutti.settings import Settings, needs_extra
-from tutti.worker.chores import Recovery, repeating
-from tutti.worker.secondary import SecondarySupervisor
-from tutti.worker.supervisor import Supervisor
+from tutti.worker.leases import LeaseRecovery, run_periodically
+from tutti.worker.supervisor import JobSupervisor, SecondarySupervisor
 
 RECOVERY_SECONDS = 0.5
 TIDY_SECONDS = 60.0
@@ -20,8 +19,8 @@ def run(settings: Settings) -> None:
     if settings.dask_scheduler:
         with needs_extra("dask", "TUTTI_DASK_SCHEDULER"):
             importlib.metadata.version("distributed")
-    with closing(Queue(settings)) as queue:
-        primary = Supervisor(queue, settings)
+    with closing(JobQueue(settings)) as queue:
+        primary = JobSupervisor(queue, settings)
         secondary = SecondarySupervisor(queue, settings, primary)
 
         def stop(*_: object) -> None:
@@ -31,8 +30,10 @@ def run(settings: Settings) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, stop)
         with (
-            repeating(Recovery(queue, settings.lease_seconds).recover, RECOVERY_SECONDS),
-            repeating(queue.tidy, min(TIDY_SECONDS, settings.blob_grace_seconds)),
+            run_periodically(
+                LeaseRecovery(queue, settings.lease_seconds).recover, RECOVERY_SECONDS
+            ),
+            run_periodically(queue.clean_up, min(TIDY_SECONDS, settings.blob_grace_seconds)),
             ThreadPoolExecutor(1, "secondary") as thread,
         ):
             # An unexpected error in either supervisor ends the whole worker.

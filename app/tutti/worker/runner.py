@@ -9,9 +9,9 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from tutti.processes.child import NICENESS, connect_to_parent
+from tutti.schemas.card import Progress
 from tutti.services.queue import Claim
-from tutti.spec.card import Progress
-from tutti.worker.child import Idle, Message
+from tutti.worker.messages import Idle, Message
 
 PROGRESS_STEP = 0.005
 
@@ -49,20 +49,21 @@ def main() -> None:
 
     # These take seconds to import, and must not do so before the lines above have run.
     from tutti.services import open_services
-    from tutti.worker import assignment, jobs, warming
+    from tutti.worker import warmup
+    from tutti.worker.jobs import context, dispatch
 
     settings = pipe.recv()
-    warming.load(settings)
+    warmup.load_kernels(settings)
     # Threads inherit this, and none that does a job's work has started yet.
     os.nice(NICENESS)
-    warming.rehearse()
-    services = assignment.patiently(lambda: open_services(settings))
+    warmup.train_tiny_model()
+    services = context.retry_on_outage(lambda: open_services(settings))
     gc.freeze()
 
     reporter.send(Idle())
     while True:
         claim: Claim = pipe.recv()
-        error = jobs.run(assignment.Assignment(claim, services, reporter.send, time.time()))
+        error = dispatch.run_job(context.JobContext(claim, services, reporter.send, time.time()))
         gc.collect()
         reporter.send(Idle(error))
 

@@ -1,17 +1,21 @@
-"""Claims jobs and watches the child that runs them. It imports no numerical library."""
+"""Claims jobs and watches the child that runs them. It imports no numerical library.
+
+Runs analyses and batches beside a training job, so that they need not wait for it.
+"""
 
 import time
 from collections.abc import Callable
 from functools import partial
 
+from tutti.cpus import available_cpus
 from tutti.errors import Code, TuttiError
-from tutti.processes.child import Child, ChildDiedError, Trouble
-from tutti.services.queue import ALL_KINDS, Claim, Queue
+from tutti.processes.child import ChildDiedError, ChildProcess, ExceptionReport
+from tutti.schemas.card import Progress
+from tutti.services.queue import ALL_KINDS, Claim, JobQueue
 from tutti.settings import Settings
-from tutti.spec.card import Progress
-from tutti.worker.child import Idle
-from tutti.worker.chores import BEAT_SECONDS, Heartbeat, log, log_failure, repeating
-from tutti.worker.limits import Allowance, default_memory_limit
+from tutti.worker.leases import BEAT_SECONDS, Heartbeat, log, log_failure, run_periodically
+from tutti.worker.limits import JobLimits, default_memory_limit
+from tutti.worker.messages import Idle
 
 POLL_SECONDS = 0.04
 RETRY_SECONDS = 0.5
@@ -19,12 +23,12 @@ BLOAT_SHARE = 0.25
 """A child that has kept this much of the memory limit since it was warm is replaced."""
 
 
-class Supervisor:
+class JobSupervisor:
     """Runs one job at a time, oldest first, in a child process that it keeps warm."""
 
     kinds = ALL_KINDS
 
-    def __init__(self, queue: Queue, settings: Settings) -> None:
+    def __init__(self, queue: JobQueue, settings: Settings) -> None:
         self.claim: Claim | None = None
         """The job that the child is running."""
         self.memory = 0
@@ -44,7 +48,7 @@ class Supervisor:
             if not self._needs_child():
                 time.sleep(RETRY_SECONDS)
                 continue
-            child = Child("tutti.worker.runner")
+            child = ChildProcess("tutti.worker.runner")
             try:
                 self._employ(child)
             except ChildDiedError:
@@ -59,10 +63,10 @@ class Supervisor:
     def _takes_jobs(self) -> bool:
         return True
 
-    def _must_kill(self, child: Child) -> bool:
+    def _must_kill(self, child: ChildProcess) -> bool:
         return self._stopping
 
-    def _employ(self, child: Child) -> None:
+    def _employ(self, child: ChildProcess) -> None:
         """Give a child one job after another, until it has to be replaced."""
         child.send(self._settings)
         # Nothing is claimed until the child is warm, so warming is on no job's clock.
@@ -85,12 +89,12 @@ class Supervisor:
             time.sleep(RETRY_SECONDS)  # The recovery chore has logged the outage.
             return None
 
-    def _run(self, child: Child, claim: Claim) -> bool:
+    def _run(self, child: ChildProcess, claim: Claim) -> bool:
         """See a claim through, and say whether the child can take another."""
         about = {"job": claim.job, "kind": claim.kind, "attempt": claim.attempts}
         log.info("job started", extra=about)
         heartbeat = Heartbeat(self._queue, claim, self._settings.lease_seconds)
-        with repeating(heartbeat.beat, BEAT_SECONDS):
+        with run_periodically(heartbeat.beat, BEAT_SECONDS):
             self.claim = claim
             try:
                 ending = self._watch(child, claim, heartbeat)
@@ -109,14 +113,16 @@ class Supervisor:
                 self._record(partial(end, claim, error))
             elif ending is None:
                 log.info("job interrupted", extra=about)
-                self._record(partial(self._queue.hand_back, claim))
+                self._record(partial(self._queue.release, claim))
             else:
                 log.info("job finished", extra=about)
         return isinstance(ending, Idle)
 
-    def _watch(self, child: Child, claim: Claim, heartbeat: Heartbeat) -> Idle | TuttiError | None:
+    def _watch(
+        self, child: ChildProcess, claim: Claim, heartbeat: Heartbeat
+    ) -> Idle | TuttiError | None:
         """Wait for the child to finish, to pass a limit, or (None) to be no longer wanted."""
-        allowance = Allowance.of(claim, self._memory_limit)
+        allowance = JobLimits.of(claim, self._memory_limit)
         started = time.monotonic()
         child.send(claim)
         while not self._must_kill(child) and not heartbeat.withdrawn:
@@ -125,7 +131,7 @@ class Supervisor:
                     return idle
                 case Progress() as progress:
                     heartbeat.progress = progress
-                case Trouble() as trouble:
+                case ExceptionReport() as trouble:
                     log.error("job raised", extra={"job": claim.job, **vars(trouble)})
             self.memory = child.memory()
             if breach := allowance.breach(self.memory, time.monotonic() - started):
@@ -141,3 +147,40 @@ class Supervisor:
                 if self._stopping:
                     return log_failure("record", error)
                 time.sleep(RETRY_SECONDS)
+
+
+class SecondarySupervisor(JobSupervisor):
+    """Has a child only while the primary supervisor trains, and only once such a job has waited.
+
+    The two children share the worker's one memory limit. When they pass it together, this one
+    hands its job back, which uses no attempt, and starts no other until that training has ended.
+    """
+
+    kinds = ("analysis", "batch")
+
+    def __init__(self, queue: JobQueue, settings: Settings, primary: JobSupervisor) -> None:
+        # Training may have a time limit, so it keeps the larger share of the processors.
+        threads = max(1, (settings.threads or available_cpus()) // 2)
+        super().__init__(queue, settings.model_copy(update={"threads": threads}))
+        self._primary = primary
+        self._no_room_beside: Claim | None = None
+
+    def _needs_child(self) -> bool:
+        try:
+            return (
+                self._takes_jobs() and available_cpus() > 1 and self._queue.has_queued(self.kinds)
+            )
+        except TuttiError:
+            return False  # The recovery chore has logged the outage.
+
+    def _takes_jobs(self) -> bool:
+        running = self._primary.claim
+        return (
+            running is not None and running.kind == "training" and running != self._no_room_beside
+        )
+
+    def _must_kill(self, child: ChildProcess) -> bool:
+        if child.memory() + self._primary.memory > self._memory_limit:
+            self._no_room_beside = self._primary.claim
+            return True
+        return super()._must_kill(child)

@@ -7,21 +7,26 @@ from typing import Any
 import numpy as np
 from fastapi import Response
 
-from tutti.api.allowance import SMALL_BODY_BYTES
 from tutti.api.compression import GZIP_MAGIC, is_gzipped_json
-from tutti.api.exchange import JSON, Call, Dialect, Reply, dump_json
-from tutti.api.predictor import Predictor
-from tutti.api.protocols import messages
-from tutti.api.protocols.positions import names_by_position
-from tutti.api.protocols.routes import ANY_KEY, protocol_router, shortcut, status_of
+from tutti.api.messages import JSON, ApiProtocol, RawRequest, RawResponse, dump_json
+from tutti.api.protocols import schemas
+from tutti.api.protocols.common import (
+    ANY_KEY,
+    fast_route,
+    names_by_position,
+    protocol_router,
+    status_of,
+)
 from tutti.api.protocols.tensors import invalid
-from tutti.api.registry import Served
-from tutti.encoding import Encoded, Encoder
+from tutti.data.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, quoted
-from tutti.scoring import Answer
-from tutti.scoring.given import Rows, read_file
-from tutti.scoring.pieces import parse_in_pieces
-from tutti.spec.datasets import ReadOptions
+from tutti.inference import PredictionResult
+from tutti.inference.chunked_json import parse_in_chunks
+from tutti.inference.inputs import RowsInput, read_file
+from tutti.schemas.datasets import ReadOptions
+from tutti.serving.dispatcher import Dispatcher
+from tutti.serving.memory import SMALL_BODY_BYTES
+from tutti.serving.registry import ResolvedVersion
 
 CONTENT_TYPE = re.compile(
     rb"(application/json|text/csv|application/vnd\.apache\.parquet)\s*(;\s*charset=utf-8\s*)?"
@@ -39,8 +44,8 @@ ERROR_CODES = {
 }
 
 
-def dialect(predictor: Predictor) -> Dialect:
-    router = protocol_router("MLflow", messages.InvocationError, content={"text/plain": {}})
+def create_protocol(predictor: Dispatcher) -> ApiProtocol:
+    router = protocol_router("MLflow", schemas.InvocationError, content={"text/plain": {}})
 
     @router.get("/mlflow/{name}/ping", response_class=Response, openapi_extra=ANY_KEY)
     @router.get("/mlflow/{name}/health", include_in_schema=False)
@@ -55,19 +60,19 @@ def dialect(predictor: Predictor) -> Dialect:
         await predictor.resolve(name, None)
         return Response(MLFLOW_VERSION, media_type="text/plain")
 
-    invocations = shortcut(
+    invocations = fast_route(
         router,
         "/mlflow/{name}/invocations",
         partial(invoke, predictor),
-        messages.InvocationRequest,
+        schemas.InvocationRequest,
         name="invocations",
         description="The body may also be `text/csv` or `application/vnd.apache.parquet`.",
-        response_model=messages.InvocationResponse,
+        response_model=schemas.InvocationResponse,
     )
-    return Dialect("/mlflow", refuse, [invocations], router)
+    return ApiProtocol("/mlflow", error_response, [invocations], router)
 
 
-async def invoke(predictor: Predictor, call: Call, name: str) -> Reply:
+async def invoke(predictor: Dispatcher, call: RawRequest, name: str) -> RawResponse:
     content_type = call.headers.get(b"content-type", b"")
     if not (match := CONTENT_TYPE.fullmatch(content_type.lower())):
         raise TuttiError(
@@ -87,23 +92,23 @@ async def invoke(predictor: Predictor, call: Call, name: str) -> Reply:
     return await predictor.answer(call, served, encode, invocation.render, size=size)
 
 
-def refuse(error: TuttiError) -> Reply:
+def error_response(error: TuttiError) -> RawResponse:
     status = status_of(error)
     if status == 415:
-        return Reply(error.detail.encode(), b"text/plain; charset=utf-8", status)
+        return RawResponse(error.detail.encode(), b"text/plain; charset=utf-8", status)
     body = {"error_code": ERROR_CODES.get(status, "BAD_REQUEST"), "message": error.detail}
-    return Reply(dump_json(body), status=status)
+    return RawResponse(dump_json(body), status=status)
 
 
 class Invocation:
-    def __init__(self, predictor: Predictor, served: Served, body: bytes) -> None:
+    def __init__(self, predictor: Dispatcher, served: ResolvedVersion, body: bytes) -> None:
         self._predictor = predictor
         self._served = served
         self._body = body
         self._wants_probabilities = False
 
     def encode_json(self, encoder: Encoder) -> Encoded:
-        request = parse_in_pieces(self._body, self._predictor.limits)
+        request = parse_in_chunks(self._body, self._predictor.limits)
         forms = [form for form in FORMS if isinstance(request, dict) and form in request]
         if len(forms) != 1:
             raise invalid(
@@ -123,7 +128,7 @@ class Invocation:
             raise invalid(f"'{form}' is {quoted(data)}. Send a list of rows.")
         if not data or isinstance(data[0], dict):
             self._predictor.check_rows(encoder, len(data))
-            return Rows(data).encode(encoder)
+            return RowsInput(data).encode(encoder)
         return self._lists(encoder, data if isinstance(data[0], list) else [[v] for v in data])
 
     def encode_file(self, encoder: Encoder) -> Encoded:
@@ -132,11 +137,11 @@ class Invocation:
         self._predictor.check_rows(encoder, len(given))
         return given.encode(encoder)
 
-    def render(self, answer: Answer) -> Reply:
+    def render(self, answer: PredictionResult) -> RawResponse:
         predictions: Any = answer.predictions
         if self._wants_probabilities:
             predictions = np.ascontiguousarray(answer.decision.outputs)
-        return Reply(dump_json({"predictions": predictions}))
+        return RawResponse(dump_json({"predictions": predictions}))
 
     def _read_params(self, params: Any) -> None:
         if not isinstance(params, dict | None):

@@ -8,30 +8,30 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from tutti import __version__
-from tutti.api.context import Context, TheContext
-from tutti.api.exchange import Call, Dialect, Reply, Shortcut, dump_json
-from tutti.api.predictor import Predictor
-from tutti.api.protocols import messages
-from tutti.api.protocols.inference import OUTPUTS, Inference, label_datatype
-from tutti.api.protocols.messages import ServerHealth, TensorMetadata
-from tutti.api.protocols.routes import ANY_KEY, NO_KEY, protocol_router, shortcut, status_of
-from tutti.api.registry import Served
+from tutti.api.dependencies import AppState, AppStateDep
+from tutti.api.messages import ApiProtocol, FastRoute, RawRequest, RawResponse, dump_json
+from tutti.api.protocols import schemas
+from tutti.api.protocols.common import ANY_KEY, NO_KEY, fast_route, protocol_router, status_of
+from tutti.api.protocols.schemas import ServerHealth, TensorMetadata
+from tutti.api.protocols.tensor_request import OUTPUTS, TensorRequest, label_datatype
 from tutti.api.routes.operations import check_readiness
 from tutti.api.uploads import BINARY
 from tutti.errors import Code, TuttiError
+from tutti.serving.dispatcher import Dispatcher
+from tutti.serving.registry import ResolvedVersion
 
 MODEL = "/v2/models/{name}"
 VERSION = MODEL + "/versions/{version}"
 INPUT_DATATYPES = {"number": "FP64", "boolean": "BOOL"}
 
 
-def dialect(predictor: Predictor) -> Dialect:
-    router = protocol_router("Open Inference Protocol", messages.InferenceError)
+def create_protocol(predictor: Dispatcher) -> ApiProtocol:
+    router = protocol_router("Open Inference Protocol", schemas.InferenceError)
 
-    async def live(name: str) -> Served:
+    async def live(name: str) -> ResolvedVersion:
         return await predictor.resolve(name, None)
 
-    async def chosen(name: str, version: str) -> Served:
+    async def chosen(name: str, version: str) -> ResolvedVersion:
         return await predictor.resolve(name, version)
 
     _add_server_routes(router, predictor)
@@ -39,54 +39,58 @@ def dialect(predictor: Predictor) -> Dialect:
         _add_model_routes(router, predictor, "model", MODEL, live),
         _add_model_routes(router, predictor, "version", VERSION, chosen),
     ]
-    return Dialect("/v2", refuse, shortcuts, router, health=re.compile("/v2/health/(live|ready)"))
+    return ApiProtocol(
+        "/v2", error_response, shortcuts, router, health=re.compile("/v2/health/(live|ready)")
+    )
 
 
-async def infer(predictor: Predictor, call: Call, name: str, version: str | None = None) -> Reply:
+async def infer(
+    predictor: Dispatcher, call: RawRequest, name: str, version: str | None = None
+) -> RawResponse:
     body = await call.read(predictor.limits.max_request_bytes)
     served = await predictor.resolve(name, version)
     if (coding := call.headers.get(b"content-encoding", b"identity").lower()) != b"identity":
         body = await predictor.inflate(call, served, body, coding)
-    inference = Inference(predictor, served, body, call.headers)
+    inference = TensorRequest(predictor, served, body, call.headers)
     return await predictor.answer(call, served, inference.encode, inference.render, size=len(body))
 
 
-def refuse(error: TuttiError) -> Reply:
-    return Reply(dump_json({"error": error.detail}), status=status_of(error))
+def error_response(error: TuttiError) -> RawResponse:
+    return RawResponse(dump_json({"error": error.detail}), status=status_of(error))
 
 
-def _add_server_routes(router: APIRouter, predictor: Predictor) -> None:
+def _add_server_routes(router: APIRouter, predictor: Dispatcher) -> None:
     @router.get("/v2", openapi_extra=ANY_KEY)
     @router.get("/v2/", include_in_schema=False)
-    async def server_metadata() -> messages.ServerMetadata:
+    async def server_metadata() -> schemas.ServerMetadata:
         extensions = ["binary_tensor_data", "model_repository"]
-        return messages.ServerMetadata(name="tutti", version=__version__, extensions=extensions)
+        return schemas.ServerMetadata(name="tutti", version=__version__, extensions=extensions)
 
     @router.get("/v2/health/live", openapi_extra=NO_KEY)
-    async def server_live(context: TheContext) -> ServerHealth:
+    async def server_live(context: AppStateDep) -> ServerHealth:
         return await _health(context)
 
     @router.get("/v2/health/ready", openapi_extra=NO_KEY, responses={503: {"model": ServerHealth}})
-    async def server_ready(context: TheContext, response: Response) -> ServerHealth:
+    async def server_ready(context: AppStateDep, response: Response) -> ServerHealth:
         health = await _health(context)
         response.status_code = 200 if health.ready else 503
         return health
 
     @router.post("/v2/repository/index", openapi_extra=ANY_KEY)
-    async def repository_index() -> list[messages.RepositoryEntry]:
+    async def repository_index() -> list[schemas.RepositoryEntry]:
         """Every stored version. Each is ready, since a version is loaded when it is asked for."""
         await predictor.registry.sync()
         return [
-            messages.RepositoryEntry(name=name, version=str(version))
+            schemas.RepositoryEntry(name=name, version=str(version))
             for name, listing in predictor.registry.directory.models.items()
             for version in listing.artifacts
         ]
 
     @router.post("/v2/repository/models/{name}/load", openapi_extra=ANY_KEY)
-    async def load_model(name: str) -> messages.ModelReadiness:
+    async def load_model(name: str) -> schemas.ModelReadiness:
         """Bring the live version into memory ahead of its first request."""
         await predictor.resolve(name, None)
-        return messages.ModelReadiness(name=name, ready=True)
+        return schemas.ModelReadiness(name=name, ready=True)
 
     @router.post("/v2/repository/models/{name}/unload", include_in_schema=False)
     async def unload_model(name: str) -> None:
@@ -99,34 +103,36 @@ def _add_server_routes(router: APIRouter, predictor: Predictor) -> None:
 
 def _add_model_routes(
     router: APIRouter,
-    predictor: Predictor,
+    predictor: Dispatcher,
     subject: str,
     path: str,
-    resolve: Callable[..., Awaitable[Served]],
-) -> Shortcut:
+    resolve: Callable[..., Awaitable[ResolvedVersion]],
+) -> FastRoute:
     @router.get(f"{path}/ready", name=f"{subject}_ready", openapi_extra=ANY_KEY)
-    async def ready(served: Annotated[Served, Depends(resolve)]) -> messages.ModelReadiness:
-        return messages.ModelReadiness(name=served.name, ready=True)
+    async def ready(served: Annotated[ResolvedVersion, Depends(resolve)]) -> schemas.ModelReadiness:
+        return schemas.ModelReadiness(name=served.name, ready=True)
 
     @router.get(path, name=f"{subject}_metadata", openapi_extra=ANY_KEY)
-    async def metadata(served: Annotated[Served, Depends(resolve)]) -> messages.ModelMetadata:
+    async def metadata(
+        served: Annotated[ResolvedVersion, Depends(resolve)],
+    ) -> schemas.ModelMetadata:
         await predictor.registry.sync()
-        versions = predictor.registry.directory.listing(served.name).artifacts
+        versions = predictor.registry.directory.entry(served.name).artifacts
         return _metadata(served, [str(version) for version in versions])
 
-    return shortcut(
+    return fast_route(
         router,
         f"{path}/infer",
         partial(infer, predictor),
-        messages.InferenceRequest,
+        schemas.InferenceRequest,
         name=f"{subject}_infer",
         description="Tensors may be JSON or binary, and the body gzip or deflate.",
-        response_model=messages.InferenceResponse,
+        response_model=schemas.InferenceResponse,
         responses={200: {"content": {"application/octet-stream": BINARY}}},
     )
 
 
-async def _health(context: Context) -> ServerHealth:
+async def _health(context: AppState) -> ServerHealth:
     try:
         await check_readiness(context)
     except TuttiError:
@@ -134,7 +140,7 @@ async def _health(context: Context) -> ServerHealth:
     return ServerHealth(live=True, ready=True)
 
 
-def _metadata(served: Served, versions: list[str]) -> messages.ModelMetadata:
+def _metadata(served: ResolvedVersion, versions: list[str]) -> schemas.ModelMetadata:
     card = served.model.card
     inputs = [
         TensorMetadata(name=c.name, datatype=INPUT_DATATYPES.get(c.type, "BYTES"), shape=[-1, 1])
@@ -151,7 +157,7 @@ def _metadata(served: Served, versions: list[str]) -> messages.ModelMetadata:
     properties: dict[str, str] = {"task": card.task}
     if card.task == "classification":
         properties["classes"] = dump_json(card.classes).decode()
-    return messages.ModelMetadata(
+    return schemas.ModelMetadata(
         name=served.name,
         versions=versions,
         platform="tutti_ensemble",

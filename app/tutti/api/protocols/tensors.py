@@ -43,7 +43,7 @@ class Tensor(NamedTuple):
     cells: list[Any] | AnyArray
 
 
-class Reader:
+class TensorReader:
     """Reads a request's inputs in order, taking the binary ones from `tail`."""
 
     def __init__(self, tail: memoryview, check_size: Callable[[int, int], None]) -> None:

@@ -6,12 +6,21 @@ from typing import Annotated
 from anyio import from_thread
 from fastapi import Body, Path, Query
 
-from tutti.api.context import Actor, Context, Cursor, Limit, Name, Once, TheContext, TheServices
-from tutti.api.strict import role, strict_router
+from tutti.api.dependencies import (
+    Actor,
+    AppState,
+    AppStateDep,
+    Cursor,
+    IdempotencyKey,
+    Limit,
+    ModelName,
+    ServicesDep,
+)
+from tutti.api.routing import role, strict_router
+from tutti.schemas.models import LIVE, Alias, AliasHistory, AliasRequest, RollbackRequest
+from tutti.schemas.traffic import ModelTraffic
 from tutti.services.aliases import HISTORY_SHOWN, Loader
 from tutti.services.traffic import KEPT_HOURS
-from tutti.spec.models import LIVE, Alias, AliasHistory, AliasRequest, RollbackRequest
-from tutti.spec.traffic import ModelTraffic
 
 router = strict_router("/v1/models/{name}", "Rollouts")
 
@@ -20,10 +29,10 @@ AliasName = Annotated[str, Path(examples=[LIVE])]
 
 @router.put("/aliases/{alias}")
 def set_alias(
-    name: Name,
+    name: ModelName,
     alias: AliasName,
     request: Annotated[AliasRequest, Body(examples=[{"version": 1}])],
-    context: TheContext,
+    context: AppStateDep,
     actor: Actor,
 ) -> Alias:
     """Point an alias at a version, perhaps with a canary and a shadow. `live` is the default."""
@@ -39,22 +48,22 @@ def set_alias(
 
 
 @router.get("/aliases/{alias}", openapi_extra=role("predict"))
-def get_alias(name: Name, alias: AliasName, services: TheServices) -> Alias:
+def get_alias(name: ModelName, alias: AliasName, services: ServicesDep) -> Alias:
     """Where the alias points."""
     return services.aliases.get(name, alias)
 
 
 @router.delete("/aliases/{alias}", status_code=204)
-def delete_alias(name: Name, alias: AliasName, services: TheServices, actor: Actor) -> None:
+def delete_alias(name: ModelName, alias: AliasName, services: ServicesDep, actor: Actor) -> None:
     """Remove an alias other than `live`. Its history is kept."""
     services.aliases.delete(name, alias, actor=actor)
 
 
 @router.get("/aliases/{alias}/history")
 def get_alias_history(
-    name: Name,
+    name: ModelName,
     alias: AliasName,
-    services: TheServices,
+    services: ServicesDep,
     limit: Limit = HISTORY_SHOWN,
     cursor: Cursor = None,
 ) -> AliasHistory:
@@ -64,9 +73,9 @@ def get_alias_history(
 
 @router.post("/rollback")
 def roll_back(
-    name: Name,
-    context: TheContext,
-    once: Once,
+    name: ModelName,
+    context: AppStateDep,
+    once: IdempotencyKey,
     actor: Actor,
     request: Annotated[RollbackRequest, Body(default_factory=RollbackRequest)],
 ) -> Alias:
@@ -83,17 +92,17 @@ def roll_back(
 
 @router.get("/traffic")
 async def get_traffic(
-    name: Name,
-    context: TheContext,
+    name: ModelName,
+    context: AppStateDep,
     hours: Annotated[int, Query(ge=1, le=KEPT_HOURS, description="How far back to look.")] = 24,
 ) -> ModelTraffic:
     """For each version: volume, latency, drift by column, and disagreement as a shadow."""
     services = context.services
-    await context.predictor.recorder.flush()
-    versions = (await asyncio.to_thread(services.directory.current)).listing(name).artifacts
+    await context.dispatcher.recorder.flush()
+    versions = (await asyncio.to_thread(services.catalog.current)).entry(name).artifacts
     return await asyncio.to_thread(services.traffic.report, name, versions, hours)
 
 
-def _loader(context: Context) -> Loader:
+def _loader(context: AppState) -> Loader:
     """Let a route's thread load versions on the event loop, which owns the cache."""
-    return lambda name, route: from_thread.run(context.predictor.registry.load, name, route)
+    return lambda name, route: from_thread.run(context.dispatcher.registry.load, name, route)

@@ -10,15 +10,22 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 
-from tutti.api.context import PAGE, Cursor, Limit, Once, TheCall, TheServices
+from tutti.api.dependencies import (
+    PAGE_SIZE,
+    Cursor,
+    IdempotencyKey,
+    Limit,
+    RawRequestDep,
+    ServicesDep,
+)
 from tutti.api.examples import PENGUINS
-from tutti.api.formats import negotiate
-from tutti.api.strict import strict_router
+from tutti.api.negotiation import negotiate
+from tutti.api.routing import strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
 from tutti.errors import Code, TuttiError
+from tutti.schemas.datasets import Dataset, DatasetRows, ReadOptions
+from tutti.schemas.predictions import MEDIA_TYPES
 from tutti.spec.base import Page
-from tutti.spec.datasets import Dataset, DatasetRows, ReadOptions
-from tutti.spec.predictions import MEDIA_TYPES
 
 router = strict_router("/v1/datasets", "Datasets")
 
@@ -26,7 +33,7 @@ Id = Annotated[
     str,
     Path(alias="id", description="An id, or a name (its newest upload).", examples=["penguins"]),
 ]
-MOST_CELLS = 5_000_000
+MAX_PAGE_CELLS = 5_000_000
 
 
 class UploadQuery(ReadOptions):
@@ -38,10 +45,10 @@ class UploadQuery(ReadOptions):
 @router.post("", status_code=201, openapi_extra=file_body(csv=PENGUINS))
 async def upload_dataset(
     query: Annotated[UploadQuery, Query()],
-    call: TheCall,
+    call: RawRequestDep,
     response: Response,
-    services: TheServices,
-    once: Once,
+    services: ServicesDep,
+    once: IdempotencyKey,
 ) -> Dataset:
     """The body is the file itself, whatever its Content-Type, or a multipart field `file`."""
     async with spooled(call, services) as (path, filename):
@@ -55,34 +62,34 @@ async def upload_dataset(
 
 @router.get("")
 def list_datasets(
-    services: TheServices, limit: Limit = PAGE, cursor: Cursor = None
+    services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[Dataset]:
     return services.datasets.page(limit, cursor)
 
 
 @router.get("/{id}")
-def get_dataset(dataset: Id, services: TheServices) -> Dataset:
+def get_dataset(dataset: Id, services: ServicesDep) -> Dataset:
     return services.datasets.get(dataset)
 
 
 @router.delete("/{id}", status_code=204)
-def delete_dataset(dataset: Annotated[str, Path(alias="id")], services: TheServices) -> None:
+def delete_dataset(dataset: Annotated[str, Path(alias="id")], services: ServicesDep) -> None:
     services.datasets.delete(dataset)
 
 
 @router.get("/{id}/rows", response_model=DatasetRows)
 def get_rows(
     dataset: Id,
-    services: TheServices,
-    limit: Annotated[int, Query(ge=0, le=100_000)] = PAGE,
+    services: ServicesDep,
+    limit: Annotated[int, Query(ge=0, le=100_000)] = PAGE_SIZE,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
     cells = limit * len(services.datasets.get(dataset).columns)
-    if limit > PAGE and cells > MOST_CELLS:
+    if limit > PAGE_SIZE and cells > MAX_PAGE_CELLS:
         raise TuttiError(
             Code.TOO_LARGE,
             f"{limit:,} rows of this dataset are {cells:,} cells, but a page holds at most "
-            f"{MOST_CELLS:,}. Ask for fewer, or download its file.",
+            f"{MAX_PAGE_CELLS:,}. Ask for fewer, or download its file.",
         )
     return Response(services.datasets.rows(dataset, offset, limit), media_type=MEDIA_TYPES["json"])
 
@@ -94,8 +101,8 @@ def get_rows(
 )
 def download_dataset(
     dataset: Id,
-    call: TheCall,
-    services: TheServices,
+    call: RawRequestDep,
+    services: ServicesDep,
     form: Annotated[
         Literal["csv", "parquet"] | None,
         Query(alias="format", description="Default: what `Accept` prefers, or CSV."),

@@ -10,27 +10,27 @@ from fastapi import Body, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from tutti.api.context import (
-    PAGE,
+from tutti.api.dependencies import (
+    PAGE_SIZE,
     Actor,
-    Context,
+    AppState,
+    AppStateDep,
     Cursor,
     Id,
+    IdempotencyKey,
     Limit,
-    Once,
-    TheCall,
-    TheContext,
-    TheServices,
+    RawRequestDep,
+    ServicesDep,
 )
 from tutti.api.examples import ANALYSIS, BATCH, TRAINING
 from tutti.api.openapi import SCHEMAS
-from tutti.api.strict import strict_router
+from tutti.api.routing import strict_router
 from tutti.errors import TuttiError
 from tutti.processes.pool import stop_when
-from tutti.spec.analyses import AnalysisRequest
+from tutti.schemas.analyses import AnalysisRequest
+from tutti.schemas.jobs import BatchRequest, Job, JobKind, JobStatus
+from tutti.schemas.training import TrainingRequest
 from tutti.spec.base import Page
-from tutti.spec.jobs import BatchRequest, Job, JobKind, Status
-from tutti.spec.training import TrainingRequest
 
 router = strict_router("/v1", "Jobs")
 
@@ -52,18 +52,18 @@ QUIET_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Follower:
+class JobWaiter:
     """Answers with a job, once it has ended or the client has waited as long as it wanted to."""
 
     request: Request
     response: Response
-    context: TheContext
-    call: TheCall
+    context: AppStateDep
+    call: RawRequestDep
     actor: Actor
     wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for its end.")] = 0
 
     async def submit(
-        self, submit: Callable[[T, str | None, str], Job], order: T, once: Once
+        self, submit: Callable[[T, str | None, str], Job], order: T, once: IdempotencyKey
     ) -> Job:
         with stop_when(lambda: self.call.peer.gone):
             job = await run_in_threadpool(submit, order, once, self.actor)
@@ -72,26 +72,26 @@ class Follower:
 
     async def follow(self, job_id: str) -> Job:
         started, context = monotonic(), self.context
-        job = await _look(context, job_id)
+        job = await _get_job(context, job_id)
         while (
             not (job.ended or context.closing) and (left := started + self.wait - monotonic()) > 0
         ):
-            await asyncio.sleep(min(left, _pause(started)))
+            await asyncio.sleep(min(left, _poll_interval(started)))
             if await self.request.is_disconnected():
                 break
-            job = await _look(context, job_id)
+            job = await _get_job(context, job_id)
         return job
 
 
-Following = Annotated[Follower, Depends()]
+JobWaiterDep = Annotated[JobWaiter, Depends()]
 
 
 @router.post("/jobs", status_code=202)
 async def train(
     request: Annotated[TrainingRequest, Body(examples=[TRAINING])],
-    follower: Following,
-    services: TheServices,
-    once: Once,
+    follower: JobWaiterDep,
+    services: ServicesDep,
+    once: IdempotencyKey,
 ) -> Job:
     """Train an ensemble and publish it as a model's next version."""
     return await follower.submit(services.jobs.train, request, once)
@@ -100,9 +100,9 @@ async def train(
 @router.post("/batches", status_code=202)
 async def score_dataset(
     request: Annotated[BatchRequest, Body(examples=[BATCH])],
-    follower: Following,
-    services: TheServices,
-    once: Once,
+    follower: JobWaiterDep,
+    services: ServicesDep,
+    once: IdempotencyKey,
 ) -> Job:
     """Score a stored dataset. The job's `result.dataset` has a row for each of its rows."""
     return await follower.submit(services.jobs.batch, request, once)
@@ -111,9 +111,9 @@ async def score_dataset(
 @router.post("/analyses", status_code=202)
 async def analyse(
     request: Annotated[AnalysisRequest, Body(discriminator="kind", examples=[ANALYSIS])],
-    follower: Following,
-    services: TheServices,
-    once: Once,
+    follower: JobWaiterDep,
+    services: ServicesDep,
+    once: IdempotencyKey,
 ) -> Job:
     """Study a dataset or some versions. The job's `result` holds the answer."""
     return await follower.submit(services.jobs.analyse, request, once)
@@ -121,10 +121,10 @@ async def analyse(
 
 @router.get("/jobs")
 def list_jobs(
-    services: TheServices,
-    limit: Limit = PAGE,
+    services: ServicesDep,
+    limit: Limit = PAGE_SIZE,
     cursor: Cursor = None,
-    status: Status | None = None,
+    status: JobStatus | None = None,
     kind: JobKind | None = None,
     model: str | None = None,
 ) -> Page[Job]:
@@ -132,7 +132,7 @@ def list_jobs(
 
 
 @router.get("/jobs/{id}")
-async def get_job(job_id: Id, follower: Following) -> Job:
+async def get_job(job_id: Id, follower: JobWaiterDep) -> Job:
     return await follower.follow(job_id)
 
 
@@ -141,32 +141,32 @@ async def get_job(job_id: Id, follower: Following) -> Job:
     response_class=StreamingResponse,
     responses={200: {"content": {EVENTS: {"schema": EVENT}}}},
 )
-async def follow_job(job_id: Id, context: TheContext) -> StreamingResponse:
+async def follow_job(job_id: Id, context: AppStateDep) -> StreamingResponse:
     """Server-sent events. Each one's data is the whole job; the stream ends when the job does."""
     headers = {"cache-control": "no-store", "x-accel-buffering": "no"}
-    events = _events(context, await _look(context, job_id))
+    events = _events(context, await _get_job(context, job_id))
     return StreamingResponse(events, media_type=EVENTS, headers=headers)
 
 
 @router.post("/jobs/{id}/cancel")
-def cancel_job(job_id: Id, services: TheServices) -> Job:
+def cancel_job(job_id: Id, services: ServicesDep) -> Job:
     return services.jobs.cancel(job_id)
 
 
-async def _look(context: Context, job_id: str) -> Job:
+async def _get_job(context: AppState, job_id: str) -> Job:
     """Whoever hears that a version is published may ask it for a prediction at once."""
     job = await asyncio.to_thread(context.services.jobs.get, job_id)
     if job.kind == "training" and job.status == "succeeded":
-        await context.predictor.registry.sync(job.model)
+        await context.dispatcher.registry.sync(job.model)
     return job
 
 
-def _pause(started: float) -> float:
+def _poll_interval(started: float) -> float:
     """Look often at a short job and seldom at a long one: a twentieth of the wait so far."""
     return min(0.25, max(0.015, (monotonic() - started) / 20))
 
 
-async def _events(context: Context, job: Job) -> AsyncIterator[str]:
+async def _events(context: AppState, job: Job) -> AsyncIterator[str]:
     started = said_at = monotonic()
     said = None
     while True:
@@ -178,9 +178,9 @@ async def _events(context: Context, job: Job) -> AsyncIterator[str]:
             yield ": waiting\n\n"
         if job.ended or context.closing:
             return
-        await asyncio.sleep(_pause(started))
+        await asyncio.sleep(_poll_interval(started))
         try:
-            job = await _look(context, job.id)
+            job = await _get_job(context, job.id)
         except TuttiError:
             # The status has been sent. A client that reconnects is told what is wrong.
             return

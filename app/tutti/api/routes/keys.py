@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import Body
 
-from tutti.api.context import PAGE, Cursor, Id, Limit, TheServices
-from tutti.api.strict import role, strict_router
+from tutti.api.dependencies import PAGE_SIZE, Cursor, Id, Limit, ServicesDep
+from tutti.api.routing import role, strict_router
+from tutti.schemas.admin import Key, KeyRequest, NewKey
 from tutti.spec.base import Page
-from tutti.spec.keys import Key, KeyRequest, NewKey
 
 router = strict_router("/v1/keys", "Keys")
 
@@ -15,17 +15,17 @@ router = strict_router("/v1/keys", "Keys")
 @router.post("", status_code=201, openapi_extra=role("admin"))
 def create_key(
     request: Annotated[KeyRequest, Body(examples=[{"name": "operator", "role": "admin"}])],
-    services: TheServices,
+    services: ServicesDep,
 ) -> NewKey:
     """The key is shown this once. From the first key on, every request needs one."""
     return services.keys.create(request)
 
 
 @router.get("", openapi_extra=role("admin"))
-def list_keys(services: TheServices, limit: Limit = PAGE, cursor: Cursor = None) -> Page[Key]:
+def list_keys(services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Page[Key]:
     return services.keys.page(limit, cursor)
 
 
 @router.delete("/{id}", status_code=204, openapi_extra=role("admin"))
-def revoke_key(key_id: Id, services: TheServices) -> None:
+def revoke_key(key_id: Id, services: ServicesDep) -> None:
     services.keys.revoke(key_id)

@@ -6,12 +6,22 @@ from fastapi import Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from tutti.api.context import PAGE, Actor, Cursor, Limit, Name, Number, Once, TheCall, TheServices
-from tutti.api.strict import role, strict_router
+from tutti.api.dependencies import (
+    PAGE_SIZE,
+    Actor,
+    Cursor,
+    IdempotencyKey,
+    Limit,
+    ModelName,
+    RawRequestDep,
+    ServicesDep,
+    VersionNumber,
+)
+from tutti.api.routing import role, strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
+from tutti.schemas.models import ModelInfo, Version
+from tutti.schemas.report import Report
 from tutti.spec.base import Page
-from tutti.spec.models import ModelInfo, Version
-from tutti.spec.report import Report
 
 router = strict_router("/v1/models", "Models")
 
@@ -20,36 +30,36 @@ ARTIFACT = "application/octet-stream"
 
 @router.get("", openapi_extra=role("predict"))
 def list_models(
-    services: TheServices, limit: Limit = PAGE, cursor: Cursor = None
+    services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[ModelInfo]:
     return services.models.page(limit, cursor)
 
 
 @router.get("/{name}", openapi_extra=role("predict"))
-def get_model(name: Name, services: TheServices) -> ModelInfo:
+def get_model(name: ModelName, services: ServicesDep) -> ModelInfo:
     return services.models.get(name)
 
 
 @router.delete("/{name}", status_code=204, openapi_extra=role("admin"))
-def delete_model(name: Name, services: TheServices, actor: Actor) -> None:
+def delete_model(name: ModelName, services: ServicesDep, actor: Actor) -> None:
     """Deletes every version, even those in use. Unlike a moved alias, that cannot be undone."""
     services.models.delete(name, actor=actor)
 
 
 @router.get("/{name}/versions", openapi_extra=role("predict"))
 def list_versions(
-    name: Name, services: TheServices, limit: Limit = PAGE, cursor: Cursor = None
+    name: ModelName, services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[Version]:
     return services.models.versions(name, limit, cursor)
 
 
 @router.post("/{name}/versions", status_code=201, openapi_extra=role("admin") | file_body())
 async def import_version(
-    name: Name,
-    call: TheCall,
+    name: ModelName,
+    call: RawRequestDep,
     response: Response,
-    services: TheServices,
-    once: Once,
+    services: ServicesDep,
+    once: IdempotencyKey,
     actor: Actor,
     promote: Annotated[bool | None, Query(description="Default: only a first version.")] = None,
     force: Annotated[
@@ -66,18 +76,18 @@ async def import_version(
 
 
 @router.get("/{name}/versions/{n}", openapi_extra=role("predict"))
-def get_version(name: Name, n: Number, services: TheServices) -> Version:
+def get_version(name: ModelName, n: VersionNumber, services: ServicesDep) -> Version:
     return services.models.version(name, n)
 
 
 @router.delete("/{name}/versions/{n}", status_code=204)
-def delete_version(name: Name, n: Number, services: TheServices) -> None:
+def delete_version(name: ModelName, n: VersionNumber, services: ServicesDep) -> None:
     """A version that an alias names cannot be deleted. Its number is never used again."""
     services.models.delete_version(name, n)
 
 
 @router.get("/{name}/versions/{n}/report")
-def get_report(name: Name, n: Number, services: TheServices) -> Report:
+def get_report(name: ModelName, n: VersionNumber, services: ServicesDep) -> Report:
     """Curves, importances, diversity, and the gain over the best member and a constant guess."""
     return services.models.report(name, n)
 
@@ -88,7 +98,7 @@ def get_report(name: Name, n: Number, services: TheServices) -> Report:
     responses={200: {"content": {ARTIFACT: BINARY}}},
     openapi_extra=role("admin"),
 )
-def export_version(name: Name, n: Number, services: TheServices) -> FileResponse:
+def export_version(name: ModelName, n: VersionNumber, services: ServicesDep) -> FileResponse:
     """The version as one file. It can hold training rows."""
     path = services.models.artifact(name, n)
     return FileResponse(path, media_type=ARTIFACT, filename=f"{name}-{n}.tutti")

@@ -10,8 +10,8 @@ from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tutti import __version__
-from tutti.api.context import TheContext
-from tutti.api.strict import role, strict_router
+from tutti.api.dependencies import AppStateDep
+from tutti.api.routing import role, strict_router
 from tutti.errors import Code, TuttiError
 from tutti.spec.base import Response
 
@@ -32,23 +32,23 @@ async def check_health() -> Health:
 
 
 @router.get("/readyz", openapi_extra=role(None))
-async def check_readiness(context: TheContext) -> Health:
+async def check_readiness(context: AppStateDep) -> Health:
     """Predictions can be served: 'degraded' when only from memory, as the database is down."""
-    registry = context.predictor.registry
+    registry = context.dispatcher.registry
     if context.closing:
         raise TuttiError(Code.UNAVAILABLE, "The service is shutting down.")
-    if not context.predictor.ready:
+    if not context.dispatcher.ready:
         raise TuttiError(Code.UNAVAILABLE, "The service is starting. Try again shortly.")
-    if not registry.in_touch and not registry.cache.names():
+    if not registry.connected and not registry.cache.names():
         raise TuttiError(Code.UNAVAILABLE, "The database does not answer, and no model is loaded.")
-    return Health(status="ok" if registry.in_touch else "degraded")
+    return Health(status="ok" if registry.connected else "degraded")
 
 
 @router.get("/metrics", response_class=PlainTextResponse, openapi_extra=role("predict"))
-async def get_metrics(context: TheContext) -> PlainTextResponse:
+async def get_metrics(context: AppStateDep) -> PlainTextResponse:
     """Prometheus metrics, summed over this service's API processes."""
     jobs = None
-    if context.predictor.registry.in_touch:
+    if context.dispatcher.registry.connected:
         with suppress(TuttiError):
             jobs = await asyncio.to_thread(context.services.jobs.counts)
     text = await asyncio.to_thread(context.metrics.exposition, jobs)

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from fastapi import Query, Response
 
-from tutti.api.context import Name, TheCall, TheContext
+from tutti.api.dependencies import AppStateDep, ModelName, RawRequestDep
 from tutti.api.examples import PENGUIN
 from tutti.api.openapi import SCHEMAS
-from tutti.api.predicting import ROUTE, predict
-from tutti.api.strict import role, strict_router
+from tutti.api.protocols.native import ROUTE, predict
+from tutti.api.routing import role, strict_router
 from tutti.api.uploads import BINARY, file_body
-from tutti.spec.predictions import MEDIA_TYPES, PredictionQuery, Predictions
+from tutti.schemas.predictions import MEDIA_TYPES, PredictionQuery, Predictions
 
 router = strict_router("", "Predictions")
 
@@ -28,10 +28,13 @@ TABLES: dict[str, Any] = {kind: BINARY for form, kind in MEDIA_TYPES.items() if 
     openapi_extra=role("predict") | BODY,
 )
 async def predict_rows(
-    name: Name, query: Annotated[PredictionQuery, Query()], call: TheCall, context: TheContext
+    name: ModelName,
+    query: Annotated[PredictionQuery, Query()],
+    call: RawRequestDep,
+    context: AppStateDep,
 ) -> Response:
     """Score `rows`, `columns` or any table file. `Accept` picks JSON, CSV, Arrow or Parquet."""
-    body, media_type, status, headers = await predict(context.predictor, call, name)
+    body, media_type, status, headers = await predict(context.dispatcher, call, name)
     response = Response(body, status, media_type=media_type.decode())
     response.raw_headers += headers
     return response

@@ -12,7 +12,7 @@ from tutti.spec.boosting import GradientBoosting
 from tutti.spec.ensembles import Spec
 from tutti.spec.learners import Knn, Linear, Mlp, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest
-from tutti.training.auto.shape import COARSE_BINS, Shape
+from tutti.training.auto.cost_model import COARSE_BINS, CostModel
 
 BOOSTED_TREE_US, DEEP_TREE_US = 0.03, 0.25
 # What one member may take of the latency bound, so that a blend has room for several.
@@ -27,10 +27,10 @@ SHORT_REACH = 12.0
 
 
 @dataclass(frozen=True)
-class Means:
+class MemberBudget:
     """What one fit of a member has to work with."""
 
-    shape: Shape
+    shape: CostModel
     seconds: float
     latency_us: float
     bytes: float
@@ -42,15 +42,15 @@ class Means:
         return self.reach is not None and self.reach < SHORT_REACH
 
 
-class Entry(NamedTuple):
+class PortfolioEntry(NamedTuple):
     name: str
     share: float
     """The most that it may take of the whole time."""
-    make: Callable[[Means], Spec | None]
+    make: Callable[[MemberBudget], Spec | None]
     """Its spec, or None where it does not suit the table or cannot finish."""
 
 
-def _boosting(means: Means, stretch: float = 1.0, **settings: Any) -> Spec | None:
+def _boosting(means: MemberBudget, stretch: float = 1.0, **settings: Any) -> Spec | None:
     """The lowest rate at which it can run its course. Weaker trees `stretch` that course."""
     shape = means.shape
     spec = GradientBoosting.model_validate({"l2_regularization": 1.0} | settings)
@@ -82,11 +82,11 @@ def _boosting(means: Means, stretch: float = 1.0, **settings: Any) -> Spec | Non
     )
 
 
-def _first_boosting(means: Means) -> Spec | None:
+def _first_boosting(means: MemberBudget) -> Spec | None:
     return _boosting(means, max_features=0.6, subsample=0.9)
 
 
-def _one_hot_boosting(means: Means) -> Spec | None:
+def _one_hot_boosting(means: MemberBudget) -> Spec | None:
     return _boosting(
         means,
         1.3,
@@ -100,7 +100,7 @@ def _one_hot_boosting(means: Means) -> Spec | None:
     )
 
 
-def _shallow_boosting(means: Means) -> Spec | None:
+def _shallow_boosting(means: MemberBudget) -> Spec | None:
     leaves, bins = 4 if means.noisy and means.shape.rows < 10_000 else 7, _fine_bins(means.shape)
     return _boosting(
         means,
@@ -113,13 +113,13 @@ def _shallow_boosting(means: Means) -> Spec | None:
     )
 
 
-def _random_boosting(means: Means) -> Spec | None:
+def _random_boosting(means: MemberBudget) -> Spec | None:
     return _boosting(
         means, 2.0, extra_trees=True, max_leaf_nodes=40, max_features=0.8, min_samples_leaf=4
     )
 
 
-def _random_shallow_boosting(means: Means) -> Spec | None:
+def _random_shallow_boosting(means: MemberBudget) -> Spec | None:
     settings = {"categories": "one_hot", "max_features": 0.5, "subsample": 0.8}
     return (
         _boosting(means, 3.0, extra_trees=True, max_leaf_nodes=8, **settings)
@@ -128,21 +128,21 @@ def _random_shallow_boosting(means: Means) -> Spec | None:
     )
 
 
-def _deep_boosting(means: Means) -> Spec | None:
+def _deep_boosting(means: MemberBudget) -> Spec | None:
     if means.noisy or means.shape.rows < 5000:
         return None
     settings = {"categories": "one_hot", "max_features": 0.6, "l2_regularization": 3.0}
     return _boosting(means, 0.6, max_leaf_nodes=110, min_samples_leaf=5, **settings)
 
 
-def _fine_bins(shape: Shape) -> int:
+def _fine_bins(shape: CostModel) -> int:
     return 1023 if shape.rows > 8000 else 255
 
 
 def _forest(
     kind: type[ExtraTrees | RandomForest], features: float
-) -> Callable[[Means], Spec | None]:
-    def make(means: Means) -> Spec | None:
+) -> Callable[[MemberBudget], Spec | None]:
+    def make(means: MemberBudget) -> Spec | None:
         shape = means.shape
         servable = means.latency_us * FOREST_LATENCY_SHARE / DEEP_TREE_US
         # Small leaves of many rows would make the model larger than it is useful.
@@ -158,10 +158,12 @@ def _forest(
     return make
 
 
-def _network(units: int, most_epochs: float, **settings: Any) -> Callable[[Means], Spec | None]:
+def _network(
+    units: int, most_epochs: float, **settings: Any
+) -> Callable[[MemberBudget], Spec | None]:
     """`most_epochs` is for 10,000 rows; fewer rows get more."""
 
-    def make(means: Means) -> Spec | None:
+    def make(means: MemberBudget) -> Spec | None:
         useful = min(2, math.sqrt(10_000 / means.shape.rows)) * most_epochs
         epochs = int(min(useful, means.seconds / means.shape.epoch_seconds(units)))
         if epochs < max(1, useful / 8):
@@ -171,44 +173,44 @@ def _network(units: int, most_epochs: float, **settings: Any) -> Callable[[Means
     return make
 
 
-def _second_network(means: Means) -> Spec | None:
+def _second_network(means: MemberBudget) -> Spec | None:
     """On noise a smoother one; on clean structure a wider one that is not stopped early."""
     if means.noisy:
         return _network(128, 40, splines=False)(means)
     return _network(256, 30, early_stopping=False)(means)
 
 
-def _linear(spec: Linear) -> Callable[[Means], Spec | None]:
+def _linear(spec: Linear) -> Callable[[MemberBudget], Spec | None]:
     return lambda means: spec if means.shape.linear_seconds(spec.splines) < means.seconds else None
 
 
-def _kernel_machine(means: Means) -> Spec | None:
+def _kernel_machine(means: MemberBudget) -> Spec | None:
     shape = means.shape
     if shape.kernel_seconds() > means.seconds or shape.rows > 20_000 or shape.outputs > 50:
         return None
     return Svm(C=1.0 if means.noisy else 10.0)
 
 
-def _neighbours(means: Means) -> Spec | None:
+def _neighbours(means: MemberBudget) -> Spec | None:
     shape = means.shape
     cheap = shape.rows**2 * shape.width * 1e-10 < means.seconds and shape.width <= 30
     return Knn(n_neighbors=10, weights="distance") if cheap else None
 
 
 PORTFOLIO = (
-    Entry("boosting", 0.3, _first_boosting),
-    Entry("splines", 0.08, _linear(Linear(splines=True, C=0.5, max_iter=60))),
-    Entry("extra_trees", 0.05, _forest(ExtraTrees, 0.6)),
-    Entry("network", 0.33, _network(128, 45)),
-    Entry("one_hot_boosting", 0.3, _one_hot_boosting),
-    Entry("linear", 0.08, _linear(Linear(C=0.05, max_iter=60))),
-    Entry("random_forest", 0.04, _forest(RandomForest, 0.33)),
-    Entry("shallow_boosting", 0.2, _shallow_boosting),
-    Entry("second_network", 0.3, _second_network),
-    Entry("random_boosting", 0.2, _random_boosting),
-    Entry("deep_boosting", 0.3, _deep_boosting),
-    Entry("random_shallow_boosting", 0.15, _random_shallow_boosting),
-    Entry("kernel_machine", 0.15, _kernel_machine),
-    Entry("neighbours", 0.04, _neighbours),
-    Entry("long_network", 0.5, _network(256, 100)),
+    PortfolioEntry("boosting", 0.3, _first_boosting),
+    PortfolioEntry("splines", 0.08, _linear(Linear(splines=True, C=0.5, max_iter=60))),
+    PortfolioEntry("extra_trees", 0.05, _forest(ExtraTrees, 0.6)),
+    PortfolioEntry("network", 0.33, _network(128, 45)),
+    PortfolioEntry("one_hot_boosting", 0.3, _one_hot_boosting),
+    PortfolioEntry("linear", 0.08, _linear(Linear(C=0.05, max_iter=60))),
+    PortfolioEntry("random_forest", 0.04, _forest(RandomForest, 0.33)),
+    PortfolioEntry("shallow_boosting", 0.2, _shallow_boosting),
+    PortfolioEntry("second_network", 0.3, _second_network),
+    PortfolioEntry("random_boosting", 0.2, _random_boosting),
+    PortfolioEntry("deep_boosting", 0.3, _deep_boosting),
+    PortfolioEntry("random_shallow_boosting", 0.15, _random_shallow_boosting),
+    PortfolioEntry("kernel_machine", 0.15, _kernel_machine),
+    PortfolioEntry("neighbours", 0.04, _neighbours),
+    PortfolioEntry("long_network", 0.5, _network(256, 100)),
 )

@@ -6,22 +6,22 @@ import time
 from dataclasses import replace
 
 from tutti.errors import Code, TuttiError, listed
-from tutti.plan.plan import AUTO_SECONDS
+from tutti.planning.plan import AUTO_TIME_LIMIT
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
 from tutti.spec.ensembles import Auto, Spec
 from tutti.spec.trees import RandomForest
-from tutti.training.auto.board import MOST_BYTES, Board
-from tutti.training.auto.conclusion import conclude
-from tutti.training.auto.lockstep import boost_in_lockstep
-from tutti.training.auto.portfolio import PORTFOLIO, Entry, Means
-from tutti.training.auto.shape import Shape, frame_for
+from tutti.training.auto.cost_model import CostModel, plan_blend
+from tutti.training.auto.cv_boosting import boost_with_cv
+from tutti.training.auto.finalize import finalize
+from tutti.training.auto.leaderboard import MAX_BYTES, Leaderboard
+from tutti.training.auto.portfolio import PORTFOLIO, MemberBudget, PortfolioEntry
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
+from tutti.training.ensembles.members import FittedMember, fit_members
 from tutti.training.fit import fit
-from tutti.training.members import Member, fit_members
-from tutti.training.schedule import Schedule
+from tutti.training.validation.cv_plan import CvPlan
 
 USUAL_LATENCY_US = 900.0
 PATIENCE = 7
@@ -38,35 +38,35 @@ def fit_auto(spec: Auto, data: TrainingSet, context: FitContext) -> Fitted:
         return fit(IsolationForest(name=spec.name), data, context)
     if context.deadline == math.inf:
         # Inside another ensemble's corrections there is no deadline, but a search needs one.
-        context = replace(context, deadline=time.time() + AUTO_SECONDS)
+        context = replace(context, deadline=time.time() + AUTO_TIME_LIMIT)
     latency_us = spec.max_latency_us or USUAL_LATENCY_US
-    shape = Shape.of(data)
-    frame = frame_for(data, context, shape, latency_us).model_copy(update={"name": spec.name})
-    schedule = Schedule.of_team(frame, data, context.seed)
+    shape = CostModel.of(data)
+    frame = plan_blend(data, context, shape, latency_us).model_copy(update={"name": spec.name})
+    schedule = CvPlan.for_members(frame, data, context.seed)
     if not schedule.folds:
         return fit(RandomForest(name=spec.name), data, context)
 
-    search = _Search(Board(frame, schedule, context, latency_us), shape)
+    search = _Search(Leaderboard(frame, schedule, context, latency_us), shape)
     search.run()
     if not search.board.members:
         raise TuttiError(
             Code.TRAINING_FAILED, " ".join(["No member could be fitted.", *search.notes])
         )
-    fitted = conclude(search.board, search.pace)
+    fitted = finalize(search.board, search.pace)
     cuts = search.cuts(fitted)
     return replace(fitted, truncated=bool(cuts), notes=(*fitted.notes, *search.notes, *cuts))
 
 
 class _Search:
-    def __init__(self, board: Board, shape: Shape) -> None:
+    def __init__(self, board: Leaderboard, shape: CostModel) -> None:
         schedule = board.schedule
         self.board, self.data, self.context = board, schedule.data, board.context
         self.notes: list[str] = []
         self.pace = 1.0
         """How much slower than the reference this machine has turned out to be."""
-        self._shape = replace(shape, rows=len(schedule.learning(len(schedule.folds) // 2)))
-        self._turns = math.ceil((len(schedule.folds) + board.frame.refit) / self.context.threads)
-        self._served = 1 if board.frame.refit else len(schedule.folds)
+        self._shape = replace(shape, rows=len(schedule.training_set(len(schedule.folds) // 2)))
+        self._turns = math.ceil((len(schedule.folds) + board.template.refit) / self.context.threads)
+        self._served = 1 if board.template.refit else len(schedule.folds)
         self._started = time.time()
         self._budget = max(self.context.deadline - self._started, 1e-3)
         self._reach: float | None = None
@@ -98,13 +98,13 @@ class _Search:
         Most searches leave a few members untried, so that counts only where most were.
         """
         board, notes = self.board, []
-        assert fitted.node.panel is not None
+        assert fitted.node.ensemble is not None
         for member in board.members:
-            if member.truncated and member.name in fitted.node.panel.member_names:
+            if member.truncated and member.name in fitted.node.ensemble.member_names:
                 rounds = getattr(member.spec, "n_estimators", None)
                 size = "" if rounds is None else f", at n_estimators={rounds}"
                 notes.append(f"The time limit cut the member '{member.name}' short{size}.")
-        if board.frame.max_samples is not None:
+        if board.template.max_samples is not None:
             notes.append(
                 f"The time limit left room to fit on {self._shape.rows:,} of "
                 f"{len(self.data):,} rows."
@@ -113,16 +113,16 @@ class _Search:
             notes.append(f"The time limit left no room for {listed(self._no_time_for)}.")
         return notes
 
-    def _fit(self, entry: Entry, left: float) -> Member | None:
+    def _fit(self, entry: PortfolioEntry, left: float) -> FittedMember | None:
         seconds = min(left, entry.share * self._budget)
         if not self.board.members and len(self.board.schedule.folds) == 1:
             # Rows are being left out for lack of time, so one good member is worth more than many.
             seconds = min(left, 2 * seconds)
-        means = Means(
+        means = MemberBudget(
             self._shape,
             min(seconds, MARGIN * left) / self._turns / self.pace,
             self.board.latency_us / self._served,
-            MOST_BYTES / self._served,
+            MAX_BYTES / self._served,
             self._reach,
         )
         spec = None if self.board.members and left <= 0 else entry.make(means)
@@ -135,9 +135,9 @@ class _Search:
             return self._boost(spec, seconds)
         return self._fit_whole(spec, left)
 
-    def _boost(self, spec: GradientBoosting, seconds: float) -> Member:
-        boost = boost_in_lockstep(
-            spec, self.board.schedule, self._context_for(seconds), refit=self.board.frame.refit
+    def _boost(self, spec: GradientBoosting, seconds: float) -> FittedMember:
+        boost = boost_with_cv(
+            spec, self.board.schedule, self._context_for(seconds), refit=self.board.template.refit
         )
         if self._reach is None:
             self._reach = boost.reach
@@ -147,9 +147,9 @@ class _Search:
             self.pace = max(0.8, (boost.seconds + 0.3) / (expected + 0.3))
         return boost.member
 
-    def _fit_whole(self, spec: Spec, seconds: float) -> Member:
+    def _fit_whole(self, spec: Spec, seconds: float) -> FittedMember:
         return fit_members(
-            [spec], self.board.schedule, self._context_for(seconds), refit=self.board.frame.refit
+            [spec], self.board.schedule, self._context_for(seconds), refit=self.board.template.refit
         )[0]
 
     def _context_for(self, seconds: float) -> FitContext:

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from tutti.spec.card import MemberScore
-from tutti.training.crew import Crew
+from tutti.schemas.card import MemberScore
+from tutti.training.core.executor import FitExecutor
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,7 +27,7 @@ class FitContext:
     deadline: float = math.inf
     """On the `time.time` clock."""
     threads: int = 1
-    executor: Crew | None = None
+    executor: FitExecutor | None = None
     """Runs member and fold fits. Fits that it runs get none, since nested submits deadlock."""
     on_progress: Callable[[float], None] | None = None
     """Takes the share of this fit that is done."""
@@ -39,7 +39,7 @@ class FitContext:
     @property
     def concurrency(self) -> int:
         """How many of this fit's member or fold fits run at once."""
-        return 1 if self.executor is None else self.executor.width
+        return 1 if self.executor is None else self.executor.concurrency
 
     @property
     def out_of_time(self) -> bool:

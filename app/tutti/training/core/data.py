@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from tutti.arrays import Indices, Mask, Matrix, Vector
-from tutti.encoding.feature import Feature
-from tutti.plan.given import GivenColumns
-from tutti.plan.validation import Scheme
-from tutti.runtime.model import Model
+from tutti.data.encoding.feature import Feature
+from tutti.model.model import Model
+from tutti.planning.column_members import PredictionColumns
+from tutti.planning.validation import ValidationScheme
 from tutti.spec.base import Label, Metric, Task
 
 CONFIRMED_ROWS = 16
@@ -21,7 +21,7 @@ CONFIRMED_ROWS = 16
 class ExternalInput:
     """What an external member reads: its source's features, which start at `offset` in `x`."""
 
-    source: GivenColumns | Model
+    source: PredictionColumns | Model
     offset: int
     unseen: Mask | None = None
     """For a version, which of the table's rows it was not fitted on."""
@@ -43,7 +43,7 @@ class TrainingTable:
     groups: Indices | None = None
     times: Indices | None = None
     """Ranks: equal times have equal ranks."""
-    scheme: Scheme = field(default_factory=Scheme)
+    scheme: ValidationScheme = field(default_factory=ValidationScheme)
     """How the job is validated, which is also how blends and stacks split by default."""
     external: Mapping[str, ExternalInput] = field(default_factory=dict)
 

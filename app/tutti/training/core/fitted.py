@@ -6,9 +6,9 @@ import numpy as np
 
 from tutti.arrays import Matrix
 from tutti.errors import Code, TuttiError
-from tutti.runtime.node import Node
+from tutti.model.node import Node
 from tutti.spec.ensembles import Spec
-from tutti.training.evidence import Bags, Evidence
+from tutti.training.core.out_of_fold import Bags, OutOfFold
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +20,15 @@ class Fitted:
     notes: tuple[str, ...] = ()
     bags: Bags | None = None
     """Which rows each member of a plain bootstrap drew."""
-    evidence: Evidence | None = None
+    out_of_fold: OutOfFold | None = None
     """Held-out predictions that the method made on its way."""
-    records: tuple[int, ...] = ()
+    best_rounds: tuple[int, ...] = ()
     """Under early stopping, each round that was the best so far."""
 
-    def capped(self, n_estimators: int) -> Node:
+    def node_capped_at(self, n_estimators: int) -> Node:
         """The node that a fit allowed only this many members or rounds would have kept."""
-        kept = max((at for at in self.records if at <= n_estimators), default=n_estimators)
-        return self.node.first(min(kept, self.node.size))
+        kept = max((at for at in self.best_rounds if at <= n_estimators), default=n_estimators)
+        return self.node.truncate(min(kept, self.node.size))
 
 
 def confirm(kind: str, compiled: Matrix, original: Matrix, tolerance: float = 1e-9) -> None:

@@ -5,14 +5,14 @@ from bisect import bisect_left
 import numpy as np
 
 from tutti.arrays import AnyArray, Matrix, Vector
+from tutti.convert.lightgbm import read_trees
 from tutti.errors import Code, TuttiError
-from tutti.runtime.trees.boosted import Boosted
+from tutti.model.trees.boosted import BoostedTrees
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import confirm
 from tutti.training.gradient_boosting.library import lightgbm, parameters
-from tutti.training.gradient_boosting.model_text import read_trees
 from tutti.training.gradient_boosting.objectives import RUNAWAY, huber_gradients, objective_of
 
 # A round that finds no split proves little, since the next draws other rows and columns.
@@ -90,7 +90,7 @@ class Booster:
         self._model.eval_valid(look)
         return seen[0]
 
-    def compile(self, rounds: int) -> Boosted:
+    def compile(self, rounds: int) -> BoostedTrees:
         """The model as it stood after that many rounds."""
         sample = self._sample
         kept = rounds - bisect_left(self._barren, rounds)

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from tutti.arrays import Matrix
-from tutti.runtime.metrics import loss
-from tutti.runtime.node import Decision
+from tutti.metrics.scores import loss
+from tutti.model.node import Decision
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
 from tutti.training.gradient_boosting.booster import Booster
-from tutti.training.splits import holdout
+from tutti.training.validation.splits import holdout
 
 PROGRESS_REPORTS = 50
 # On fewer rows the best round is a matter of luck.
@@ -40,7 +40,7 @@ def fit_gradient_boosting(
         spec.model_copy(update={"n_estimators": rounds}),
         truncated=not complete,
         notes=notes,
-        records=tuple(records),
+        best_rounds=tuple(records),
     )
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
-from tutti.runtime.trees.arrays import Trees
-from tutti.runtime.trees.boosted import Boosted, Link
+from tutti.model.trees.arrays import Trees
+from tutti.model.trees.boosted import BoostedTrees, Link
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.core.data import TrainingSet
-from tutti.training.scaling import TargetScale
+from tutti.training.learners.target import TargetScale
 
 Parameters = dict[str, object]
 
@@ -35,9 +35,9 @@ class Objective:
     def leaf_scale(self) -> float:
         return self.scale.spread if self.link == "identity" else 1.0
 
-    def node(self, trees: Trees) -> Boosted:
+    def node(self, trees: Trees) -> BoostedTrees:
         base = float(np.log(self.scale.spread)) if self.link == "exp" else self.scale.centre
-        return Boosted(trees, base, self.link, self.positions, self.width)
+        return BoostedTrees(trees, base, self.link, self.positions, self.width)
 
     def outputs(self, answers: AnyArray) -> Matrix:
         """LightGBM's predictions as the node gives them."""

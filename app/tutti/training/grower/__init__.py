@@ -12,6 +12,6 @@ recording    turns cuts among codes into thresholds and sets
 `workspace` has the values that pass between these, and `chance` and `lanes` serve all.
 """
 
-from tutti.training.grower.grower import Grower, warm
+from tutti.training.grower.grower import Grower, compile_grower
 
-__all__ = ["Grower", "warm"]
+__all__ = ["Grower", "compile_grower"]

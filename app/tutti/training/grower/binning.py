@@ -10,9 +10,9 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
 from tutti.jit import kernel
+from tutti.jit.simd import LANES
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
-from tutti.training.grower.lanes import LANES
 
 MISSING = 2**16 - 1
 BUCKETS = 255
@@ -24,7 +24,7 @@ ALL_CODES = 2**21
 FEWEST_CODES = 1024
 
 
-class Binned(NamedTuple):
+class BinnedFeatures(NamedTuple):
     codes: AnyArray
     """uint16, shaped (features, rows). A category's code is its level."""
     by_row: AnyArray
@@ -38,7 +38,7 @@ class Binned(NamedTuple):
     """Where each feature stands in the matrix that the finished tree reads."""
 
 
-def bin_sample(data: TrainingSet, context: FitContext) -> Binned:
+def bin_features(data: TrainingSet, context: FitContext) -> BinnedFeatures:
     x, width = data.table.x, len(data.columns)
     rows = slice(None) if len(data) == len(x) else data.rows
     levels = np.array([min(f.levels, MISSING) * (f.levels > 2) for f in data.features], np.int64)
@@ -55,7 +55,7 @@ def bin_sample(data: TrainingSet, context: FitContext) -> Binned:
     bounds = context.map_in_threads(bin_column, range(width))
     by_row = np.zeros(codes.size + LANES, np.uint16)
     by_row[: codes.size].reshape(len(data), width)[:] = codes.T
-    return Binned(
+    return BinnedFeatures(
         codes=codes,
         by_row=by_row,
         bounds=np.concatenate([np.empty((0, 2)), *bounds]),

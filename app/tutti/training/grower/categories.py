@@ -13,7 +13,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Matrix
 from tutti.jit import stage
 from tutti.training.grower.binning import BUCKETS, MISSING
-from tutti.training.grower.workspace import Branch, Scratch, Span
+from tutti.training.grower.workspace import CodeRange, NodeStats, Scratch
 
 WEIGHT, MOMENT, SQUARED_WEIGHT = 0, 1, 2
 
@@ -25,7 +25,9 @@ ENOUGH_ROWS = 10.0
 
 
 @stage
-def recode(branch: Branch, codes: AnyArray, levels: int, scratch: Scratch) -> tuple[Span, float]:
+def recode_levels(
+    branch: NodeStats, codes: AnyArray, levels: int, scratch: Scratch
+) -> tuple[CodeRange, float]:
     """Replace levels by codes. Gives their span, and the share of a gain that can be trusted."""
     sums, missing = scratch.level_sums, np.uint16(levels)
     seen = scratch.levels_seen[: _sum_levels(branch, codes, missing, scratch)]
@@ -51,7 +53,7 @@ def recode(branch: Branch, codes: AnyArray, levels: int, scratch: Scratch) -> tu
 
 
 @stage
-def _sum_levels(branch: Branch, codes: AnyArray, missing: np.uint16, scratch: Scratch) -> int:
+def _sum_levels(branch: NodeStats, codes: AnyArray, missing: np.uint16, scratch: Scratch) -> int:
     """Fill `level_sums` and `levels_seen`, and count the levels. Missing is one of them."""
     sums, count = scratch.level_sums, np.uint64(0)
     for row in range(len(codes)):
@@ -65,7 +67,9 @@ def _sum_levels(branch: Branch, codes: AnyArray, missing: np.uint16, scratch: Sc
 
 
 @stage
-def _analyse_variance(branch: Branch, seen: AnyArray, sums: Matrix) -> tuple[float, float, float]:
+def _analyse_variance(
+    branch: NodeStats, seen: AnyArray, sums: Matrix
+) -> tuple[float, float, float]:
     """The sum of squares between levels, what chance would make it, and the variance within."""
     between = spent = squared_weight = 0.0
     for at in range(len(seen)):
@@ -83,7 +87,9 @@ def _analyse_variance(branch: Branch, seen: AnyArray, sums: Matrix) -> tuple[flo
 
 
 @stage
-def _code_levels(seen: AnyArray, missing: np.uint16, least_rows: float, scratch: Scratch) -> Span:
+def _code_levels(
+    seen: AnyArray, missing: np.uint16, least_rows: float, scratch: Scratch
+) -> CodeRange:
     sums, codes = scratch.level_sums, scratch.level_codes
     least, greatest, gaps = np.inf, -np.inf, False
     for at in range(len(seen)):
@@ -105,4 +111,4 @@ def _code_levels(seen: AnyArray, missing: np.uint16, least_rows: float, scratch:
                 place = (sums[level, MOMENT] / sums[level, WEIGHT] - least) / (greatest - least)
                 code = int(place * (BUCKETS - 1) + 0.5)
             codes[level], low, high = code, min(low, code), max(high, code)
-    return Span(low, high, gaps)
+    return CodeRange(low, high, gaps)

@@ -7,19 +7,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from tutti.arrays import Indices, Vector, narrowed
-from tutti.encoding.feature import Feature
-from tutti.runtime.trees.arrays import Trees
-from tutti.runtime.trees.leaf_values import LeafValues
-from tutti.runtime.trees.node_table import NodeTable
-from tutti.spec.base import portion
+from tutti.data.encoding.feature import Feature
+from tutti.jit.simd import LANES
+from tutti.model.trees.arrays import Trees
+from tutti.model.trees.leaf_values import LeafValues
+from tutti.model.trees.node_table import NodeTable
+from tutti.spec.base import resolve_count
 from tutti.spec.trees import Tree, TreeParameters
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
-from tutti.training.grower.binning import bin_sample
-from tutti.training.grower.growing import grow
-from tutti.training.grower.lanes import LANES
-from tutti.training.grower.recording import LARGEST_SET, PARTS
-from tutti.training.grower.workspace import Bag, Rules, Sapling, Scratch
+from tutti.training.grower.binning import bin_features
+from tutti.training.grower.kernel import grow_tree
+from tutti.training.grower.tree_writer import MAX_SET_WORDS, PARTS
+from tutti.training.grower.workspace import GrowthOptions, RowBuffers, Scratch, TreeBuffer
 
 
 class Grower:
@@ -36,7 +36,7 @@ class Grower:
         self._spec = spec
         self._random_cuts = random_cuts
         self._classes = len(data.table.classes)
-        self._binned = bin_sample(data, context)
+        self._binned = bin_features(data, context)
         # Squares of the targets must not overflow, and a power of two changes no digit.
         self._unit = 1.0 if self._classes else _power_of_two(np.abs(data.y).max())
         self._targets = data.y / self._unit
@@ -59,16 +59,16 @@ class Grower:
         while True:
             scratch.random[0], used = seed, np.zeros(len(PARTS), np.int64)
             inputs = self._binned, self._targets, weights, allowed.copy()
-            if grow(*inputs, rules, bag, scratch, tree, used):
+            if grow_tree(*inputs, rules, bag, scratch, tree, used):
                 break
             tree = self._memory.tree = tree.enlarged()
         return self._written(tree, used)
 
-    def gather(self, grown: Sequence[Trees]) -> Trees:
+    def concatenate(self, grown: Sequence[Trees]) -> Trees:
         """The trees end to end. Their pure leaves share a row of values for each answer."""
         return Trees.concatenate(grown, self._pure)
 
-    def _written(self, tree: Sapling, used: Indices) -> Trees:
+    def _written(self, tree: TreeBuffer, used: Indices) -> Trees:
         """A compact copy of the part of `tree` that is used."""
         nodes, sets, words, rows, entries, _ = used.tolist()
         table = NodeTable(
@@ -88,11 +88,11 @@ class Grower:
         )
         return Trees.of(table, values)
 
-    def _rules(self, width: int) -> Rules:
+    def _rules(self, width: int) -> GrowthOptions:
         spec = self._spec
         tries = _tries(spec, width)
         leaf, split = map(self._rows, (spec.min_samples_leaf, spec.min_samples_split))
-        return Rules(
+        return GrowthOptions(
             classes=self._classes,
             max_depth=spec.max_depth or 2**31,
             min_split=max(split, 2 * leaf),
@@ -113,13 +113,13 @@ class Grower:
         blocks = -(-len(self._binned.columns) // LANES)
         return 4 * tries // blocks + 4
 
-    def _workspace(self) -> tuple[Bag, Scratch, Sapling]:
+    def _workspace(self) -> tuple[RowBuffers, Scratch, TreeBuffer]:
         memory, rows = self._memory, len(self._targets)
         if not hasattr(memory, "tree"):
             lanes = 2, rows
-            memory.bag = Bag(np.empty(lanes, np.uint32), np.empty(lanes), np.empty(lanes))
+            memory.bag = RowBuffers(np.empty(lanes, np.uint32), np.empty(lanes), np.empty(lanes))
             memory.scratch = Scratch.sized(self._binned, self._classes)
-            memory.tree = Sapling.sized(rows, self._pure.width, LARGEST_SET + rows)
+            memory.tree = TreeBuffer.sized(rows, self._pure.width, MAX_SET_WORDS + rows)
         return memory.bag, memory.scratch, memory.tree
 
 
@@ -132,7 +132,7 @@ def _tries(spec: TreeParameters, width: int) -> int:
         case "log2":
             return max(1, width.bit_length() - 1)
         case amount:
-            return portion(amount, width)
+            return resolve_count(amount, width)
 
 
 def _power_of_two(size: float) -> float:
@@ -140,7 +140,7 @@ def _power_of_two(size: float) -> float:
     return math.ldexp(0.5, math.frexp(size)[1])
 
 
-def warm() -> None:
+def compile_grower() -> None:
     """Compile the kernel, or load it from the cache, so that no job has to wait for it."""
     values = np.arange(2.0)
     data = TrainingSet.whole(

@@ -10,11 +10,19 @@ Scanning `order` without its first entry sends missing values right, and without
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
-from tutti.arrays import AnyArray, Bytes
+from tutti.arrays import AnyArray, Uint8s
 from tutti.jit import stage
+from tutti.jit.rng import randint
 from tutti.training.grower.binning import BUCKETS, MISSING
-from tutti.training.grower.chance import below
-from tutti.training.grower.workspace import NO_GAIN, Branch, Cut, Histogram, Rules, Scratch, Span
+from tutti.training.grower.workspace import (
+    NO_GAIN,
+    CodeRange,
+    Cut,
+    GrowthOptions,
+    Histogram,
+    NodeStats,
+    Scratch,
+)
 
 # With fewer rows than this, noting the touched buckets is cheaper than looking into all of them.
 FEW_ROWS = 128
@@ -22,7 +30,7 @@ FEW_ROWS = 128
 
 @stage
 def histogram_cut(
-    branch: Branch, codes: AnyArray, span: Span, rules: Rules, scratch: Scratch
+    branch: NodeStats, codes: AnyArray, span: CodeRange, rules: GrowthOptions, scratch: Scratch
 ) -> Cut:
     """Codes outside the span count as its ends, so a narrow span looks closely at one place."""
     histogram, buckets = scratch.histogram, scratch.buckets[: len(codes)]
@@ -37,7 +45,7 @@ def histogram_cut(
         first, last = _allowed(order, len(codes), rules.min_leaf, histogram)
         first = max(first, missing_left)
         if rules.random_cuts and first < last:
-            first += below(scratch.random, last - first)
+            first += randint(scratch.random, last - first)
             last = first + 1
         if branch.classes:
             gain, at, weight = _scan_classes(branch, order, first, last, scratch)
@@ -52,7 +60,7 @@ def histogram_cut(
 
 
 @stage
-def _gain(branch: Branch, squared_excess: float, left_weight: float) -> float:
+def _gain(branch: NodeStats, squared_excess: float, left_weight: float) -> float:
     """From how far the left side's sums exceed its fair share of the node's."""
     # Boosting makes weights so unequal that the difference can be rounding alone.
     right_weight = max(branch.weight - left_weight, branch.weight * 1e-14)
@@ -60,7 +68,7 @@ def _gain(branch: Branch, squared_excess: float, left_weight: float) -> float:
 
 
 @stage
-def _assign(codes: AnyArray, span: Span, shift: int, buckets: Bytes) -> None:
+def _assign(codes: AnyArray, span: CodeRange, shift: int, buckets: Uint8s) -> None:
     # A product and a fixed shift stay in 16 bits, where a variable shift would be widened.
     low, high, factor = np.uint16(span.low), np.uint16(span.high), np.uint16(256 >> shift)
     for row in range(len(codes)):
@@ -69,7 +77,7 @@ def _assign(codes: AnyArray, span: Span, shift: int, buckets: Bytes) -> None:
 
 
 @stage
-def _fill(branch: Branch, buckets: Bytes, min_leaf: int, scratch: Scratch) -> None:
+def _fill(branch: NodeStats, buckets: Uint8s, min_leaf: int, scratch: Scratch) -> None:
     histogram = scratch.histogram
     if branch.classes:
         for row in range(len(buckets)):
@@ -87,7 +95,7 @@ def _fill(branch: Branch, buckets: Bytes, min_leaf: int, scratch: Scratch) -> No
 
 
 @stage
-def _list_occupied(buckets: Bytes, highest: int, histogram: Histogram) -> int:
+def _list_occupied(buckets: Uint8s, highest: int, histogram: Histogram) -> int:
     """Write `order`, and count its buckets of values."""
     order, touched, one = histogram.order, histogram.touched, np.uint64(1)
     end = one
@@ -110,7 +118,7 @@ def _list_occupied(buckets: Bytes, highest: int, histogram: Histogram) -> int:
 
 
 @stage
-def _allowed(order: Bytes, rows: int, min_leaf: int, histogram: Histogram) -> tuple[int, int]:
+def _allowed(order: Uint8s, rows: int, min_leaf: int, histogram: Histogram) -> tuple[int, int]:
     """The range of places in `order` after which a cut leaves `min_leaf` rows on each side."""
     if min_leaf == 1:
         return 0, len(order) - 1
@@ -124,7 +132,7 @@ def _allowed(order: Bytes, rows: int, min_leaf: int, histogram: Histogram) -> tu
 
 @stage
 def _scan_deviations(
-    branch: Branch, order: Bytes, first: int, last: int, histogram: Histogram
+    branch: NodeStats, order: Uint8s, first: int, last: int, histogram: Histogram
 ) -> tuple[float, int, float]:
     """The greatest gain, its place in `order` and the weight on its left."""
     best, best_at, best_weight = NO_GAIN, 0, 0.0
@@ -142,7 +150,7 @@ def _scan_deviations(
 
 @stage
 def _scan_classes(
-    branch: Branch, order: Bytes, first: int, last: int, scratch: Scratch
+    branch: NodeStats, order: Uint8s, first: int, last: int, scratch: Scratch
 ) -> tuple[float, int, float]:
     histogram, excess = scratch.histogram, scratch.left
     for slot in range(branch.classes):
@@ -180,7 +188,7 @@ def _sum_squares(values: AnyArray, count: int) -> float:
 
 
 @stage
-def _clear(occupied: Bytes, classes: int, histogram: Histogram) -> None:
+def _clear(occupied: Uint8s, classes: int, histogram: Histogram) -> None:
     for at in range(len(occupied)):
         bucket = occupied[at]
         histogram.weights[bucket] = histogram.moments[bucket] = 0.0

@@ -6,13 +6,20 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Indices
 from tutti.jit import stage
-from tutti.training.grower.binning import BUCKETS, MISSING, Binned
-from tutti.training.grower.categories import recode
-from tutti.training.grower.chance import below
+from tutti.jit.rng import randint
+from tutti.jit.simd import LANES
+from tutti.training.grower.binning import BUCKETS, MISSING, BinnedFeatures
+from tutti.training.grower.block_search import block_cut, search_block
+from tutti.training.grower.categories import recode_levels
 from tutti.training.grower.histogram import histogram_cut
-from tutti.training.grower.lanes import LANES
-from tutti.training.grower.sweep import sweep_block, swept_cut
-from tutti.training.grower.workspace import NO_GAIN, Branch, Cut, Rules, Scratch, Span
+from tutti.training.grower.workspace import (
+    NO_GAIN,
+    CodeRange,
+    Cut,
+    GrowthOptions,
+    NodeStats,
+    Scratch,
+)
 
 # A node is scattered if it has under one in so many rows, of a table that the cache cannot hold.
 # Each row then costs a cache line, which serves the other features too if it is read by row.
@@ -38,11 +45,11 @@ def goes_left(code: np.uint16, cut: Cut) -> bool:
 
 @stage
 def choose_split(
-    branch: Branch,
-    binned: Binned,
+    branch: NodeStats,
+    binned: BinnedFeatures,
     features: Indices,
     constants: int,
-    rules: Rules,
+    rules: GrowthOptions,
     scratch: Scratch,
 ) -> Split:
     """Try `rules.tries` features, and more for as long as none of them can split the node.
@@ -60,7 +67,7 @@ def choose_split(
     undrawn_constants, end, tries = constants, len(features), 0
     while constants < end and best.gain < perfect and (tries < rules.tries or best.gain < 0):
         tries += 1
-        at = constants + below(scratch.random, end - constants + undrawn_constants)
+        at = constants + randint(scratch.random, end - constants + undrawn_constants)
         if at >= end:
             undrawn_constants -= 1
             continue
@@ -69,8 +76,8 @@ def choose_split(
             block = feature // LANES
             if sweep.done[block] != branch.node:
                 sweep.done[block] = branch.node
-                sweep_block(branch, binned, block * LANES, rules, scratch)
-            cut = swept_cut(branch, feature, sweep)
+                search_block(branch, binned, block * LANES, rules, scratch)
+            cut = block_cut(branch, feature, sweep)
         else:
             codes = scratch.codes[lane, : len(branch.rows)]
             _gather(binned, feature, branch.rows, scattered, codes)
@@ -96,7 +103,9 @@ def choose_split(
 
 
 @stage
-def _gather(binned: Binned, feature: int, rows: AnyArray, by_row: bool, codes: AnyArray) -> None:
+def _gather(
+    binned: BinnedFeatures, feature: int, rows: AnyArray, by_row: bool, codes: AnyArray
+) -> None:
     column, stride = binned.codes[feature], np.uint64(1)
     if by_row:
         column, stride = binned.by_row[feature:], np.uint64(len(binned.columns))
@@ -105,27 +114,32 @@ def _gather(binned: Binned, feature: int, rows: AnyArray, by_row: bool, codes: A
 
 
 @stage
-def _span_of(codes: AnyArray) -> Span:
+def _span_of(codes: AnyArray) -> CodeRange:
     low, top, past_high = np.uint16(MISSING), np.uint16(0), np.uint16(0)
     for row in range(len(codes)):
         code = codes[row]
         # Adding 1 wraps MISSING round to 0, out of the way of the greatest value.
         low, top, past_high = min(low, code), max(top, code), max(past_high, np.uint16(code + 1))
-    return Span(int(np.int64(low)), int(np.int64(past_high)) - 1, bool(top == MISSING))
+    return CodeRange(int(np.int64(low)), int(np.int64(past_high)) - 1, bool(top == MISSING))
 
 
 @stage
-def _is_constant(span: Span) -> bool:
+def _is_constant(span: CodeRange) -> bool:
     return span.low > span.high or (span.low == span.high and not span.gaps)
 
 
 @stage
 def _try_codes(
-    branch: Branch, codes: AnyArray, span: Span, levels: int, rules: Rules, scratch: Scratch
+    branch: NodeStats,
+    codes: AnyArray,
+    span: CodeRange,
+    levels: int,
+    rules: GrowthOptions,
+    scratch: Scratch,
 ) -> Cut:
     trust = 1.0
     if levels:
-        span, trust = recode(branch, codes, levels, scratch)
+        span, trust = recode_levels(branch, codes, levels, scratch)
         if _is_constant(span):
             return Cut(NO_GAIN, 0, False)
     cut = histogram_cut(branch, codes, span, rules, scratch)
@@ -133,11 +147,13 @@ def _try_codes(
 
 
 @stage
-def _look_closer(branch: Branch, codes: AnyArray, cut: Cut, rules: Rules, scratch: Scratch) -> Cut:
+def _look_closer(
+    branch: NodeStats, codes: AnyArray, cut: Cut, rules: GrowthOptions, scratch: Scratch
+) -> Cut:
     """Search the buckets on both sides of a cut again, with one code to a bucket."""
     span = _span_of(codes)
     if span.high - span.low < BUCKETS or cut.code >= span.high:
         return cut
     low = max(span.low, cut.code - BUCKETS // 2)
-    near = Span(low, min(span.high, low + BUCKETS - 1), span.gaps)
+    near = CodeRange(low, min(span.high, low + BUCKETS - 1), span.gaps)
     return histogram_cut(branch, codes, near, rules, scratch)

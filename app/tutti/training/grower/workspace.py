@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutti.arrays import AnyArray, Bytes, Indices, Int32s, Matrix, Vector, Words
-from tutti.training.grower.binning import BUCKETS, Binned
-from tutti.training.grower.lanes import LANES
+from tutti.arrays import AnyArray, Indices, Int32s, Matrix, Uint8s, Uint64s, Vector
+from tutti.jit.simd import LANES
+from tutti.training.grower.binning import BUCKETS, BinnedFeatures
 
 NO_GAIN = -1.0
 
 
-class Rules(NamedTuple):
+class GrowthOptions(NamedTuple):
     classes: int
     """0 for regression."""
     max_depth: int
@@ -26,7 +26,7 @@ class Rules(NamedTuple):
     """Whether the winning cut is sought again, code by code, around its bucket's edge."""
 
 
-class Bag(NamedTuple):
+class RowBuffers(NamedTuple):
     """The rows of one tree, in two lanes. A split deals a node's rows into the other lane.
 
     lane 0   | root . . . . . . . . . . . . . |      then   | left-left | left-right |
@@ -40,7 +40,7 @@ class Bag(NamedTuple):
     targets: Matrix
 
 
-class Branch(NamedTuple):
+class NodeStats(NamedTuple):
     """The node being split. A row's deviation is its target less that of one row, the pivot.
 
     With classes it is 1 for every class but the pivot's: for two, Gini impurity is its variance.
@@ -60,7 +60,7 @@ class Branch(NamedTuple):
     """How many are present, where that is more than two. Otherwise 0: deviations say it all."""
 
 
-class Span(NamedTuple):
+class CodeRange(NamedTuple):
     """The range of a feature's codes within a node. `low` is above `high` if all are missing."""
 
     low: int
@@ -84,11 +84,11 @@ class Histogram(NamedTuple):
     moments: Vector
     """One for each bucket or, with many classes, a weight for each bucket and class."""
     counts: Indices
-    touched: Words
-    order: Bytes
+    touched: Uint64s
+    order: Uint8s
 
 
-class Sweep(NamedTuple):
+class BlockScratch(NamedTuple):
     """Memory for sweeps. Its floats are float32."""
 
     weights: AnyArray
@@ -104,7 +104,7 @@ class Sweep(NamedTuple):
     missing_left: AnyArray
 
     @classmethod
-    def sized(cls, rows: int, width: int, slots: int) -> "Sweep":
+    def sized(cls, rows: int, width: int, slots: int) -> "BlockScratch":
         blocks = -(-width // LANES)
         return cls(
             weights=np.empty(rows, np.float32),
@@ -119,7 +119,7 @@ class Sweep(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    random: Words
+    random: Uint64s
     """The state of the random generator."""
     pending: Indices
     """A stack of nodes to visit, one row each."""
@@ -127,7 +127,7 @@ class Scratch(NamedTuple):
     """For each split of a number: its node, and the rows of `bounds` on either side of the cut."""
     codes: AnyArray
     """Two lanes: a node's codes for the best feature so far, and for the one on trial."""
-    buckets: Bytes
+    buckets: Uint8s
     moments: Vector
     """Weight times deviation, for each of the node's rows."""
     slots: AnyArray
@@ -141,10 +141,10 @@ class Scratch(NamedTuple):
     level_codes: AnyArray
     levels_seen: AnyArray
     histogram: Histogram
-    sweep: Sweep
+    sweep: BlockScratch
 
     @classmethod
-    def sized(cls, binned: Binned, classes: int) -> "Scratch":
+    def sized(cls, binned: BinnedFeatures, classes: int) -> "Scratch":
         rows, slots = binned.codes.shape[1], max(classes, 1)
         levels = int(binned.levels.max(initial=0)) + 2
         histogram = Histogram(
@@ -169,11 +169,11 @@ class Scratch(NamedTuple):
             level_codes=np.empty(levels, np.uint16),
             levels_seen=np.empty(levels, np.uint16),
             histogram=histogram,
-            sweep=Sweep.sized(rows, len(binned.columns), slots),
+            sweep=BlockScratch.sized(rows, len(binned.columns), slots),
         )
 
 
-class Sapling(NamedTuple):
+class TreeBuffer(NamedTuple):
     """The tree being grown, laid out as a `NodeTable` and its `LeafValues`.
 
     Pure leaves point at rows that all trees share: one for each class or, in regression, for each
@@ -183,15 +183,15 @@ class Sapling(NamedTuple):
     feature: Int32s
     threshold: Vector
     child: Int32s
-    flags: Bytes
+    flags: Uint8s
     set_ends: Indices
-    sets: Words
+    sets: Uint64s
     counts: Int32s
     columns: Int32s
     entries: Vector
 
     @classmethod
-    def sized(cls, rows: int, outputs: int, words: int) -> "Sapling":
+    def sized(cls, rows: int, outputs: int, words: int) -> "TreeBuffer":
         """Leaves have no more entries than rows, and the last needs room to sum every class."""
         return cls(
             feature=np.empty(2 * rows, np.int32),
@@ -205,6 +205,6 @@ class Sapling(NamedTuple):
             entries=np.empty(rows + outputs),
         )
 
-    def enlarged(self) -> "Sapling":
+    def enlarged(self) -> "TreeBuffer":
         """With four times the room for sets."""
         return self._replace(sets=np.empty(4 * len(self.sets), np.uint64))

@@ -1,0 +1,132 @@
+"""Who may come in: a key once there is one, and until then only this machine's own clients."""
+
+import base64
+import binascii
+import re
+from collections.abc import Mapping
+from typing import NamedTuple, get_args
+
+from tutti.api.errors import HttpError
+from tutti.errors import Code, TuttiError, quoted
+from tutti.schemas.admin import Role
+from tutti.services.catalog import Catalog
+from tutti.services.keys import hash_key
+from tutti.serving.registry import ModelRegistry
+from tutti.settings import Settings
+
+ROLES: tuple[Role, ...] = get_args(Role)
+LOOPBACK = re.compile(rb"localhost\.?|127(\.\d{1,3}){3}|\[::1\]")
+PORT = re.compile(rb":\d*$")
+BROWSER_PATHS = re.compile(r"/docs(/.*)?|/openapi\.json")
+"""Pages for which a browser may ask its user for the key. Nothing else takes Basic credentials,
+since a browser would send them along with another site's requests too."""
+MAX_CACHED_CALLERS = 1_000
+
+
+class Caller(NamedTuple):
+    """Whoever sent a request. `name` is what history records as the actor."""
+
+    id: str
+    role: Role
+    name: str
+
+    def require(self, role: Role) -> None:
+        if ROLES.index(self.role) < ROLES.index(role):
+            raise TuttiError(
+                Code.FORBIDDEN,
+                f"This needs a key with the role '{role}', but this key's role is '{self.role}'. "
+                f"Ask an admin for one: tutti keys create --role {role}.",
+            )
+
+
+LOCAL = Caller("local", "admin", "local")
+OPERATOR = Caller("setting", "admin", "TUTTI_API_KEY")
+ANONYMOUS = Caller("anybody", "predict", "anybody")
+
+
+class Authenticator:
+    def __init__(self, settings: Settings, registry: ModelRegistry, *, exposed: bool) -> None:
+        self._registry = registry
+        key = settings.api_key
+        self._operator = None if key is None else hash_key(key.get_secret_value().strip())
+        self._always_guarded = exposed or key is not None
+        hosts = settings.allowed_hosts.lower().encode().split(b",")
+        self._hosts = {PORT.sub(b"", host.strip()) for host in hosts if host.strip()}
+        self._directory: Catalog | None = None
+        self._guarded = True
+        self._admitted: dict[bytes | None, Caller] = {}
+
+    def cached_caller(self, headers: Mapping[bytes, bytes]) -> Caller | None:
+        """A caller admitted before, for as long as no key has changed: one look-up."""
+        if self._directory is not self._registry.directory:
+            self._catch_up()
+        if self._guarded:
+            return self._admitted.get(headers.get(b"authorization"))
+        return None if b"origin" in headers else self._admitted.get(headers.get(b"host"))
+
+    async def authenticate(
+        self, headers: Mapping[bytes, bytes], path: str, *, public: bool
+    ) -> Caller:
+        if not self._guarded:
+            self._check_local(headers)
+            return self._remember(headers.get(b"host"), LOCAL)
+        if public:
+            return ANONYMOUS
+        header = headers.get(b"authorization", b"")
+        scheme, _, key = header.decode("utf-8", "replace").partition(" ")
+        browsed = BROWSER_PATHS.fullmatch(path) is not None
+        if scheme.lower() == "basic" and browsed:
+            return await self._holder(_password(key), browsed)
+        if scheme.lower() != "bearer" or not key.strip():
+            raise _unauthorized("No key came. Send 'Authorization: Bearer KEY'.", browsed)
+        return self._remember(header, await self._holder(key.strip(), browsed))
+
+    async def _holder(self, key: str, browsed: bool) -> Caller:
+        digest = hash_key(key)
+        if digest == self._operator:
+            return OPERATOR
+        if digest not in self._registry.directory.keys:
+            await self._registry.sync()
+        if found := self._registry.directory.keys.get(digest):
+            return Caller(found.id, found.role, found.name)
+        raise _unauthorized("The key is unknown or revoked. Ask an admin for another.", browsed)
+
+    def _check_local(self, headers: Mapping[bytes, bytes]) -> None:
+        """Any web page can make a browser call this machine, under its own name or ours."""
+        host = headers.get(b"host", b"localhost").lower()
+        name = PORT.sub(b"", host)
+        if not LOOPBACK.fullmatch(name) and name not in self._hosts:
+            raise TuttiError(
+                Code.FORBIDDEN,
+                f"Without a key the service answers only to localhost, but the Host is "
+                f"{quoted(host.decode('latin-1'))}. Set TUTTI_API_KEY, or TUTTI_ALLOWED_HOSTS.",
+            )
+        origin = headers.get(b"origin")
+        if origin is not None and origin.lower() not in (b"http://" + host, b"https://" + host):
+            raise TuttiError(
+                Code.FORBIDDEN,
+                f"Without a key the service answers only its own pages, but the Origin is "
+                f"{quoted(origin.decode('latin-1'))}. Set TUTTI_API_KEY and send it.",
+            )
+
+    def _catch_up(self) -> None:
+        self._directory = self._registry.directory
+        self._guarded = self._always_guarded or self._directory.requires_key
+        self._admitted = {}
+
+    def _remember(self, token: bytes | None, caller: Caller) -> Caller:
+        if self._directory is self._registry.directory and len(self._admitted) < MAX_CACHED_CALLERS:
+            self._admitted[token] = caller
+        return caller
+
+
+def _password(credentials: str) -> str:
+    try:
+        return base64.b64decode(credentials.encode()).decode("utf-8", "replace").partition(":")[2]
+    except binascii.Error:
+        return ""
+
+
+def _unauthorized(detail: str, browsed: bool) -> HttpError:
+    challenge = b'Basic realm="Tutti: give an API key as the password"' if browsed else b"Bearer"
+    return HttpError(Code.UNAUTHORIZED, detail, headers=[(b"www-authenticate", challenge)])

@@ -1,0 +1,202 @@
+"""One Open Inference Protocol request: its tensors as columns, and its answer as tensors."""
+
+import os
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from tutti.api.compression import compress_response
+from tutti.api.messages import RawResponse, dump_json
+from tutti.api.protocols.common import names_by_position
+from tutti.api.protocols.tensors import Tensor, TensorReader, invalid, pack, parameters_of
+from tutti.arrays import AnyArray
+from tutti.data.encoding import Encoded, Encoder
+from tutti.errors import Code, TuttiError, quoted
+from tutti.inference import PredictionResult
+from tutti.inference.chunked_json import parse_in_chunks
+from tutti.schemas.card import ModelCard
+from tutti.serving.dispatcher import Dispatcher
+from tutti.serving.registry import ResolvedVersion
+from tutti.spec.base import Task
+
+HEADER_LENGTH = b"inference-header-content-length"
+Output = Literal["predict", "predict_proba", "score"]
+OUTPUTS: dict[Task, tuple[Output, ...]] = {
+    "classification": ("predict", "predict_proba"),
+    "regression": ("predict",),
+    "anomaly": ("predict", "score"),
+}
+LABEL_DATATYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
+PYTHON_MISSING = ("None", "nan", "<NA>", "NaT")
+"""What Triton's client makes of a missing text: it sends every element through `str`."""
+
+
+class _Parsed(NamedTuple):
+    id: str | None
+    columns: dict[str, list[Any] | AnyArray]
+    outputs: dict[str, bool]
+    """Each output that was asked for, and whether in binary."""
+
+
+class TensorRequest:
+    def __init__(
+        self,
+        predictor: Dispatcher,
+        served: ResolvedVersion,
+        body: bytes,
+        headers: dict[bytes, bytes],
+    ) -> None:
+        self._predictor = predictor
+        self._served = served
+        self._body = body
+        self._headers = headers
+        self._parsed: _Parsed | None = None
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        """Columns are named once, by the served version, so that a shadow reads the same ones."""
+        parsed = self._parsed = self._parsed or self._parse()
+        return encoder.encode_columns(parsed.columns)
+
+    def render(self, answer: PredictionResult) -> RawResponse:
+        assert self._parsed is not None
+        outputs, tail = [], []
+        for name, binary in self._parsed.outputs.items():
+            datatype, width, cells = TENSORS[name](answer)
+            rows = len(answer.decision.outputs)
+            tensor: dict[str, Any] = {"name": name, "shape": [rows, width], "datatype": datatype}
+            # Binary text has no null, and the protocol lets any tensor come back as JSON.
+            if binary and not (datatype == "BYTES" and None in cells):
+                tail.append(pack(datatype, cells))
+                tensor["parameters"] = {"binary_data_size": len(tail[-1])}
+            else:
+                tensor["data"] = cells
+            outputs.append(tensor)
+        document: dict[str, Any] = {
+            "model_name": self._served.name,
+            "model_version": str(self._served.version),
+            "id": os.urandom(16).hex() if self._parsed.id is None else self._parsed.id,
+            "outputs": outputs,
+        }
+        if answer.warnings:
+            document["parameters"] = {"warnings": " ".join(answer.warnings)}
+        head = dump_json(document)
+        reply = RawResponse(head)
+        if tail:
+            length = (HEADER_LENGTH, b"%d" % len(head))
+            reply = RawResponse(b"".join([head, *tail]), b"application/octet-stream", 200, [length])
+        accepted = self._headers.get(b"accept-encoding")
+        return compress_response(reply, accepted) if accepted else reply
+
+    def _parse(self) -> _Parsed:
+        head, tail = _split(self._body, self._headers.get(HEADER_LENGTH))
+        # One tensor may hold every column, flat.
+        width = len(self._served.model.encoder.table_columns)
+        request = parse_in_chunks(head, self._predictor.limits, width)
+        inputs = request.get("inputs") if isinstance(request, dict) else None
+        if not isinstance(inputs, list) or not inputs:
+            raise invalid("The body must be an object whose 'inputs' is a list of tensors.")
+        if not isinstance(request.get("id"), str | None):
+            raise invalid(f"'id' is {quoted(request['id'])}. Send a string.")
+        self._check_size(0, len(inputs))
+        reader = TensorReader(tail, self._check_size)
+        tensors = [reader.read(given) for given in inputs]
+        if reader.tail:
+            raise invalid(
+                f"{len(reader.tail):,} bytes follow the last input. Check each binary_data_size."
+            )
+        outputs = _requested_outputs(request, self._served.model.card)
+        return _Parsed(request.get("id"), self._columns(tensors), outputs)
+
+    def _check_size(self, rows: int, width: int) -> None:
+        self._predictor.check_rows(self._served.model.encoder, rows)
+        if width > (most := self._predictor.limits.max_columns):
+            raise TuttiError(
+                Code.TOO_LARGE,
+                f"The request has {width:,} columns, but at most {most:,} are read. "
+                "Send fewer, or raise TUTTI_MAX_COLUMNS.",
+            )
+
+    def _columns(self, tensors: list[Tensor]) -> dict[str, list[Any] | AnyArray]:
+        model, first = self._served.model, tensors[0]
+        if len(tensors) == 1 and (first.width > 1 or first.name not in model.encoder.table_columns):
+            names = names_by_position(model, first.width)
+            columns = {name: first.cells[at :: first.width] for at, name in enumerate(names)}
+            texts = names if first.datatype == "BYTES" else []
+        else:
+            columns = _one_column_each(tensors)
+            texts = [tensor.name for tensor in tensors if tensor.datatype == "BYTES"]
+        for name in texts:
+            for gap in PYTHON_MISSING:
+                if gap in columns[name] and gap not in model.encoder.levels(name):
+                    columns[name] = [None if cell == gap else cell for cell in columns[name]]
+        return columns
+
+
+def label_datatype(card: ModelCard) -> str:
+    return LABEL_DATATYPES[type(card.classes[0])] if card.classes else "FP64"
+
+
+def _predict(answer: PredictionResult) -> tuple[str, int, Any]:
+    datatype, predictions = label_datatype(answer.model.card), answer.predictions
+    if datatype != "BYTES" and None in predictions:
+        # Clients would read an abstention among integers or booleans as 0 or false, or not at all.
+        return "FP64", 1, np.array(predictions, np.float64)
+    return datatype, 1, predictions
+
+
+def _predict_proba(answer: PredictionResult) -> tuple[str, int, Any]:
+    outputs = answer.decision.outputs
+    return "FP64", outputs.shape[1], outputs.ravel()
+
+
+TENSORS: dict[str, Callable[[PredictionResult], tuple[str, int, Any]]] = {
+    "predict": _predict,
+    "predict_proba": _predict_proba,
+    "score": lambda answer: ("FP64", 1, answer.scores),
+}
+"""Each output's datatype, width and flat values."""
+
+
+def _split(body: bytes, header: bytes | None) -> tuple[bytes, memoryview]:
+    """The JSON, and the binary tensors that follow it."""
+    if header is None:
+        return body, memoryview(b"")
+    if not (header.isdigit() and len(header) < 20 and 0 < int(header) <= len(body)):
+        raise invalid(
+            f"Inference-Header-Content-Length is {quoted(header.decode('latin-1'))}. It must be "
+            f"the length of the JSON that begins the body, which has {len(body):,} bytes in all."
+        )
+    return body[: int(header)], memoryview(body)[int(header) :]
+
+
+def _one_column_each(tensors: list[Tensor]) -> dict[str, list[Any] | AnyArray]:
+    columns, first = {}, tensors[0]
+    for name, _, rows, width, cells in tensors:
+        if width != 1 or rows != first.rows:
+            raise invalid(
+                f"Input {quoted(name)} has the shape [{rows}, {width}]. Where there are several "
+                f"inputs, each is one column and all have the same rows: [{first.rows}, 1]."
+            )
+        if name in columns:
+            raise invalid(f"Two inputs are named {quoted(name)}. Send each column once.")
+        columns[name] = cells
+    return columns
+
+
+def _requested_outputs(request: dict[str, Any], card: ModelCard) -> dict[str, bool]:
+    binary = parameters_of(request).get("binary_data_output") is True
+    asked, offered = request.get("outputs"), OUTPUTS[card.task]
+    if not asked:
+        return {"predict": binary}
+    if not isinstance(asked, list) or not all(isinstance(output, dict) for output in asked):
+        raise invalid(f"'outputs' is {quoted(asked)}. Send a list of objects with a 'name'.")
+    outputs = {}
+    for output in asked:
+        name, parameters = output.get("name"), parameters_of(output)
+        if name not in offered:
+            raise invalid(f"There is no output {quoted(name)}. Ask for {' or '.join(offered)}.")
+        if parameters.get("classification") or "shared_memory_region" in parameters:
+            raise invalid("Triton's classification and shared memory extensions are not offered.")
+        outputs[name] = parameters.get("binary_data", binary) is True
+    return outputs

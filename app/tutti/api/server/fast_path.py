@@ -1,0 +1,119 @@
+"""Answer a prediction that arrived in one read before that read is over.
+
+A small prediction never waits for anything, yet uvicorn would give it a task, an event and two
+messages, which cost as much as the scoring. Here its coroutine is simply run. One that does wait,
+for a model to load or for a thread, is handed to uvicorn from the point that it has reached.
+"""
+
+import asyncio
+import types
+from collections.abc import Callable, Coroutine, Generator
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any, ClassVar, TypeVar
+
+from starlette.types import Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE
+
+from tutti.api.messages import RawRequest, RawResponse
+from tutti.api.middleware import Middleware, RouteMatch, send_response
+from tutti.api.server.http_protocol import LimitedHttpProtocol
+from tutti.settings import Limits
+
+T = TypeVar("T")
+Answering = Coroutine[Any, Any, tuple[RawResponse, bytes]]
+
+LONGEST_URL = 2**12
+HEAD = b"%bcontent-type: %b\r\ncontent-length: %d\r\nx-request-id: %b\r\n"
+
+
+def protocol_for(door: Middleware, limits: Limits) -> type["FastPathProtocol"]:
+    """uvicorn takes a class, and makes one of it for each connection."""
+
+    @lru_cache(256)
+    def find(url: bytes) -> tuple[RouteMatch, bytes] | None:
+        path, _, query = url.partition(b"?")
+        plain = len(url) < LONGEST_URL and path.isascii() and b"%" not in path and b"#" not in url
+        way = door.match(path.decode()) if plain else None
+        return None if way is None else (way, query)
+
+    shared = {"door": door, "limits": limits, "find": staticmethod(find)}
+    return type(FastPathProtocol.__name__, (FastPathProtocol,), shared)
+
+
+class FastPathProtocol(LimitedHttpProtocol):
+    door: ClassVar[Middleware]
+    find: Callable[[bytes], tuple[RouteMatch, bytes] | None]
+    _found: tuple[RouteMatch, bytes] | None = None
+    """Set while a request is kept from uvicorn, in the hope that this read holds all of it."""
+
+    def begin_request(self) -> None:
+        parser, cycle = self.parser, self.cycle
+        if (
+            (cycle is None or cycle.response_complete)
+            and parser.get_method() == b"POST"
+            and parser.should_keep_alive()
+            and parser.get_http_version() == "1.1"
+            and not self.flow.write_paused
+        ):
+            self._found, self._body = self.find(self.url), b""
+        if self._found is None:
+            super().begin_request()
+
+    def on_body(self, body: bytes) -> None:
+        if self._found is None:
+            super().on_body(body)
+        else:
+            self._body += body
+
+    def end_request(self) -> None:
+        if self._found is None:
+            return super().end_request()
+        (way, query), self._found = self._found, None
+        door = self.door
+        call = RawRequest(
+            query, dict(self.headers), _nothing_more, door.memory, self.peer, self._body
+        )
+        answering = door.answer(way, call)
+        try:
+            awaited = answering.send(None)
+        except StopIteration as answered:
+            if call.reservation is not None:
+                call.release()
+            return self._write(*answered.value)
+        app, self.app = self.app, partial(_finish, answering, awaited, call)
+        super().begin_request()
+        self.app = app
+        return super().end_request()
+
+    def end_read(self) -> None:
+        if self._found is not None:
+            self._found = None
+            super().begin_request()
+            if self._body:
+                super().on_body(self._body)
+
+    def _write(self, reply: RawResponse, request_id: bytes) -> None:
+        body, media_type, status, headers = reply
+        head = HEAD % (STATUS_LINE[status], media_type, len(body), request_id)
+        for header in (*self.server_state.default_headers, *headers):
+            head += b"%b: %b\r\n" % header
+        self.transport.write(b"%b\r\n%b" % (head, body))
+
+
+async def _nothing_more() -> dict[str, Any]:
+    return {"type": "http.disconnect"}
+
+
+async def _finish(
+    answering: Answering, awaited: Any, call: RawRequest, _: Scope, __: Receive, send: Send
+) -> None:
+    await send_response(*await _resumed(answering, awaited), call, send)
+
+
+@types.coroutine
+def _resumed(coroutine: Coroutine[Any, Any, T], awaited: Any) -> Generator[Any, None, T]:
+    # If `awaited` fails or is cancelled, the coroutine learns that from it as soon as it runs on.
+    with suppress(Exception, asyncio.CancelledError):
+        yield awaited
+    return (yield from coroutine)  # type: ignore[no-any-return]

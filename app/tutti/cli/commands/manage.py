@@ -1,0 +1,134 @@
+"""The commands that change what a service holds."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, BadParameter, Option, confirm
+
+from tutti.cli.files import source_of
+from tutti.cli.options import AsJson, ModelArgument
+from tutti.cli.output import print_line, print_result
+from tutti.cli.views import alias_line, show_dataset, show_job, show_version
+
+if TYPE_CHECKING:
+    from tutti.client.client import Client
+    from tutti.client.options import ReadArgs
+    from tutti.schemas.models import Alias
+
+Reason = Annotated[str | None, Option(help="Why; it is kept in the alias's history.")]
+Force = Annotated[
+    bool, Option("--force", help="Allow another task, target or classes than callers get now.")
+]
+
+
+def upload(
+    client: "Client",
+    reading: "ReadArgs",
+    file: Annotated[str, Argument(help="A table; '-' is standard input.")],
+    name: Annotated[str | None, Option(help="Its name.", show_default="the file's name")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store a table as a dataset, and show how it was read."""
+    print_result(client.upload(source_of(file), name=name, **reading), show_dataset, as_json)
+
+
+def promote(
+    client: "Client",
+    model: ModelArgument,
+    version: Annotated[int, Argument(help="The version that is to answer.")],
+    alias: Annotated[str, Option(help="The alias to move.")] = "live",
+    canary: Annotated[int | None, Option(help="A version that gets a share of requests.")] = None,
+    share: Annotated[
+        float | None, Option(min=0, max=1, help="The canary's share.", show_default="0.1")
+    ] = None,
+    shadow: Annotated[int | None, Option(help="A version that is scored unseen.")] = None,
+    reason: Reason = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make a version live, or point another alias at it."""
+    if canary is None and share is not None:
+        raise BadParameter("it needs --canary VERSION.", param_hint="--share")
+    split = None if canary is None else (canary, 0.1 if share is None else share)
+    moved = client.promote(
+        model, version, alias=alias, canary=split, shadow=shadow, reason=reason, force=force
+    )
+    print_result(moved, _show_alias, as_json)
+
+
+def rollback(
+    client: "Client",
+    model: ModelArgument,
+    from_version: Annotated[int | None, Option(help="Refuse unless this version is live.")] = None,
+    reason: Reason = None,
+    as_json: AsJson = False,
+) -> None:
+    """Return 'live' to the version that it had before, with no canary or shadow."""
+    print_result(
+        client.rollback(model, from_version=from_version, reason=reason), _show_alias, as_json
+    )
+
+
+def export(
+    client: "Client",
+    model: ModelArgument,
+    version: Annotated[str, Option(help="A number or an alias.")] = "live",
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The file.", show_default="MODEL.tutti")
+    ] = None,
+) -> None:
+    """Save a version as one file, which predicts with no service and imports into another."""
+    file = client.export_model(model, output or f"{model}.tutti", version=version)
+    print_line(f"Wrote {file}.")
+
+
+def import_(
+    client: "Client",
+    file: Annotated[Path, Argument(help="An exported model.")],
+    name: Annotated[
+        str | None, Option(help="The model to add it to.", show_default="the file's name")
+    ] = None,
+    promote: Annotated[
+        bool | None, Option(help="Make it live.", show_default="only a first version")
+    ] = None,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add an exported file as a model's next version."""
+    from tutti.client.options import safe_name
+
+    version = client.import_model(name or safe_name(file.stem), file, promote=promote, force=force)
+    print_result(version, show_version, as_json)
+
+
+def cancel(
+    client: "Client", job: Annotated[str, Argument(help="The job's id.")], as_json: AsJson = False
+) -> None:
+    """Stop a job that is queued or running."""
+    print_result(client.jobs.cancel(job), show_job, as_json)
+
+
+def delete(
+    client: "Client",
+    what: Annotated[Literal["dataset", "model"], Argument(help="What kind of thing.")],
+    name: Annotated[str, Argument(help="A dataset's id, or a model's name.")],
+    version: Annotated[int | None, Option(help="Only this version of the model.")] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Delete a dataset, a model with all its versions, or one version."""
+    if what == "dataset" and version is not None:
+        raise BadParameter("a dataset has no versions.", param_hint="--version")
+    thing = f"{what} {name!r}" if version is None else f"version {version} of model {name!r}"
+    if not yes:
+        confirm(f"Delete {thing} for good?", abort=True, err=True)
+    if what == "dataset":
+        client.datasets.delete(name)
+    elif version is None:
+        client.models.delete(name)
+    else:
+        client.models.delete_version(name, version)
+    print_line(f"Deleted {thing}.")
+
+
+def _show_alias(alias: "Alias") -> None:
+    print_line(alias_line(alias))

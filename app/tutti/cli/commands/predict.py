@@ -1,0 +1,130 @@
+"""`tutti predict` and `tutti batch`."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+from tutti.cli.files import dataset_for_job, source_of
+from tutti.cli.options import AsJson, ModelArgument, TableArgument, Url, connect, given
+from tutti.cli.output import print_line, print_stderr
+
+if TYPE_CHECKING:
+    from tutti.client.client import Client
+    from tutti.client.options import ReadArgs
+
+Version = Annotated[str | None, Option(help="A number or an alias.", show_default="live")]
+Keep = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Copy it to the output. Repeatable.")
+]
+
+
+def predict(
+    reading: "ReadArgs",
+    model: Annotated[
+        str, Argument(help="A model's name, or an exported file, which needs no service.")
+    ],
+    file: Annotated[str, Argument(help="The rows to score; '-' is standard input.")],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            help="A .csv, .json, .parquet or .arrow file.",
+            show_default="CSV on standard output",
+        ),
+    ] = None,
+    version: Version = None,
+    keep: Keep = None,
+    combine: Annotated[
+        Literal["average", "plurality", "majority", "median"] | None,
+        Option(help="Another rule over the same members."),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(help="The probability from which the positive label is given.")
+    ] = None,
+    interval: Annotated[
+        float | None, Option(help="Add intervals, or sets of labels, with this coverage: 0.9.")
+    ] = None,
+    members: Annotated[bool, Option("--members", help="Add each member's prediction.")] = False,
+    explain: Annotated[bool, Option("--explain", help="Add each column's contribution.")] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+) -> None:
+    """Score a file, with a served model or an exported one."""
+    from tutti.client.formats import format_of
+
+    if as_json and output is not None and format_of(output) != "json":
+        raise BadParameter("the output's name must then end in .json.", param_hint="--json")
+    options = given(
+        keep=keep,
+        combine=combine,
+        threshold=threshold,
+        interval=interval,
+        members=members or None,
+        explain=explain or None,
+        **reading,
+    )
+    exported = model.endswith(".tutti") or Path(model).name != model or Path(model).is_file()
+    if exported and version is not None:
+        raise BadParameter("an exported file holds one version.", param_hint="--version")
+    with _destination(output, "json" if as_json else "csv") as to:
+        if exported:
+            from tutti.inference.portable import load
+
+            warnings = load(model).predict_to(source_of(file), to, **options)
+        else:
+            client = connect(url)
+            warnings = client.predict_to(model, source_of(file), to, version=version, **options)
+    for warning in warnings:
+        print_stderr(f"Warning: {warning}")
+
+
+def batch(
+    client: "Client",
+    reading: "ReadArgs",
+    model: ModelArgument,
+    file: TableArgument,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", help="A .csv or .parquet file.", show_default="CSV on standard output"
+        ),
+    ] = None,
+    version: Version = None,
+    keep: Keep = None,
+) -> None:
+    """Score a table of any size as a job. The answers also stay stored, as a dataset."""
+    with _destination(output, "csv") as to:
+        with dataset_for_job(client, file, reading) as dataset:
+            job = client.batch(dataset, model=model, version=version, keep=keep or ())
+        assert job.result is not None
+        print_stderr(f"Scored with version {job.version}, as dataset {job.result['dataset']}.")
+        for note in job.notes:
+            print_stderr(f"Note: {note}")
+        client.datasets.download(job.result["dataset"], to)
+
+
+@contextmanager
+def _destination(output: Path | None, suffix: str) -> Iterator[Path]:
+    """The file to write. Without `output` it is a passing one, which is then printed."""
+    from tutti.client.formats import format_of
+
+    if output is not None:
+        format_of(output)
+        yield output
+        return
+    with TemporaryDirectory() as folder:
+        file = Path(folder, f"predictions.{suffix}")
+        yield file
+        with file.open("rb") as lines:
+            if sys.stdout.isatty():
+                for line in lines:
+                    print_line(line.decode().rstrip("\r\n"))
+            else:
+                shutil.copyfileobj(lines, sys.stdout.buffer)

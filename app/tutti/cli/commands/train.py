@@ -1,0 +1,169 @@
+"""`tutti train` and `tutti analyse`."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from tutti.cli.files import dataset_for_job
+from tutti.cli.options import AsJson, TableArgument, Wait, given
+from tutti.cli.output import print_json, print_line
+from tutti.cli.specs import apply_assignments, read_spec
+from tutti.cli.views import show_job
+
+if TYPE_CHECKING:
+    from tutti.client.client import Client
+    from tutti.client.options import ReadArgs
+    from tutti.schemas.jobs import Job
+
+PROMOTIONS: dict[str | None, Any] = {"true": True, "false": False, "if_better": "if_better"}
+LONGEST_INLINE_ROW = 4000
+
+
+def _columns(text: str, *flags: str) -> Any:
+    return Option(*flags, help=text, metavar="COLUMN", rich_help_panel="Columns")
+
+
+def _scoring(text: str, metavar: str | None = None) -> Any:
+    return Option(help=text, metavar=metavar, rich_help_panel="Validation and decisions")
+
+
+def train(
+    client: "Client",
+    reading: "ReadArgs",
+    file: TableArgument,
+    target: Annotated[
+        str | None, Option("--target", "-t", help="The column to predict; none for anomalies.")
+    ] = None,
+    name: Annotated[
+        str | None, Option(help="The model's name.", show_default="the file's name")
+    ] = None,
+    ensemble: Annotated[
+        str,
+        Option(
+            "--ensemble",
+            "-e",
+            metavar="KIND|FILE",
+            help="A spec in a JSON file, or a kind: {kinds}.",
+        ),
+    ] = "auto",
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            "-s",
+            metavar="NAME=VALUE",
+            help="A field of the spec: n_estimators=200, members=tree,linear, base=knn, "
+            "members.0.max_depth=3. Repeatable.",
+        ),
+    ] = None,
+    task: Annotated[
+        Literal["classification", "regression", "anomaly"] | None,
+        Option(metavar="TASK", help="classification, regression or anomaly; else inferred."),
+    ] = None,
+    time_limit: Annotated[float | None, Option(help="Seconds from start to published.")] = None,
+    seed: Annotated[int | None, Option(help="The same seed gives the same model.")] = None,
+    promote: Annotated[
+        Literal["true", "false", "if_better"] | None,
+        Option(metavar="WHEN", help="true, false or if_better; else only a first version."),
+    ] = None,
+    features: Annotated[
+        list[str] | None, _columns("Use only these. Repeatable.", "--feature")
+    ] = None,
+    exclude: Annotated[list[str] | None, _columns("Leave it out. Repeatable.")] = None,
+    weight: Annotated[str | None, _columns("It holds the rows' weights.")] = None,
+    group: Annotated[str | None, _columns("Rows that share it stay in one fold.")] = None,
+    time: Annotated[list[str] | None, _columns("Validate only on later rows. Repeatable.")] = None,
+    validation: Annotated[
+        Literal["auto", "kfold", "holdout", "none"] | None,
+        _scoring("auto, kfold, holdout or none.", "METHOD"),
+    ] = None,
+    folds: Annotated[int | None, _scoring("How many folds.")] = None,
+    fraction: Annotated[float | None, _scoring("The share of rows in a holdout.")] = None,
+    metric: Annotated[str | None, _scoring("What to optimise, such as roc_auc or mae.")] = None,
+    positive: Annotated[str | None, _scoring("The positive label; by default the rarer.")] = None,
+    false_negative_cost: Annotated[float | None, _scoring("Picks the threshold.")] = None,
+    false_positive_cost: Annotated[float | None, _scoring("Picks the threshold.")] = None,
+    min_precision: Annotated[float | None, _scoring("A floor that picks the threshold.")] = None,
+    wait: Wait = True,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a table, train an ensemble on it and print its scores.
+
+    For example: tutti train churn.csv --target Churn -e random_forest -s n_estimators=300
+    """
+    from tutti.client.options import safe_name
+
+    spec = apply_assignments(read_spec(ensemble), settings or ())
+    split = given(method=validation, folds=folds, fraction=fraction, group=group, time=time)
+    costs = given(false_negative=false_negative_cost, false_positive=false_positive_cost)
+    fields = given(
+        target=target,
+        task=task,
+        features=features,
+        exclude=exclude,
+        weight=weight,
+        validation=split or None,
+        metric=metric,
+        positive=positive,
+        costs=costs or None,
+        min_precision=min_precision,
+        time_limit=time_limit,
+        seed=seed,
+        promote=PROMOTIONS.get(promote),
+    )
+    with dataset_for_job(client, file, reading) as dataset:
+        model = name or safe_name(dataset.name)
+        job = client.train(dataset, model=model, ensemble=spec, wait=wait, **fields)
+    if as_json:
+        print_json(job)
+        return
+    show_job(job)
+    if job.status == "succeeded":
+        print_line()
+        if not job.live:
+            print_line(f"Make it live with: tutti promote {model} {job.version}")
+        print_line("Query it with:")
+        print_line(_curl_line(client, job, file))
+
+
+def analyse(
+    client: "Client",
+    reading: "ReadArgs",
+    kind: Annotated[
+        Literal["bias_variance", "outliers", "feature_selection", "hard_rows", "evaluation"],
+        Argument(help="Which analysis."),
+    ],
+    file: TableArgument,
+    target: Annotated[str | None, Option("--target", "-t", help="The column to predict.")] = None,
+    model: Annotated[str | None, Option(help="The model that an evaluation scores.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", "-s", metavar="NAME=VALUE", help="Such as rounds=5 or ensemble=adaboost."),
+    ] = None,
+) -> None:
+    """Run an analysis of a table or of a model, and print its result as JSON."""
+    fields = apply_assignments(given(target=target, model=model), settings or ())
+    with dataset_for_job(client, file, reading) as dataset:
+        job = client.analyse(kind, dataset, **fields)
+    print_json(job.result)
+
+
+def _curl_line(client: "Client", job: "Job", file: str) -> str:
+    """A request that scores the table's first row with the new version."""
+    assert job.model is not None
+    assert job.version is not None
+    inputs = client.models.version(job.model, job.version).columns
+    first = client.datasets.rows(job.dataset, limit=1).rows[0]
+    # ASCII JSON has no character that a terminal would act on, or that printing would alter.
+    body = json.dumps({"rows": [{column.name: first[column.name] for column in inputs}]})
+    data = ["-d", body]
+    if len(body) > LONGEST_INLINE_ROW and Path(file).is_file():
+        data = ["--data-binary", f"@{file}"]
+    query = "" if job.live else f"?version={job.version}"
+    line = shlex.join(["curl", f"{client.url}/v1/models/{job.model}/predict{query}", *data])
+    key = ' -H "Authorization: Bearer $TUTTI_API_KEY"' if os.environ.get("TUTTI_API_KEY") else ""
+    return line + key

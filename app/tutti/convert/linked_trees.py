@@ -1,0 +1,69 @@
+"""Trees as libraries describe them, with a link to each child, turned into the stored form."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tutti.arrays import AnyArray, Indices, Matrix, Uint64s, Vector
+from tutti.model.trees.arrays import Trees
+from tutti.model.trees.leaf_values import LeafValues
+from tutti.model.trees.node_table import LEAF, MISSING_LEFT, NodeTable
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedTrees:
+    """The splits of many trees end to end, parents first, and likewise their leaves.
+
+    Within a tree a link is a split's number, or the complement (`~`) of a leaf's number.
+    """
+
+    splits: Indices
+    """How many each tree has. It has one leaf more."""
+    feature: Indices
+    threshold: Vector
+    flags: AnyArray
+    left: Indices
+    right: Indices
+    values: Matrix
+    set_starts: Indices = field(default_factory=lambda: np.zeros(1, np.int64))
+    sets: Uint64s = field(default_factory=lambda: np.zeros(0, np.uint64))
+
+    def to_trees(self) -> Trees:
+        """The children of a tree's split `s` become its nodes `2s + 1` and `2s + 2`."""
+        first_split = np.append(0, np.cumsum(self.splits))
+        first_leaf = first_split + np.arange(len(first_split))
+        starts = first_split + first_leaf
+        tree_of_split = np.repeat(np.arange(len(self.splits)), self.splits)
+        pairs = 2 * np.arange(len(tree_of_split)) + tree_of_split + 1
+
+        link = np.empty(starts[-1], np.int64)
+        link[starts[:-1]] = np.where(self.splits > 0, 0, ~0)
+        link[pairs], link[pairs + 1] = self.left, self.right
+        tree = np.repeat(np.arange(len(self.splits)), np.diff(starts))
+        inner = link >= 0
+        split = (first_split[tree] + link)[inner]
+
+        feature = np.full(len(link), LEAF, np.int32)
+        threshold, flags = np.zeros(len(link)), np.zeros(len(link), np.uint8)
+        feature[inner] = self.feature[split]
+        threshold[inner] = self.threshold[split]
+        flags[inner] = self.flags[split]
+        child = np.where(inner, 2 * link + 1, first_leaf[tree] + ~link).astype(np.int32)
+        table = NodeTable(starts, feature, threshold, child, flags, self.set_starts, self.sets)
+        return Trees.of(table, LeafValues.of(self.values))
+
+
+def from_scikit_learn(nodes: Any, columns: Indices, values: Matrix) -> Trees:
+    """A fitted `tree_`, given the column of each feature and the values of each node."""
+    inner = nodes.children_left >= 0
+    link = np.where(inner, np.cumsum(inner) - 1, -np.cumsum(~inner))
+    return LinkedTrees(
+        np.array([inner.sum()]),
+        columns[nodes.feature[inner]],
+        nodes.threshold[inner],
+        nodes.missing_go_to_left[inner] * MISSING_LEFT,
+        link[nodes.children_left[inner]],
+        link[nodes.children_right[inner]],
+        values[~inner],
+    ).to_trees()

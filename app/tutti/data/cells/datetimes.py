@@ -1,0 +1,152 @@
+"""Dates and times of day in their usual spellings. A moment is a naive datetime in UTC."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from typing import NamedTuple
+
+from tutti.data.cells.text import CellError
+
+EPOCH = datetime.fromisoformat("1970-01-01")
+SEND_A_DATE = "Send a date such as 2024-01-31, or null."
+_MAX_LENGTH = 64
+_LAST_SHORT_YEAR = 68
+
+_MONTH_NAMES = (
+    "january jan januar janvier janv enero ene",
+    "february feb februar février févr febrero",
+    "march mar märz mär mrz mars marzo",
+    "april apr avril avr abril abr",
+    "may mai mayo",
+    "june jun juni juin junio",
+    "july jul juli juillet juil julio",
+    "august aug août agosto ago",
+    "september sep sept septembre septiembre",
+    "october oct oktober okt octobre octubre",
+    "november nov novembre noviembre",
+    "december dec dezember dez décembre déc diciembre dic",
+)
+_MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
+_TIME = re.compile(
+    r"(\d\d?)(?:(?::|\.(?=\d\d\.))(\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)?|(?= ?[ap]))"
+    r" ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt)? ?(?:([+-])(\d\d):?(\d\d)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_DATES = [
+    re.compile(rf"{_WEEKDAY}{form}(?:(?:t|,? (?:at )?)(?P<clock>\d.*))?")
+    for form in (
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
+        rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?{_YEAR}",
+        rf"{_DAY}[-/ ]?{_NAME}(?:[-/ ]|, )?{_YEAR}",
+        rf"{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
+        rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
+        r"(?P<year>\d{4})年(?P<month>\d\d?)月(?P<day>\d\d?)日",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
+        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+        rf"{_NAME}[- ](?P<year>\d{{4}})",
+    )
+]
+
+
+class ParsedDate(NamedTuple):
+    """A date's value with the day first and with the month first; None where it has none."""
+
+    day_first: datetime | None
+    month_first: datetime | None
+    dotted: bool = False
+
+    @property
+    def ambiguous(self) -> bool:
+        return None not in self[:2] and self.day_first != self.month_first
+
+
+def to_utc(moment: datetime) -> datetime:
+    return moment if moment.tzinfo is None else moment.astimezone(UTC).replace(tzinfo=None)
+
+
+def parse_time(text: str) -> timedelta | None:
+    """The time since midnight in UTC, which a zone's offset may push into another day."""
+    parts = _TIME.fullmatch(" ".join(text.lower().split())) if len(text) <= _MAX_LENGTH else None
+    if parts is None:
+        return None
+    hour, minute, second, fraction, half, sign, zone_hour, zone_minute = parts.groups("0")
+    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "p")
+    if int(hour) > (23 if half == "0" else 12) or int(minute) > 59 or int(second) > 59:
+        return None
+    micros = int(fraction.ljust(6, "0")[:6])
+    clock = timedelta(hours=hours, minutes=int(minute), seconds=int(second), microseconds=micros)
+    offset = timedelta(hours=int(zone_hour), minutes=int(zone_minute))
+    return clock + offset if sign == "-" else clock - offset
+
+
+def parse_date(text: str) -> ParsedDate | None:
+    if len(text) > _MAX_LENGTH:
+        return None
+    if _ISO.match(text):
+        try:
+            moment = to_utc(datetime.fromisoformat(text))
+        except (ValueError, OverflowError):
+            pass  # It may still be one of the looser forms, such as 2024-01-31 09:30 PM.
+        else:
+            return ParsedDate(moment, moment)
+    text = " ".join(text.lower().split())
+    parts = next(filter(None, (form.fullmatch(text) for form in _DATES)), None)
+    return None if parts is None else _date_from_parts(parts.groupdict())
+
+
+def _date_from_parts(parts: dict[str, str]) -> ParsedDate | None:
+    clock = parse_time(parts["clock"]) if parts["clock"] else timedelta()
+    if clock is None:
+        return None
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+    if "first" in parts:
+        first, second = int(parts["first"]), int(parts["second"])
+        readings = (
+            _datetime_or_none(year, second, first, clock),
+            _datetime_or_none(year, first, second, clock),
+        )
+        return ParsedDate(*readings, dotted=parts["mark"] == ".") if any(readings) else None
+    month = _MONTHS.get(parts["name"], 0) if "name" in parts else int(parts["month"])
+    moment = _datetime_or_none(year, month, int(parts.get("day", 1)), clock)
+    return None if moment is None else ParsedDate(moment, moment)
+
+
+def _datetime_or_none(year: int, month: int, day: int, clock: timedelta) -> datetime | None:
+    try:
+        return datetime.combine(date(year, month, day), time.min) + clock
+    except (ValueError, OverflowError):
+        return None
+
+
+def read_date(text: str, dayfirst: bool | None) -> datetime:
+    """The moment in `text`. A column with no order of its own takes only what is unambiguous."""
+    dated = parse_date(text)
+    if dated is None:
+        raise CellError(SEND_A_DATE)
+    if dayfirst is not None:
+        moment = dated.day_first if dayfirst else dated.month_first
+        why = f"The column's dates have the {'day' if dayfirst else 'month'} first."
+    else:
+        unclear = dated.ambiguous and not dated.dotted
+        moment = None if unclear else dated.day_first or dated.month_first
+        why = "Either the day or the month could come first."
+    if moment is None:
+        raise CellError(f"{why} Write it like 2024-01-31, or send dayfirst=true or dayfirst=false.")
+    return moment
+
+
+def read_time(text: str) -> datetime:
+    """A time of day, as that time on the first day of 1970. A date before it is ignored."""
+    clock = parse_time(text)
+    if clock is not None:
+        return EPOCH + clock % timedelta(days=1)
+    dated = parse_date(text)
+    if dated is None or (moment := dated.day_first or dated.month_first) is None:
+        raise CellError("Send a time such as 18:30:00, or null.")
+    return datetime.combine(EPOCH, moment.time())

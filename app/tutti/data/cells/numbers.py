@@ -1,0 +1,106 @@
+"""Numbers as people write them: `1.234,50 €`, `(12)`, `45%`, `3 kg`."""
+
+import re
+from typing import Literal, NamedTuple
+
+from tutti.data.cells.text import CellError
+
+DecimalMark = Literal[".", ","]
+
+SEND_A_NUMBER = "Send a number or null."
+_MAX_LENGTH = 400
+_PLAIN_SIGNS = str.maketrans(
+    "\u00a0\u202f\u2009\u2212\u2013\u2019\uff0e\uff0c\uff0d\uff05", "   --'.,-%"
+)
+_CURRENCY = r"(?:US|R|A|C|NZ|HK)?\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|kr\.?|zł|Kč"
+_IS_CURRENCY = re.compile(_CURRENCY)
+_NUMBER = re.compile(
+    rf"""(?P<sign>[+-])?\ ?(?P<open>\()?(?:(?P<prefix>{_CURRENCY})\ *)?(?P<inner>[+(-])?
+    (?P<digits>(?:\d|[.,](?=\d))(?:[\d.,']|\ (?=\d))*+)(?P<exponent>[eE][+-]?\d+)?
+    (?P<minus>-)?\ ?(?P<suffix>{_CURRENCY}|[%‰]|°?[^\W\d_]{{1,10}}(?:/[^\W\d_]{{1,4}}|[23])?|°)?
+    (?P<close>\))?""",
+    re.VERBOSE,
+)
+
+
+def _digits_pattern(decimal: str, group: str) -> re.Pattern[str]:
+    # Groups of two before the last are the Indian lakh and crore.
+    groups = rf"(?:[{group}]\d\d)*(?:[{group}]\d{{3}})+|(?: \d{{3}})+|(?:'\d{{3}})+"
+    return re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:{groups}))(?:[{decimal}]\d*)?")
+
+
+_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+_PLAIN = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?").fullmatch for mark in ".,"}
+_TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+
+
+class ParsedNumber(NamedTuple):
+    """A number's value under each decimal mark (None where it has none), and its unit."""
+
+    point: float | None
+    comma: float | None
+    digits: str
+    unit: str | None
+
+    @property
+    def ambiguous(self) -> bool:
+        return self.point is not None and self.comma is not None and self.point != self.comma
+
+
+def parse_number(text: str) -> ParsedNumber | None:
+    if not text.isascii():
+        text = text.translate(_PLAIN_SIGNS)
+    parts = _NUMBER.fullmatch(text) if len(text) <= _MAX_LENGTH else None
+    if parts is None:
+        return None
+    sign, opened, prefix, inner, digits, exponent, minus, suffix, closed = parts.groups()
+    signs = [mark for mark in (sign, opened, inner, minus) if mark]
+    if len(signs) > 1 or ("(" in signs) != bool(closed) or (prefix and suffix):
+        return None
+    if minus and suffix and not is_currency(suffix):  # A code such as 7590-VHVEG.
+        return None
+    negative = bool(signs) and signs != ["+"]
+    point = _value(digits, exponent, ".", negative)
+    comma = _value(digits, exponent, ",", negative)
+    if point is None and comma is None:
+        return None
+    return ParsedNumber(point, comma, digits, prefix or suffix)
+
+
+def _value(digits: str, exponent: str | None, decimal: DecimalMark, negative: bool) -> float | None:
+    if not _DIGITS[decimal].fullmatch(digits):
+        return None
+    plain = digits.translate(_TO_PLAIN[decimal])
+    if exponent and len(plain) < len(digits):
+        return None
+    value = float(plain + (exponent or ""))
+    return -value if negative else value
+
+
+def is_currency(unit: str) -> bool:
+    return _IS_CURRENCY.fullmatch(unit) is not None
+
+
+def read_number(text: str, decimal: DecimalMark, grouped: bool, unit: str | None) -> float:
+    """The value of `text` in a column with this decimal mark and unit.
+
+    A `grouped` column uses the other mark between thousands. In any other column that mark is
+    taken where it can only be a decimal mark, as in `2,5`, and refused in `2,500`.
+    """
+    if _PLAIN[decimal](text):
+        return float(text.replace(",", "."))
+    written = parse_number(text)
+    if written is None:
+        raise CellError(SEND_A_NUMBER)
+    if written.unit not in (None, unit) and (unit or not is_currency(written.unit or "")):
+        raise CellError(f"Send a number in {unit}, or null." if unit else SEND_A_NUMBER)
+    point, comma = written.point, written.comma
+    own, other = (point, comma) if decimal == "." else (comma, point)
+    if own is not None and (grouped or not written.ambiguous or decimal in written.digits):
+        return own
+    if own is None and other is not None and not grouped:
+        return other
+    raise CellError(
+        f"The column's decimal mark is '{decimal}'. Write the number that way without thousands "
+        "marks, or state the mark that you use with decimal=. or decimal=,"
+    )

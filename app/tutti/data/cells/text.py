@@ -1,0 +1,85 @@
+"""A cell that cannot be read, before anyone has said where it stands.
+
+Cells as text: which spellings are one word, and which words mean missing, yes or no.
+"""
+
+import re
+import unicodedata
+from datetime import date, datetime, time
+from decimal import Decimal
+from numbers import Integral, Real
+
+
+class CellError(ValueError):
+    """Its one argument is a sentence that gives the fix."""
+
+
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\0")
+_FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
+_LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+_SPREADSHEET_ERRORS = frozenset(
+    ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"]
+)
+_MISSING_LEVELS = _SPREADSHEET_ERRORS | {"n/a", "null", "(null)", "<na>", "\\n", "?"}
+# Only in these spellings, since Na is sodium and Nan is a name.
+_MISSING_LEVELS_EXACT = frozenset(["NA", "NaN", "nan", "NAN"])
+_MISSING_MARKERS = _MISSING_LEVELS | {
+    *("", "-", "--", "---", ".", "..", "...", "na", "n.a.", "n.a", "nan", "-nan", "nat"),
+    *("none", "nil", "missing", "unknown", "undefined", "k.a."),
+}
+
+BOOLEAN_PAIRS = (
+    *(("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t")),
+    *(("falsch", "wahr"), ("nein", "ja"), ("faux", "vrai"), ("non", "oui")),
+    *(("falso", "verdadero"), ("no", "sí")),
+)
+BOOLEAN_WORDS = {word: bool(side) for pair in BOOLEAN_PAIRS for side, word in enumerate(pair)}
+
+
+def fold(text: str) -> str:
+    """What is left of a word without its letter case, spacing and Unicode form."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+    return _FORMULA_GUARD.sub("", " ".join(text.casefold().split()))
+
+
+def is_missing_marker(text: str) -> bool:
+    """Whether a word stands for a gap among numbers or dates."""
+    return fold(text) in _MISSING_MARKERS
+
+
+def is_missing_level(text: str) -> bool:
+    """Whether a word stands for a gap among other words, where `None` and `-` are levels."""
+    return text in _MISSING_LEVELS_EXACT or text.casefold() in _MISSING_LEVELS
+
+
+def cell_text(value: object) -> str:
+    """A single value as text that reads back as the same value under either decimal mark."""
+    match value:
+        case str():
+            return value.strip()
+        case None:
+            return ""
+        case bool():
+            return "true" if value else "false"
+        case int() | Integral():
+            return str(value)
+        case float() | Real() | Decimal():
+            return _number_text(float(value))
+        case datetime() if value.tzinfo is None and value.time() == time.min:
+            return value.date().isoformat()
+        case date() | time():
+            return value.isoformat()
+        case bytes():
+            return value.decode(errors="replace").strip()
+    raise CellError("Send a single value or null.")
+
+
+def _number_text(number: float) -> str:
+    if number != number:
+        return ""
+    if number.is_integer() and abs(number) < 1e18:
+        return str(int(number))
+    text = repr(number)
+    return text + "0" if _LOOKS_GROUPED.fullmatch(text) else text

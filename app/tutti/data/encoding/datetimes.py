@@ -1,0 +1,95 @@
+"""A date as a trend and its place in the calendar."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from math import nan
+from typing import Any, Literal, TypeVar, get_args
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from tutti.arrays import Indices
+from tutti.data.cells import Column
+from tutti.data.cells.datetimes import EPOCH
+from tutti.data.encoding.coders import Coder, UnseenLevels
+from tutti.data.encoding.feature import Feature
+from tutti.data.series import read_series
+
+Part = Literal["trend", "month", "day", "weekday", "hour", "season"]
+Micros = TypeVar("Micros", int, Indices)
+
+_PARTS: tuple[Part, ...] = get_args(Part)
+_CYCLIC: tuple[Part, ...] = ("month", "weekday", "hour")
+_HOUR = 3600 * 10**6
+_DAY = 24 * _HOUR
+
+
+def calendar_parts(micros: Micros) -> tuple[Any, ...]:
+    """Each `Part` of a moment, or of an array of them, given in microseconds since 1970.
+
+    The civil date follows Howard Hinnant's `civil_from_days`, whose years begin on 1 March so
+    that the leap day comes last. `season` is the day of such a year.
+    """
+    days = micros // _DAY
+    of_era = (days + 719_468) % 146_097
+    year = (of_era - of_era // 1460 + of_era // 36_524 - of_era // 146_096) // 365
+    season = of_era - (365 * year + year // 4 - year // 100)
+    months = (5 * season + 2) // 153
+    day = season - (153 * months + 2) // 5 + 1
+    within = micros - days * _DAY
+    return days + within / _DAY, (months + 2) % 12 + 1, day, (days + 3) % 7, within / _HOUR, season
+
+
+class DatetimeCoder(Coder):
+    kind: Literal["calendar"] = "calendar"
+    parts: tuple[Part, ...] = Field(max_length=len(_PARTS))
+
+    @classmethod
+    def learn(cls, column: Column, cells: pl.Series, *, trend: bool = True) -> "DatetimeCoder":
+        """Only the parts that vary among `cells`."""
+        micros = cells.drop_nulls().to_physical().to_numpy()
+        spans = [np.ptp(part) if len(part) else 0 for part in calendar_parts(micros)]
+        parts = [part for part, span in zip(_PARTS, spans, strict=True) if span]
+        if column.resolution == "time":
+            parts = ["hour"]
+        elif not trend:
+            parts = [part for part in parts if part in _CYCLIC]
+        elif spans[0] <= 366:
+            # Within one year the season says nothing that the trend does not.
+            parts = [part for part in parts if part != "season"] or ["trend"]
+        return cls(column=column, parts=tuple(parts))
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        name = self.column.name
+        return tuple(Feature(f"{name} ({part})", name) for part in self.parts)
+
+    def cell(self, value: object, unseen: UnseenLevels) -> Sequence[float]:
+        if type(value) is str and (known := self._recent.get(value)) is not None:
+            return known
+        moment = self.column.read(value)
+        if not isinstance(moment, datetime):
+            return (nan,) * len(self.parts)
+        parts = calendar_parts((moment - EPOCH) // datetime.resolution)
+        coded = tuple(float(parts[position]) for position in self._positions)
+        if type(value) is str and len(value) < 64:
+            if len(self._recent) >= 4096:
+                self._recent.clear()
+            self._recent[value] = coded
+        return coded
+
+    def series(self, cells: pl.Series, unseen: UnseenLevels, first_row: int = 0) -> list[pl.Series]:
+        micros = read_series(self.column, cells).checked(self.column, first_row).to_physical()
+        parts, gaps = calendar_parts(micros.fill_null(0).to_numpy()), micros.is_null().to_numpy()
+        return [pl.Series(np.where(gaps, nan, parts[position])) for position in self._positions]
+
+    @cached_property
+    def _positions(self) -> list[int]:
+        return [_PARTS.index(part) for part in self.parts]
+
+    @cached_property
+    def _recent(self) -> dict[str, tuple[float, ...]]:
+        """Requests repeat a few dates, and parsing one costs as much as a whole row."""
+        return {}

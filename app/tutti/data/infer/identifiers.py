@@ -1,0 +1,36 @@
+"""Columns that name rows rather than measure them."""
+
+import re
+
+import numpy as np
+
+from tutti.arrays import AnyArray
+
+_NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#")
+_KEY_WORDS = {"id", "uuid", "guid", "key", "pk", "identifier", "unnamed", "rowid", "rownames"}
+_COUNTER_WORDS = {
+    *("#", "no", "nr", "num", "number", "index", "idx", "row", "rows", "obs", "record", "serial"),
+    *("sno", "seq", "case", "instant", "customer", "patient", "subject", "respondent", "column"),
+}
+_JOINED_KEY = re.compile(r"(user|customer|cust|client|order|item|product|passenger|patient)id")
+
+
+def _words(name: str) -> list[str]:
+    return [part.lower() for part in _NAME_PARTS.findall(name)] or [""]
+
+
+def is_key_name(name: str) -> bool:
+    words = _words(name)
+    return bool({words[0], words[-1]} & _KEY_WORDS or _JOINED_KEY.fullmatch(words[-1]))
+
+
+def is_consecutive(values: AnyArray) -> bool:
+    """Whether whole numbers go up by one from row to row."""
+    return len(values) > 2 and bool((np.diff(values) == 1).all())
+
+
+def is_row_number(name: str, values: AnyArray, row_names: bool) -> bool:
+    """For distinct whole numbers. Measurements can be that too, so the name decides."""
+    if row_names or (is_key_name(name) and len(values) > 1):
+        return True
+    return _words(name)[-1] in _COUNTER_WORDS and is_consecutive(values)

@@ -1,0 +1,140 @@
+"""A first look at each column: what it seems to hold, and which marks and date order it proves."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+import polars as pl
+
+from tutti.data.cells import ColumnType
+from tutti.data.cells.datetimes import ParsedDate, parse_date, parse_time
+from tutti.data.cells.numbers import DecimalMark, ParsedNumber, parse_number
+from tutti.data.cells.text import is_missing_marker
+from tutti.data.io.context import RawTable
+from tutti.data.io.notes import Notes
+from tutti.schemas.datasets import ReadOptions
+
+T = TypeVar("T")
+Content = Literal["numbers", "dates", "times", "words"]
+
+_SAMPLE_ROWS = 100
+_MAX_UNSAMPLED_ROWS = 500
+AMBIGUOUS_NUMBER = r"(^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}($|[^0-9.,eE])"
+_ORDERED_DATE = r"(?:^|[A-Za-z.,] |^\s+)([0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}(?:[0-9]{2})?)"
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnProfile:
+    cells: pl.Series
+    seems: Content
+    numbers: dict[str, ParsedNumber] = field(default_factory=dict)
+    """Some cells of each spelling that the column has."""
+    dates: dict[str, ParsedDate] = field(default_factory=dict)
+    """Every date in which day and month could be mistaken for each other's place."""
+
+    @classmethod
+    def of(
+        cls, cells: pl.Series, declared: ColumnType | None, markers: Sequence[str]
+    ) -> "ColumnProfile":
+        if cells.dtype == pl.Time:
+            return cls(cells, "times")
+        if cells.dtype != pl.String:
+            return cls(cells, "dates" if cells.dtype.is_temporal() else "numbers")
+        filled = cells.drop_nulls()
+        seems = _guess_content(_sample(filled, markers), declared)
+        if seems == "numbers":
+            parsed = {
+                cell: parse_number(cell) for cell in _sample_numbers(filled) if cell not in markers
+            }
+            return cls(cells, seems, numbers={c: w for c, w in parsed.items() if w is not None})
+        if seems == "dates":
+            days = filled.unique(maintain_order=True).str.extract(_ORDERED_DATE)
+            days = days.drop_nulls().unique(maintain_order=True)
+            dated = {day: parse_date(day) for day in days if day not in markers}
+            return cls(cells, seems, dates={day: d for day, d in dated.items() if d is not None})
+        return cls(cells, seems)
+
+    @property
+    def marks(self) -> Counter[DecimalMark]:
+        """How many of the sampled cells can be read under one decimal mark only."""
+        sure = [w for w in self.numbers.values() if w.point is None or w.comma is None]
+        return Counter("," if written.point is None else "." for written in sure)
+
+    @property
+    def orders(self) -> dict[bool, str]:
+        """A date that proves the day is first (True), and one that proves it is not."""
+        sure = {day: d for day, d in self.dates.items() if None in (d.day_first, d.month_first)}
+        return {d.month_first is None: day for day, d in reversed(sure.items())}
+
+
+@dataclass(frozen=True)
+class SchemaContext:
+    """What is known from outside a column: the options, the format, and the other columns."""
+
+    options: ReadOptions
+    raw: RawTable
+    notes: Notes
+    decimal: DecimalMark | None
+    dayfirst: bool | None
+
+    @classmethod
+    def of(
+        cls, surveys: Sequence[ColumnProfile], raw: RawTable, options: ReadOptions, notes: Notes
+    ) -> "SchemaContext":
+        marks = {mark for survey in surveys for mark in survey.marks}
+        if raw.delimiter and any(survey.cells.dtype == pl.Float64 for survey in surveys):
+            marks.add(".")
+        orders = {order for survey in surveys for order in survey.orders}
+        return cls(options, raw, notes, _unanimous(marks), _unanimous(orders))
+
+
+def _unanimous(votes: set[T]) -> T | None:
+    return next(iter(votes)) if len(votes) == 1 else None
+
+
+def _sample(filled: pl.Series, markers: Sequence[str]) -> list[str]:
+    def present(cells: pl.Series) -> list[str]:
+        stripped = (cell.strip() for cell in cells.to_list())
+        return [cell for cell in stripped if cell not in markers and not is_missing_marker(cell)]
+
+    sample = present(filled.gather_every(len(filled) // _SAMPLE_ROWS + 1))
+    if len(sample) < _SAMPLE_ROWS // 5 and len(filled) >= _SAMPLE_ROWS:
+        return present(filled.unique(maintain_order=True).head(_SAMPLE_ROWS))
+    return sample
+
+
+def _guess_content(sample: list[str], declared: ColumnType | None) -> Content:
+    if declared == "number":
+        return "numbers"
+    if declared not in (None, "datetime"):
+        return "words"
+    counts = Counter(sample)
+    numbers = sum(count for cell, count in counts.items() if parse_number(cell))
+    if numbers == len(sample) > 0 and declared is None and not any(map(parse_time, counts)):
+        return "numbers"
+    dates = sum(count for cell, count in counts.items() if _is_date(cell, declared))
+    times = sum(count for cell, count in counts.items() if parse_time(cell))
+    if declared or 2 * max(dates, times) > len(sample):
+        return "times" if times > dates else "dates"
+    # Numbers with many words among them are worth a full count, and at least a note.
+    return "numbers" if 5 * numbers > len(sample) else "words"
+
+
+def _is_date(cell: str, declared: ColumnType | None) -> bool:
+    """20240131 is a number unless the column is said to hold dates."""
+    return parse_date(cell) is not None and (declared is not None or not cell.isdecimal())
+
+
+def _sample_numbers(filled: pl.Series) -> list[str]:
+    """The first cells, and the first with each mark, clear or unclear, wherever they stand."""
+    if len(filled) <= _MAX_UNSAMPLED_ROWS:
+        return list(dict.fromkeys(cell.strip() for cell in filled.to_list()))
+    groups = [filled]
+    for mark in ".,":
+        marked = filled.filter(filled.str.contains(mark, literal=True))
+        if len(marked):
+            unclear = marked.str.contains(AMBIGUOUS_NUMBER)
+            groups += [marked.filter(unclear), marked.filter(~unclear)]
+    heads = (group.head(_SAMPLE_ROWS).to_list() for group in groups)
+    return list(dict.fromkeys(cell.strip() for head in heads for cell in head))

@@ -1,0 +1,97 @@
+"""From a file to a typed table: deciding what each column means."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from tutti.cpus import available_cpus
+from tutti.data.cells import Column, ColumnType
+from tutti.data.cells.names import normalize_name
+from tutti.data.infer.categories import infer_boolean, infer_category_or_text, is_text
+from tutti.data.infer.datetimes import infer_datetime, resolution
+from tutti.data.infer.numbers import infer_number
+from tutti.data.infer.profile import ColumnProfile, SchemaContext
+from tutti.data.io.context import ReadContext, unreadable_error
+from tutti.data.io.detect import read_raw
+from tutti.data.io.notes import Notes
+from tutti.data.series import normalize_dtype, null_where
+from tutti.data.table import Table, unknown_column_error
+from tutti.schemas.datasets import ReadOptions
+from tutti.settings import Limits
+
+_MIN_THREADED_ROWS = 20_000
+
+
+def read_table(source: Path | bytes, options: ReadOptions, limits: Limits) -> Table:
+    """Read a file in any format. Each decision is a note, and a real doubt is an error."""
+    order = ReadContext(options, limits)
+    raw = read_raw(source, order)
+    if raw.frame.is_empty():
+        hint = " If its only row is data, send header=false." if raw.delimiter else ""
+        raise unreadable_error(f"The table has no rows. Send at least one under the header.{hint}")
+    declared = {normalize_name(name): kind for name, kind in options.declared.items()}
+    for name in sorted(declared.keys() - set(raw.frame.columns)):
+        raise unknown_column_error(name, raw.frame.columns)
+    markers = options.markers
+
+    def survey(cells: pl.Series) -> ColumnProfile:
+        return ColumnProfile.of(cells, declared.get(cells.name), markers)
+
+    def settle(survey: ColumnProfile, notes: Notes) -> tuple[Column, pl.Series]:
+        return _infer_column(survey, declared.get(survey.cells.name), replace(context, notes=notes))
+
+    # Each column has its own notes, so that their order does not depend on the threads.
+    notes = [Notes() for _ in raw.frame.columns]
+    with ThreadPoolExecutor(
+        available_cpus() if raw.frame.height > _MIN_THREADED_ROWS else 1
+    ) as pool:
+        surveys = list(pool.map(survey, raw.frame.get_columns()))
+        context = SchemaContext.of(surveys, raw, options, order.notes)
+        columns, series = zip(*pool.map(settle, surveys, notes), strict=True)
+    for each in notes:
+        order.notes.extend(each)
+    return Table(pl.DataFrame(list(series)), columns, order.notes.told())
+
+
+def _infer_column(
+    survey: ColumnProfile, declared: ColumnType | None, context: SchemaContext
+) -> tuple[Column, pl.Series]:
+    """The first type that fits. Each `as_` gives None where it does not, unless it is declared."""
+    cells, typed = survey.cells, None
+    if declared == "boolean" or (declared is None and cells.dtype in (pl.String, pl.Boolean)):
+        typed = infer_boolean(cells, declared is not None, context)
+    if typed is None and (declared == "number" or (not declared and survey.seems == "numbers")):
+        typed = infer_number(survey, declared is not None, context)
+    if declared == "datetime" or (not declared and survey.seems in ("dates", "times")):
+        typed = infer_datetime(survey, declared is not None, context)
+    return typed or infer_category_or_text(cells, declared, context)
+
+
+def table_from_frame(frame: pl.DataFrame) -> Table:
+    """Describe a frame whose types are settled, such as a batch's result. No cell is reread."""
+    columns, series = [], []
+    for given in frame.get_columns():
+        cells = normalize_dtype(given)
+        kind: ColumnType = "boolean"
+        if cells.dtype.is_integer():
+            kind, cells = "number", cells.cast(pl.Int64)
+        elif cells.dtype.is_float():
+            kind, cells = "number", null_where(cells, ~cells.is_finite())
+        elif cells.dtype.is_temporal():
+            kind = "datetime"
+        distinct = cells.drop_nulls().n_unique()
+        if cells.dtype == pl.String:
+            kind = "text" if is_text(cells.drop_nulls(), distinct) else "category"
+        column = Column(
+            name=cells.name,
+            type=kind,
+            missing=cells.null_count(),
+            distinct=distinct,
+            whole=cells.dtype == pl.Int64,
+            resolution=resolution(cells, given.dtype == pl.Time) if kind == "datetime" else None,
+        )
+        columns.append(column)
+        series.append(cells)
+    return Table(pl.DataFrame(series), tuple(columns))

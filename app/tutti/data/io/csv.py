@@ -1,0 +1,183 @@
+"""CSV and its kin.
+
+polars reads a file that is a clean rectangle. The standard library's strict reader is the
+reference: it takes every other file, and names the line that is at fault.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import polars as pl
+from polars.exceptions import PolarsError
+
+from tutti.data.io.byte_scans import (
+    count_byte,
+    has_lone_return,
+    has_padded_number,
+    has_spaced_quote,
+)
+from tutti.data.io.context import RawTable, ReadContext, is_dense, unreadable_error
+from tutti.data.io.csv_records import CsvRecords, find_delimiter
+from tutti.data.io.footers import drop_non_data
+from tutti.data.io.header import HEAD_ROWS, Header, HeadRow, find_header
+from tutti.data.io.notes import counted
+from tutti.errors import quoted
+
+_SMALL_BYTES = 8192
+_HEAD_BYTES = 2**20
+_BATCH_CELLS = 2**19
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
+_MAYBE_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+def read_csv(data: bytes, order: ReadContext) -> RawTable:
+    delimiter, start = find_delimiter(data, order)
+    head = _head_rows(CsvRecords(data, start, delimiter, order), order)
+    header = find_header(head, order)
+    frame = None
+    if len(data) > _SMALL_BYTES and len(header.names) > 1:
+        frame = _read_with_polars(data, delimiter, header, head, order)
+    if frame is None:
+        frame = _read_strictly(CsvRecords(data, header.start, delimiter, order), header, order)
+    quotes_text = any(header.written) and data.startswith(b'"', head[0].start)
+    return RawTable(
+        drop_non_data(frame, header, order),
+        delimiter=delimiter,
+        na_is_missing=order.expected is None and quotes_text and b'"NA"' not in data,
+        row_names=header.row_names,
+    )
+
+
+def _head_rows(records: CsvRecords, order: ReadContext) -> list[HeadRow]:
+    # A request's header is found by its names, so wide rows under it are not worth splitting.
+    enough = _HEAD_BYTES if order.expected is None else _HEAD_BYTES // 16
+    head: list[HeadRow] = []
+    start = records.end
+    for fields in records:
+        if any(cells := [field.strip() for field in fields]):
+            head.append(HeadRow(cells, records.line, start, records.end))
+        start = records.end
+        if len(head) == HEAD_ROWS or (start > enough and len(head) > 10):
+            break
+    return head
+
+
+def _read_strictly(records: CsvRecords, header: Header, order: ReadContext) -> pl.DataFrame:
+    width, schema = len(header.names), dict.fromkeys(header.names, pl.String)
+    frames: list[pl.DataFrame] = []
+    batch: list[list[str]] = []
+    rows = blank = short = first_short = 0
+    for fields in records:
+        if len(fields) < 2 and not "".join(fields).strip() and (width > 1 or not fields):
+            blank += 1
+            continue
+        if width == 1 and blank:  # Between the rows of one column, a blank line is an empty cell.
+            order.check_height(rows := rows + blank)
+            frames.append(pl.DataFrame([*batch, *[[""]] * blank], schema, orient="row"))
+            batch, blank = [], 0
+        if len(fields) > width:
+            if any(map(str.strip, fields[width:])):
+                raise _extra_fields_error(fields, records.line, header)
+            del fields[width:]
+        elif len(fields) < width:
+            short, first_short = short + 1, first_short or records.line
+            order.check_sparse(rows, width, records.end)
+            fields += [""] * (width - len(fields))
+        batch.append(fields)
+        rows += 1
+        if len(batch) * width >= _BATCH_CELLS:
+            order.check_height(rows)
+            frames.append(pl.DataFrame(batch, schema, orient="row"))
+            batch = []
+    if blank:
+        order.notes.add(f"Skipped {counted(blank, 'blank line')}.")
+    if short:
+        order.notes.add(
+            f"Too few fields in {counted(short, 'row')}, first on line {first_short}: "
+            "the last columns count as missing there."
+        )
+    return pl.concat([*frames, pl.DataFrame(batch, schema, orient="row")], rechunk=False)
+
+
+def _extra_fields_error(fields: list[str], line: int, header: Header) -> Exception:
+    width = len(header.names)
+    extra = next(field for field in fields[width:] if field.strip())
+    return unreadable_error(
+        f"Line {line} has {len(fields)} fields, but the table has {counted(width, 'column')}: "
+        f"{quoted(extra)} is left over. Put double quotes around a field that holds the delimiter, "
+        "or name the delimiter with delimiter=."
+    )
+
+
+def _read_with_polars(
+    data: bytes, delimiter: str, header: Header, head: Sequence[HeadRow], order: ReadContext
+) -> pl.DataFrame | None:
+    """The body, if polars is sure to find the cells that the strict reader would."""
+    quotes = b'"' in data
+    if has_lone_return(data) or (quotes and has_spaced_quote(data, delimiter)) or delimiter == " ":
+        return None
+    if data.startswith((b"x^", b"x\x01")):  # polars would take it for a zlib stream.
+        return None
+    width = len(header.names)
+    # polars pads short rows unasked, which must not fill the memory.
+    if width > 8 and not is_dense(count_byte(data, "\n"), width, len(data)):
+        return None
+    as_text: list[pl.DataType] = [pl.String()] * width
+    guesses = as_text
+    if order.expected is None:
+        guesses = _numeric_dtypes(data, delimiter, header, head, order)
+    for types in [guesses] if guesses == as_text else [guesses, as_text]:
+        with suppress(PolarsError):
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                separator=delimiter,
+                skip_lines=data.count(b"\n", 0, header.start),
+                schema=dict(zip(header.names, types, strict=True)),
+            )
+            frame = _without_final_blank_lines(frame, data)
+            return frame if _has_full_rows(frame, data, header.start, delimiter, quotes) else None
+    return None
+
+
+def _without_final_blank_lines(frame: pl.DataFrame, data: bytes) -> pl.DataFrame:
+    tail = data[-200:]
+    for _ in range(tail.count(b"\n", len(tail.rstrip(b"\r\n"))) - 1):
+        if frame.height and all(cell is None for cell in frame.row(-1)):
+            frame = frame.head(-1)
+    return frame
+
+
+def _has_full_rows(
+    frame: pl.DataFrame, data: bytes, start: int, delimiter: str, quotes: bool
+) -> bool:
+    if not frame.to_series(frame.width - 1).has_nulls():
+        return True
+    texts = [series for series in frame.get_columns() if quotes and series.dtype == pl.String]
+    inside = sum(series.str.count_matches(delimiter, literal=True).sum() for series in texts)
+    return count_byte(data, delimiter, start) - inside == frame.height * (frame.width - 1)
+
+
+def _numeric_dtypes(
+    data: bytes, delimiter: str, header: Header, head: Sequence[HeadRow], order: ReadContext
+) -> list[pl.DataType]:
+    """Int64 or Float64 for columns that start with plain numbers: their text is never built."""
+    types: list[pl.DataType] = [pl.String()] * len(header.names)
+    if order.options.decimal == ",":
+        return types
+    body = [row.cells for row in head if row.start >= header.start]
+    declared = order.options.declared
+    for position, name in enumerate(header.names):
+        cells = [row[position] for row in body if position < len(row) and row[position]]
+        if not cells or name in declared or not all(map(_PLAIN.fullmatch, cells)):
+            continue
+        if all(map(_WHOLE.fullmatch, cells)):
+            types[position] = pl.Int64()
+        elif any("." in cell and not _MAYBE_GROUPED.fullmatch(cell) for cell in cells):
+            types[position] = pl.Float64()
+    # A code such as 00501, anywhere further down, would lose its zeros.
+    if pl.Int64() in types and has_padded_number(data, delimiter):
+        return [pl.String() if dtype == pl.Int64 else dtype for dtype in types]
+    return types

@@ -1,0 +1,267 @@
+"""Which of a file's first rows holds the column names, and where the data starts."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tutti.data.cells.datetimes import parse_date, parse_time
+from tutti.data.cells.names import normalize_name, positional_name, unique_names
+from tutti.data.cells.numbers import parse_number
+from tutti.data.cells.text import is_missing_marker
+from tutti.data.io.context import ExpectedColumns, ReadContext, unreadable_error
+from tutti.data.io.notes import counted
+from tutti.errors import Code, TuttiError, listed, quoted
+
+HEAD_ROWS = 60
+_COMPARED_COLUMNS = 40
+_DASHES = re.compile(r":-{2,}:?|-{2,}:|-{3,}|={3,}")
+_POSITIONAL = re.compile(r"column_(\d{1,5})")
+
+
+@dataclass(frozen=True)
+class HeadRow:
+    """A row that has some text. `start` and `end` are places in the file, in the reader's unit."""
+
+    cells: list[str]
+    line: int
+    start: int
+    end: int
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+@dataclass(frozen=True)
+class Header:
+    written: list[str]
+    """The names as the file has them; all empty where it has no header."""
+    names: list[str]
+    start: int
+    """Where the data starts."""
+
+    @property
+    def row_names(self) -> str | None:
+        return self.names[0] if not self.written[0] and any(self.written) else None
+
+
+def find_header(head: Sequence[HeadRow], order: ReadContext) -> Header:
+    if not head:
+        raise unreadable_error("The file is empty. Send a table with at least one row.")
+    order.check_width(max(len(row.cells) for row in head))
+    if order.expected is not None:
+        return _request_header(head, order.expected, order)
+    rows, stated = _after_titles(head), order.options.header
+    named = _is_header(rows[0], rows[1:]) if stated is None else stated
+    if not named:
+        rows = _headerless_rows(head)
+    if skipped := len(head) - len(rows):
+        title = quoted(next(filter(None, head[0].cells)))
+        order.notes.add(f"Skipped {counted(skipped, 'row')} above the table, from {title}.")
+    if not named:
+        blank = [""] * _usual_width(rows)
+        order.notes.add(
+            "There is no header, so the columns are named column_1, column_2 and so on."
+            + " If the first row holds names, send header=true." * (stated is None)
+        )
+        return Header(blank, unique_names(blank), rows[0].start)
+    sure = len(rows) > 1 and any(map(is_value, rows[1].cells))
+    if stated is None and (not sure or any(map(is_value, rows[0].cells))):
+        order.notes.add(f"Line {rows[0].line} is the header. If it is data, send header=false.")
+    if _has_second_header_row(rows) and len({*rows[0].cells, ""}) < len({*rows[1].cells, ""}):
+        order.notes.add(f"Skipped 1 row of group names above the header, on line {rows[0].line}.")
+        rows = rows[1:]
+    return _header_at(rows, order)
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number, date, time or truth value, which a name seldom is."""
+    if not any(map(str.isdigit, cell[:12])):
+        return cell.lower() in ("true", "false")
+    written = parse_number(cell)
+    if written is not None and not (written.unit and cell[-1].isalpha() and " " not in cell):
+        return True
+    return parse_date(cell) is not None or parse_time(cell) is not None
+
+
+def _is_word(cell: str) -> bool:
+    return not is_value(cell) and not is_missing_marker(cell)
+
+
+def _usual_width(rows: Sequence[HeadRow]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+
+
+def _after_titles(head: Sequence[HeadRow]) -> Sequence[HeadRow]:
+    """Skips lone titles, and any run of narrow rows that ends at a full header."""
+    widest = max(row.filled for row in head)
+    first = 0
+    for position, (row, below) in enumerate(pairwise(head)):
+        apart = below.line > row.line + 1 and row.filled < below.filled
+        comment = row.cells[0].startswith(("# ", "```"))
+        caption = row.cells[0].endswith(":") and row.filled < widest
+        if not (2 * row.filled <= widest or apart or comment or caption):
+            break
+        if first == position and _is_title(row, apart, widest):
+            first = position + 1
+        elif below.filled > row.filled and _is_full_header(below, head[position + 2 :], widest):
+            return head[position + 1 :]
+    return head[first:]
+
+
+def _headerless_rows(head: Sequence[HeadRow]) -> Sequence[HeadRow]:
+    """With no header under it, a sparse row that has every field and joins the rest is data."""
+    first, width = len(head) - len(_after_titles(head)), _usual_width(head)
+    for above in reversed(head[:first]):
+        if len(above.cells) != width or above.line + 1 < head[first].line:
+            break
+        first -= 1
+    return head[first:]
+
+
+def _is_title(row: HeadRow, apart: bool, widest: int) -> bool:
+    """One word over two columns may be a header with a name missing, so that needs more."""
+    if row.filled > 1 or any(map(is_value, row.cells)):
+        return False
+    return apart or (row.cells[0] != "" and (widest > 2 or len(row.cells) == 1))
+
+
+def _is_full_header(row: HeadRow, below: Sequence[HeadRow], widest: int) -> bool:
+    worded = 2 * row.filled > widest and any(map(_is_word, row.cells))
+    return worded and bool(below) and _is_header(row, below)
+
+
+def _columns_below(row: HeadRow, below: Sequence[HeadRow]) -> list[tuple[str, list[str]]]:
+    """Some of the row's cells, each with the cells under it that are not missing."""
+    positions = range(len(row.cells))
+    if len(positions) > _COMPARED_COLUMNS:
+        positions = range(0, len(positions), len(positions) // _COMPARED_COLUMNS)
+    others = [other.cells for other in below if other.cells != row.cells]
+    return [
+        (row.cells[i], [c[i] for c in others if i < len(c) and not is_missing_marker(c[i])])
+        for i in positions
+    ]
+
+
+def _holds_values(cells: list[str]) -> bool:
+    return 2 * sum(map(is_value, cells[:20])) > len(cells[:20])
+
+
+def _is_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
+    """Names differ from the cells under them: words over values, or words that never recur."""
+    columns = _columns_below(row, below)
+    over_values = [cell for cell, cells in columns if _holds_values(cells)]
+    over_words = [(cell, cells) for cell, cells in columns if cells and not _holds_values(cells)]
+    recurring = sum(cell in cells for cell, cells in over_words)
+    if words := sum(map(_is_word, over_values)):
+        return 2 * words >= len(over_values) or not recurring
+    if any(map(is_value, over_values)):
+        return not recurring and _is_numeric_header(row, below)
+    if not over_words:
+        return not all(is_value(cell) for cell in row.cells if cell)
+    return 2 * recurring <= len(over_words)
+
+
+def _is_numeric_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
+    """Whether numbers serve as names: years, wavelengths, or the 0, 1, 2 that pandas writes."""
+
+    def steps(cells: list[str]) -> set[int]:
+        return {b - a for a, b in pairwise(int(c) for c in cells if c.isdecimal() and len(c) < 9)}
+
+    def is_year(cell: str) -> bool:
+        return re.fullmatch(r"(19|20)\d\d(-\d\d){0,2}", cell) is not None
+
+    values = [cell for cell in row.cells if is_value(cell)]
+    under = [cell for other in below[:5] for cell in other.cells]
+    if len(values) > 1 and all(map(is_year, values)) and len(set(values)) == len(values):
+        return not any(map(is_year, under))
+    even = all(map(str.isdecimal, values)) and len(steps(values)) == 1 and min(steps(values)) > 0
+    if not even or steps(below[0].cells) == steps(values):
+        return False
+    fractions = any(not cell.isdecimal() and is_value(cell) for cell in under[:200])
+    return len(values) > 9 or (fractions and (len(values) > 3 or values[:2] == ["0", "1"]))
+
+
+def _has_second_header_row(rows: Sequence[HeadRow]) -> bool:
+    """Whether the row under the first is no data either: it has only words where values belong."""
+    if len(rows) < 3:
+        return False
+    columns = _columns_below(rows[1], rows[2:])
+    over_values = [cell for cell, cells in columns if _holds_values(cells)]
+    over_words = [(cell, cells) for cell, cells in columns if not _holds_values(cells)]
+    if any(map(is_value, over_values)) or any(cell in cells for cell, cells in over_words):
+        return False
+    words = [cell for cell in over_values if _is_word(cell)]
+    bracketed = any(word[0] in "([" and word[-1] in ")]" for word in words)
+    return len(words) > 1 or bracketed or (len(words) == rows[1].filled and len(columns) > 2)
+
+
+def _header_at(rows: Sequence[HeadRow], order: ReadContext) -> Header:
+    written, start = rows[0].cells, rows[0].end
+    if _lacks_name_for_row_labels(rows):
+        written = ["", *written]
+    names = order.names(written)
+    if len(rows) > 1 and _is_underline(rows[1]):
+        order.notes.add("Skipped 1 row of dashes under the header.")
+        start = rows[1].end
+    elif order.is_upload_like(names) and _has_second_header_row(rows):
+        units = listed(list(filter(None, rows[1].cells)), 4)
+        order.notes.add(f"Skipped 1 row of units under the header: {units}.")
+        start = rows[1].end
+    return Header(written, names, start)
+
+
+def _is_underline(row: HeadRow) -> bool:
+    """The line that Markdown and database shells draw under a header."""
+    return row.filled > 1 and all(_DASHES.fullmatch(cell) for cell in row.cells if cell)
+
+
+def _lacks_name_for_row_labels(rows: Sequence[HeadRow]) -> bool:
+    """R's `write.table` numbers the rows, and writes a header that is one name short."""
+    labels = [row.cells[0] for row in rows[1:] if len(row.cells) == len(rows[0].cells) + 1]
+    numbered = [str(number) for number in range(1, len(rows))]
+    return len(labels) > 2 and labels == numbered and any(row.cells[-1] for row in rows[1:])
+
+
+def _request_header(
+    head: Sequence[HeadRow], expected: ExpectedColumns, order: ReadContext
+) -> Header:
+    """In a request nothing is guessed: the header is the row that has the model's names."""
+    if order.options.header is not False:
+        known = {column.name for column in expected.inputs}
+        matches = []
+        for row in head:
+            matches.append(len(known.intersection(map(normalize_name, row.cells))))
+            if matches[-1] == len(known):
+                break
+        if 2 * max(matches) > len(known) or not all(
+            map(_POSITIONAL.fullmatch, expected.table_columns)
+        ):
+            return _header_at(head[matches.index(max(matches)) :], order)
+    names = _names_by_position(head, expected)
+    titled = len(head[0].cells) < len(names) or order.is_upload_like(names)
+    first = _headerless_rows(head)[0] if titled else head[0]
+    return Header([""] * len(names), names, first.end if order.options.header else first.start)
+
+
+def _names_by_position(rows: Sequence[HeadRow], expected: ExpectedColumns) -> list[str]:
+    """Only a layout that cannot be mistaken: a column out of place would be misread silently."""
+    inputs, trained = [column.name for column in expected.inputs], list(expected.table_columns)
+    if trained and all(map(_POSITIONAL.fullmatch, trained)):
+        # The file has its empty columns too, which the table dropped.
+        trained = [positional_name(i) for i in range(int(trained[-1].removeprefix("column_")))]
+    width = _usual_width(rows)
+    if width == len(inputs):
+        return inputs
+    if width >= len(trained) > 0 and not any(any(row.cells[len(trained) :]) for row in rows):
+        return trained
+    if len(inputs) < width < len(trained) and trained[: len(inputs)] == inputs:
+        return trained[:width]
+    raise TuttiError(
+        Code.MISSING_COLUMN,
+        f"The request has no header and {counted(width, 'column')}. Send the {len(trained)} of the "
+        f"training table, or the {len(inputs)} that the model reads, or name them in a header: "
+        f"{listed(inputs)}.",
+    )

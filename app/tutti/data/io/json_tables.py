@@ -1,0 +1,144 @@
+"""JSON and JSON Lines."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from tutti.data.io.context import RawTable, ReadContext, unreadable_error
+from tutti.data.io.json import parse_json
+from tutti.data.io.json_chunks import CHUNK_BYTES, JsonCursor, UnexpectedShapeError
+from tutti.data.io.series_builder import SeriesBuilder, batched
+from tutti.errors import Code, TuttiError, quoted
+
+Builders = dict[str, SeriesBuilder]
+
+_OPENS_OBJECT = re.compile(rb"\s*\{")
+_LINE_END = re.compile(rb"\r\n?|\n|\Z")
+_STRING = rb'("(?:[^"\\]|\\.)*+")'
+# In a single document, one object never follows another without a comma.
+_NEXT_LINE_OBJECT = re.compile(rb"\}[ \t]*[\r\n]\s*\{")
+_SHAPES = 'Send [{...}, ...], {"rows": [{...}, ...]}, {"columns": {...}} or an object a line.'
+
+
+def read_json_table(data: bytes, order: ReadContext) -> RawTable:
+    """Read rows or columns in JSON, or JSON Lines."""
+    columns = _columns(data, order)
+    series, mixed = [], set()
+    for name, column in zip(order.names(columns), columns.values(), strict=True):
+        if column.nested:
+            order.skip_nested(name)
+        else:
+            series.append(column.build(name))
+        if not column.kinds <= {str}:
+            mixed.add(name)
+    return RawTable(pl.DataFrame(series), typed=True, mixed=frozenset(mixed))
+
+
+def _columns(data: bytes, order: ReadContext) -> Builders:
+    if _OPENS_OBJECT.match(data) and _NEXT_LINE_OBJECT.search(data):
+        return _from_rows(_parse_lines(data, order), len(data), order)
+    if len(data) > CHUNK_BYTES:
+        with suppress(UnexpectedShapeError):
+            return _from_chunks(JsonCursor(data, order.limits), len(data), order)
+    return _from_document(parse_json(data, order.limits), len(data), order)
+
+
+def _parse_lines(data: bytes, order: ReadContext) -> Iterator[Any]:
+    for number, line in enumerate(_lines(data), 1):
+        try:
+            if line.strip():
+                yield parse_json(line, order.limits)
+        except TuttiError as error:
+            detail = error.detail.replace("line 1, ", "")
+            raise TuttiError(error.code, f"Line {number}: {detail}") from None
+
+
+def _lines(data: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(data) and (found := _LINE_END.search(data, start + CHUNK_BYTES)):
+        yield from data[start : found.end()].splitlines()
+        start = found.end()
+
+
+def _from_chunks(cursor: JsonCursor, size: int, order: ReadContext) -> Builders:
+    if cursor.skip(rb"\{", b'"columns"', b":", rb"\{"):
+        columns: Builders = {}
+        while not columns or cursor.skip(b","):
+            try:
+                name = parse_json(cursor.expect(_STRING, b":", rb"\[")[1], order.limits)
+            except TuttiError:
+                raise UnexpectedShapeError from None
+            columns[name] = _column(cursor.items(), order)
+            order.check_width(len(columns))
+        cursor.expect(rb"\}", rb"\}", rb"\Z")
+        return _of_one_length(columns)
+    wrapped = cursor.skip(rb"\{", b'"rows"', b":")
+    cursor.expect(rb"\[")
+    columns = _from_rows(chain.from_iterable(cursor.items()), size, order)
+    cursor.expect(rb"\}" if wrapped else b"", rb"\Z")
+    return columns
+
+
+def _from_document(document: Any, size: int, order: ReadContext) -> Builders:
+    if isinstance(document, dict):
+        wrappers = [k for k in ("rows", "columns") if isinstance(document.get(k), list | dict)]
+        if wrappers and len(document) > 1:
+            other = next(key for key in document if key != wrappers[0])
+            raise TuttiError(Code.INVALID_REQUEST, f"Unknown field {quoted(other)}. {_SHAPES}")
+        if wrappers == ["columns"]:
+            return _from_columns(document["columns"], order)
+        document = document["rows"] if wrappers else [document]
+    if not isinstance(document, list):
+        raise unreadable_error(f"The JSON holds {quoted(document)}, which is no table. {_SHAPES}")
+    return _from_rows(document, size, order)
+
+
+def _from_rows(rows: Iterable[Any], size: int, order: ReadContext) -> Builders:
+    columns: Builders = {}
+    height = 0
+    for batch in batched(_objects(rows)):
+        keys = [key for key in dict.fromkeys(chain.from_iterable(batch)) if key not in columns]
+        order.check_width(len(columns) + len(keys))
+        order.check_height(height + len(batch))
+        order.check_sparse(height + len(batch), len(columns) + len(keys), size)
+        columns |= {key: SeriesBuilder(missing=height) for key in keys}
+        for key, column in columns.items():
+            column.extend([row.get(key) for row in batch])
+        height += len(batch)
+    return columns
+
+
+def _objects(rows: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, dict):
+            raise unreadable_error(f"Row {number} is {quoted(row)}, not an object. {_SHAPES}")
+        yield row
+
+
+def _from_columns(columns: Any, order: ReadContext) -> Builders:
+    if not isinstance(columns, dict) or not all(type(v) is list for v in columns.values()):
+        raise unreadable_error(f"'columns' must hold a list for each column name. {_SHAPES}")
+    order.check_width(len(columns))
+    return _of_one_length({name: _column([values], order) for name, values in columns.items()})
+
+
+def _column(batches: Iterable[list[Any]], order: ReadContext) -> SeriesBuilder:
+    column = SeriesBuilder()
+    for values in batches:
+        column.extend(values)
+        order.check_height(column.length)
+    return column
+
+
+def _of_one_length(columns: Builders) -> Builders:
+    lengths = {column.length: name for name, column in columns.items()}
+    if len(lengths) > 1:
+        found = " and ".join(f"{quoted(lengths[n])} has {n:,}" for n in sorted(lengths)[-2:])
+        raise unreadable_error(
+            f"The columns differ in length: {found}. Send one value for each row."
+        )
+    return columns

@@ -1,0 +1,143 @@
+"""A column's rule applied to a whole series.
+
+Cells in a plain spelling are converted by polars. The rule itself reads each distinct one of the
+others, so the two agree wherever polars gives an answer.
+"""
+
+import math
+from dataclasses import dataclass
+
+import polars as pl
+
+from tutti.data.cells import Cell, CellError, Column
+from tutti.data.cells.datetimes import parse_date, parse_time
+
+DATETIME = pl.Datetime("us")
+DTYPES: dict[str, pl.DataType] = {
+    "number": pl.Float64(),
+    "category": pl.String(),
+    "text": pl.String(),
+    "boolean": pl.Boolean(),
+    "datetime": DATETIME,
+}
+_ISO_DATETIME = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?Z?$"
+_DATE_AND_TIME = r"^([0-9]{1,4}[-/.][0-9A-Za-z]{1,3}[-/.][0-9]{1,4})[ T]([0-9]{1,2}:[ -~]{2,30})$"
+_MIN_VECTORIZED_DATETIMES = 5000
+_FIRST_MICROSECOND, _LAST_MICROSECOND = -62_135_596_800 * 10**6, 253_402_300_800 * 10**6 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class ParsedSeries:
+    """`values` is null where a cell is missing or was refused. `refused` is in order of rows."""
+
+    cells: pl.Series
+    values: pl.Series
+    refused: dict[object, CellError]
+
+    def checked(self, column: Column, first_row: int = 0) -> pl.Series:
+        """The values, unless a cell was refused."""
+        for cell, error in self.refused.items():
+            raise column.cell_error(cell, first_row + self.row_of(cell), error)
+        return self.values
+
+    def row_of(self, cell: object) -> int:
+        return int((self.cells == pl.Series([cell], dtype=self.cells.dtype)).arg_true()[0])
+
+
+def read_series(column: Column, cells: pl.Series) -> ParsedSeries:
+    cells = normalize_dtype(cells)
+    values = _vectorized_values(column, cells)
+    if values.null_count() == cells.null_count():
+        return ParsedSeries(cells, values, {})
+    unread = values.is_null()
+    others = cells.filter(unread).drop_nulls().unique(maintain_order=True)
+    answers: list[Cell] = []
+    refused: dict[object, CellError] = {}
+    for cell in others.to_list():
+        try:
+            answers.append(column.read(cell))
+        except CellError as error:
+            answers.append(None)
+            refused[cell] = error.with_traceback(None)
+    read = pl.Series(answers, dtype=values.dtype)
+    if read.null_count() < len(read):
+        ruled = cells.replace_strict(others, read, default=None, return_dtype=values.dtype)
+        values = ruled.zip_with(unread, values)
+    return ParsedSeries(cells, values.alias(cells.name), refused)
+
+
+def normalize_dtype(cells: pl.Series) -> pl.Series:
+    """The same cells as integers, Float64, String, Boolean, or Datetime in UTC."""
+    dtype = cells.dtype
+    if isinstance(dtype, (pl.Float64, pl.String, pl.Boolean)) or dtype.is_integer():
+        return cells
+    if dtype.is_decimal():
+        # Through text, so that 0.1 is the same float as in any other format.
+        text = cells.cast(pl.String)
+        return text.cast(pl.Int128 if getattr(dtype, "scale", None) == 0 else pl.Float64)
+    if dtype.is_float():
+        return cells.cast(pl.Float64)
+    if dtype == pl.Duration:
+        return cells.dt.total_seconds(fractional=True)
+    if dtype == pl.Time:
+        return (cells.to_physical() // 1000).cast(DATETIME)
+    if dtype.is_temporal():
+        micros = cells.cast(DATETIME, strict=False).to_physical()
+        return micros.clip(_FIRST_MICROSECOND, _LAST_MICROSECOND).cast(DATETIME)
+    if dtype == pl.Binary:
+        decoded = [None if cell is None else cell.decode(errors="replace") for cell in cells]
+        return pl.Series(cells.name, decoded, dtype=pl.String)
+    return cells.cast(pl.String)
+
+
+def _vectorized_values(column: Column, cells: pl.Series) -> pl.Series:
+    """The cells that need no rule, and null for the others."""
+    dtype, text = DTYPES[column.type], cells.dtype == pl.String
+    if column.type == "number" and (text or cells.dtype.is_numeric()):
+        return _vectorized_numbers(column, cells)
+    if dtype == pl.String and (text or cells.dtype.is_integer()):
+        words = cells.str.strip_chars() if text else cells.cast(pl.String)
+        return null_where(words, words.is_in(["", *column.markers]))
+    if column.resolution != "time" and not any(map(parse_date, column.markers)):
+        if cells.dtype == dtype:
+            return cells
+        if dtype == DATETIME and text:
+            return _vectorized_datetimes(column, cells)
+    return _nulls(cells, dtype)
+
+
+def _vectorized_numbers(column: Column, cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String and column.decimal == ",":
+        cells = null_where(cells, cells.str.contains(".", literal=True))
+        cells = cells.str.replace(",", ".", literal=True)
+    numbers = cells.cast(pl.Float64, strict=False)
+    if column.sentinels:
+        numbers = null_where(numbers, numbers.is_in(list(column.sentinels)))
+    # One sum shows whether any of them is NaN or infinite.
+    return numbers if math.isfinite(numbers.sum()) else null_where(numbers, ~numbers.is_finite())
+
+
+def _vectorized_datetimes(column: Column, cells: pl.Series) -> pl.Series:
+    """Timestamps, of which a column can hold millions. Its days and its times of day are few."""
+    if (
+        len(cells) < _MIN_VECTORIZED_DATETIMES
+        or not cells.drop_nulls().head(10).str.contains(":").any()
+    ):
+        return _nulls(cells, DATETIME)
+    iso = cells.str.contains(_ISO_DATETIME)
+    if iso.any():
+        plain = null_where(cells, ~iso).str.strip_suffix("Z").str.replace(" ", "T", literal=True)
+        return plain.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
+    days, clocks = cells.str.extract_groups(_DATE_AND_TIME).struct.unnest()
+    distinct = clocks.drop_nulls().unique()
+    since = pl.Series([parse_time(clock) for clock in distinct], dtype=pl.Duration("us"))
+    clocks = clocks.replace_strict(distinct, since, default=None, return_dtype=since.dtype)
+    return (read_series(column, days).values + clocks).alias(cells.name)
+
+
+def _nulls(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
+    return pl.Series(cells.name, dtype=dtype).extend_constant(None, len(cells))
+
+
+def null_where(series: pl.Series, where: pl.Series) -> pl.Series:
+    return series.set(where.fill_null(False), None) if where.any() else series

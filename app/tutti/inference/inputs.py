@@ -1,0 +1,222 @@
+"""A request's body as rows, columns or a frame, before any version's rules have read its cells."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from tutti.data.encoding import Encoded, Encoder
+from tutti.data.table import unknown_column_error
+from tutti.errors import Code, TuttiError, did_you_mean, json_pointer, quoted
+from tutti.inference.budget import checkpoint, reserve
+from tutti.inference.chunked_json import (
+    OPENS_AS_JSON,
+    parse_in_chunks,
+    pause,
+    reserve_parsed,
+    row_chunks,
+)
+from tutti.processes.pool import InlinePool, stop_when
+from tutti.schemas.datasets import ReadOptions
+from tutti.settings import Limits
+
+LOOKS_LIKE_JSON = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,1000}(?:\{|\[\s{0,1000}[{\]])")
+SHAPES = """Send {"rows": [{...}]}, {"columns": {"name": [...]}} or a table file."""
+CHUNK_ROWS = 1_024
+LONG_ROWS = 16 * CHUNK_ROWS
+
+
+class RawInput(ABC):
+    __slots__ = ()
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def encode(self, encoder: Encoder) -> Encoded: ...
+
+    @abstractmethod
+    def names(self) -> Sequence[str]: ...
+
+    @abstractmethod
+    def cells(self, name: str) -> list[Any]: ...
+
+    def series(self, name: str) -> pl.Series:
+        """Cells of mixed or nested types become text, as they would in a file."""
+        cells = self.cells(name)
+        kinds = set(map(type, cells)) - {type(None)}
+        if kinds == {int} and all(abs(cell or 0) < 2**63 for cell in cells):
+            return pl.Series(name, cells, pl.Int64)
+        if kinds in ({bool}, {float}, {float, int}):
+            return pl.Series(name, cells, pl.Boolean if bool in kinds else pl.Float64, strict=False)
+        texts = [c if c is None or isinstance(c, str) else json.dumps(c) for c in cells]
+        return pl.Series(name, texts, pl.String)
+
+    def select_names(self, wanted: Sequence[str]) -> list[str]:
+        """Each of `wanted` is a column's name, or else several with commas between them."""
+        known = dict.fromkeys(self.names())
+        names = [name for text in wanted for name in ([text] if text in known else text.split(","))]
+        for name in names:
+            if name not in known and len(self):
+                raise unknown_column_error(name, known)
+        return [name for name in dict.fromkeys(names) if name in known]
+
+
+@dataclass(slots=True)
+class RowsInput(RawInput):
+    rows: list[dict[str, Any]]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        if len(self.rows) > LONG_ROWS:
+            # In runs, so that other requests go on. A fault is found again in the whole.
+            with suppress(TuttiError):
+                return encoder.encode_chunks(self._runs())
+        return encoder.encode_rows(self.rows)
+
+    def names(self) -> Sequence[str]:
+        return list({name: None for row in self.rows for name in row})
+
+    def cells(self, name: str) -> list[Any]:
+        return [row.get(name) for row in self.rows]
+
+    def _runs(self) -> Iterator[list[dict[str, Any]]]:
+        for start in range(0, len(self.rows), CHUNK_ROWS):
+            yield self.rows[start : start + CHUNK_ROWS]
+            pause()
+
+
+@dataclass(slots=True)
+class ColumnsInput(RawInput):
+    columns: dict[str, list[Any]]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        return encoder.encode_columns(self.columns)
+
+    def names(self) -> Sequence[str]:
+        return list(self.columns)
+
+    def cells(self, name: str) -> list[Any]:
+        return self.columns[name]
+
+
+@dataclass(slots=True)
+class FrameInput(RawInput):
+    frame: pl.DataFrame
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        return encoder.encode_frame(self.frame)
+
+    def names(self) -> Sequence[str]:
+        return self.frame.columns
+
+    def cells(self, name: str) -> list[Any]:
+        return self.series(name).to_list()
+
+    def series(self, name: str) -> pl.Series:
+        return self.frame.get_column(name)
+
+
+def read_json(body: bytes, limits: Limits) -> RawInput | None:
+    """None where the body is not JSON of these shapes, but may be JSON Lines or another table."""
+    try:
+        document = parse_in_chunks(body, limits)
+    except TuttiError as error:
+        if error.code is not Code.BAD_REQUEST or not _has_lines(body):
+            raise
+        return None
+    if type(document) is dict and len(document) == 1:
+        if type(rows := document.get("rows")) is list:
+            return RowsInput(rows)
+        if type(columns := document.get("columns")) is dict:
+            return ColumnsInput(_of_one_length(columns))
+    if type(document) is list:
+        return RowsInput(document)
+    raise _shape_error(document)
+
+
+def encode_in_chunks(
+    body: bytes, encoder: Encoder, limits: Limits, check_rows: Callable[[int], None]
+) -> Encoded | None:
+    """Encode a long JSON body of rows as it is parsed, so that few of them are alive at once.
+
+    None if it has another shape or a fault. Read it whole then, to learn what and where.
+    """
+
+    def counted() -> Iterator[list[Any]]:
+        count = 0
+        for rows in row_chunks(body, limits):
+            count += len(rows)
+            check_rows(count)
+            yield rows
+
+    try:
+        return encoder.encode_chunks(counted())
+    except TuttiError as error:
+        if error.code is Code.TOO_LARGE:
+            raise
+        return None
+
+
+def read_file(
+    body: bytes, encoder: Encoder, options: ReadOptions, limits: Limits, pool: InlinePool
+) -> RawInput:
+    """Read a body that is a table file, and count its cells against the request."""
+    if not body or body.isspace():
+        raise TuttiError(Code.BAD_REQUEST, f"The body is empty. {SHAPES}")
+    if OPENS_AS_JSON.match(body):
+        reserve_parsed(body, limits)
+    with stop_when(checkpoint):
+        frame = encoder.read_request(body, options, limits, pool)
+    reserve(max(0, int(frame.estimated_size()) - len(body)))
+    return FrameInput(frame)
+
+
+def _has_lines(body: bytes) -> bool:
+    return re.search(rb"\}[ \t\r]*\n\s*\{", body) is not None
+
+
+def _of_one_length(columns: dict[str, Any]) -> dict[str, list[Any]]:
+    first = next(iter(columns), "")
+    for name, cells in columns.items():
+        if type(cells) is not list:
+            fault = f"is {quoted(cells)}. Send a list with one value for each row"
+        elif len(cells) != len(columns[first]):
+            fault = (
+                f"has {len(cells):,} values, but {quoted(first)} has {len(columns[first]):,}. "
+                "Send one value for each row"
+            )
+        else:
+            continue
+        raise TuttiError(
+            Code.INVALID_REQUEST, f"Column {quoted(name)} {fault}.", json_pointer("columns", name)
+        )
+    return columns
+
+
+def _shape_error(document: Any) -> TuttiError:
+    fields = list(document) if isinstance(document, dict) else []
+    unknown = [field for field in fields if field not in ("rows", "columns")]
+    if unknown:
+        hint = did_you_mean(unknown[0], ["rows", "columns"])
+        fault = f"The body has no field {quoted(unknown[0])}; options go in the query.{hint}"
+    elif len(fields) == 1:
+        shape = "a list of objects" if fields[0] == "rows" else "an object of lists"
+        fault = f"'{fields[0]}' should be {shape}, but {quoted(document[fields[0]])} came."
+    else:
+        fault = "The body should have exactly one of 'rows' and 'columns'."
+    pointer = json_pointer(*(unknown or fields)[:1])
+    return TuttiError(Code.INVALID_REQUEST, f"{fault} {SHAPES}", pointer)

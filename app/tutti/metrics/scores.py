@@ -1,0 +1,188 @@
+"""Scores, as scikit-learn defines them, but with abstentions and without its overhead.
+
+With more than two classes, per-class scores are macro averages over the classes that occur. A
+score that is undefined is None. An abstention is an error.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+
+from tutti.arrays import Indices, Vector
+from tutti.model.node import ABSTAIN, Decision
+from tutti.spec.base import Metric, Metrics, Task
+
+REGRESSION_METRICS: tuple[Metric, ...] = ("rmse", "mae", "r2")
+METRICS: dict[Task, tuple[Metric, ...]] = {
+    "classification": tuple(m for m in get_args(Metric) if m not in REGRESSION_METRICS),
+    "regression": REGRESSION_METRICS,
+    "anomaly": (),
+}
+LOWER_IS_BETTER: tuple[Metric, ...] = ("log_loss", "brier", "rmse", "mae")
+LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+
+
+def score(
+    task: Task,
+    y: Vector,
+    decision: Decision,
+    weights: Vector | None = None,
+    positive: int | None = None,
+) -> Metrics:
+    sheet = _Sheet(y, decision, np.ones(len(y)) if weights is None else weights, positive)
+    return {metric: sheet.read(metric) for metric in METRICS[task]}
+
+
+def loss(
+    metric: Metric,
+    y: Vector,
+    decision: Decision,
+    weights: Vector | None = None,
+    positive: int | None = None,
+) -> float:
+    """One metric, turned so that lower is better. Infinite where it is undefined."""
+    sheet = _Sheet(y, decision, np.ones(len(y)) if weights is None else weights, positive)
+    return as_loss(metric, sheet.read(metric))
+
+
+def as_loss(metric: Metric, value: float | None) -> float:
+    if value is None:
+        return math.inf
+    return value if metric in LOWER_IS_BETTER else 1 - value
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """One method for each metric, over sums that they share."""
+
+    y: Vector
+    decision: Decision
+    weights: Vector
+    positive: int | None
+
+    def read(self, metric: Metric) -> float | None:
+        if not len(self.y):
+            return None
+        with np.errstate(all="ignore"):
+            value = float(getattr(self, metric)())
+        return value if math.isfinite(value) else None
+
+    def rmse(self) -> float:
+        return math.sqrt(self._mean(self._residuals**2))
+
+    def mae(self) -> float:
+        return self._mean(np.abs(self._residuals))
+
+    def r2(self) -> float:
+        if np.ptp(self.y) == 0:
+            return math.nan
+        spread = np.float64(self._mean((self.y - self._mean(self.y)) ** 2))
+        return float(1 - self._mean(self._residuals**2) / spread)
+
+    def accuracy(self) -> float:
+        return float(self._hits.sum() / self._actual.sum())
+
+    def balanced_accuracy(self) -> float:
+        return float((self._hits / self._actual)[self._actual > 0].mean())
+
+    def log_loss(self) -> float:
+        return self._mean(-np.log(np.maximum(self._of_truth, LEAST_PROBABILITY)))
+
+    def brier(self) -> float:
+        outputs = self.decision.outputs
+        total = self._mean(np.einsum("ij,ij->i", outputs, outputs) - 2 * self._of_truth + 1)
+        return max(0.0, total / 2 if self._classes == 2 else total)
+
+    def precision(self) -> float:
+        return self._over_classes(self._hits / self._predicted)
+
+    def recall(self) -> float:
+        return self._over_classes(self._hits / self._actual)
+
+    def f1(self) -> float:
+        return self._over_classes(2 * self._hits / (self._actual + self._predicted))
+
+    def roc_auc(self) -> float:
+        areas = [
+            np.diff(false) @ (true[1:] + true[:-1]) / (2 * true[-1] * false[-1])
+            for true, false in self._rankings
+        ]
+        return float(np.mean(areas))
+
+    def average_precision(self) -> float:
+        areas = [
+            np.diff(true) @ (true[1:] / (true[1:] + false[1:])) / true[-1]
+            for true, false in self._rankings
+        ]
+        return float(np.mean(areas))
+
+    def _mean(self, values: Vector) -> float:
+        return float((values * self.weights).sum() / self.weights.sum())
+
+    def _over_classes(self, values: Vector) -> float:
+        if self._classes == 2:
+            return float(values[self._judged[0]])
+        return float(np.nan_to_num(values[self._actual + self._predicted > 0]).mean())
+
+    @property
+    def _classes(self) -> int:
+        return int(self.decision.outputs.shape[1])
+
+    @cached_property
+    def _judged(self) -> list[int]:
+        if self._classes == 2:
+            return [1 if self.positive is None else self.positive]
+        return np.flatnonzero(self._actual).tolist()
+
+    @cached_property
+    def _residuals(self) -> Vector:
+        return self.decision.outputs[:, 0] - self.y
+
+    @cached_property
+    def _truth(self) -> Indices:
+        return self.y.astype(np.int64)
+
+    @cached_property
+    def _of_truth(self) -> Vector:
+        return self.decision.outputs[np.arange(len(self.y)), self._truth]
+
+    @cached_property
+    def _actual(self) -> Vector:
+        return self._per_class(self._truth, self.weights)
+
+    @cached_property
+    def _predicted(self) -> Vector:
+        labels = self.decision.labels
+        return self._per_class(np.maximum(labels, 0), self.weights * (labels != ABSTAIN))
+
+    @cached_property
+    def _hits(self) -> Vector:
+        return self._per_class(self._truth, self.weights * (self.decision.labels == self._truth))
+
+    def _per_class(self, labels: Indices, weights: Vector) -> Vector:
+        return np.bincount(labels, weights, self._classes).astype(np.float64)
+
+    @cached_property
+    def _rankings(self) -> list[tuple[Vector, Vector]]:
+        outputs = self.decision.outputs
+        return [
+            binary_curve(outputs[:, label], self.weights * (self._truth == label), self.weights)[1:]
+            for label in self._judged
+        ]
+
+
+def binary_curve(
+    scores: Vector, positives: Vector, weights: Vector
+) -> tuple[Vector, Vector, Vector]:
+    """Each distinct score, highest first, with the weight of true and false positives reaching it.
+
+    The first entry is a score that nothing reaches. `positives` is 0 for rows of other classes.
+    """
+    order = np.argsort(-scores)
+    ranked = scores[order]
+    last = np.append(np.flatnonzero(ranked[1:] != ranked[:-1]), len(order) - 1)
+    true, false = np.cumsum(positives[order]), np.cumsum((weights - positives)[order])
+    return np.append(np.inf, ranked[last]), np.append(0.0, true[last]), np.append(0.0, false[last])

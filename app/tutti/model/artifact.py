@@ -1,0 +1,84 @@
+"""A model as one file: a safetensors container of arrays and a JSON manifest. No pickle.
+
+The array `format` holds the format version, `manifest` holds the JSON, and `checksum` holds the
+CRC-32 of all the others. The rest are numbered, and the manifest names them.
+"""
+
+import zlib
+
+import numpy as np
+import orjson
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from tutti.arrays import AnyArray
+from tutti.errors import Code, TuttiError
+from tutti.model.model import Model
+from tutti.model.node import require
+from tutti.model.serialization import pack, unpack
+from tutti.model.upgrades import FORMAT, STEPS, upgrade
+
+
+def dump(model: Model) -> bytes:
+    arrays: dict[str, AnyArray] = {}
+    manifest = orjson.dumps(pack(model, arrays))
+    arrays["manifest"] = np.frombuffer(manifest, np.uint8)
+    arrays["format"] = np.array([FORMAT])
+    arrays["checksum"] = np.array([_checksum(arrays)])
+    return safetensors.numpy.save(arrays)
+
+
+def load(data: bytes) -> Model:
+    """The kernels check no bounds, so everything that they rely on is checked here."""
+    try:
+        arrays = safetensors.numpy.load(data)
+        require(arrays.pop("checksum").item() == _checksum(arrays), "its checksum matches")
+        found = arrays.pop("format").item()
+        _check_format(found)
+        manifest = orjson.loads(arrays.pop("manifest").tobytes())
+        upgrade(manifest, arrays, found)
+        model: Model = unpack(Model, manifest, arrays)
+        with np.errstate(all="ignore"):
+            _check(model)
+    except (SafetensorError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise TuttiError(
+            Code.INVALID_ARTIFACT,
+            "This is not a Tutti model file, or it is damaged. Export it again.",
+        ) from error
+    return model
+
+
+def _checksum(arrays: dict[str, AnyArray]) -> int:
+    checksum = 0
+    for name, array in sorted(arrays.items()):
+        checksum = zlib.crc32(f"{name}{array.dtype.str}{array.shape}".encode(), checksum)
+        checksum = zlib.crc32(array.ravel().view(np.uint8).data, checksum)
+    return checksum
+
+
+def _check_format(found: int) -> None:
+    if found > FORMAT:
+        raise TuttiError(
+            Code.INVALID_ARTIFACT,
+            f"The model file has format {found}, and this release reads formats up to {FORMAT}. "
+            "Upgrade Tutti.",
+        )
+    require(found == FORMAT or found in STEPS, "its format is one that was released")
+
+
+def _check(model: Model) -> None:
+    card, width = model.card, len(model.encoder.features)
+    classes = card.classes or []
+    outputs = {"classification": len(classes), "regression": 1, "anomaly": 2}[card.task]
+    require(model.root.validate(width) == outputs > 0, "the model has one output for each class")
+    require(card.task != "regression" or not classes, "a regression has no classes")
+    require(card.task != "anomaly" or classes == [False, True], "a detector says yes or no")
+    require(card.positive is None or (outputs == 2 and card.positive in classes), "positive exists")
+    require(model.threshold is None or card.positive is not None, "a threshold has a class")
+    require(len(model.background) and model.background.shape[1] == width, "the baseline fits")
+    require(np.isfinite(model.held_out_errors).all(), "held-out errors are finite")
+    require(model.fitted_rows, "the model was fitted on some rows")
+    for hashes in model.fitted_rows:
+        hashes.validate(width)
+    answer = model.decide(model.background[:1]).outputs
+    require(answer.shape == (1, outputs) and np.isfinite(answer).all(), "its answers are finite")

@@ -1,0 +1,79 @@
+"""A trained model, whole: what it reads, what it computes and what it says of itself."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tutti.arrays import Mask, Matrix, Vector
+from tutti.data.encoding import Encoder
+from tutti.errors import Code, TuttiError, listed
+from tutti.model.node import Decision, Node
+from tutti.model.row_hashes import RowHashes
+from tutti.schemas.card import ModelCard
+from tutti.schemas.report import Report
+from tutti.spec.base import Rule
+
+RULES_BY_TASK = {
+    "classification": ("average", "plurality", "majority"),
+    "anomaly": ("average", "plurality", "majority"),
+    "regression": ("average", "median"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    card: ModelCard
+    encoder: Encoder
+    root: Node
+    threshold: float | None
+    """Set where costs or a precision floor overrule the root's own labels."""
+    fitted_rows: tuple[RowHashes, ...]
+    """The rows that it was fitted on, then those of each version inside it."""
+    held_out_errors: Vector
+    """Sorted: absolute residuals, or 1 - the true class's probability. Empty if not validated."""
+    background: Matrix
+    """A random sample of encoded training rows: the baseline of explanations and drift."""
+    report: Report | None = None
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The position of the positive class, where there are two."""
+        card = self.card
+        return None if card.positive is None else (card.classes or []).index(card.positive)
+
+    def unseen_mask(self, x: Matrix, y: Vector) -> Mask:
+        """Which of these encoded rows the model was not fitted on."""
+        new: Mask = ~np.any([rows.contains(x, y) for rows in self.fitted_rows], axis=0)
+        return new
+
+    def with_rule(self, rule: Rule | None) -> Node:
+        """The root, or its members under another rule."""
+        if rule is None:
+            return self.root
+        allowed = RULES_BY_TASK[self.card.task]
+        if rule not in allowed:
+            raise TuttiError(
+                Code.INVALID_REQUEST,
+                f"combine={rule} does not apply to {self.card.task}. Use one of {listed(allowed)}.",
+            )
+        return self.root.with_rule(rule)
+
+    def decide(
+        self, x: Matrix, *, combine: Rule | None = None, threshold: float | None = None
+    ) -> Decision:
+        if threshold is None and combine is None:
+            threshold = self.threshold
+        if threshold is None:
+            return self.with_rule(combine).decide(x)
+        if self.positive is None:
+            raise TuttiError(
+                Code.INVALID_REQUEST,
+                "'threshold' needs a model with two classes. Leave it out.",
+            )
+        return apply_threshold(self.with_rule(combine).predict(x), self.positive, threshold)
+
+
+def apply_threshold(probabilities: Matrix, positive: int, threshold: float) -> Decision:
+    reached = probabilities[:, positive] >= threshold
+    return Decision(probabilities, np.where(reached, positive, 1 - positive))

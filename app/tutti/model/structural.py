@@ -1,0 +1,56 @@
+"""Nodes that only route values between other nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tutti.arrays import Indices, Matrix, Vector
+from tutti.model.node import Decision, Node, require
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Node, kind="constant"):
+    """The same answer for every row."""
+
+    outputs: Vector
+
+    def predict(self, x: Matrix) -> Matrix:
+        return np.tile(self.outputs, (len(x), 1))
+
+    def validate(self, width: int) -> int:
+        return len(self.outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class SelectColumns(Node, kind="select"):
+    """Some columns of the input, in a given order."""
+
+    columns: Indices
+
+    def predict(self, x: Matrix) -> Matrix:
+        return x.take(self.columns, axis=1)
+
+    def validate(self, width: int) -> int:
+        require(((self.columns >= 0) & (self.columns < width)).all(), "selected columns exist")
+        return len(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline(Node, kind="chain"):
+    """`before` prepares the input of `after`, which gives the answer."""
+
+    before: Node
+    after: Node
+
+    def predict(self, x: Matrix) -> Matrix:
+        return self.after.predict(self.before.predict(x))
+
+    def decide(self, x: Matrix) -> Decision:
+        return self.after.decide(self.before.predict(x))
+
+    @property
+    def decision_weights(self) -> Vector | None:
+        return self.after.decision_weights
+
+    def validate(self, width: int) -> int:
+        return self.after.validate(self.before.validate(width))

@@ -1,0 +1,43 @@
+"""API keys.
+
+Backups.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from tutti.spec.base import Extensible, Request, Response
+
+Role = Literal["predict", "train", "admin"]
+"""Each role may do all that the ones before it may."""
+
+
+class KeyRequest(Request):
+    name: str = Field(min_length=1, max_length=100)
+    role: Role = "predict"
+
+
+class Key(Response):
+    id: str
+    name: str
+    role: Extensible[Role]
+    created_at: datetime
+
+
+class NewKey(Key):
+    key: str = Field(description="Shown once; only its hash is stored.")
+
+
+class BackupSummary(Response):
+    """What a backup holds."""
+
+    datasets: int
+    models: int
+    versions: int
+    jobs: int
+    bytes: int
+    left_out: list[str] = Field(
+        default_factory=list, description="The datasets and versions whose files it lacks."
+    )

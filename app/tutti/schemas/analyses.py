@@ -1,0 +1,175 @@
+"""Analyses that run as jobs, and their results. A `row` counts from 0, as `/rows` pages them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tutti.schemas.report import Importance
+from tutti.schemas.training import LearningTask
+from tutti.spec.base import Label, Metrics, ModelName, Request, Response, Seed, Share, VersionNumber
+from tutti.spec.ensembles import AdaBoost, ReportedSpec, Spec
+from tutti.spec.trees import RandomForest
+
+Rounds = Annotated[int, Field(ge=2, le=200, description="How many resamples are fitted.")]
+RowLimit = Annotated[int, Field(ge=1, le=1_000, description="How many rows are listed.")]
+SelectionMethod = Literal["forest", "boosting", "linear"]
+
+
+class RefitAnalysis(LearningTask):
+    """An analysis that fits models of its own."""
+
+    target: str
+
+
+class BiasVarianceRequest(RefitAnalysis):
+    kind: Literal["bias_variance"] = "bias_variance"
+    ensemble: Spec = RandomForest()
+    base: Spec | None = Field(None, description="Default: the learner that `ensemble` is made of.")
+    truth: str | None = Field(
+        None,
+        description="A column with the target free of noise: a value, a label, or the positive "
+        "class's probability. Without it noise cannot be told from bias.",
+    )
+    rounds: Rounds = 20
+
+
+class OutliersRequest(RefitAnalysis):
+    kind: Literal["outliers"] = "outliers"
+    n_estimators: int = Field(200, ge=20, le=1_000)
+    limit: RowLimit = 50
+    neighbours: int = Field(3, ge=0, le=50)
+
+
+class FeatureSelectionRequest(RefitAnalysis):
+    kind: Literal["feature_selection"] = "feature_selection"
+    methods: list[SelectionMethod] = Field(["forest", "boosting", "linear"], min_length=1)
+    rounds: Rounds = 10
+    threshold: Share = Field(0.5, description="The stability that a selected column reaches.")
+
+
+class HardRowsRequest(RefitAnalysis):
+    kind: Literal["hard_rows"] = "hard_rows"
+    ensemble: AdaBoost = AdaBoost()
+    limit: RowLimit = 50
+
+
+class VersionReference(Request):
+    model: ModelName
+    version: VersionNumber | None = Field(None, description="Default: the live one.")
+
+
+class EvaluationRequest(Request):
+    kind: Literal["evaluation"] = "evaluation"
+    dataset: str = Field(description="An id, or a name (its newest upload).")
+    model: ModelName | None = None
+    versions: list[VersionNumber | VersionReference] = Field(
+        default_factory=list,
+        max_length=50,
+        description="Numbers of `model`'s versions, or versions of any models. Default: live.",
+    )
+    target: str | None = Field(None, description="Default: each version's own.")
+    importance: bool = Field(False, description="Add the permutation importance of every column.")
+    seed: Seed = 0
+
+
+AnalysisRequest = Annotated[
+    BiasVarianceRequest
+    | OutliersRequest
+    | FeatureSelectionRequest
+    | HardRowsRequest
+    | EvaluationRequest,
+    Field(discriminator="kind"),
+]
+
+
+class ErrorDecomposition(Response):
+    """Squared errors (the Brier score, for classes): `bias` + `variance` + `noise` = `error`."""
+
+    spec: ReportedSpec
+    error: float
+    bias: float = Field(description="Squared. It includes the noise where `noise` is null.")
+    variance: float
+    noise: float | None
+    measured_error: float = Field(
+        description="Against the noisy target. It differs from `error` by chance, given `truth`."
+    )
+
+
+class BiasVariance(Response):
+    kind: Literal["bias_variance"] = "bias_variance"
+    ensemble: ErrorDecomposition
+    base: ErrorDecomposition | None
+    rounds: int
+    test_rows: int
+    notes: list[str]
+    findings: list[str]
+
+
+class Neighbour(Response):
+    row: int
+    label: Label
+    proximity: float = Field(description="How often the two rows share a leaf.")
+
+
+class Outlier(Response):
+    row: int
+    label: Label
+    score: float = Field(description="0: as near its class as is usual there. 1: never near it.")
+    nearest: list[Neighbour]
+
+
+class Outliers(Response):
+    kind: Literal["outliers"] = "outliers"
+    outliers: list[Outlier]
+    rows: int
+    notes: list[str]
+
+
+class ColumnStability(Response):
+    column: str
+    stability: float = Field(description="The share of fits that the column clearly helped.")
+    by_method: dict[str, float]
+    importance: float
+
+
+class FeatureSelection(Response):
+    kind: Literal["feature_selection"] = "feature_selection"
+    selected: list[str]
+    columns: list[ColumnStability]
+    rounds: int
+    notes: list[str]
+
+
+class HardRow(Response):
+    row: int
+    target: Label
+    weight: float = Field(description="Its mean weight over the rounds; an average row has 1.")
+    missed: float = Field(description="The share of members wrong on it, or their relative error.")
+
+
+class HardRows(Response):
+    kind: Literal["hard_rows"] = "hard_rows"
+    hardest: list[HardRow]
+    weight_share: float = Field(description="How much of all the weight the listed rows drew.")
+    rounds: int
+    rows: int
+    notes: list[str]
+
+
+class VersionEvaluation(Response):
+    model: str
+    version: int
+    rows: int
+    rows_fitted: int = Field(description="How many of `rows` the version was fitted on.")
+    metrics: Metrics
+    unseen_metrics: Metrics | None = Field(
+        None, description="On the rows that no version was fitted on."
+    )
+    importances: list[Importance] | None
+
+
+class Evaluation(Response):
+    kind: Literal["evaluation"] = "evaluation"
+    versions: list[VersionEvaluation]
+    unseen_rows: int
+    notes: list[str]

@@ -1,0 +1,50 @@
+"""What a trained model says of itself. It travels inside the artifact."""
+
+from pydantic import Field
+
+from tutti.schemas.training import Validation
+from tutti.spec.base import Label, Metric, Metrics, Response, Task
+from tutti.spec.ensembles import Spec
+
+
+class MemberScore(Response):
+    name: str
+    weight: float | None = None
+    metrics: Metrics = Field(default_factory=dict)
+    seconds: float | None = None
+
+
+class InputColumn(Response):
+    name: str
+    type: str
+    levels: list[Label] | None = Field(None, description="A category's commonest levels.")
+
+
+class ModelCard(Response):
+    task: Task
+    target: str | None
+    ensemble: Spec
+    seed: int
+    validation: Validation
+    metric: Metric | None
+    dataset_hash: str
+    rows_used: int
+    libraries: dict[str, str]
+    columns: list[InputColumn]
+    classes: list[Label] | None
+    positive: Label | None
+    threshold: float | None
+    metrics: Metrics
+    fold_metrics: list[Metrics]
+    members: list[MemberScore]
+    latency_us: float = Field(description="The measured time to score one row in process.")
+    truncated: bool
+    notes: list[str]
+
+
+class Progress(Response):
+    """How far a running job is."""
+
+    share: float
+    stage: str
+    leaderboard: list[MemberScore] = Field(default_factory=list)

@@ -1,0 +1,113 @@
+"""Datasets, and the options that settle how a file is read."""
+
+import codecs
+import re
+from datetime import datetime
+from typing import Annotated, Literal, cast, get_args
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+
+from tutti.data.cells import Column, ColumnType
+from tutti.errors import quoted
+from tutti.spec.base import Extensible, Label, Request, Response
+
+_TYPES = "|".join(get_args(ColumnType))
+_DECLARATION = re.compile(rf":\s*({_TYPES})\s*(?:,|$)")
+_DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|"}
+# Codecs that are no character set; some take quadratic time, and some yield broken text.
+_NOT_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
+
+Repeatable = Annotated[
+    list[Annotated[str, Field(max_length=100_000)]],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
+
+
+class ReadOptions(Request):
+    """Each is found from the file when it is left out."""
+
+    # They come as query parameters, where every value is text.
+    model_config = ConfigDict(strict=False)
+
+    header: bool | None = Field(None, description="Whether a row holds the column names.")
+    delimiter: str | None = Field(
+        None, description="One character, or `comma`, `semicolon`, `tab` or `bar`."
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    encoding: str | None = Field(None, description="A character set, such as `cp1250`.")
+    sheet: str | None = Field(None, description="A workbook's sheet, by name or counted from 1.")
+    dayfirst: bool | None = Field(None, description="Whether 01/02/2024 is 1 February.")
+    missing: Repeatable = Field(
+        default_factory=list, description="More markers of a missing cell, such as `-200,none`."
+    )
+    literal: Repeatable = Field(
+        default_factory=list, description="Words that are levels, not markers, such as `NA`."
+    )
+    types: Repeatable = Field(
+        default_factory=list, description="Column types, such as `zip:category,n:number`."
+    )
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        delimiter = _DELIMITER_NAMES.get(given, given)
+        if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+            raise ValueError(f"expected one character, such as ';', or 'tab', not {quoted(given)}")
+        return delimiter
+
+    @field_validator("encoding")
+    @classmethod
+    def _character_set(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        try:
+            name = codecs.lookup(given).name
+            "a".encode(name)
+        except (LookupError, ValueError):
+            name = "undefined"
+        if name in _NOT_CHARACTER_SETS:
+            raise ValueError(f"expected a character set, such as 'cp1252', not {quoted(given)}")
+        return name
+
+    @field_validator("types")
+    @classmethod
+    def _declarations(cls, given: list[str]) -> list[str]:
+        for text in given:
+            if rest := _DECLARATION.split(text)[-1]:
+                raise ValueError(f"expected COLUMN:TYPE with one of {_TYPES}, not {quoted(rest)}")
+        return given
+
+    @property
+    def markers(self) -> tuple[str, ...]:
+        return _split_words(self.missing)
+
+    @property
+    def literals(self) -> tuple[str, ...]:
+        return _split_words(self.literal)
+
+    @property
+    def declared(self) -> dict[str, ColumnType]:
+        """Splitting at the types, not at commas, lets a name hold commas and colons."""
+        pieces = [piece for text in self.types for piece in _DECLARATION.split(text)[:-1]]
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        return {name.strip(): cast(ColumnType, kind) for name, kind in pairs}
+
+
+def _split_words(lists: list[str]) -> tuple[str, ...]:
+    words = (word.strip() for text in lists for word in text.split(","))
+    return tuple(dict.fromkeys(filter(None, words)))
+
+
+class Dataset(Response):
+    id: str
+    name: str
+    rows: int
+    columns: list[Extensible[Column]]
+    notes: list[str] = Field(description="Each decision that was taken while reading.")
+    created_at: datetime
+
+
+class DatasetRows(Response):
+    rows: list[dict[str, Label | None]] = Field(description="Typed values; dates in ISO 8601.")

@@ -1,0 +1,123 @@
+"""A version's report: whether its ensemble earns its cost, and why.
+
+Scores are `brier` and `error_rate` for classes, and `rmse` and `mae` for values. A part that does
+not apply to the model is null, and `notes` says what was sampled or left out.
+"""
+
+from typing import Literal
+
+from pydantic import Field
+
+from tutti.spec.base import Extensible, Label, Metrics, Response
+
+
+class Gain(Response):
+    """Gains are the share of the other's error, by the report's `measure`, that is removed."""
+
+    ensemble: Metrics
+    constant: Metrics
+    over_constant: float | None
+    best_member: str | None = None
+    over_best_member: float | None = Field(
+        None, description="Among many members, the best is chosen and scored on different rows."
+    )
+    over_average_member: float | None = None
+
+
+class MemberContribution(Response):
+    name: str
+    weight: float | None
+    scores: Metrics
+    contribution: float | None = Field(
+        description="How much the ensemble's `measure` rises without this member."
+    )
+
+
+class StagedScore(Response):
+    """The ensemble as it stood after some of its members or boosting rounds."""
+
+    members: int
+    training: Metrics
+    held_out: Metrics
+
+
+class Diversity(Response):
+    """Tables have a row and a column for each of `members`."""
+
+    members: list[str]
+    disagreement: list[list[float | None]] = Field(
+        description="The share of rows with different labels, or the root mean square difference."
+    )
+    error_correlation: list[list[float | None]]
+    mean_disagreement: float | None
+    mean_error_correlation: float | None
+    vote_error: float | None = Field(
+        description="How often most of these members are wrong, or the RMSE of their mean."
+    )
+    independent_error: float | None = Field(
+        description="What `vote_error` would be if their errors were independent."
+    )
+
+
+class ConfusionMatrix(Response):
+    classes: list[Label] = Field(description="The commonest, where there are many.")
+    counts: list[list[int]] = Field(description="A row a true class, a column a predicted one.")
+    other: list[int] = Field(description="For each true class: predicted as an unlisted class.")
+    abstained: list[int]
+
+
+class ClassCurves(Response):
+    """The ROC and precision-recall curves of one class against the rest, by falling threshold."""
+
+    label: Label
+    threshold: list[float]
+    recall: list[float]
+    false_positive_rate: list[float]
+    precision: list[float]
+
+
+class ReliabilityCurve(Response):
+    """Bins of the positive class's probability, or of the likeliest class's among many."""
+
+    predicted: list[float]
+    observed: list[float]
+    rows: list[int]
+
+
+class Histogram(Response):
+    edges: list[float]
+    counts: list[int]
+
+
+class Residuals(Response):
+    """A sample of rows, and the spread of actual less predicted."""
+
+    predicted: list[float]
+    actual: list[float]
+    histogram: Histogram
+
+
+class Importance(Response):
+    column: str
+    importance: float = Field(
+        description="The rise in squared error when the column is shuffled, as a share of a "
+        "constant guess's. For a detector, the mean change in its score."
+    )
+    standard_error: float
+
+
+class Report(Response):
+    measure: Extensible[Literal["brier", "rmse"]] | None = None
+    held_out_rows: int = 0
+    gain: Gain | None = None
+    members: list[MemberContribution] = Field(default_factory=list)
+    growth: list[StagedScore] = Field(default_factory=list)
+    diversity: Diversity | None = None
+    confusion: ConfusionMatrix | None = None
+    curves: list[ClassCurves] = Field(default_factory=list)
+    reliability: ReliabilityCurve | None = None
+    residuals: Residuals | None = None
+    anomaly_scores: Histogram | None = None
+    importances: list[Importance] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    findings: list[str] = Field(default_factory=list)

@@ -1,0 +1,51 @@
+"""The request for a training job."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from tutti.spec.base import Folds, Label, Metric, ModelName, ProperShare, Request, Seed, Share, Task
+from tutti.spec.ensembles import Auto, Spec
+
+Cost = Annotated[float, Field(gt=0, le=1e12)]
+
+
+class Validation(Request):
+    method: Literal["auto", "kfold", "holdout", "none"] = "auto"
+    folds: Folds | None = None
+    fraction: ProperShare | None = None
+    group: str | None = None
+    time: str | Annotated[list[str], Field(min_length=1)] | None = None
+
+    @property
+    def time_columns(self) -> list[str]:
+        return [self.time] if isinstance(self.time, str) else self.time or []
+
+
+class Costs(Request):
+    false_negative: Cost = 1.0
+    false_positive: Cost = 1.0
+
+
+class LearningTask(Request):
+    """What is to be learned from which rows: the part that training and analyses share."""
+
+    dataset: str = Field(description="An id, or a name (its newest upload).")
+    target: str | None = None
+    task: Task | None = None
+    features: Annotated[list[str], Field(min_length=1)] | None = None
+    exclude: list[str] = Field(default_factory=list)
+    weight: str | None = None
+    validation: Validation = Validation()
+    metric: Metric | None = None
+    positive: Label | None = None
+    seed: Seed = 0
+
+
+class TrainingRequest(LearningTask):
+    model: ModelName
+    ensemble: Spec = Auto()
+    costs: Costs | None = None
+    min_precision: Share | None = None
+    time_limit: float | None = Field(None, gt=0, le=7 * 86400)
+    promote: bool | Literal["if_better"] | None = None

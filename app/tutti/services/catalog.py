@@ -1,0 +1,88 @@
+"""All that serving needs from the database, as one snapshot that is read only when it changes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tutti.errors import Code, TuttiError, did_you_mean, quoted
+from tutti.schemas.admin import Key
+from tutti.schemas.models import LIVE, AliasRoute
+from tutti.storage.db.database import Database, Transaction
+
+
+@dataclass(frozen=True)
+class CatalogEntry:
+    artifacts: Mapping[int, str]
+    """The digest of each version's artifact, in the order of their numbers."""
+    aliases: Mapping[str, AliasRoute]
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    revision: int
+    models: Mapping[str, CatalogEntry]
+    keys: Mapping[str, Key]
+    """The valid keys, by hash."""
+    requires_key: bool
+    """Whether a key was ever made. Revoking the last one must not open the service."""
+
+    def entry(self, name: str) -> CatalogEntry:
+        if name not in self.models:
+            hint = did_you_mean(name, self.models) or " GET /v1/models lists those there are."
+            raise TuttiError(Code.NOT_FOUND, f"There is no model {quoted(name)}.{hint}")
+        return self.models[name]
+
+    def digest(self, name: str, version: int, pointer: str | None = None) -> str:
+        artifacts = self.entry(name).artifacts
+        if version not in artifacts:
+            newest = ", ".join(map(str, list(artifacts)[-10:]))
+            raise TuttiError(
+                Code.NOT_FOUND,
+                f"Model {quoted(name)} has no version {quoted(version)}. "
+                + (f"Its newest are {newest}." if newest else "Train or import one."),
+                pointer,
+            )
+        return artifacts[version]
+
+    def route(self, name: str, version: int | str | None = None) -> AliasRoute:
+        """Where a number or an alias leads; by default, `live`."""
+        if isinstance(version, int) or (version and re.fullmatch("[0-9]{1,30}", version)):
+            self.digest(name, int(version))
+            return AliasRoute(version=int(version))
+        return self.alias(name, LIVE if version is None else version)
+
+    def alias(self, name: str, alias: str) -> AliasRoute:
+        aliases = self.entry(name).aliases
+        if alias not in aliases:
+            hint = did_you_mean(alias, aliases) or " Ask for a version by number, or set the alias."
+            raise TuttiError(
+                Code.NOT_FOUND, f"Model {quoted(name)} has no alias {quoted(alias)}.{hint}"
+            )
+        return aliases[alias]
+
+
+class CatalogCache:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._latest: Catalog | None = None
+
+    def current(self) -> Catalog:
+        """The same object as last time, unless something has changed."""
+        with self._database.read() as tx:
+            return self.as_of(tx)
+
+    def as_of(self, tx: Transaction) -> Catalog:
+        """As `tx` sees it. Ask before `tx` changes anything, since it may yet be rolled back."""
+        latest, revision = self._latest, tx.revision()
+        if latest is None or latest.revision != revision:
+            latest = self._latest = _read(tx, revision)
+        return latest
+
+
+def _read(tx: Transaction, revision: int) -> Catalog:
+    artifacts = tx.models.artifacts()
+    routes: dict[str, dict[str, AliasRoute]] = {name: {} for name in artifacts}
+    for alias in tx.aliases.in_force():
+        routes[alias.model][alias.alias] = alias.route
+    models = {name: CatalogEntry(artifacts[name], routes[name]) for name in artifacts}
+    return Catalog(revision, models, tx.keys.by_hash(), tx.keys.ever_made())

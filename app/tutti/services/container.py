@@ -1,0 +1,42 @@
+"""Every service, built once over one database and one store."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from tutti.processes.pool import InlinePool
+from tutti.services.aliases import AliasService
+from tutti.services.blobs import BlobService
+from tutti.services.catalog import CatalogCache
+from tutti.services.datasets import DatasetService
+from tutti.services.jobs import JobService
+from tutti.services.keys import KeyService
+from tutti.services.models import ModelService
+from tutti.services.results import ResultService
+from tutti.services.traffic import TrafficService
+from tutti.settings import Settings
+from tutti.storage.blobs.store import open_store
+from tutti.storage.db.database import Database
+
+
+class Services:
+    def __init__(self, settings: Settings, pool: InlinePool) -> None:
+        store = open_store(settings)
+        self.settings = settings
+        self.pool = pool
+        self.database = database = Database(settings)
+        self.blobs = BlobService(database, store)
+        self.catalog = CatalogCache(database)
+        self.datasets = DatasetService(database, self.blobs, settings, pool)
+        self.models = ModelService(database, self.blobs, self.catalog, pool)
+        self.aliases = AliasService(database, self.blobs, self.catalog)
+        self.jobs = JobService(database, self.datasets, self.catalog, settings, pool)
+        self.results = ResultService(database, self.models)
+        self.keys = KeyService(database)
+        self.traffic = TrafficService(database)
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        return self.blobs.scratch()
+
+    def close(self) -> None:
+        self.pool.close()
+        self.database.close()

@@ -1,0 +1,93 @@
+"""What is checked before a job is queued, so that a mistake is refused now and fails no job."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tutti import planning
+from tutti.errors import json_pointer
+from tutti.model import artifact
+from tutti.model.model import Model
+from tutti.planning import analyses
+from tutti.schemas.analyses import AnalysisRequest
+from tutti.schemas.jobs import BatchRequest, JobDetails
+from tutti.schemas.training import TrainingRequest
+from tutti.services.catalog import Catalog
+from tutti.services.datasets import DatasetFile
+from tutti.services.names import named_in_body
+from tutti.settings import Settings
+from tutti.spec.base import Request
+from tutti.storage.blobs.store import BlobStore, open_store
+
+
+@dataclass(frozen=True)
+class CheckedJob:
+    """A request that has passed, ready to be queued."""
+
+    request: Request
+    """With nothing left to depend on when it runs: aliases and defaults are pinned."""
+    details: JobDetails
+    inputs: list[tuple[str, int]]
+    """The model versions that it needs."""
+
+
+@dataclass
+class JobChecker:
+    """Checks one request against its dataset. It needs no database, so a child process can."""
+
+    file: DatasetFile
+    directory: Catalog
+    settings: Settings
+    _inputs: dict[tuple[str, int], None] = field(default_factory=dict)
+    _loaded: dict[str, Model] = field(default_factory=dict)
+
+    def training(self, request: TrainingRequest) -> CheckedJob:
+        """Plan a training job."""
+        table = self.file.table(planning.columns_to_plan(request))
+        planned = planning.plan_training(request, table, self.settings, self._version)
+        details = planned_details(request.model, planned)
+        return CheckedJob(planned.request, details, list(self._inputs))
+
+    def analysis(self, request: AnalysisRequest) -> CheckedJob:
+        """Plan an analysis."""
+        table = self.file.table(analyses.columns_to_check(request))
+        pinned = analyses.check_analysis(request, table, self.settings, self._version)
+        return CheckedJob(pinned, JobDetails(), list(self._inputs))
+
+    def batch(self, request: BatchRequest) -> CheckedJob:
+        """Check that the version can read the dataset."""
+        with named_in_body("/model"):
+            self.directory.entry(request.model)
+        with named_in_body("/version"):
+            route = self.directory.route(request.model, request.version)
+        number, model = self._version(request.model, route.version)
+        first = self.file.rows(0, 1)
+        for position, name in enumerate(request.keep):
+            first.column(name, json_pointer("keep", position))
+        model.encoder.encode_table(first)  # Raises unless the version finds all of its columns.
+        pinned = {"version": number, "keep": list(dict.fromkeys(request.keep))}
+        details = JobDetails(model=request.model, version=number, task=model.card.task)
+        return CheckedJob(request.model_copy(update=pinned), details, list(self._inputs))
+
+    def _version(self, name: str, version: int | None) -> tuple[int, Model]:
+        number = self.directory.route(name, version).version
+        self._inputs[name, number] = None
+        if (digest := self.directory.digest(name, number)) not in self._loaded:
+            self._loaded.clear()  # An evaluation may name dozens, and needs one at a time.
+            self._loaded[digest] = artifact.load(self._store.read(digest))
+        return number, self._loaded[digest]
+
+    @cached_property
+    def _store(self) -> BlobStore:
+        return open_store(self.settings)
+
+
+def planned_details(model: str, planned: planning.Plan[TrainingRequest]) -> JobDetails:
+    """Return what a job shows of its plan."""
+    return JobDetails(
+        model=model,
+        task=planned.task,
+        target=planned.request.target,
+        features=list(planned.features),
+        rows_used=len(planned.rows),
+        notes=list(planned.notes),
+    )

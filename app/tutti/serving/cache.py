@@ -1,0 +1,154 @@
+"""Loaded versions, bounded in bytes. The least recently used goes first.
+
+Versions that share an alias never evict each other, or each request would reload one of them.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import NamedTuple
+
+from tutti.errors import Code, TuttiError
+from tutti.inference import predict
+from tutti.model import artifact
+from tutti.model.footprint import loaded_bytes
+from tutti.model.model import Model
+from tutti.services import Services
+from tutti.serving.monitoring.drift import DriftBaseline, TrafficMeter
+from tutti.serving.monitoring.prometheus import PrometheusMetrics
+
+INLINE_MICROSECONDS = 1_000
+"""The most scoring that one request may do on the event loop."""
+RETRY_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class VersionKey(NamedTuple):
+    name: str
+    version: int
+    digest: str
+
+
+@dataclass(slots=True, eq=False)
+class LoadedVersion:
+    key: VersionKey
+    model: Model
+    size: int
+    inline_rows: int
+    baseline: DriftBaseline
+    used_at: float = field(default_factory=perf_counter)
+    meter: TrafficMeter | None = None
+    counts: "memoryview[float] | None" = None
+
+
+class ModelCache:
+    def __init__(
+        self,
+        services: Services,
+        metrics: PrometheusMetrics,
+        companions: Callable[[VersionKey], set[VersionKey]],
+        on_drop: Callable[[], None],
+    ) -> None:
+        self._companions = companions
+        self._blobs = services.blobs
+        self._capacity = services.settings.model_cache_bytes
+        self._metrics = metrics
+        self._on_drop = on_drop
+        self._loaded: dict[VersionKey, LoadedVersion] = {}
+        self._loading: dict[VersionKey, asyncio.Future[LoadedVersion]] = {}
+        self._loaders = ThreadPoolExecutor(2, "loader")
+
+    def __contains__(self, stored: VersionKey) -> bool:
+        return stored in self._loaded
+
+    @property
+    def size(self) -> int:
+        return sum(loaded.size for loaded in self._loaded.values())
+
+    @property
+    def nearly_empty(self) -> bool:
+        return self.size < self._capacity / 16
+
+    def names(self) -> set[str]:
+        return {stored.name for stored in [*self._loaded, *self._loading]}
+
+    async def get(self, stored: VersionKey) -> LoadedVersion:
+        if stored in self._loaded:
+            return self._loaded[stored]
+        if stored not in self._loading:
+            loop = asyncio.get_running_loop()
+            self._loading[stored] = loop.run_in_executor(self._loaders, self._load, stored)
+            self._loading[stored].add_done_callback(lambda future: self._arrive(stored, future))
+        try:
+            return await asyncio.shield(self._loading[stored])
+        except TuttiError as error:
+            raise TuttiError(*error.args) from None
+
+    async def load_together(self, versions: Sequence[VersionKey]) -> None:
+        """Load versions that must stay in memory together. A refusal evicts nothing."""
+        loop = asyncio.get_running_loop()
+        group: list[LoadedVersion] = []
+        for stored in versions:
+            group.append(
+                self._loaded.get(stored)
+                or await loop.run_in_executor(self._loaders, self._load, stored)
+            )
+            # A version on its own is served whatever its size.
+            if len(group) > 1 and (size := sum(each.size for each in group)) > self._capacity:
+                numbers = " and ".join(str(each.key.version) for each in group)
+                raise TuttiError(
+                    Code.CONFLICT,
+                    f"Versions {numbers} take {size:,} bytes in memory together, but the cache "
+                    f"holds {self._capacity:,}. Leave out the canary or the shadow, or raise "
+                    "TUTTI_MODEL_CACHE_BYTES.",
+                )
+        for loaded in group:
+            self._insert(loaded, spared=versions)
+
+    def keep_only(self, wanted: Callable[[VersionKey], bool]) -> None:
+        self._loaded = {stored: each for stored, each in self._loaded.items() if wanted(stored)}
+        self._metrics.set_cache_size(len(self._loaded), self.size)
+
+    def _arrive(self, stored: VersionKey, future: asyncio.Future[LoadedVersion]) -> None:
+        if error := future.exception():
+            where = {"model": stored.name, "version": stored.version}
+            log.error("a version cannot be loaded", exc_info=error, extra=where)
+            # The failure stands for a moment, so that a damaged file is not read for every request.
+            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._loading.pop, stored)
+            return
+        del self._loading[stored]
+        self._insert(future.result(), spared=self._companions(stored))
+
+    def _insert(self, new: LoadedVersion, spared: Collection[VersionKey]) -> None:
+        self._loaded.setdefault(new.key, new)
+        excess = self.size - self._capacity
+        if excess > 0:
+            others = self._loaded.keys() - {new.key, *spared}
+            for stored in sorted(others, key=self._last_used):
+                if excess > 0:
+                    excess -= self._loaded.pop(stored).size
+            self._on_drop()
+        self._metrics.set_cache_size(len(self._loaded), self.size)
+
+    def _last_used(self, stored: VersionKey) -> float:
+        """A canary with a small share counts as used whenever its alias is."""
+        group = self._loaded.keys() & {stored, *self._companions(stored)}
+        return max(self._loaded[each].used_at for each in group)
+
+    def _load(self, stored: VersionKey) -> LoadedVersion:
+        data = self._blobs.read(stored.digest)
+        model = artifact.load(data)
+        # Nodes and encoders lay out their fast forms on first use: let that be now.
+        blank = {column.name: None for column in model.encoder.columns}
+        with suppress(TuttiError):
+            predict(model, model.encoder.encode_rows([blank])).to_document()
+        size = loaded_bytes(model)
+        inline_rows = int(INLINE_MICROSECONDS / max(model.card.latency_us, 1))
+        return LoadedVersion(
+            stored, model, size, inline_rows, DriftBaseline(model.encoder, model.background)
+        )

@@ -1,0 +1,106 @@
+"""The memory that requests in flight may hold, and each client's share of it."""
+
+import asyncio
+import io
+from collections import Counter
+from dataclasses import dataclass
+from threading import Lock
+from time import monotonic
+
+from tutti.errors import Code, TuttiError
+
+SMALL_BODY_BYTES = 2**14
+"""A JSON body up to this size is read faster than it could be handed to a thread. A request that
+holds no more than this is never refused for want of room."""
+UPLOAD_SLOTS = 4
+"""How many uploads are read into memory at once. The others wait on disk."""
+SLOW_SECONDS = 0.25
+PROGRESS_BYTES = 2**16
+"""A body is slow while it has not grown by `PROGRESS_BYTES` in the last `SLOW_SECONDS`."""
+
+
+@dataclass(eq=False, slots=True)
+class Reservation:
+    """What one request holds."""
+
+    client: str
+    size: int = 0
+    arriving: io.BytesIO | None = None
+    """Its body, until all has come. The allowance drops a slow one to make room."""
+    progressed_at: float = 0.0
+
+    def append(self, chunk: bytes) -> None:
+        """Add to the arriving body, unless it has been dropped."""
+        if (body := self.arriving) is not None:
+            if not body.tell() or body.tell() % PROGRESS_BYTES + len(chunk) >= PROGRESS_BYTES:
+                self.progressed_at = monotonic()
+            body.write(chunk)
+
+    def finish(self) -> bytes:
+        """Return the whole body, without a copy."""
+        body, self.arriving = self.arriving, None
+        if body is None:
+            raise TuttiError(
+                Code.OVERLOADED, "The body came slowly while others needed its room. Try again."
+            )
+        return body.getvalue()
+
+
+class MemoryPool:
+    """Counts bodies, what they inflate and parse to, and replies until they are sent.
+
+    One client gets half. Its only request may be larger still, since each request has limits of
+    its own, but even then the other half is left to the others. Any thread may call this.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.uploads = asyncio.Semaphore(UPLOAD_SLOTS)
+        self._capacity = capacity
+        self._share = capacity // 2
+        self._by_client: Counter[str] = Counter()
+        self._holdings: set[Reservation] = set()
+        self._lock = Lock()
+
+    def reserve(self, holding: Reservation, size: int) -> None:
+        """Add `size` bytes to `holding`. Slow bodies make room; failing that, it is a 429."""
+        with self._lock:
+            self._holdings.add(holding)
+            holding.size += size
+            self._by_client[holding.client] += size
+            while holding.size > SMALL_BODY_BYTES and not self._fits(holding):
+                if (slow := self._largest_slow_body(holding)) is None:
+                    self._release(holding)
+                    raise TuttiError(
+                        Code.OVERLOADED, "Too many large bodies or replies are waiting. Try again."
+                    )
+                self._release(slow)
+
+    def release(self, holding: Reservation) -> None:
+        """Give back all that `holding` has."""
+        with self._lock:
+            self._release(holding)
+
+    def _release(self, holding: Reservation) -> None:
+        self._holdings.discard(holding)
+        self._by_client[holding.client] -= holding.size
+        if not self._by_client[holding.client]:
+            del self._by_client[holding.client]
+        holding.size, holding.arriving = 0, None
+
+    def _within_share(self, holding: Reservation) -> bool:
+        return self._by_client[holding.client] <= max(self._share, holding.size)
+
+    def _fits(self, holding: Reservation) -> bool:
+        used = sum(min(size, self._share) for size in self._by_client.values())
+        return used <= self._capacity and self._within_share(holding)
+
+    def _largest_slow_body(self, needy: Reservation) -> Reservation | None:
+        """A client that is past its share displaces only its own."""
+        since, anyone = monotonic() - SLOW_SECONDS, self._within_share(needy)
+        slow = [
+            each
+            for each in self._holdings
+            if each.arriving is not None and each.progressed_at < since and each is not needy
+            if anyone or each.client == needy.client
+        ]
+        return max(slow, key=lambda each: each.size, default=None)

@@ -1,0 +1,58 @@
+"""Rows of datasets."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import RowMapping, delete, func, insert, select
+
+from tutti.schemas.datasets import Dataset
+from tutti.spec.base import Page
+from tutti.storage.db.schema import datasets
+from tutti.storage.repositories.base import Repository, next_number
+
+
+@dataclass(frozen=True)
+class StoredDataset:
+    dataset: Dataset
+    blob: str
+
+
+class DatasetRepository(Repository):
+    def add(self, stored: StoredDataset) -> None:
+        self._changes(
+            insert(datasets).values(
+                id=stored.dataset.id,
+                seq=next_number(datasets.c.seq),
+                name=stored.dataset.name,
+                blob=stored.blob,
+                description=stored.dataset.model_dump_json(),
+            )
+        )
+
+    def by_id(self, dataset_id: str) -> StoredDataset | None:
+        return _stored(self._first(select(datasets).filter_by(id=dataset_id)))
+
+    def newest_named(self, name: str) -> StoredDataset | None:
+        query = select(datasets).filter_by(name=name).order_by(datasets.c.seq.desc()).limit(1)
+        return _stored(self._first(query))
+
+    def recent_names(self) -> list[str]:
+        query = select(datasets.c.name).order_by(datasets.c.seq.desc()).limit(1000)
+        return list(self.connection.scalars(query))
+
+    def count(self) -> int:
+        return self.connection.scalar(select(func.count()).select_from(datasets)) or 0
+
+    def page(self, limit: int, cursor: str | None) -> Page[Dataset]:
+        query = select(datasets.c.seq, datasets.c.description)
+        return self._page(query, datasets.c.seq, limit, cursor, _dataset)
+
+    def remove(self, dataset_id: str) -> None:
+        self._changes(delete(datasets).filter_by(id=dataset_id))
+
+
+def _dataset(row: RowMapping) -> Dataset:
+    return Dataset.model_validate_json(row["description"])
+
+
+def _stored(row: RowMapping | None) -> StoredDataset | None:
+    return None if row is None else StoredDataset(_dataset(row), row["blob"])

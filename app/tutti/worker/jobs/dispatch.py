@@ -1,0 +1,77 @@
+"""Where a job's parallel work runs: in threads, or on a Dask cluster.
+
+Run a job of any kind to its end.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from tutti.analysis.studies.run import run_analysis
+from tutti.cpus import available_cpus
+from tutti.errors import Code, TuttiError
+from tutti.processes.child import ExceptionReport
+from tutti.schemas.analyses import AnalysisRequest
+from tutti.schemas.jobs import JobDetails, JobKind
+from tutti.services.datasets import DatasetFile
+from tutti.services.results import ClaimLostError
+from tutti.settings import Settings
+from tutti.training.core.executor import FitExecutor, thread_executor
+from tutti.worker.jobs.batch import run_batch
+from tutti.worker.jobs.context import JobContext, retry_on_outage
+from tutti.worker.jobs.training import run_training
+
+
+def open_executor(settings: Settings) -> AbstractContextManager[FitExecutor]:
+    threads = settings.threads or available_cpus()
+    if settings.dask_scheduler is None:
+        return thread_executor(threads)
+    from tutti.worker.dask_executor import dask_executor
+
+    return dask_executor(settings.dask_scheduler, threads)
+
+
+ANALYSIS: TypeAdapter[AnalysisRequest] = TypeAdapter(AnalysisRequest)
+
+
+def run_job(job: JobContext) -> TuttiError | None:
+    """Store the job's result, or give the error that it is to fail with."""
+    try:
+        file = retry_on_outage(lambda: job.services.datasets.open(job.claim.dataset))
+        with open_executor(job.services.settings) as crew:
+            RUNNERS[job.claim.kind](job, file, crew)
+    except ClaimLostError:
+        pass
+    except TuttiError as error:
+        return TuttiError(*error.args)  # Without its traceback, which holds the job's memory.
+    except MemoryError:
+        return TuttiError(
+            Code.MEMORY_LIMIT,
+            "The job asked for more memory than there is. Use fewer rows, columns or members.",
+        )
+    except Exception as error:
+        job.report(ExceptionReport.of(error))
+        return TuttiError(
+            Code.INTERNAL,
+            f"The job stopped on an unexpected {type(error).__name__}. "
+            "The worker's log shows where, under this job's id.",
+        )
+    return None
+
+
+def _run_analysis(job: JobContext, file: DatasetFile, crew: FitExecutor) -> None:
+    services = job.services
+    request = ANALYSIS.validate_json(job.claim.request)
+    versions = cache(services.models.resolve)
+    answer = run_analysis(request, file.table(), services.settings, versions, crew, job.report)
+    details = JobDetails(result=answer.model_dump(mode="json"))
+    retry_on_outage(lambda: services.results.finish(job.claim, details))
+
+
+RUNNERS: dict[JobKind, Callable[[JobContext, DatasetFile, FitExecutor], None]] = {
+    "training": run_training,
+    "batch": run_batch,
+    "analysis": _run_analysis,
+}

@@ -1,0 +1,99 @@
+"""A training job: plan, train, report, publish."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+
+from tutti.analysis.report.build import build_report
+from tutti.data.tables import Table
+from tutti.errors import Code, TuttiError
+from tutti.model.artifact import dump
+from tutti.model.model import Model
+from tutti.planning import Plan, plan_training
+from tutti.processes.child import ExceptionReport
+from tutti.schemas.jobs import JobDetails, LiveComparison
+from tutti.schemas.models import LIVE
+from tutti.schemas.training import TrainingRequest
+from tutti.services.datasets import DatasetFile
+from tutti.services.job_checks import planned_details
+from tutti.services.results import LiveMovedError
+from tutti.training.comparison import compare
+from tutti.training.core.executor import FitExecutor
+from tutti.training.train import Trained, train
+from tutti.worker.jobs.context import JobContext, retry_on_outage
+
+FROM_CARD = ("metrics", "fold_metrics", "threshold", "members", "truncated", "notes")
+
+
+def run_training(job: JobContext, file: DatasetFile, crew: FitExecutor) -> None:
+    services = job.services
+    request = TrainingRequest.model_validate_json(job.claim.request)
+    table = file.table()
+    plan = plan_training(request, table, services.settings, cache(services.models.resolve))
+    # The stored request is pinned, so only the notes from its submission tell what was inferred.
+    submitted = retry_on_outage(partial(services.jobs.get, job.claim.job))
+    plan = replace(plan, notes=tuple(dict.fromkeys([*submitted.notes, *plan.notes])))
+    trained = train(
+        plan,
+        table,
+        dataset_hash=file.digest,
+        crew=crew,
+        started=job.started,
+        on_progress=job.report,
+    )
+    model = _with_report(job, trained)
+    new = retry_on_outage(partial(services.models.store, request.model, model, dump(model)))
+    details = _details(request.model, plan, model)
+    if request.promote != "if_better":
+        return retry_on_outage(
+            partial(services.results.publish, job.claim, new, details, request.promote)
+        )
+    while True:
+        comparison = retry_on_outage(
+            partial(_against_live, job, request.model, trained, table, plan)
+        )
+        compared = details.model_copy(update={"comparison": comparison})
+        with suppress(LiveMovedError):
+            return retry_on_outage(
+                partial(services.results.publish_if_better, job.claim, new, compared)
+            )
+
+
+def _with_report(job: JobContext, trained: Trained) -> Model:
+    model = trained.model
+    try:
+        return replace(model, report=build_report(trained))
+    except Exception as error:  # A report is never worth the model that it describes.
+        job.report(ExceptionReport.of(error))
+        note = f"There is no report: making it stopped on an unexpected {type(error).__name__}."
+        card = model.card.model_copy(update={"notes": [*model.card.notes, note]})
+        return replace(model, card=card)
+
+
+def _details(name: str, plan: Plan[TrainingRequest], model: Model) -> JobDetails:
+    learned = {field: getattr(model.card, field) for field in FROM_CARD}
+    return planned_details(name, plan).model_copy(update=learned)
+
+
+def _against_live(
+    job: JobContext, name: str, trained: Trained, table: Table, plan: Plan[TrainingRequest]
+) -> LiveComparison | None:
+    listing = job.services.catalog.current().models.get(name)
+    if listing is None or LIVE not in listing.aliases:
+        return None
+    number = listing.aliases[LIVE].version
+    try:
+        live = job.services.models.load(listing.artifacts[number])
+        return compare(trained, live, number, table, plan)
+    except TuttiError as error:
+        if error.code is Code.UNAVAILABLE:
+            raise
+        return LiveComparison(
+            metric=trained.model.card.metric or "none",
+            rows=0,
+            live_version=number,
+            live=None,
+            candidate=None,
+            promoted=False,
+            reason=f"The live version could not be scored. {error.detail}",
+        )

@@ -1,0 +1,57 @@
+"""Pay for imports and compiled kernels before any job's clock starts."""
+
+import importlib
+import time
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from tutti.analysis.report.build import build_report
+from tutti.data import tables
+from tutti.errors import TuttiError
+from tutti.model import kinds
+from tutti.model.artifact import dump
+from tutti.model.model import Model
+from tutti.planning import plan_training
+from tutti.schemas.training import TrainingRequest
+from tutti.settings import Limits, Settings
+from tutti.spec.trees import RandomForest
+from tutti.training import (
+    fitters,  # noqa: F401  (`fit` would import it on first use)
+    grower,
+)
+from tutti.training.core.executor import thread_executor
+from tutti.training.core.process import configure_process
+from tutti.training.gradient_boosting.library import lightgbm
+from tutti.training.train import train
+
+
+def load_kernels(settings: Settings) -> None:
+    if settings.dask_scheduler:
+        importlib.import_module("tutti.worker.dask_executor")
+    kinds.compile_kernels()
+    grower.compile_grower()
+    configure_process()
+    with suppress(TuttiError):  # Without OpenMP only boosting fails, and its job says why.
+        lightgbm(threads=1)
+
+
+def train_tiny_model() -> None:
+    """A tiny job, stored nowhere, runs what the first real one would otherwise run first."""
+    x = np.arange(60.0)
+    table = tables.table_from_frame(pl.DataFrame({"x": np.sin(x), "y": x % 7 < 3}))
+    request = TrainingRequest(
+        dataset="rehearsal", model="rehearsal", target="y", ensemble=RandomForest(n_estimators=20)
+    )
+    plan = plan_training(request, table, Limits.model_construct(), _no_versions)
+    with thread_executor(1) as crew:
+        trained = train(
+            plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
+        )
+    build_report(trained)
+    dump(trained.model)
+
+
+def _no_versions(name: str, version: int | None) -> tuple[int, Model]:
+    raise LookupError(name, version)
