@@ -20,7 +20,7 @@ def sample_of(frame):
 def test_scoring_stops_at_the_limit_on_a_fair_draw_of_rows_and_says_so():
     trained = trained_on(mixed_frame(5000).sort("y"), {"kind": "knn"}, time_limit=1e-6)
     card = trained.model.card
-    assert len(trained.evidence.positions) == FIRST_SLICE_ROWS
+    assert len(trained.out_of_fold.positions) == FIRST_SLICE_ROWS
     assert card.truncated
     assert any("256 of 5,000 held-out rows, in 1 of 5 folds" in note for note in card.notes)
     assert card.metrics["roc_auc"] > 0.9
@@ -30,7 +30,7 @@ def test_scoring_stops_at_the_limit_on_a_fair_draw_of_rows_and_says_so():
 def test_bagged_neighbours_are_scored_in_a_way_that_the_limit_can_stop():
     spec = {"kind": "bagging", "base": {"kind": "knn"}}
     trained = trained_on(mixed_frame(5000), spec, time_limit=1e-6)
-    assert len(trained.evidence.positions) == FIRST_SLICE_ROWS
+    assert len(trained.out_of_fold.positions) == FIRST_SLICE_ROWS
 
 
 def test_a_member_that_cannot_answer_in_time_gives_way_to_the_last_one():

@@ -90,14 +90,14 @@ def test_a_stack_under_time_only_looks_back(validation):
     )
     trained = trained_on(frame, SPECS["stacking"], validation={"time": "day", **validation})
     plain = trained_on(frame, SPECS["tree"], validation={"time": "day", **validation})
-    assert trained.evidence.positions.tolist() == plain.evidence.positions.tolist()
-    assert all(days[w.train].max() < days[w.test].min() for w in trained.evidence.fold_models)
+    assert trained.out_of_fold.positions.tolist() == plain.out_of_fold.positions.tolist()
+    assert all(days[w.train].max() < days[w.test].min() for w in trained.out_of_fold.fold_models)
 
     # Were the meta-learner to see the future, changing the last days would change earlier answers.
     altered = frame.with_columns(y=pl.when(pl.Series(days >= 55)).then(-pl.col("y")).otherwise("y"))
     other = trained_on(altered, SPECS["stacking"], validation={"time": "day", **validation})
     np.testing.assert_array_equal(
-        other.evidence.decision.outputs, trained.evidence.decision.outputs
+        other.out_of_fold.predictions.outputs, trained.out_of_fold.predictions.outputs
     )
     assert not any("trend" in feature.name for feature in trained.model.encoder.features)
 
@@ -105,7 +105,7 @@ def test_a_stack_under_time_only_looks_back(validation):
 def test_every_kind_is_scored_on_the_same_folds():
     frame = mixed_frame(150)
     kinds = ("tree", "random_forest", "gradient_boosting", "blending", "stacking")
-    folds = [trained_on(frame, SPECS[kind]).evidence.folds.tolist() for kind in kinds]
+    folds = [trained_on(frame, SPECS[kind]).out_of_fold.folds.tolist() for kind in kinds]
     assert folds == [folds[0]] * len(kinds)
 
 
@@ -113,6 +113,6 @@ def test_out_of_bag_scores_are_those_of_the_whole_forest_and_not_of_a_third():
     frame, fresh = mixed_frame(3000, 0, noise=1), mixed_frame(20_000, 0, seed=1, noise=1)
     trained = trained_on(frame, {"kind": "random_forest", "n_estimators": 10})
     tested = score("regression", fresh["y"].to_numpy(), answers(trained.model, fresh))
-    assert trained.evidence.fold_models[0].bags is not None
+    assert trained.out_of_fold.fold_models[0].bags is not None
     assert trained.model.root.size == 10
     assert trained.model.card.metrics["rmse"] == pytest.approx(tested["rmse"], rel=0.03)

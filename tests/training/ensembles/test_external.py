@@ -106,7 +106,7 @@ def test_rows_that_a_version_was_fitted_on_neither_weigh_nor_score_it(old, versi
     blend = {"kind": "blending", "members": [*map(version, versions)]}
     trained = trained_on(both, blend, versions=versions)
     deep, line = trained.model.card.members
-    assert trained.evidence.positions.tolist() == list(range(300, 500))
+    assert trained.out_of_fold.positions.tolist() == list(range(300, 500))
     assert deep.metrics["accuracy"] < 0.8
     assert deep.weight < line.weight
     with pytest.raises(TuttiError, match="fitted on 300 of these 300 rows"):
