@@ -24,7 +24,7 @@ on_sqlite = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
 def live(services):
-    return services.directory.current().route("churn")
+    return services.catalog.current().route("churn")
 
 
 def point(services, version, alias="live", **others):

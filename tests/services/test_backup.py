@@ -48,7 +48,7 @@ def everything(services):
         services.models.page(9, None),
         services.models.versions("churn", 9, None),
         services.aliases.history("churn", "live"),
-        services.directory.current().keys,
+        services.catalog.current().keys,
     ]
 
 

@@ -67,7 +67,7 @@ def test_odd_text_is_refused_or_not_found_but_breaks_nothing(services):
             services.keys.revoke,
             services.aliases.rollback,
             lambda text: services.aliases.get("churn", text),
-            lambda text: services.directory.current().route("churn", text),
+            lambda text: services.catalog.current().route("churn", text),
         ):
             with refused(Code.NOT_FOUND):
                 look_up(text)
@@ -110,12 +110,12 @@ def test_a_blob_is_collected_once_nothing_names_it_and_its_grace_is_over(service
     twins = upload(services), upload(services)
     file = services.datasets.file(twins[0].id)
     services.datasets.delete(twins[0].id)
-    services.blobs.collect(grace_seconds=-1)
+    services.blobs.collect_garbage(grace_seconds=-1)
     assert services.datasets.file(twins[1].id) == file
     services.datasets.delete(twins[1].id)
-    services.blobs.collect(grace_seconds=3600)
+    services.blobs.collect_garbage(grace_seconds=3600)
     assert file.exists()
-    services.blobs.collect(grace_seconds=-1)
+    services.blobs.collect_garbage(grace_seconds=-1)
     assert not file.exists()
 
 
@@ -124,7 +124,7 @@ def test_a_writer_that_reuses_an_abandoned_blob_restarts_its_grace(services):
     with services.database.write() as tx:
         tx.connection.exec_driver_sql("UPDATE blobs SET touched_at = 0")
     services.blobs.put_bytes(b"abandoned long ago")
-    services.blobs.collect(grace_seconds=3600)
+    services.blobs.collect_garbage(grace_seconds=3600)
     assert services.blobs.read(digest) == b"abandoned long ago"
 
 
@@ -133,7 +133,7 @@ def test_a_blob_that_was_collected_first_never_gets_a_row(services, monkeypatch)
 
     def overtaken(file):
         digest = put_file(file)
-        services.blobs.collect(grace_seconds=-1)
+        services.blobs.collect_garbage(grace_seconds=-1)
         return digest
 
     monkeypatch.setattr(services.blobs, "put_file", overtaken)

@@ -11,7 +11,7 @@ from tutti.services.keys import hash_key
 
 
 def live(services):
-    return services.directory.current().route("churn")
+    return services.catalog.current().route("churn")
 
 
 def test_only_the_first_version_goes_live_unless_told(services):
@@ -95,22 +95,22 @@ def test_an_alias_names_only_versions_that_exist_and_is_no_number(services):
 
 def test_the_directory_is_read_again_only_after_a_change_by_any_replica(services, settings):
     add_versions(services, 2)
-    before = services.directory.current()
+    before = services.catalog.current()
     upload(services)
-    assert services.directory.current() is before
+    assert services.catalog.current() is before
     with closing(open_services(settings)) as replica:
         replica.aliases.set("churn", "live", AliasRoute(version=2))
     assert live(services).version == 2
 
 
 def test_a_key_is_stored_as_a_hash_and_revoking_the_last_leaves_the_service_guarded(services):
-    assert not services.directory.current().requires_key
+    assert not services.catalog.current().requires_key
     new = services.keys.create(KeyRequest(name="reports", role="train"))
-    assert services.directory.current().keys[hash_key(new.key)].role == "train"
+    assert services.catalog.current().keys[hash_key(new.key)].role == "train"
     with services.database.read() as tx:
         assert new.key not in str(tx.connection.exec_driver_sql("SELECT * FROM keys").all())
     services.keys.revoke(new.id)
-    directory = services.directory.current()
+    directory = services.catalog.current()
     assert (directory.keys, directory.requires_key, services.keys.page(9, None).items) == (
         {},
         True,

@@ -95,7 +95,7 @@ def test_a_worker_that_was_given_up_for_lost_can_change_nothing(services, queue,
     stale = hasty.claim()
     wait_until(queue.recover)
     current = queue.claim()
-    assert queue.withdrawn(stale)
+    assert queue.claim_lost(stale)
     queue.fail(stale, TuttiError(Code.TRAINING_FAILED, "late"))
     queue.release(stale)
     queue.retry(stale)
@@ -105,7 +105,7 @@ def test_a_worker_that_was_given_up_for_lost_can_change_nothing(services, queue,
 
     run_claim(services, current)
     run_claim(services, current)
-    assert not queue.withdrawn(current)
+    assert not queue.claim_lost(current)
     assert [version.version for version in services.models.get("churn").versions] == [1]
 
 
@@ -126,7 +126,7 @@ def test_handing_back_uses_no_attempt_but_still_fences_the_old_claim(services, q
     first = queue.claim()
     queue.release(first)
     second = queue.claim()
-    assert (second.attempts, queue.withdrawn(first), queue.withdrawn(second)) == (1, True, False)
+    assert (second.attempts, queue.claim_lost(first), queue.claim_lost(second)) == (1, True, False)
 
 
 def test_a_cancelled_job_publishes_nothing(services, queue, job):
