@@ -16,7 +16,8 @@ import polars as pl
 from benchmarks.harness import best_of, figure, print_table, synthetic
 from tutti.analysis.report.build import build_report
 from tutti.cpus import available_cpus
-from tutti.data.tables import Table, table_from_frame
+from tutti.data.infer.schema import table_from_frame
+from tutti.data.table import Table
 from tutti.inference.conformal import intervals
 from tutti.inference.explain import ExactExplainer, choose_explainer, explain
 from tutti.metrics.labelled import labelled_rows

@@ -12,7 +12,8 @@ import orjson
 import polars as pl
 
 from tutti.data.encoding import Encoder
-from tutti.data.tables import Table, read_table, write_parquet
+from tutti.data.infer.schema import read_table
+from tutti.data.table import Table, write_parquet
 from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits
 

@@ -26,7 +26,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import LEVELS, figure, print_table, synthetic
 from benchmarks.wide_kinds import Pairing, pairings
 from tutti.data.encoding import Encoded, Encoder
-from tutti.data.tables import Table, parse_json, table_from_frame
+from tutti.data.infer.schema import table_from_frame
+from tutti.data.io.json import parse_json
+from tutti.data.table import Table
 from tutti.inference import predict
 from tutti.inference.chunked_json import LONG_BYTES
 from tutti.inference.inputs import encode_in_chunks

@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score
 
 from tests.support.problems import answers, mixed_frame, model_of
 from tutti.analysis.studies.run import run_analysis
-from tutti.data.tables import table_from_frame
+from tutti.data.infer.schema import table_from_frame
 from tutti.errors import TuttiError
 from tutti.planning.analyses import check_analysis
 from tutti.schemas.analyses import AnalysisRequest

@@ -10,7 +10,8 @@ from numpy.testing import assert_array_equal
 
 from tests.support.tables import LIMITS, read, refusal, request, workbook
 from tutti.data.encoding import Encoder
-from tutti.data.tables import json_rows, parse_json
+from tutti.data.io.json import parse_json
+from tutti.data.table import json_rows
 from tutti.errors import Code
 from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits

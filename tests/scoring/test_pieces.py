@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tutti.data.tables import parse_json
+from tutti.data.io.json import parse_json
 from tutti.errors import TuttiError
 from tutti.inference import chunked_json
 from tutti.settings import Limits

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from tutti.data.tables import read_table
+from tutti.data.infer.schema import read_table
 from tutti.planning import plan_training
 from tutti.schemas.datasets import ReadOptions
 from tutti.schemas.training import TrainingRequest

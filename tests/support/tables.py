@@ -5,7 +5,8 @@ import io
 import openpyxl
 import pytest
 
-from tutti.data.tables import json_rows, read_table
+from tutti.data.infer.schema import read_table
+from tutti.data.table import json_rows
 from tutti.errors import TuttiError
 from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits

@@ -17,17 +17,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support.tables import LIMITS, cells, read, refusal, told, workbook
+from tutti.data.infer.schema import read_table, table_from_frame
 from tutti.data.io.context import ExpectedColumns
 from tutti.data.io.detect import may_inflate
+from tutti.data.io.json import parse_json
 from tutti.data.io.request_files import read_request
-from tutti.data.tables import (
-    open_parquet,
-    parse_json,
-    read_table,
-    table_from_frame,
-    write_frame,
-    write_parquet,
-)
+from tutti.data.io.write import write_frame
+from tutti.data.table import open_parquet, write_parquet
 from tutti.errors import Code, TuttiError
 from tutti.processes.pool import ProcessPool
 from tutti.schemas.datasets import ReadOptions
@@ -215,7 +211,7 @@ def far_corner(cell=b"XFD1048576"):
 
 @pytest.fixture(scope="module")
 def pool():
-    with closing(ProcessPool(["tutti.data.tables"], 200 * MIB)) as opened:
+    with closing(ProcessPool(["tutti.data.io.request_files"], 200 * MIB)) as opened:
         yield opened
 
 

@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from tests.support.tables import LIMITS, read, refusal
-from tutti.data.tables import parse_json
+from tutti.data.io.json import parse_json
 from tutti.errors import Code
 
 ROWS = 3000

@@ -14,7 +14,7 @@ from starlette.datastructures import QueryParams
 
 from tutti.api.dependencies import app_state
 from tutti.api.validation_errors import invalid_body, unknown
-from tutti.data.tables import parse_json
+from tutti.data.io.json import parse_json
 from tutti.errors import Code, TuttiError, quoted
 from tutti.schemas.admin import Role
 from tutti.serving.memory import SMALL_BODY_BYTES

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from tutti.data.io.json import parse_json
 from tutti.data.io.json_chunks import whole_items
-from tutti.data.tables import parse_json
 from tutti.errors import Code, TuttiError
 from tutti.inference.budget import checkpoint, reserve
 from tutti.settings import Limits

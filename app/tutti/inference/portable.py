@@ -18,8 +18,8 @@ from tutti.client.formats import format_of
 from tutti.client.frames import as_polars
 from tutti.client.options import PredictArgs, as_query
 from tutti.cpus import available_cpus
-from tutti.data import tables
 from tutti.data.encoding import Encoder
+from tutti.data.io.write import write_frame
 from tutti.errors import Code, TuttiError, quoted
 from tutti.inference import PredictionResult, PredictOptions, predict
 from tutti.inference.inputs import FrameInput, RawInput, read_json
@@ -72,7 +72,7 @@ class PortableModel:
             return predictions.warnings or []
         answer, given, kept = self._score(table, options)
         with Path(to).open("wb") as file:
-            tables.write_frame(_frame(answer, given, kept), form, file)
+            write_frame(_frame(answer, given, kept), form, file)
         return answer.warnings
 
     def _score(

@@ -7,7 +7,7 @@ import polars as pl
 
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.data.cells import Column
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.model.model import Model
 from tutti.spec.base import Label

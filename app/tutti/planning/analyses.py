@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tutti.arrays import Matrix
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, quoted
 from tutti.metrics.labelled import LabelledRows, encode_labels, labelled_rows
 from tutti.model.model import Model

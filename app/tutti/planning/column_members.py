@@ -9,7 +9,7 @@ import polars as pl
 from tutti.arrays import Mask
 from tutti.data.cells import Column
 from tutti.data.encoding import Encoder
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.planning.rows import SelectedRows
 from tutti.planning.target import Target

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tutti.arrays import Mask
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.model.model import Model
 from tutti.planning.column_members import (

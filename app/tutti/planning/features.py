@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from tutti.data.cells import Column
 from tutti.data.encoding import Encoder
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.schemas.training import LearningTask
 from tutti.spec.ensembles import ColumnMember, Spec, learners_in, walk

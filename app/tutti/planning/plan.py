@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from tutti.arrays import Indices
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError
 from tutti.model.model import Model
 from tutti.planning.column_members import PredictionColumns

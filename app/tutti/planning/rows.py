@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tutti.arrays import Indices, Mask, Vector
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, quoted
 from tutti.schemas.training import LearningTask
 

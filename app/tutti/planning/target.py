@@ -7,7 +7,7 @@ import polars as pl
 
 from tutti.arrays import Vector
 from tutti.data.cells import Column
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.metrics.labelled import encode_labels
 from tutti.metrics.scores import METRICS

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from tutti.data.cells import Column
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import listed
 from tutti.metrics.labelled import encode_labels
 from tutti.metrics.scores import METRICS

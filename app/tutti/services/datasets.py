@@ -9,9 +9,10 @@ from pathlib import Path
 
 import polars as pl
 
-from tutti.data import tables
 from tutti.data.cells import Column
-from tutti.data.tables import Table
+from tutti.data.infer.schema import read_table
+from tutti.data.io.write import write_frame
+from tutti.data.table import Table, json_rows, open_parquet, write_parquet
 from tutti.errors import Code, TuttiError, did_you_mean, quoted
 from tutti.processes.pool import InlinePool
 from tutti.schemas.datasets import Dataset, DatasetRows, ReadOptions
@@ -39,7 +40,7 @@ class DatasetFile:
 
     def table(self, names: Iterable[str] | None = None) -> Table:
         """It describes every column, but holds the cells of those in `names` alone."""
-        return tables.open_parquet(self.path, self.dataset.columns, names)
+        return open_parquet(self.path, self.dataset.columns, names)
 
     def rows(self, offset: int, limit: int) -> Table:
         most = self.dataset.rows
@@ -55,13 +56,13 @@ class DatasetFile:
     def json_page(self, offset: int, limit: int) -> bytes:
         """Return some rows as the JSON of `DatasetRows`."""
         table = self.rows(offset, limit)
-        page = DatasetRows(rows=tables.json_rows(table, 0, table.frame.height))
+        page = DatasetRows(rows=json_rows(table, 0, table.frame.height))
         return page.model_dump_json().encode()
 
     def csv_page(self, offset: int, limit: int) -> bytes:
         """Return some rows as CSV, which has a header if they are the first."""
         sink = io.BytesIO()
-        tables.write_frame(
+        write_frame(
             _with_original_spellings(self.rows(offset, limit)), "csv", sink, header=offset == 0
         )
         return sink.getvalue()
@@ -165,8 +166,8 @@ def _convert(
     source: Path | bytes, options: ReadOptions, limits: Limits, file: Path
 ) -> tuple[int, Sequence[Column], Sequence[str]]:
     """Write an upload to `file` as Parquet, and return its number of rows, columns and notes."""
-    table = tables.read_table(source, options, limits)
-    tables.write_parquet(table, file)
+    table = read_table(source, options, limits)
+    write_parquet(table, file)
     return table.frame.height, table.columns, table.notes
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import TuttiError
 from tutti.metrics.scores import as_loss
 from tutti.model.model import Model

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tutti.data.encoding import Encoder
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.model.model import Model
 from tutti.planning import Plan
 from tutti.schemas.training import LearningTask

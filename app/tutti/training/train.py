@@ -12,7 +12,7 @@ import numpy as np
 from tutti import __version__
 from tutti.arrays import Matrix
 from tutti.data.encoding import Encoder
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import listed
 from tutti.model.model import Model
 from tutti.model.node import Node

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tutti.analysis.report.build import build_report
-from tutti.data import tables
+from tutti.data.infer.schema import table_from_frame
 from tutti.errors import TuttiError
 from tutti.model import kinds
 from tutti.model.artifact import dump
@@ -40,7 +40,7 @@ def load_kernels(settings: Settings) -> None:
 def train_tiny_model() -> None:
     """A tiny job, stored nowhere, runs what the first real one would otherwise run first."""
     x = np.arange(60.0)
-    table = tables.table_from_frame(pl.DataFrame({"x": np.sin(x), "y": x % 7 < 3}))
+    table = table_from_frame(pl.DataFrame({"x": np.sin(x), "y": x % 7 < 3}))
     request = TrainingRequest(
         dataset="rehearsal", model="rehearsal", target="y", ensemble=RandomForest(n_estimators=20)
     )

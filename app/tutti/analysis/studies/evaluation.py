@@ -11,7 +11,7 @@ from tutti.analysis.importance import (
     rows_for_every_column,
 )
 from tutti.arrays import Indices, Mask, Vector
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.metrics.row_losses import GroundTruth
 from tutti.metrics.scores import score
 from tutti.model.model import Model

@@ -7,7 +7,7 @@ from tutti.analysis.studies.evaluation import evaluate
 from tutti.analysis.studies.feature_selection import select_features
 from tutti.analysis.studies.hard_rows import hard_rows
 from tutti.analysis.studies.outliers import outliers
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.planning import VersionLoader
 from tutti.planning.analyses import plan_study, read_truth
 from tutti.schemas.analyses import (

@@ -19,8 +19,8 @@ from tutti.api.negotiation import negotiate
 from tutti.api.routing import check_query, takes_many
 from tutti.api.uploads import FilePart, is_multipart
 from tutti.api.validation_errors import invalid_parameters
-from tutti.data import tables
 from tutti.data.encoding import Encoded, Encoder
+from tutti.data.io.write import write_frame
 from tutti.inference import PredictionResult, PredictOptions
 from tutti.inference.chunked_json import LONG_BYTES
 from tutti.inference.inputs import (
@@ -121,7 +121,7 @@ class NativeRequest:
             return RawResponse(dump_json(document))
         sink = io.BytesIO()
         frame = answer.to_frame(pl.DataFrame([given.series(name) for name in kept]))
-        tables.write_frame(frame, self.form, sink)
+        write_frame(frame, self.form, sink)
         media_type = MEDIA_TYPES[self.form] + ("; charset=utf-8" if self.form == "csv" else "")
         return RawResponse(
             sink.getvalue(), media_type.encode(), 200, _headers(served, answer.warnings)

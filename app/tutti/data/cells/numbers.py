@@ -8,6 +8,8 @@ from tutti.data.cells.text import CellError
 DecimalMark = Literal[".", ","]
 
 SEND_A_NUMBER = "Send a number or null."
+AMBIGUOUS_NUMBER = r"(^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}($|[^0-9.,eE])"
+"""Matches text such as `1,234`, whose mark may be a decimal mark or a thousands separator."""
 _MAX_LENGTH = 400
 _PLAIN_SIGNS = str.maketrans(
     "\u00a0\u202f\u2009\u2212\u2013\u2019\uff0e\uff0c\uff0d\uff05", "   --'.,-%"

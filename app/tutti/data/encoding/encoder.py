@@ -20,7 +20,7 @@ from tutti.data.encoding.matrix import MatrixBuilder
 from tutti.data.encoding.text import TextCoder
 from tutti.data.io.context import ExpectedColumns
 from tutti.data.io.request_files import apply_options, overrides_rules, read_request
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import listed, quoted
 from tutti.processes.pool import InlinePool
 from tutti.schemas.card import InputColumn

@@ -9,7 +9,7 @@ import polars as pl
 
 from tutti.data.cells import ColumnType
 from tutti.data.cells.datetimes import ParsedDate, parse_date, parse_time
-from tutti.data.cells.numbers import DecimalMark, ParsedNumber, parse_number
+from tutti.data.cells.numbers import AMBIGUOUS_NUMBER, DecimalMark, ParsedNumber, parse_number
 from tutti.data.cells.text import is_missing_marker
 from tutti.data.io.context import RawTable
 from tutti.data.io.notes import Notes
@@ -20,7 +20,6 @@ Content = Literal["numbers", "dates", "times", "words"]
 
 _SAMPLE_ROWS = 100
 _MAX_UNSAMPLED_ROWS = 500
-AMBIGUOUS_NUMBER = r"(^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}($|[^0-9.,eE])"
 _ORDERED_DATE = r"(?:^|[A-Za-z.,] |^\s+)([0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}(?:[0-9]{2})?)"
 
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tutti.data.cells import Column
-from tutti.data.cells.numbers import parse_number
-from tutti.data.infer.profile import AMBIGUOUS_NUMBER
+from tutti.data.cells.numbers import AMBIGUOUS_NUMBER, parse_number
 from tutti.data.io.context import ExpectedColumns, ReadContext, ambiguous_error
 from tutti.data.io.detect import may_inflate, read_raw
 from tutti.data.series import read_series

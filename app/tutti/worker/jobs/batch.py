@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from tutti.data import tables
 from tutti.data.cells import Column
-from tutti.data.tables import Table
+from tutti.data.infer.schema import table_from_frame
+from tutti.data.table import Table
 from tutti.errors import quoted
 from tutti.inference import predict
 from tutti.model.model import Model
@@ -95,7 +95,7 @@ def _describe(path: Path, kept: list[Column]) -> list[Column]:
     names = scan.collect_schema().names()
     columns = [column.with_changes(name=name) for column, name in zip(kept, names, strict=False)]
     for position in range(len(kept), len(names)):
-        columns += tables.table_from_frame(scan.select(pl.nth(position)).collect()).columns
+        columns += table_from_frame(scan.select(pl.nth(position)).collect()).columns
     return columns
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from tutti.analysis.report.build import build_report
-from tutti.data.tables import Table
+from tutti.data.table import Table
 from tutti.errors import Code, TuttiError
 from tutti.model.artifact import dump
 from tutti.model.model import Model
