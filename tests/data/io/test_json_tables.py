@@ -43,8 +43,8 @@ SHAPES = {
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    for module in ("records", "json_arrays"):
-        monkeypatch.setattr(f"tutti.data.tables.{module}.PIECE_BYTES", 2**12)
+    for module in ("json_tables", "json_chunks"):
+        monkeypatch.setattr(f"tutti.data.io.{module}.CHUNK_BYTES", 2**12)
     monkeypatch.setattr("tutti.data.io.series_builder._BATCH_CELLS", 1)
 
 

@@ -228,7 +228,7 @@ def test_a_request_can_state_its_own_rules(encoder):
     expected = encoder.encode_rows([ROW | {"z": 1.234, "a": None}]).x
     assert_array_equal(request(encoder, content, **options).x, expected)
     row = ROW | {"z": "1.234", "a": -1, "day": "02/01/2024"}
-    assert_array_equal(encoder.under(ReadOptions(**options)).encode_rows([row]).x, expected)
+    assert_array_equal(encoder.with_options(ReadOptions(**options)).encode_rows([row]).x, expected)
 
 
 def test_thousands_in_a_request_with_another_decimal_mark_are_not_misread():

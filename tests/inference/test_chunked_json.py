@@ -11,13 +11,13 @@ from tutti.inference import chunked_json
 from tutti.settings import Limits
 
 LIMITS = Limits(max_json_depth=4)
-PIECE_BYTES = 40
+CHUNK_BYTES = 40
 SCALARS = [1, -2.5e-7, None, True, float("nan"), "", "a,b", "],[", '"}', "\\", '\\",', "é\n"]
 
 
 @pytest.fixture(autouse=True)
 def short_pieces(monkeypatch):
-    monkeypatch.setattr(chunked_json, "PIECE_BYTES", PIECE_BYTES)
+    monkeypatch.setattr(chunked_json, "CHUNK_BYTES", PIECE_BYTES)
     monkeypatch.setattr(chunked_json, "LONG_BYTES", 0)
     monkeypatch.setattr(chunked_json, "PAUSE_SECONDS", 0)
 
@@ -48,7 +48,7 @@ def test_no_call_parses_more_than_a_piece(monkeypatch):
     for _ in range(100):
         body = json.dumps([container(chance, 3), "end"]).encode()
         assert outcome(chunked_json.parse_in_chunks, body) == outcome(parse_json, body)
-    assert max(lengths) <= PIECE_BYTES + 2
+    assert max(lengths) <= CHUNK_BYTES + 2
 
 
 def test_rows_come_in_runs_wherever_their_cells_look_like_the_end_of_a_row(monkeypatch):
