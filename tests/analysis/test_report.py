@@ -78,7 +78,7 @@ def test_the_luckiest_tree_is_not_said_to_beat_its_forest(seed):
 def test_curves_agree_with_scikit_learn():
     trained = trained_on(mixed_frame(400, noise=1), LINEAR)
     report, positive = build_report(trained), trained.model.positive
-    y, (outputs, labels) = trained.data.labels, trained.evidence.decision
+    y, (outputs, labels) = trained.data.labels, trained.out_of_fold.predictions
     truth, chance = y == positive, outputs[:, positive]
     assert report.confusion.counts == metrics.confusion_matrix(y, labels).tolist()
     assert report.gain.ensemble["brier"] == pytest.approx(metrics.brier_score_loss(truth, chance))
@@ -97,7 +97,7 @@ def test_curves_agree_with_scikit_learn():
 def test_diversity_and_contributions_match_the_members_held_out_predictions():
     trained = trained_on(mixed_frame(classes=0), {"kind": "voting", "members": [LINEAR, STUMP]})
     report = build_report(trained)
-    line, stump = (each.outputs[:, 0] - trained.data.y for each in trained.evidence.members)
+    line, stump = (each.outputs[:, 0] - trained.data.y for each in trained.out_of_fold.members)
 
     def rms(errors):
         return np.sqrt(np.mean(errors**2))
@@ -183,5 +183,5 @@ def test_a_product_of_members_is_reported_as_a_product():
     spec = {"kind": "blending", "pooling": "product", "members": [FOREST, LINEAR, STUMP]}
     trained = trained_on(mixed_frame(300), spec)
     root, x = trained.model.root, trained.data.full_x
-    together = recombine(root, root.poll(x), root.weights, None)
+    together = recombine(root, root.predict_members(x), root.weights, None)
     np.testing.assert_allclose(together.outputs, root.predict(x))

@@ -112,7 +112,7 @@ LENGTHS = with_values(STUMPS, np.abs(STUMPS.values.dense()))
 )
 def test_a_node_that_does_not_fit_its_trees_is_refused(node):
     with pytest.raises(TuttiError, match="damaged"):
-        node.check(5)
+        node.validate(5)
 
 
 def test_an_anomaly_is_a_score_above_the_cutoff():

@@ -76,7 +76,7 @@ def damaged(part):
 @pytest.mark.parametrize("kind", KINDS[1:])
 def test_damaged_arrays_are_refused(kind):
     for node, x in kind.examples():
-        assert node.check(1) == node.predict(x).shape[1]
+        assert node.validate(1) == node.predict(x).shape[1]
         for broken in damaged(node):
             with pytest.raises(TuttiError, match="damaged"):
-                broken.check(1)
+                broken.validate(1)

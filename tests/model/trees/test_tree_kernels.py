@@ -31,7 +31,7 @@ SHAPES = {
 def shaped(name, outputs=1):
     count, size, levels = SHAPES[name]
     trees = random_trees(1, count, size, outputs=outputs, levels=levels)
-    assert trees.check(5) == outputs
+    assert trees.validate(5) == outputs
     return trees, levels
 
 
@@ -78,7 +78,7 @@ def test_trees_are_dealt_to_groups_in_turn(rows):
 
 def test_joined_and_shortened_trees_keep_their_answers():
     parts = [random_trees(seed, 4, 9, levels=100) for seed in range(3)]
-    joined = Trees.concatenate([part.first(3) for part in parts])
+    joined = Trees.concatenate([part.truncate(3) for part in parts])
     joined.validate(5)
     x = edge_rows(joined, 50, levels=100)
     expected = np.hstack([values_at(part, plain_leaves(part, x)[:, :3]) for part in parts])
@@ -134,7 +134,7 @@ def changed_array(trees, field, position, value):
 )
 def test_damaged_trees_are_refused(field, position, value):
     with pytest.raises(TuttiError) as refusal:
-        changed(random_trees(4, 3, 8, levels=70), field, position, value).check(5)
+        changed(random_trees(4, 3, 8, levels=70), field, position, value).validate(5)
     assert refusal.value.code is Code.INVALID_ARTIFACT
 
 
@@ -152,7 +152,7 @@ def test_whatever_damage_passes_the_check_still_runs_as_stored():
         )
         trees = changed(sound, field, random.integers(len(getattr(sound, field))), value)
         try:
-            trees.check(5)
+            trees.validate(5)
         except TuttiError:
             continue
         passed += 1
@@ -173,7 +173,7 @@ def test_no_input_needs_a_kernel_that_the_examples_did_not_reach():
     for name in ("bare roots", "few levels", "deep with sets"):
         (shares, levels), (values, _) = shaped(name, 3), shaped(name)
         forest = Forest(np.ones(len(shares)), "average", shares)
-        nodes = [forest, forest.with_rule("majority"), SingleTree(shares.first(1))]
+        nodes = [forest, forest.with_rule("majority"), SingleTree(shares.truncate(1))]
         many = Forest(forest.weights, "average", shaped(name, 40)[0])
         nodes += [many, many.with_rule("plurality")]
         nodes += [BoostedTrees(values, 1.0, "exp", np.arange(1), 1), IsolationTrees(values, 0.5)]
