@@ -13,7 +13,7 @@ import numpy as np
 
 from tutti.arrays import Cube, Indices, Matrix, Vector
 from tutti.jit import kernel
-from tutti.jit.simd64 import DOUBLE_LANES, add_scaled, load, padded, store_at_least
+from tutti.jit.simd import DOUBLE_LANES, add_scaled, load, padded, store_at_least
 from tutti.model.node import require
 
 BLOCK_CELLS = 2**16

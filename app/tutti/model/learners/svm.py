@@ -11,7 +11,7 @@ import numpy as np
 
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.jit import kernel
-from tutti.jit.simd64 import DOUBLE_LANES, add_scaled, load, padded, store_at_least
+from tutti.jit.simd import DOUBLE_LANES, add_scaled, load, padded, store_at_least
 from tutti.model.learners.layer import Layer, block_rows, in_blocks
 from tutti.model.learners.preprocessor import Preprocessor
 from tutti.model.node import Node, require

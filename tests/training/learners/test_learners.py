@@ -59,7 +59,7 @@ def test_learns_a_mixed_table_and_answers_the_same_alone_in_a_batch_and_stored(s
 
     arrays = {}
     stored = unpack(Node, pack(node, arrays), arrays)
-    assert stored.check(4) == outputs.shape[1]
+    assert stored.validate(4) == outputs.shape[1]
     np.testing.assert_array_equal(stored.predict(fresh.full_x), outputs)
 
 

@@ -122,7 +122,9 @@ def test_auto_honours_time_weights_the_metric_and_costs():
         "costs": {"false_negative": 8},
     }
     trained = trained_on(frame, AUTO, time_limit=1.5, **fields)
-    assert all(witness.train.max() < witness.test.min() for witness in trained.evidence.fold_models)
+    assert all(
+        witness.train.max() < witness.test.min() for witness in trained.out_of_fold.fold_models
+    )
     assert trained.model.card.ensemble.refit
     assert trained.model.card.threshold < 0.35
     assert trained.model.card.metrics["recall"] > 0.85

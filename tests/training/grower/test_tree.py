@@ -198,3 +198,12 @@ def test_any_small_awkward_table_grows_a_sound_tree_with_no_empty_leaf():
         trees.validate(width)
         counts = np.bincount(leaf_indices(trees, x)[:, 0], minlength=len(trees.feature))
         assert counts[trees.feature == LEAF].min() >= min(rows, spec.min_samples_leaf)
+
+
+@pytest.mark.parametrize("share", [{"min_samples_leaf": 0.061}, {"min_samples_split": 0.201}])
+def test_a_share_gives_the_tree_that_scikit_learn_grows(share):
+    random = np.random.default_rng(0)
+    x, y = random.permutation(100)[:, None].astype(float), random.normal(size=100)
+    sample = sample_of(x, y)
+    ours = fit_tree(Tree().model_copy(update=share), sample, FitContext()).node.predict(x)[:, 0]
+    np.testing.assert_allclose(ours, DecisionTreeRegressor(**share).fit(x, y).predict(x))
