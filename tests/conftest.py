@@ -30,3 +30,9 @@ def churn(service, customer_dataset):
 def spend(service, customer_dataset):
     """The same for regression."""
     return service.train(customer_dataset, "spend", exclude=["churn"])["model"]
+
+
+@pytest.fixture(scope="session")
+def artifact(service, churn):
+    """Lets a service that has no worker get a model."""
+    return service.http.get(f"/v1/models/{churn}/versions/1/artifact").content
