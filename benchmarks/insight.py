@@ -96,7 +96,7 @@ def explanation_errors(columns: int = 9) -> Iterator[list[str]]:
         trained = job(table(2_000, columns, 2), kind)
         model, x = trained.model, trained.data.table.x[:EXPLAINED_ROWS]
         walks = choose_explainer(model.background, np.arange(columns), columns)
-        shares = ExactExplainer(walks.background, walks.owners, columns).shapley_values
+        shares = ExactExplainer(walks.background, walks.feature_columns, columns).shapley_values
         exact = np.array(
             [shares(lambda rows, m=model: m.root.predict(rows)[:, m.positive], row) for row in x]
         )

@@ -1,4 +1,7 @@
-"""Array types. Each carries its element type and rank, which loading an artifact enforces."""
+"""Type aliases for NumPy arrays.
+
+Most carry their element type and rank, which are enforced when an artifact is loaded.
+"""
 
 from typing import Annotated, Any, NamedTuple
 
@@ -7,7 +10,7 @@ from numpy.typing import NDArray
 
 
 class ArrayType(NamedTuple):
-    """The element types that an array may have, and its rank."""
+    """The element types that an array may have, and its number of dimensions."""
 
     dtypes: tuple[type[np.generic], ...]
     rank: int
@@ -25,13 +28,13 @@ Int32s = Annotated[NDArray[np.int32], ArrayType((np.int32,), 1)]
 Uint8s = Annotated[NDArray[np.uint8], ArrayType((np.uint8,), 1)]
 Uint64s = Annotated[NDArray[np.uint64], ArrayType((np.uint64,), 1)]
 Narrow = Annotated[NDArray[Any], ArrayType(NARROW_TYPES, 1)]
-"""Integers in as few bytes as they need. Widen them before arithmetic, and for a kernel."""
+"""Integers of the smallest type that holds them. Widen them for arithmetic, and for a kernel."""
 Mask = NDArray[np.bool_]
 
 _RANGES = [(dtype, np.iinfo(dtype).min, np.iinfo(dtype).max) for dtype in NARROW_TYPES]
 
 
 def narrowed(integers: AnyArray) -> Narrow:
-    """A copy in the smallest type that holds every value."""
-    least, most = int(integers.min(initial=0)), int(integers.max(initial=0))
-    return integers.astype(next(t for t, low, high in _RANGES if low <= least and most <= high))
+    """Return a copy in the smallest integer type that holds every value."""
+    smallest, largest = int(integers.min(initial=0)), int(integers.max(initial=0))
+    return integers.astype(next(t for t, lo, hi in _RANGES if lo <= smallest and largest <= hi))

@@ -7,7 +7,6 @@ from sklearn import calibration, metrics
 
 from tests.support.problems import mixed_frame, trained_on
 from tutti.analysis.report.build import build_report
-from tutti.analysis.report.members import recombine
 from tutti.metrics.row_losses import GroundTruth
 
 FOREST = {"kind": "random_forest", "n_estimators": 30}
@@ -183,5 +182,5 @@ def test_a_product_of_members_is_reported_as_a_product():
     spec = {"kind": "blending", "pooling": "product", "members": [FOREST, LINEAR, STUMP]}
     trained = trained_on(mixed_frame(300), spec)
     root, x = trained.model.root, trained.data.full_x
-    together = recombine(root, root.predict_members(x), root.weights, None)
+    together = root.combine(root.predict_members(x), root.weights, None)
     np.testing.assert_allclose(together.outputs, root.predict(x))

@@ -30,10 +30,12 @@ def test_label_sets_cover_new_rows_and_are_never_empty():
     assert label_sets(model, outputs, 0.01).sum(axis=1).min() == 1
 
 
-@pytest.mark.parametrize(("errors", "level", "reach"), [(9, 0.9, 9), (19, 0.95, 19), (20, 0.9, 19)])
-def test_the_rank_allows_for_the_new_row(line, errors, level, reach):
+@pytest.mark.parametrize(
+    ("errors", "level", "radius"), [(9, 0.9, 9), (19, 0.95, 19), (20, 0.9, 19)]
+)
+def test_the_rank_allows_for_the_new_row(line, errors, level, radius):
     model = replace(line, held_out_errors=np.arange(1.0, errors + 1))
-    assert intervals(model, np.array([[100.0]]), level).tolist() == [[100 - reach, 100 + reach]]
+    assert intervals(model, np.array([[100.0]]), level).tolist() == [[100 - radius, 100 + radius]]
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def interacting_frame(columns, rows=500):
 
 @pytest.mark.parametrize("spec", [FOREST, STACK], ids=lambda spec: spec["kind"])
 @pytest.mark.parametrize("classes", [0, 2, 3])
-def test_contributions_add_up_to_the_answer(spec, classes):
+def test_contributions_add_up_to_the_prediction(spec, classes):
     frame = mixed_frame(classes=classes)
     model = model_of(frame, spec)
     x = encoded(model, frame.head(4))
@@ -67,12 +67,12 @@ def test_a_small_model_gets_the_mean_over_every_order_of_its_columns():
 def test_sampled_values_are_within_five_percent_of_enumeration():
     frame = interacting_frame(8)
     model = model_of(frame, FOREST)
-    walks = choose_explainer(model.background, np.arange(8), 8)
-    assert isinstance(walks, PermutationExplainer)
-    enumeration = ExactExplainer(walks.background, walks.owners, 8)
+    sampler = choose_explainer(model.background, np.arange(8), 8)
+    assert isinstance(sampler, PermutationExplainer)
+    explainer = ExactExplainer(sampler.background, sampler.feature_columns, 8)
     x = encoded(model, frame.head(5))
     for row, found in zip(x, explain(model, x), strict=True):
-        exact = enumeration.shapley_values(lambda rows: model.root.predict(rows)[:, 0], row)
+        exact = explainer.shapley_values(lambda rows: model.root.predict(rows)[:, 0], row)
         miss = np.abs(list(found.contributions.values()) - exact)
         assert miss.sum() <= 0.05 * np.abs(exact).sum()
 

@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import orjson
 import pytest
@@ -7,6 +9,8 @@ from tests.support.problems import mixed_frame, model_of
 from tests.support.stored_trees import plain_leaves, values_at
 from tutti.errors import Code, TuttiError
 from tutti.model import artifact, upgrades
+from tutti.model.kinds import NODE_TYPES
+from tutti.model.node import Node
 from tutti.model.serialization import pack
 
 SMALL = {"n_estimators": 3}
@@ -41,7 +45,7 @@ def resealed(arrays):
 
 
 def survives(data):
-    """Whether a file is accepted. If it is, it must answer for any floats without a crash."""
+    """Whether a file is accepted. If it is, it must predict for any floats without a crash."""
     try:
         model = artifact.load(data)
         wild = np.array([np.nan, -1, 0, 1e300, -1e300, 2.0**31, 70])
@@ -49,8 +53,20 @@ def survives(data):
             model.decide(np.random.default_rng(0).choice(wild, (70, model.background.shape[1])))
     except TuttiError as error:
         assert error.code.status == 422  # noqa: PT017
+        # Numba's bounds checks raise this, and loading would report it as ordinary damage.
+        assert str(error.__cause__) != "index is out of bounds"  # noqa: PT017
         return False
     return True
+
+
+def test_every_concrete_node_of_the_package_has_a_stored_name():
+    def concrete(base):
+        for each in base.__subclasses__():
+            yield from concrete(each)
+        if base.__module__.startswith("tutti.model.") and not inspect.isabstract(base):
+            yield base
+
+    assert set(concrete(Node)) == set(NODE_TYPES.values())
 
 
 def test_a_loaded_model_is_stored_as_the_same_bytes(stored):
@@ -76,7 +92,8 @@ def test_forged_arrays_are_refused_or_harmless(stored):
         poked.flat[random.integers(array.size)] = np.array(random.choice([-7, 2**30])).astype(
             array.dtype
         )
-        for forged in (poked, array[:-1].copy(), array.T.copy(), array.astype(np.float32)):
+        assert not survives(resealed(originals | {name: array.astype(np.float32)}))
+        for forged in (poked, array[:-1].copy(), array.T.copy()):
             verdicts.append(survives(resealed(originals | {name: forged})))
     assert 0 < sum(verdicts) < len(verdicts)
 
@@ -140,8 +157,8 @@ def test_an_upgrade_step_renames_adds_and_removes_fields_at_any_depth(stored, mo
         manifest["obsolete"] = 1
 
     step = [
-        upgrades.rename("boosted", "start", "base"),
-        upgrades.rename("model.card.columns", "title", "name"),
+        upgrades.rename("boosted", start="base"),
+        upgrades.rename("model.card.columns", title="name"),
         upgrades.add("model.card", "truncated", False),
         upgrades.remove("model", "obsolete"),
     ]

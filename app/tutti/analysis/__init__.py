@@ -1,1 +1,1 @@
-"""Why an ensemble works: the report of each version, and the analyses that run as jobs."""
+"""Why an ensemble works: the report of each version, and the studies that run as jobs."""

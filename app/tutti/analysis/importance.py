@@ -1,4 +1,4 @@
-"""Which columns matter: to a model, by shuffling them, and to the target, each on its own."""
+"""Which columns matter: to a model, by permutation, and to the target, each on its own."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,19 +7,21 @@ import numpy as np
 from tutti.arrays import Cube, Indices, Matrix, Vector
 from tutti.data.encoding.feature import Feature
 from tutti.metrics.row_losses import GroundTruth, finite_or_none
+from tutti.model.node import Node
 from tutti.schemas.report import Importance
 
 BLOCK_CELLS = 2**18
-FULL_STUDY_CELLS = 2**28
-FULL_STUDY_ROWS = (64, 2_000)
+ALL_COLUMNS_CELLS = 2**28
+ALL_COLUMNS_ROWS = (64, 2_000)
 
 ColumnFeatures = dict[str, list[int]]
-"""The features that each original column was encoded into."""
-Answer = Callable[[Matrix, Indices], Matrix]
-"""Outputs for rows, given the positions of the rows that they are altered copies of."""
+"""For each original column, the indices of the features that it was encoded into."""
+Predict = Callable[[Matrix, Indices], Matrix]
+"""Returns outputs for altered rows, given the positions of the rows that they were made from."""
 
 
 def features_by_column(features: Sequence[Feature]) -> ColumnFeatures:
+    """Group the features' indices by the column that each came from."""
     columns: ColumnFeatures = {}
     for at, feature in enumerate(features):
         columns.setdefault(feature.column, []).append(at)
@@ -27,74 +29,99 @@ def features_by_column(features: Sequence[Feature]) -> ColumnFeatures:
 
 
 def rows_for_every_column(columns: ColumnFeatures, width: int) -> int:
-    """How many rows a study that leaves no column out can afford."""
-    return int(np.clip(FULL_STUDY_CELLS // (len(columns) * width), *FULL_STUDY_ROWS))
+    """Return how many rows are affordable when every column is permuted."""
+    return int(np.clip(ALL_COLUMNS_CELLS // (len(columns) * width), *ALL_COLUMNS_ROWS))
 
 
 def permutation_importance(
-    answer: Answer, x: Matrix, donors: Matrix, key: GroundTruth, columns: ColumnFeatures
+    predict: Predict, x: Matrix, replacements: Matrix, truth: GroundTruth, columns: ColumnFeatures
 ) -> list[Importance]:
-    """How much worse `key`'s rows, `x`, are answered with a column taken from `donors`."""
-    before = key.squared_errors(answer(x, key.positions))
-    after = _with_each_swapped(answer, x, donors, key.positions, columns, key.squared_errors)
-    guess = float(key.mean(key.squared_errors(key.constant().outputs)))
-    return _ranked(columns, (after - before) / (guess or 1), key.weights)
+    """Return how much the squared error on `x` rises when each column comes from `replacements`.
+
+    The rise is a fraction of a constant prediction's error. The most important column comes first.
+    """
+    before = truth.squared_errors(predict(x, truth.positions))
+    after = _with_each_permuted(
+        predict, x, replacements, truth.positions, columns, truth.squared_errors
+    )
+    baseline = float(truth.mean(truth.squared_errors(truth.constant().outputs)))
+    return _ranked(columns, (after - before) / (baseline or 1), truth.weights)
+
+
+def node_importance(
+    node: Node,
+    x: Matrix,
+    rows: Indices,
+    truth: GroundTruth,
+    columns: ColumnFeatures,
+    rng: np.random.Generator,
+) -> list[Importance]:
+    """Return a node's permutation importances on a sample of `truth`, a subset of `x[rows]`."""
+    truth = truth.draw(rows_for_every_column(columns, x.shape[1]), rng)
+    own, others = x[rows[truth.positions]], x[rng.choice(rows, len(truth))]
+    return permutation_importance(lambda x, _: node.predict(x), own, others, truth, columns)
 
 
 def score_sensitivity(
-    answer: Answer, x: Matrix, donors: Matrix, columns: ColumnFeatures
+    predict: Predict, x: Matrix, replacements: Matrix, columns: ColumnFeatures
 ) -> list[Importance]:
-    """A detector has no target to miss, so this measures how far its score moves."""
+    """Return how far the anomaly score moves when each column is permuted. There is no target."""
     rows = np.arange(len(x))
-    after = _with_each_swapped(answer, x, donors, rows, columns, lambda outputs: outputs[..., 1])
-    return _ranked(columns, np.abs(after - answer(x, rows)[:, 1]), np.ones(len(x)))
+    after = _with_each_permuted(
+        predict, x, replacements, rows, columns, lambda outputs: outputs[..., 1]
+    )
+    return _ranked(columns, np.abs(after - predict(x, rows)[:, 1]), np.ones(len(x)))
 
 
-def explained_alone(x: Matrix, key: GroundTruth, reach: int) -> Vector:
-    """For each feature, the share of the target's variation that it explains with no help.
+def explained_alone(x: Matrix, truth: GroundTruth, max_lag: int) -> Vector:
+    """Return, for each feature, the fraction of the target's variation that it explains alone.
 
-    Sort the rows by the feature. If it decides the target, rows up to `reach` apart have like
-    targets, and if it is noise they differ as any two rows do. Rows must come in random order.
+    The rows are sorted by the feature. If it determines the target, rows up to `max_lag` apart have
+    similar targets, and if it is noise they differ as any two rows do. Rows must come in random
+    order.
     """
-    order, lags = np.argsort(x.T, axis=1), range(1, reach + 1)
-    if key.classes:
-        labels = key.labels.astype(np.int16)[order]
-        counts = np.bincount(key.labels)
-        any_two = 1 - counts @ (counts - 1) / (len(key) * (len(key) - 1))
+    order, lags = np.argsort(x.T, axis=1), range(1, max_lag + 1)
+    if truth.classes:
+        labels = truth.labels.astype(np.int16)[order]
+        counts = np.bincount(truth.labels)
+        any_two = 1 - counts @ (counts - 1) / (len(truth) * (len(truth) - 1))
         near = [(labels[:, lag:] != labels[:, :-lag]).mean(axis=1) for lag in lags]
     else:
-        y = (key.y / key.unit)[order]
+        y = (truth.y / truth.unit)[order]
         any_two = 2 * y[0].var(ddof=1)
         near = [np.square(y[:, lag:] - y[:, :-lag]).mean(axis=1) for lag in lags]
     shares: Vector = np.nan_to_num(1 - np.mean(near, axis=0) / any_two, nan=0, neginf=0)
     return shares
 
 
-def _with_each_swapped(
-    answer: Answer,
+def _with_each_permuted(
+    predict: Predict,
     x: Matrix,
-    donors: Matrix,
+    replacements: Matrix,
     positions: Indices,
     columns: ColumnFeatures,
-    mark: Callable[[Cube], Matrix],
+    measure: Callable[[Cube], Matrix],
 ) -> Matrix:
-    """Marks shaped (columns, rows). Many columns share a call: small calls are mostly overhead."""
+    """Return `measure` of the outputs with each column replaced, of shape (columns, rows).
+
+    Many columns share one call, since small calls are mostly overhead.
+    """
     groups = list(columns.values())
     step = max(1, BLOCK_CELLS // x.size)
-    marks = []
+    results = []
     for start in range(0, len(groups), step):
         block = groups[start : start + step]
         copies = np.tile(x, (len(block), 1, 1))
         for copy, features in zip(copies, block, strict=True):
-            copy[:, features] = donors[:, features]
-        outputs = answer(copies.reshape(-1, x.shape[1]), np.tile(positions, len(block)))
-        marks.append(mark(outputs.reshape(len(block), len(x), -1)))
-    return np.concatenate(marks)
+            copy[:, features] = replacements[:, features]
+        outputs = predict(copies.reshape(-1, x.shape[1]), np.tile(positions, len(block)))
+        results.append(measure(outputs.reshape(len(block), len(x), -1)))
+    return np.concatenate(results)
 
 
 def _ranked(columns: ColumnFeatures, changes: Matrix, weights: Vector) -> list[Importance]:
-    answered = np.isfinite(changes).all(axis=0)
-    changes, shares = changes[:, answered], weights[answered] / weights[answered].sum()
+    defined = np.isfinite(changes).all(axis=0)
+    changes, shares = changes[:, defined], weights[defined] / weights[defined].sum()
     means = changes @ shares
     errors = np.sqrt(np.square(changes - means[:, None]) @ np.square(shares))
     importances = [

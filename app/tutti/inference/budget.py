@@ -1,7 +1,7 @@
-"""How long work learns that its request is abandoned, and accounts for the memory that it needs.
+"""Let long-running inference notice a cancelled request, and account for its memory.
 
 A server gives each thread the budget of the request that it works for. Where none is set, as in a
-batch or a portable model, nothing is ever refused.
+batch job or a portable model, nothing is ever refused.
 """
 
 from collections.abc import Iterator
@@ -11,12 +11,12 @@ from typing import Protocol
 from tutti.arrays import Matrix
 
 SLICE_ROWS = 8192
-"""Long enough to bury the cost of a hand-over, short enough to keep every thread busy."""
+"""Enough rows to make a switch of threads negligible, and few enough to keep all threads busy."""
 SLICE_MICROSECONDS = 1e6
 
 
 class RequestBudget(Protocol):
-    """One request's claim on a server."""
+    """The time and memory that a server allows one request."""
 
     def check(self) -> None:
         """Raise if nobody waits for the result any more."""
@@ -41,7 +41,7 @@ def reserve(size: int) -> None:
 
 
 def slice_rows(latency_us: float) -> int:
-    """How many rows a model with this one-row latency scores between two checkpoints."""
+    """Return how many rows a model with this one-row latency predicts between two checkpoints."""
     return int(min(SLICE_ROWS, max(16, SLICE_MICROSECONDS / max(latency_us, 1))))
 
 

@@ -1,4 +1,7 @@
-"""Intervals and label sets that hold the truth as often as asked, from held-out errors."""
+"""Split conformal prediction: intervals and label sets that cover the truth as often as asked.
+
+The calibration set is the model's held-out errors.
+"""
 
 import math
 
@@ -13,27 +16,30 @@ ROUNDING = 1e-9
 
 
 def intervals(model: Model, outputs: Matrix, level: float) -> Matrix:
-    """Shaped (rows, 2): the low and the high end around each predicted value."""
-    reach = _error_bound(model, level)
-    return np.hstack([outputs - reach, outputs + reach])
+    """Return the lower and upper bounds around each predicted value, of shape (rows, 2)."""
+    radius = _error_bound(model, level)
+    return np.hstack([outputs - radius, outputs + radius])
 
 
 def label_sets(model: Model, outputs: Matrix, level: float) -> Mask:
-    """Shaped (rows, classes). The likeliest class is always in, so that no set is empty."""
-    least = np.minimum(1 - _error_bound(model, level), outputs.max(axis=1, keepdims=True))
-    within: Mask = outputs >= least - ROUNDING
+    """Return a mask of shape (rows, classes). The likeliest class is in, so no set is empty."""
+    cutoff = np.minimum(1 - _error_bound(model, level), outputs.max(axis=1, keepdims=True))
+    within: Mask = outputs >= cutoff - ROUNDING
     return within
 
 
 def _error_bound(model: Model, level: float) -> float:
-    """A new row's error is as likely to take any rank among the n known ones: hence n + 1."""
+    """Return the conformal quantile of the n held-out errors.
+
+    A new row's error is equally likely to take any rank among them: hence n + 1.
+    """
     errors = model.held_out_errors
     if model.card.task == "anomaly":
-        raise _refusal("'interval' needs a model with a target, but this one detects anomalies.")
+        raise _invalid("'interval' needs a model with a target, but this one detects anomalies.")
     if not 0 < level < 1:
-        raise _refusal(f"'interval' lies between 0 and 1, but {level} came.", "Try 0.9.")
+        raise _invalid(f"'interval' lies between 0 and 1, but it is {level}.", "Try 0.9.")
     if not len(errors):
-        raise _refusal(
+        raise _invalid(
             "'interval' needs held-out errors, but this version has none.",
             "Train it with a validation method other than 'none'.",
         )
@@ -41,7 +47,7 @@ def _error_bound(model: Model, level: float) -> float:
     if rank > len(errors):
         needed = math.ceil(level / (1 - level) - ROUNDING)
         highest = math.floor(10_000 * len(errors) / (len(errors) + 1)) / 10_000
-        raise _refusal(
+        raise _invalid(
             f"interval={level} needs at least {needed:,} held-out errors, but this version has "
             f"{len(errors):,}.",
             f"Ask for at most {highest}, or train on more rows.",
@@ -49,5 +55,5 @@ def _error_bound(model: Model, level: float) -> float:
     return float(errors[rank - 1])
 
 
-def _refusal(fault: str, fix: str = "Leave it out.") -> TuttiError:
-    return TuttiError(Code.INVALID_REQUEST, f"{fault} {fix}")
+def _invalid(cause: str, fix: str = "Leave it out.") -> TuttiError:
+    return TuttiError(Code.INVALID_REQUEST, f"{cause} {fix}")

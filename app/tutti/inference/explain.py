@@ -1,7 +1,8 @@
 """Shapley values over a model's original columns, from its predictions alone.
 
-A coalition of columns is worth the mean prediction when those columns come from the explained row
-and the rest from a background row. Nothing here looks inside a node, so it serves every model.
+The value of a coalition of columns is the mean prediction when those columns come from the
+explained row and the rest from a background row. This is interventional SHAP (Lundberg and Lee,
+2017). Nothing here looks inside a node, so it serves every model.
 """
 
 import math
@@ -21,139 +22,157 @@ from tutti.spec.base import Rule
 
 # Narrow models are quick to run, so they get more predictions: this over their columns squared.
 EFFORT = 2_600_000
-PREDICTIONS_A_ROW = (6_000, 2**15)
-FEWEST_DONORS = 8
+PREDICTIONS_PER_ROW = (6_000, 2**15)
+MIN_BACKGROUND_ROWS = 8
 BLOCK_CELLS = 2**17
 MAX_ROWS = 1_000
 MAX_MICROSECONDS = 5e8
-"""A request's work, priced at the model's one-row latency. Batches run several times faster."""
+"""A request's work, estimated at the one-row latency. Batches run several times faster."""
 
-Payoff = Callable[[Matrix], Vector]
+Predict = Callable[[Matrix], Vector]
 
 
 def explain(model: Model, x: Matrix, combine: Rule | None = None) -> list[Explanation]:
-    """Each row's value, anomaly score, or probability of the positive or else predicted class."""
+    """Return each column's contribution to the prediction for each encoded row.
+
+    What is explained is the regression value, the anomaly score, or the probability of the positive
+    class. With more than two classes, it is that of the predicted class.
+    """
     names = [column.name for column in model.encoder.columns]
     position = {name: at for at, name in enumerate(names)}
-    owners = np.array([position[feature.column] for feature in model.encoder.features])
-    method = choose_explainer(model.background, owners, len(names))
-    _check_work(model, len(x), method.predictions)
+    feature_columns = np.array([position[feature.column] for feature in model.encoder.features])
+    explainer = choose_explainer(model.background, feature_columns, len(names))
+    _check_work(model, len(x), explainer.predictions)
     node, step = model.with_rule(combine), slice_rows(model.card.latency_us)
     explanations = []
     for row, output in zip(x, _explained_outputs(model, x, combine), strict=True):
-        payoff = partial(_output, node, output, step)
-        shares = dict(zip(names, method.shapley_values(payoff, row).tolist(), strict=True))
-        base = float(payoff(method.background).mean())
-        explanations.append(Explanation(base=base, contributions=shares))
+        predict = partial(_output, node, output, step)
+        values = dict(zip(names, explainer.shapley_values(predict, row).tolist(), strict=True))
+        base = float(predict(explainer.background).mean())
+        explanations.append(Explanation(base=base, contributions=values))
     return explanations
 
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
+    """The base of the explainers: it predicts hybrids of the explained row and background rows."""
+
     background: Matrix
-    owners: Indices
-    """The column that each feature was made from. A column's features move together."""
+    feature_columns: Indices
+    """The column that each feature was encoded from. A column's features change together."""
     columns: int
 
-    def play(
+    def predict_hybrids(
         self,
-        payoff: Payoff,
+        predict: Predict,
         row: Vector,
         count: int,
-        deal: Callable[[Indices], tuple[Mask, Indices]],
+        masks: Callable[[Indices], tuple[Mask, Indices]],
     ) -> Vector:
-        """Score `count` hybrid rows. `deal` says which features are `row`'s, and whose the rest."""
+        """Return the predictions for `count` hybrid rows, which are built in blocks.
+
+        Given hybrids' numbers, `masks` returns which features each takes from `row`, and which
+        background row supplies the rest.
+        """
         step = max(16, BLOCK_CELLS // len(row))
-        payoffs = []
+        outputs = []
         for start in range(0, count, step):
-            kept, donors = deal(np.arange(start, min(start + step, count)))
-            hybrids = self.background.take(donors, axis=0)
+            kept, backgrounds = masks(np.arange(start, min(start + step, count)))
+            hybrids = self.background.take(backgrounds, axis=0)
             np.copyto(hybrids, row, where=kept)
-            payoffs.append(payoff(hybrids))
-        return np.concatenate(payoffs)
+            outputs.append(predict(hybrids))
+        return np.concatenate(outputs)
 
 
 class ExactExplainer(Explainer):
-    """The definition itself: every coalition, against every background row."""
+    """Exact Shapley values: every coalition, against every background row."""
 
     @property
     def predictions(self) -> int:
+        """The number of predictions that explaining one row takes."""
         return len(self.background) << self.columns
 
-    def shapley_values(self, payoff: Payoff, row: Vector) -> Vector:
-        worth = self.play(payoff, row, self.predictions, self._deal)
-        worth = worth.reshape(-1, len(self.background)).mean(axis=1)
-        coalitions = np.arange(len(worth))
-        chances = [1 / math.comb(self.columns - 1, size) for size in range(self.columns)]
-        shares = np.empty(self.columns)
+    def shapley_values(self, predict: Predict, row: Vector) -> Vector:
+        """Return the Shapley value of each column for one row."""
+        value = self.predict_hybrids(predict, row, self.predictions, self._masks)
+        value = value.reshape(-1, len(self.background)).mean(axis=1)
+        coalitions = np.arange(len(value))
+        weights = [1 / math.comb(self.columns - 1, size) for size in range(self.columns)]
+        phi = np.empty(self.columns)
         for column in range(self.columns):
             others = coalitions[coalitions >> column & 1 == 0]
-            gains = worth[others | 1 << column] - worth[others]
-            shares[column] = gains @ np.take(chances, np.bitwise_count(others)) / self.columns
-        return shares
+            gains = value[others | 1 << column] - value[others]
+            phi[column] = gains @ np.take(weights, np.bitwise_count(others)) / self.columns
+        return phi
 
-    def _deal(self, hybrids: Indices) -> tuple[Mask, Indices]:
-        coalitions, donors = np.divmod(hybrids, len(self.background))
-        return coalitions[:, None] >> self.owners & 1 == 1, donors
+    def _masks(self, hybrids: Indices) -> tuple[Mask, Indices]:
+        coalitions, backgrounds = np.divmod(hybrids, len(self.background))
+        return coalitions[:, None] >> self.feature_columns & 1 == 1, backgrounds
 
 
 class PermutationExplainer(Explainer):
-    """Walk from each background row to the explained row, one column at a time.
+    """Antithetic permutation sampling, which changes a background row into the explained one.
 
-    A walk's steps sum to the whole difference, so the shares add up however few the walks. Each
-    order is walked backwards too, which makes interactions between two columns exact. The orders
-    are the same for every row, so that no explanation depends on the rest of its request.
+    Columns change one at a time, in a random order. The steps sum to the whole difference, so the
+    values add up however few the orders. Each order is also reversed, which makes interactions
+    between two columns exact. The orders are the same for every row, so that no explanation depends
+    on the rest of its request.
     """
 
     @cached_property
-    def turns(self) -> Indices:
-        """Shaped (walks, columns): the step at which each column changes."""
-        donors = len(self.background)
-        laps = max(1, _affordable(self.columns) // (2 * donors * (self.columns + 1)))
-        in_order = np.tile(np.arange(self.columns), (laps * donors, 1))
+    def ranks(self) -> Indices:
+        """Shape (orders, columns): the step at which each column changes."""
+        backgrounds = len(self.background)
+        repeats = max(
+            1, _predictions_per_row(self.columns) // (2 * backgrounds * (self.columns + 1))
+        )
+        in_order = np.tile(np.arange(self.columns), (repeats * backgrounds, 1))
         forwards = np.random.default_rng(0).permuted(in_order, axis=1)
         return np.concatenate([forwards, self.columns - 1 - forwards])
 
     @property
     def predictions(self) -> int:
-        return len(self.turns) * (self.columns + 1)
+        """The number of predictions that explaining one row takes."""
+        return len(self.ranks) * (self.columns + 1)
 
-    def shapley_values(self, payoff: Payoff, row: Vector) -> Vector:
-        paths = self.play(payoff, row, self.predictions, self._deal).reshape(len(self.turns), -1)
-        shares: Vector = np.take_along_axis(np.diff(paths), self.turns, axis=1).mean(axis=0)
-        return shares
+    def shapley_values(self, predict: Predict, row: Vector) -> Vector:
+        """Return an estimate of the Shapley value of each column for one row."""
+        paths = self.predict_hybrids(predict, row, self.predictions, self._masks).reshape(
+            len(self.ranks), -1
+        )
+        phi: Vector = np.take_along_axis(np.diff(paths), self.ranks, axis=1).mean(axis=0)
+        return phi
 
     @cached_property
-    def _feature_turns(self) -> Indices:
-        return self.turns.take(self.owners, axis=1)
+    def _feature_ranks(self) -> Indices:
+        return self.ranks.take(self.feature_columns, axis=1)
 
-    def _deal(self, hybrids: Indices) -> tuple[Mask, Indices]:
-        walks, steps = np.divmod(hybrids, self.columns + 1)
-        kept = self._feature_turns.take(walks, axis=0) < steps[:, None]
-        return kept, walks % len(self.background)
+    def _masks(self, hybrids: Indices) -> tuple[Mask, Indices]:
+        orders, steps = np.divmod(hybrids, self.columns + 1)
+        kept = self._feature_ranks.take(orders, axis=0) < steps[:, None]
+        return kept, orders % len(self.background)
 
 
 def choose_explainer(
-    background: Matrix, owners: Indices, columns: int
+    background: Matrix, feature_columns: Indices, columns: int
 ) -> ExactExplainer | PermutationExplainer:
-    """Enumerate where that costs no more than walking.
+    """Return the exact explainer if it fits the budget, and the permutation explainer otherwise.
 
-    A new background row teaches more than a second order from the same one, so as many are used
-    as can be afforded.
+    Another background row reduces the error more than another order from the same row, so as many
+    are used as the budget allows.
     """
-    budget = _affordable(columns)
-    background = background[: max(FEWEST_DONORS, budget // (2 * (columns + 1)))]
-    enumeration = ExactExplainer(background, owners, columns)
+    budget = _predictions_per_row(columns)
+    background = background[: max(MIN_BACKGROUND_ROWS, budget // (2 * (columns + 1)))]
+    enumeration = ExactExplainer(background, feature_columns, columns)
     return (
         enumeration
         if enumeration.predictions <= budget
-        else PermutationExplainer(background, owners, columns)
+        else PermutationExplainer(background, feature_columns, columns)
     )
 
 
-def _affordable(columns: int) -> int:
-    """Predictions for one row."""
-    return int(np.clip(EFFORT // max(columns, 1) ** 2, *PREDICTIONS_A_ROW))
+def _predictions_per_row(columns: int) -> int:
+    return int(np.clip(EFFORT // max(columns, 1) ** 2, *PREDICTIONS_PER_ROW))
 
 
 def _explained_outputs(model: Model, x: Matrix, combine: Rule | None) -> list[int]:
@@ -170,10 +189,10 @@ def _output(node: Node, output: int, step: int, x: Matrix) -> Vector:
 
 def _check_work(model: Model, rows: int, predictions: int) -> None:
     microseconds = model.card.latency_us + len(model.encoder.features) / 20
-    most = int(np.clip(MAX_MICROSECONDS / (predictions * microseconds), 1, MAX_ROWS))
-    if rows > most:
+    limit = int(np.clip(MAX_MICROSECONDS / (predictions * microseconds), 1, MAX_ROWS))
+    if rows > limit:
         raise TuttiError(
             Code.TOO_LARGE,
             f"Explaining a row takes {predictions:,} predictions, so this version explains at most "
-            f"{most:,} rows a request, but {rows:,} came. Send fewer rows, or leave 'explain' out.",
+            f"{limit:,} rows a request, but it has {rows:,}. Send fewer rows, or omit 'explain'.",
         )

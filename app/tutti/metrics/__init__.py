@@ -1,0 +1,1 @@
+"""Evaluation of predictions against the truth: metrics, per-row losses and the jury theorem."""

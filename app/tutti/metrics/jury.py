@@ -1,18 +1,18 @@
-"""The jury theorem, for voters of unequal skill."""
+"""Condorcet's jury theorem, for independent voters with unequal error rates."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from tutti.schemas.jury import VoteProbabilities, VoteRequest
-
-
-def vote(request: VoteRequest) -> VoteProbabilities:
-    return vote_odds(request.error_rates)
+from tutti.schemas.jury import VoteProbabilities
 
 
 def vote_odds(error_rates: Iterable[float]) -> VoteProbabilities:
-    """The number of wrong votes is Poisson binomial: convolve one voter in at a time."""
+    """Return the probabilities that a vote is wrong, tied, or unanimously wrong.
+
+    The number of wrong votes has a Poisson binomial distribution, built by convolving in one voter
+    at a time.
+    """
     wrong_votes = np.ones(1)
     for rate in error_rates:
         wrong_votes = np.convolve(wrong_votes, (1 - rate, rate))

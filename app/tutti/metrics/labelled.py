@@ -1,4 +1,4 @@
-"""A table's rows as a test for a trained model."""
+"""Encode a table's rows and target, so that a trained model can be scored on them."""
 
 from dataclasses import dataclass
 
@@ -16,34 +16,37 @@ from tutti.spec.labels import match_class
 
 @dataclass(frozen=True, eq=False)
 class LabelledRows:
+    """The rows that have a target, encoded as one model encodes them."""
+
     x: Matrix
     y: Vector
     unseen: Mask
     """Which rows the model was not fitted on."""
     positions: Indices
-    """Where the rows stand in the table. Those without a target are left out."""
+    """The rows' indices in the table."""
 
 
 def labelled_rows(model: Model, table: Table) -> LabelledRows:
+    """Encode the rows of a table that have a target; refuse a target that the model cannot have."""
     if model.card.target is None:
         raise TuttiError(
-            Code.INVALID_REQUEST, "An anomaly detector has no target, so rows cannot score it."
+            Code.INVALID_REQUEST, "An anomaly model has no target, so it cannot be scored."
         )
     column = table.column(model.card.target)
     cells = table.frame.get_column(column.name)
     positions = np.flatnonzero(cells.is_not_null().to_numpy())
     x = model.encoder.encode_table(table).x.take(positions, axis=0)
-    y = _as_the_model_knows_it(model, column, cells.drop_nulls())
+    y = _encode_target(model, column, cells.drop_nulls())
     return LabelledRows(x, y, model.unseen_mask(x, y), positions)
 
 
 def encode_labels(column: Column, cells: pl.Series) -> tuple[list[Label], Indices]:
-    """The labels as they were uploaded, in ascending order, and each cell's place among them."""
+    """Return the distinct labels as uploaded, sorted, and each cell's index among them."""
     labels = [column.label(value) for value in cells.unique().sort()]
     return labels, cells.rank("dense").to_numpy().astype(np.int64) - 1
 
 
-def _as_the_model_knows_it(model: Model, column: Column, cells: pl.Series) -> Vector:
+def _encode_target(model: Model, column: Column, cells: pl.Series) -> Vector:
     classes = model.card.classes
     if column.type == "datetime" or (classes is None and column.type not in ("number", "boolean")):
         raise TuttiError(
@@ -53,7 +56,7 @@ def _as_the_model_knows_it(model: Model, column: Column, cells: pl.Series) -> Ve
         )
     if classes is None:
         return cells.cast(pl.Float64).to_numpy(writable=True)
-    labels, places = encode_labels(column, cells)
+    labels, indices = encode_labels(column, cells)
     known = []
     for label in labels:
         if (position := match_class(label, classes)) is None:
@@ -63,4 +66,4 @@ def _as_the_model_knows_it(model: Model, column: Column, cells: pl.Series) -> Ve
                 f"{listed(classes)}. Leave those rows out, or train a version that knows them.",
             )
         known.append(position)
-    return np.array(known, np.float64)[places]
+    return np.array(known, np.float64)[indices]

@@ -1,7 +1,7 @@
-"""Marking predictions against the truth, row by row and for many members at once.
+"""Losses row by row, for one model or for many members at once.
 
-Squared error (the Brier score, for classes) is the common measure. Unlike log loss it stays finite
-for a single tree, and unlike the error rate it notices a rare class.
+Reports compare by squared error (in classification, the Brier score). Unlike log loss it stays
+finite for a single tree, and unlike the error rate it notices a rare class.
 """
 
 import math
@@ -14,101 +14,123 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices, Mask, Matrix, Vector
 from tutti.model.node import Decision, MemberOutputs
 from tutti.spec.base import Metrics
-from tutti.training.core.data import TrainingSet
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def squared_errors(outputs: AnyArray, y: Vector) -> AnyArray:
+    """Return each row's squared error, or its Brier score: (..., rows, outputs) to (..., rows).
+
+    With two classes, only the second's probability counts, as in scikit-learn.
+    """
+    if outputs.shape[-1] <= 2:
+        return np.square(outputs[..., -1] - y)
+    of_truth = outputs[..., np.arange(len(y)), y.astype(np.int64)]
+    squares: AnyArray = np.einsum("...k,...k->...", outputs, outputs) - 2 * of_truth + 1
+    return squares.clip(min=0)
+
+
+def log_losses(probabilities: Matrix, labels: Indices, floor: float = EPSILON) -> Vector:
+    """Return each row's log loss. `floor` bounds the cost of a probability near 0."""
+    return -np.log(np.maximum(probabilities[np.arange(len(labels)), labels], floor))
 
 
 @dataclass(frozen=True, eq=False)
 class GroundTruth:
+    """The targets and weights of some rows, against which predictions are scored."""
+
     positions: Indices
-    """Which rows these are, within a sample."""
+    """The rows' indices among those given to `of`."""
     y: Vector
     weights: Vector
     classes: int
-    """0 for regression."""
+    """The number of classes, or 0 in regression."""
     unit: float = 1.0
-    """Residuals are counted in these, so that no square overflows."""
+    """Residuals are divided by this, so that no square overflows."""
 
     @classmethod
-    def of(cls, y: Vector, weights: Vector, classes: int) -> Self:
+    def of(cls, y: Vector, weights: Vector, outputs: int) -> Self:
+        """Wrap the targets of a model with so many outputs: one means regression."""
+        classes = outputs if outputs > 1 else 0
         unit = 1.0 if classes else float(np.abs(y).max(initial=0)) or 1.0
         return cls(np.arange(len(y)), y, weights / weights.max(), classes, unit)
-
-    @classmethod
-    def of_sample(cls, data: TrainingSet) -> Self:
-        classes = len(data.table.classes) if data.classifies else 0
-        return cls.of(data.y, data.weights, classes)
 
     def __len__(self) -> int:
         return len(self.y)
 
     @cached_property
     def labels(self) -> Indices:
+        """The class indices. In regression they are all 0."""
         return self.y.astype(np.int64) if self.classes else np.zeros(len(self), np.int64)
 
     @property
     def measure(self) -> Literal["brier", "rmse"]:
+        """The name of the metric that the squared errors give."""
         return "brier" if self.classes else "rmse"
 
-    def take(self, at: Indices | Mask) -> Self:
-        return replace(self, positions=self.positions[at], y=self.y[at], weights=self.weights[at])
+    def take(self, indices: Indices | Mask) -> Self:
+        """Return some of the rows."""
+        return replace(
+            self,
+            positions=self.positions[indices],
+            y=self.y[indices],
+            weights=self.weights[indices],
+        )
 
     def draw(self, count: int, rng: np.random.Generator) -> Self:
-        """At most `count` rows in random order, rare classes favoured and weighted back.
+        """Sample at most `count` rows in random order, favouring rare classes and weighting back.
 
-        This is priority sampling, so weighted sums over the draw are unbiased.
+        This is priority sampling (Duffield, Lund and Thorup, 2007), so weighted sums over the
+        sample are unbiased.
         """
         if len(self) <= count:
             return self.take(rng.permutation(len(self)))
-        favour = 1 / np.bincount(self.labels)[self.labels]
-        priority = favour / (1 - rng.random(len(self)))
+        size = 1 / np.bincount(self.labels)[self.labels]
+        priority = size / (1 - rng.random(len(self)))
         ranked = np.argpartition(-priority, count)
-        drawn, bar = rng.permutation(ranked[:count]), priority[ranked[count]]
-        weights = self.weights[drawn] * np.maximum(1, bar / favour[drawn])
+        drawn, threshold = rng.permutation(ranked[:count]), priority[ranked[count]]
+        weights = self.weights[drawn] * np.maximum(1, threshold / size[drawn])
         return replace(self.take(drawn), weights=weights)
 
     def constant(self) -> Decision:
-        """The best guess that reads no column."""
+        """Return the best constant prediction: the class frequencies, or the mean."""
         shares = self.weights / self.weights.sum()
-        guess = (
+        prior = (
             np.bincount(self.labels, shares, self.classes) if self.classes else [self.y @ shares]
         )
-        outputs = np.broadcast_to(guess, (len(self), len(guess)))
-        return Decision(outputs, np.full(len(self), np.argmax(guess)))
+        outputs = np.broadcast_to(prior, (len(self), len(prior)))
+        return Decision(outputs, np.full(len(self), np.argmax(prior)))
 
-    def ideal(self) -> Matrix:
-        """The outputs of a model that is always right."""
+    def ideal_outputs(self) -> Matrix:
+        """Return the outputs of a model that is always right."""
         return np.eye(self.classes)[self.labels] if self.classes else self.y[:, None]
 
     def squared_errors(self, outputs: AnyArray) -> AnyArray:
-        """From (..., rows, outputs) to (..., rows)."""
-        if not self.classes:
-            return self._residuals(outputs) ** 2
-        if self.classes == 2:
-            return np.square(outputs[..., 1] - self.y)
-        on_truth = outputs[..., np.arange(len(self)), self.labels]
-        squares: AnyArray = np.einsum("...k,...k->...", outputs, outputs) - 2 * on_truth + 1
-        return squares.clip(min=0)
+        """Return each row's squared error, in `unit`s: (..., rows, outputs) to (..., rows)."""
+        return squared_errors(outputs, self.y) if self.classes else self._residuals(outputs) ** 2
 
-    def errors(self, said: Decision | MemberOutputs) -> AnyArray:
-        """1 for a wrong label or an abstention and otherwise 0, or the signed residual."""
+    def errors(self, predicted: Decision | MemberOutputs) -> AnyArray:
+        """Return 1 for a wrong label or an abstention and otherwise 0, or the signed residual."""
         if self.classes:
-            return np.asarray(said.labels != self.labels, np.float64)
-        return self._residuals(said.outputs)
+            return np.asarray(predicted.labels != self.labels, np.float64)
+        return self._residuals(predicted.outputs)
 
-    def mean(self, values: AnyArray, heard: Mask | None = None) -> AnyArray:
-        """Weighted, along the last axis, over the rows that were answered: others may be NaN."""
-        if heard is None:
+    def mean(self, values: AnyArray, mask: Mask | None = None) -> AnyArray:
+        """Return the weighted mean over the last axis. Values outside `mask` may be NaN."""
+        if mask is None:
             return np.asarray(values @ self.weights / self.weights.sum())
-        total = heard.astype(np.float64) @ self.weights
-        return np.asarray(np.where(heard, values, 0.0) @ self.weights / total)
+        total = mask.astype(np.float64) @ self.weights
+        return np.asarray(np.where(mask, values, 0.0) @ self.weights / total)
 
-    def scores(self, decision: Decision, among: Mask | bool = True) -> Metrics:
-        polls = MemberOutputs(decision.outputs[None], decision.labels[None])
-        return self.scores_of_each(polls, among & ~np.isnan(polls.outputs[..., 0]))[0]
+    def scores(self, decision: Decision, rows: Mask | bool = True) -> Metrics:
+        """Score one decision on those of `rows` for which it has a prediction."""
+        members = MemberOutputs(decision.outputs[None], decision.labels[None])
+        return self.member_scores(members, rows & ~np.isnan(members.outputs[..., 0]))[0]
 
-    def scores_of_each(self, polls: MemberOutputs, heard: Mask) -> list[Metrics]:
-        squared = self.mean(self.squared_errors(polls.outputs), heard)
-        plain = self.mean(np.abs(self.errors(polls)), heard) * self.unit
+    def member_scores(self, members: MemberOutputs, mask: Mask) -> list[Metrics]:
+        """Return each member's Brier score and error rate, or RMSE and MAE, within `mask`."""
+        squared = self.mean(self.squared_errors(members.outputs), mask)
+        plain = self.mean(np.abs(self.errors(members)), mask) * self.unit
         measured = squared if self.classes else np.sqrt(squared) * self.unit
         other = "error_rate" if self.classes else "mae"
         return [
@@ -122,9 +144,10 @@ class GroundTruth:
 
 
 def finite_or_none(value: float) -> float | None:
-    """What is undefined travels as null."""
+    """Return None for NaN and infinity, which JSON cannot hold."""
     return float(value) if math.isfinite(value) else None
 
 
 def error_reduction(error: float | None, other: float | None) -> float | None:
+    """Return the fraction by which `error` is below `other`, if that is defined."""
     return None if error is None or not other else finite_or_none(1 - error / other)

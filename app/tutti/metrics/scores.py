@@ -1,7 +1,7 @@
-"""Scores, as scikit-learn defines them, but with abstentions and without its overhead.
+"""Metrics as scikit-learn defines them, but with abstentions and without its overhead.
 
-With more than two classes, per-class scores are macro averages over the classes that occur. A
-score that is undefined is None. An abstention is an error.
+With more than two classes, per-class metrics are macro averages over the classes that occur. A
+metric that is undefined is None. An abstention counts as an error.
 """
 
 import math
@@ -12,6 +12,7 @@ from typing import get_args
 import numpy as np
 
 from tutti.arrays import Indices, Vector
+from tutti.metrics.row_losses import finite_or_none, log_losses, squared_errors
 from tutti.model.node import ABSTAIN, Decision
 from tutti.spec.base import Metric, Metrics, Task
 
@@ -22,7 +23,6 @@ METRICS: dict[Task, tuple[Metric, ...]] = {
     "anomaly": (),
 }
 LOWER_IS_BETTER: tuple[Metric, ...] = ("log_loss", "brier", "rmse", "mae")
-LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
 def score(
@@ -32,8 +32,9 @@ def score(
     weights: Vector | None = None,
     positive: int | None = None,
 ) -> Metrics:
-    sheet = _Sheet(y, decision, np.ones(len(y)) if weights is None else weights, positive)
-    return {metric: sheet.read(metric) for metric in METRICS[task]}
+    """Return every metric of the task. In classification, `y` and `positive` are class indices."""
+    metrics = _Metrics(y, decision, np.ones(len(y)) if weights is None else weights, positive)
+    return {metric: metrics.compute(metric) for metric in METRICS[task]}
 
 
 def loss(
@@ -43,44 +44,44 @@ def loss(
     weights: Vector | None = None,
     positive: int | None = None,
 ) -> float:
-    """One metric, turned so that lower is better. Infinite where it is undefined."""
-    sheet = _Sheet(y, decision, np.ones(len(y)) if weights is None else weights, positive)
-    return as_loss(metric, sheet.read(metric))
+    """Return one metric, turned so that lower is better. It is infinite where undefined."""
+    metrics = _Metrics(y, decision, np.ones(len(y)) if weights is None else weights, positive)
+    return as_loss(metric, metrics.compute(metric))
 
 
 def as_loss(metric: Metric, value: float | None) -> float:
+    """Turn a metric's value so that lower is better, and None into infinity."""
     if value is None:
         return math.inf
     return value if metric in LOWER_IS_BETTER else 1 - value
 
 
 @dataclass(frozen=True)
-class _Sheet:
-    """One method for each metric, over sums that they share."""
+class _Metrics:
+    """One method for each metric, over intermediate sums that they share."""
 
     y: Vector
     decision: Decision
     weights: Vector
     positive: int | None
 
-    def read(self, metric: Metric) -> float | None:
+    def compute(self, metric: Metric) -> float | None:
         if not len(self.y):
             return None
         with np.errstate(all="ignore"):
-            value = float(getattr(self, metric)())
-        return value if math.isfinite(value) else None
+            return finite_or_none(getattr(self, metric)())
 
     def rmse(self) -> float:
-        return math.sqrt(self._mean(self._residuals**2))
+        return math.sqrt(self._mean_squared_error)
 
     def mae(self) -> float:
-        return self._mean(np.abs(self._residuals))
+        return self._mean(np.abs(self.decision.outputs[:, 0] - self.y))
 
     def r2(self) -> float:
         if np.ptp(self.y) == 0:
             return math.nan
-        spread = np.float64(self._mean((self.y - self._mean(self.y)) ** 2))
-        return float(1 - self._mean(self._residuals**2) / spread)
+        variance = np.float64(self._mean((self.y - self._mean(self.y)) ** 2))
+        return float(1 - self._mean_squared_error / variance)
 
     def accuracy(self) -> float:
         return float(self._hits.sum() / self._actual.sum())
@@ -89,12 +90,10 @@ class _Sheet:
         return float((self._hits / self._actual)[self._actual > 0].mean())
 
     def log_loss(self) -> float:
-        return self._mean(-np.log(np.maximum(self._of_truth, LEAST_PROBABILITY)))
+        return self._mean(log_losses(self.decision.outputs, self._truth))
 
     def brier(self) -> float:
-        outputs = self.decision.outputs
-        total = self._mean(np.einsum("ij,ij->i", outputs, outputs) - 2 * self._of_truth + 1)
-        return max(0.0, total / 2 if self._classes == 2 else total)
+        return self._mean_squared_error
 
     def precision(self) -> float:
         return self._over_classes(self._hits / self._predicted)
@@ -108,14 +107,14 @@ class _Sheet:
     def roc_auc(self) -> float:
         areas = [
             np.diff(false) @ (true[1:] + true[:-1]) / (2 * true[-1] * false[-1])
-            for true, false in self._rankings
+            for true, false in self._curves
         ]
         return float(np.mean(areas))
 
     def average_precision(self) -> float:
         areas = [
             np.diff(true) @ (true[1:] / (true[1:] + false[1:])) / true[-1]
-            for true, false in self._rankings
+            for true, false in self._curves
         ]
         return float(np.mean(areas))
 
@@ -124,7 +123,7 @@ class _Sheet:
 
     def _over_classes(self, values: Vector) -> float:
         if self._classes == 2:
-            return float(values[self._judged[0]])
+            return float(values[self._ranked_classes[0]])
         return float(np.nan_to_num(values[self._actual + self._predicted > 0]).mean())
 
     @property
@@ -132,22 +131,18 @@ class _Sheet:
         return int(self.decision.outputs.shape[1])
 
     @cached_property
-    def _judged(self) -> list[int]:
+    def _ranked_classes(self) -> list[int]:
         if self._classes == 2:
             return [1 if self.positive is None else self.positive]
         return np.flatnonzero(self._actual).tolist()
 
     @cached_property
-    def _residuals(self) -> Vector:
-        return self.decision.outputs[:, 0] - self.y
+    def _mean_squared_error(self) -> float:
+        return self._mean(squared_errors(self.decision.outputs, self.y))
 
     @cached_property
     def _truth(self) -> Indices:
         return self.y.astype(np.int64)
-
-    @cached_property
-    def _of_truth(self) -> Vector:
-        return self.decision.outputs[np.arange(len(self.y)), self._truth]
 
     @cached_property
     def _actual(self) -> Vector:
@@ -166,20 +161,21 @@ class _Sheet:
         return np.bincount(labels, weights, self._classes).astype(np.float64)
 
     @cached_property
-    def _rankings(self) -> list[tuple[Vector, Vector]]:
+    def _curves(self) -> list[tuple[Vector, Vector]]:
         outputs = self.decision.outputs
         return [
             binary_curve(outputs[:, label], self.weights * (self._truth == label), self.weights)[1:]
-            for label in self._judged
+            for label in self._ranked_classes
         ]
 
 
 def binary_curve(
     scores: Vector, positives: Vector, weights: Vector
 ) -> tuple[Vector, Vector, Vector]:
-    """Each distinct score, highest first, with the weight of true and false positives reaching it.
+    """Return descending thresholds, and the weights of true and of false positives at each.
 
-    The first entry is a score that nothing reaches. `positives` is 0 for rows of other classes.
+    The thresholds are infinity and then each distinct score. `positives` holds the weights of the
+    positive rows, and 0 for the others.
     """
     order = np.argsort(-scores)
     ranked = scores[order]

@@ -1,7 +1,7 @@
-"""A model as one file: a safetensors container of arrays and a JSON manifest. No pickle.
+"""Store a model as one file: a safetensors container of arrays and a JSON manifest. No pickle.
 
 The array `format` holds the format version, `manifest` holds the JSON, and `checksum` holds the
-CRC-32 of all the others. The rest are numbered, and the manifest names them.
+CRC-32 of all the others. The rest are numbered, and the manifest refers to them by number.
 """
 
 import zlib
@@ -20,6 +20,7 @@ from tutti.model.upgrades import FORMAT, STEPS, upgrade
 
 
 def dump(model: Model) -> bytes:
+    """Serialise a model. Equal models give equal bytes."""
     arrays: dict[str, AnyArray] = {}
     manifest = orjson.dumps(pack(model, arrays))
     arrays["manifest"] = np.frombuffer(manifest, np.uint8)
@@ -29,17 +30,20 @@ def dump(model: Model) -> bytes:
 
 
 def load(data: bytes) -> Model:
-    """The kernels check no bounds, so everything that they rely on is checked here."""
+    """Read an artifact of any released format, or raise `INVALID_ARTIFACT`.
+
+    The file is not trusted. Kernels check no bounds, so all that they rely on is validated here.
+    """
     try:
         arrays = safetensors.numpy.load(data)
         require(arrays.pop("checksum").item() == _checksum(arrays), "its checksum matches")
         found = arrays.pop("format").item()
-        _check_format(found)
+        _validate_format(found)
         manifest = orjson.loads(arrays.pop("manifest").tobytes())
         upgrade(manifest, arrays, found)
         model: Model = unpack(Model, manifest, arrays)
         with np.errstate(all="ignore"):
-            _check(model)
+            _validate(model)
     except (SafetensorError, ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise TuttiError(
             Code.INVALID_ARTIFACT,
@@ -56,7 +60,7 @@ def _checksum(arrays: dict[str, AnyArray]) -> int:
     return checksum
 
 
-def _check_format(found: int) -> None:
+def _validate_format(found: int) -> None:
     if found > FORMAT:
         raise TuttiError(
             Code.INVALID_ARTIFACT,
@@ -66,19 +70,19 @@ def _check_format(found: int) -> None:
     require(found == FORMAT or found in STEPS, "its format is one that was released")
 
 
-def _check(model: Model) -> None:
+def _validate(model: Model) -> None:
     card, width = model.card, len(model.encoder.features)
     classes = card.classes or []
     outputs = {"classification": len(classes), "regression": 1, "anomaly": 2}[card.task]
     require(model.root.validate(width) == outputs > 0, "the model has one output for each class")
     require(card.task != "regression" or not classes, "a regression has no classes")
-    require(card.task != "anomaly" or classes == [False, True], "a detector says yes or no")
+    require(card.task != "anomaly" or classes == [False, True], "anomaly labels are boolean")
     require(card.positive is None or (outputs == 2 and card.positive in classes), "positive exists")
     require(model.threshold is None or card.positive is not None, "a threshold has a class")
-    require(len(model.background) and model.background.shape[1] == width, "the baseline fits")
+    require(len(model.background) and model.background.shape[1] == width, "sample rows fit")
     require(np.isfinite(model.held_out_errors).all(), "held-out errors are finite")
     require(model.fitted_rows, "the model was fitted on some rows")
     for hashes in model.fitted_rows:
         hashes.validate(width)
-    answer = model.decide(model.background[:1]).outputs
-    require(answer.shape == (1, outputs) and np.isfinite(answer).all(), "its answers are finite")
+    first = model.decide(model.background[:1]).outputs
+    require(first.shape == (1, outputs) and np.isfinite(first).all(), "its outputs are finite")

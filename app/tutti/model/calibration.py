@@ -1,4 +1,4 @@
-"""Nodes that set probabilities and labels apart."""
+"""Nodes that wrap another, to calibrate its probabilities or to change how labels are chosen."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,19 +12,34 @@ from tutti.spec.base import Rule
 
 
 @dataclass(frozen=True, eq=False)
-class Calibrated(Node, kind="calibrated"):
-    """Probabilities in proportion to (p + floor) ** power * factors. Labels stay the inner node's.
-
-    `power` is a temperature, `factors` undo class weights or balancing, and `floor` keeps a class
-    that no member voted for from being impossible.
-    """
+class _Wrapper(Node):
+    """A node that has the same members as `inner`."""
 
     inner: Node
+
+    @property
+    def size(self) -> int:
+        return self.inner.size
+
+    def truncate(self, count: int) -> Node:
+        return replace(self, inner=self.inner.truncate(count))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated(_Wrapper):
+    """Temperature scaling and prior correction. The labels stay those of the inner node.
+
+    Probabilities are proportional to `(p + floor) ** power * factors`. `power` is the inverse
+    temperature, `factors` undo class weights or balanced sampling, and `floor` keeps a class that
+    no member voted for from being impossible.
+    """
+
     power: float
     floor: float
     factors: Vector
 
     def adjust(self, probabilities: Matrix) -> Matrix:
+        """Calibrate the inner node's probabilities, of shape (rows, classes)."""
         adjusted: Matrix = (probabilities + self.floor) ** self.power * self.factors
         adjusted /= adjusted.sum(axis=1, keepdims=True)
         return adjusted
@@ -41,17 +56,10 @@ class Calibrated(Node, kind="calibrated"):
         inner = self.inner.decision_weights
         if inner is None and np.ptp(self.factors) == 0:
             return None
-        # Carry the point at which the inner node is undecided through the adjustment.
-        undecided = np.ones(len(self.factors)) if inner is None else 1 / inner
-        lean: Vector = 1 / self.adjust(undecided[None] / undecided.sum())[0]
-        return lean
-
-    @property
-    def size(self) -> int:
-        return self.inner.size
-
-    def truncate(self, count: int) -> Node:
-        return replace(self, inner=self.inner.truncate(count))
+        # Calibrate the probabilities at which the inner node's classes all tie.
+        tie = np.ones(len(self.factors)) if inner is None else 1 / inner
+        weights: Vector = 1 / self.adjust(tie[None] / tie.sum())[0]
+        return weights
 
     def with_rule(self, rule: Rule) -> Node:
         # Vote shares are counts, not estimates, so there is nothing to correct in them.
@@ -70,35 +78,27 @@ class Calibrated(Node, kind="calibrated"):
 
 
 @dataclass(frozen=True, eq=False)
-class HardVoted(Node, kind="voted"):
-    """Answers by a vote, and keeps the inner node's correction for requests that average."""
+class HardVoted(_Wrapper):
+    """Predicts by a hard vote, and keeps `inner`'s calibration for requests that ask to average."""
 
-    inner: Node
     rule: Rule
 
     @cached_property
-    def _vote(self) -> Node:
+    def _voting(self) -> Node:
         return self.inner.with_rule(self.rule)
 
     def predict(self, x: Matrix) -> Matrix:
-        return self._vote.predict(x)
+        return self._voting.predict(x)
 
     def decide(self, x: Matrix) -> Decision:
-        return self._vote.decide(x)
-
-    @property
-    def size(self) -> int:
-        return self.inner.size
-
-    def truncate(self, count: int) -> Node:
-        return replace(self, inner=self.inner.truncate(count))
+        return self._voting.decide(x)
 
     def with_rule(self, rule: Rule) -> Node:
         return self.inner.with_rule(rule)
 
     @property
     def ensemble(self) -> Ensemble | None:
-        return self._vote.ensemble
+        return self._voting.ensemble
 
     def validate(self, width: int) -> int:
         outputs = self.inner.validate(width)
@@ -108,20 +108,20 @@ class HardVoted(Node, kind="voted"):
 
 
 @dataclass(frozen=True, eq=False)
-class Thresholded(Node, kind="tilted"):
-    """The inner node's probabilities, with labels at another threshold."""
+class Thresholded(Node):
+    """The inner node's probabilities, labelled under other decision weights."""
 
     inner: Node
-    tilt: Vector
+    weights: Vector
 
     def predict(self, x: Matrix) -> Matrix:
         return self.inner.predict(x)
 
     @property
     def decision_weights(self) -> Vector:
-        return self.tilt
+        return self.weights
 
     def validate(self, width: int) -> int:
-        require(self.inner.validate(width) == len(self.tilt), "each class has a tilt")
-        require((self.tilt > 0).all(), "tilts are positive")
-        return len(self.tilt)
+        require(self.inner.validate(width) == len(self.weights), "each class has a weight")
+        require((self.weights > 0).all(), "decision weights are positive")
+        return len(self.weights)

@@ -1,4 +1,4 @@
-"""How many bytes a model, or a part of one, takes in a file and in memory."""
+"""Measure how many bytes a model, or a part of one, takes in a file and in memory."""
 
 import gc
 import sys
@@ -15,16 +15,16 @@ SHARED = (type, ModuleType, FunctionType, BuiltinFunctionType)
 
 
 def stored_bytes(node: Node) -> int:
-    """The bytes that a node's arrays take in an artifact."""
+    """Return the bytes that a node's arrays take in an artifact."""
     arrays: dict[str, AnyArray] = {}
     pack(node, arrays)
     return sum(array.nbytes for array in arrays.values())
 
 
 def loaded_bytes(value: object) -> int:
-    """The memory of all that `value` refers to, each object and buffer counted once.
+    """Return the memory of all that `value` refers to, counting each object and buffer once.
 
-    That takes in the layouts that nodes derive on first use, so measure after a prediction.
+    This includes the layouts that nodes derive on first use, so measure after a prediction.
     """
     seen: dict[int, object] = {}
     found = [value]

@@ -1,4 +1,4 @@
-"""A trained model, whole: what it reads, what it computes and what it says of itself."""
+"""A complete trained model."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,32 +23,34 @@ RULES_BY_TASK = {
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """An encoder that turns rows into features, the node that predicts from them, and metadata."""
+
     card: ModelCard
     encoder: Encoder
     root: Node
     threshold: float | None
-    """Set where costs or a precision floor overrule the root's own labels."""
+    """On the positive class, where costs or a minimum precision override the root's labels."""
     fitted_rows: tuple[RowHashes, ...]
-    """The rows that it was fitted on, then those of each version inside it."""
+    """Hashes of its training rows, then those of each version that is a member of it."""
     held_out_errors: Vector
     """Sorted: absolute residuals, or 1 - the true class's probability. Empty if not validated."""
     background: Matrix
-    """A random sample of encoded training rows: the baseline of explanations and drift."""
+    """A random sample of encoded training rows: the reference for explanations and drift."""
     report: Report | None = None
 
     @cached_property
     def positive(self) -> int | None:
-        """The position of the positive class, where there are two."""
+        """The index of the positive class in binary classification, otherwise None."""
         card = self.card
         return None if card.positive is None else (card.classes or []).index(card.positive)
 
     def unseen_mask(self, x: Matrix, y: Vector) -> Mask:
-        """Which of these encoded rows the model was not fitted on."""
+        """Return which of these encoded rows the model was not fitted on."""
         new: Mask = ~np.any([rows.contains(x, y) for rows in self.fitted_rows], axis=0)
         return new
 
     def with_rule(self, rule: Rule | None) -> Node:
-        """The root, or its members under another rule."""
+        """Return the root node, with its members combined by `rule` if one is given."""
         if rule is None:
             return self.root
         allowed = RULES_BY_TASK[self.card.task]
@@ -62,6 +64,10 @@ class Model:
     def decide(
         self, x: Matrix, *, combine: Rule | None = None, threshold: float | None = None
     ) -> Decision:
+        """Return outputs and labels for encoded rows.
+
+        Either option overrides the model's own threshold, which was chosen for its own rule.
+        """
         if threshold is None and combine is None:
             threshold = self.threshold
         if threshold is None:
@@ -75,5 +81,6 @@ class Model:
 
 
 def apply_threshold(probabilities: Matrix, positive: int, threshold: float) -> Decision:
+    """Label a row positive where that class's probability is at least `threshold`."""
     reached = probabilities[:, positive] >= threshold
     return Decision(probabilities, np.where(reached, positive, 1 - positive))

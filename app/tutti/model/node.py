@@ -1,7 +1,7 @@
-"""A node is one step of a compiled model: a matrix in, a matrix out."""
+"""The interface of a node: one step of a compiled model, from a matrix to a matrix."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import Field, fields
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,89 +12,91 @@ from tutti.errors import Code, TuttiError
 from tutti.spec.base import Rule
 
 ABSTAIN = -1
+"""The label of a row on which no class won a majority."""
 
 
 class Decision(NamedTuple):
+    """A node's outputs for some rows, and the label that it chose for each."""
+
     outputs: Matrix
+    """Shape (rows, outputs)."""
     labels: Indices
-    """Class positions, or `ABSTAIN`. Regression has one output, so its labels are all 0."""
+    """Shape (rows,): class indices, or `ABSTAIN`. In regression they are all 0."""
 
     @classmethod
-    def of(cls, outputs: Matrix, lean: Vector | None = None) -> "Decision":
-        tilted = outputs if lean is None else outputs * lean
-        if tilted.shape[1] > 2 or len(tilted) < 100:
-            return cls(outputs, tilted.argmax(axis=1))
-        # argmax starts afresh on each row, which would cost more than a linear model does.
-        return cls(outputs, (tilted[:, -1] > tilted[:, 0]).astype(np.int64))
+    def of(cls, outputs: Matrix, decision_weights: Vector | None = None) -> "Decision":
+        """Label each row with the argmax of its outputs times the decision weights."""
+        weighted = outputs if decision_weights is None else outputs * decision_weights
+        if weighted.shape[1] > 2 or len(weighted) < 100:
+            return cls(outputs, weighted.argmax(axis=1))
+        # On two columns, argmax's overhead per row exceeds a linear model's whole cost.
+        return cls(outputs, (weighted[:, -1] > weighted[:, 0]).astype(np.int64))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Decision"]) -> "Decision":
+        """Join the decisions for consecutive batches of rows."""
         if len(parts) == 1:
             return parts[0]
         outputs, labels = zip(*parts, strict=True)
         return cls(np.concatenate(outputs), np.concatenate(labels))
 
     def take(self, rows: Indices | Mask) -> "Decision":
+        """Return the decision for some of the rows."""
         return Decision(self.outputs[rows], self.labels[rows])
 
 
 class Node(ABC):
-    """Subclasses are frozen dataclasses, and their fields are exactly what an artifact stores.
+    """One step of a compiled model.
 
-    A field is a type from `tutti.arrays`, a JSON scalar, a node, a dataclass of such fields, or a
-    tuple of one of those. What a kernel derives for speed is a `cached_property`.
+    Subclasses are frozen dataclasses listed in `kinds.py`, and an artifact stores exactly their
+    fields. A field is a type from `tutti.arrays`, a JSON scalar, a node, a dataclass of such
+    fields, or a tuple of one of those. What a kernel derives for speed is a `cached_property`.
     """
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
-    kinds: ClassVar[dict[str, type["Node"]]] = {}
-    kind: ClassVar[str]
-
-    def __init_subclass__(cls, kind: str | None = None, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if kind is not None:
-            cls.kind = kind
-            Node.kinds[kind] = cls
 
     def __getstate__(self) -> dict[str, Any]:
-        """What is sent across a cluster. Derived layouts are as large again, and quick to make."""
+        """Send only the fields to a cluster: derived layouts are as large, and quick to rebuild."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @abstractmethod
     def predict(self, x: Matrix) -> Matrix:
-        """Map C-contiguous, writable (rows, width) to (rows, outputs), each row on its own.
+        """Map C-contiguous, writable `x` of shape (rows, width) to shape (rows, outputs).
 
-        A model's outputs are its class probabilities, or one value. A detector's are
-        (1 - score, score).
+        No row's result depends on another row. A root node's outputs are the class probabilities in
+        classification, one value in regression, and (1 - score, score) in anomaly detection.
         """
 
     @abstractmethod
     def validate(self, width: int) -> int:
-        """Prove that every shape and index is safe for any `width` floats; give the outputs."""
+        """Check that the node is safe on any input of `width` columns; return its output count.
 
-    @classmethod
-    def examples(cls) -> Iterator[tuple["Node", Matrix]]:
-        """Tiny nodes, with inputs that between them reach every kernel the kind serves with."""
-        yield from ()
+        Kernels check no bounds, so this must cover every shape and index that they rely on.
+        """
 
     @property
     def decision_weights(self) -> Vector | None:
-        """Per-class factors that turn true probabilities into the decision, where it is tilted."""
+        """Per-class factors that multiply the probabilities before the argmax, if there are any.
+
+        They let labels follow class weights or a threshold while the probabilities stay calibrated.
+        """
         return None
 
     def decide(self, x: Matrix) -> Decision:
+        """Return the outputs for `x`, and a label for each row."""
         return Decision.of(self.predict(x), self.decision_weights)
 
     @property
     def size(self) -> int:
-        """How many members or boosting rounds `first` can choose from."""
+        """The number of members or boosting rounds: the largest count that `truncate` takes."""
         return 1
 
     def truncate(self, count: int) -> "Node":
-        """The ensemble as it stood after `count` of its `size` members."""
+        """Return the ensemble as it was after its first `count` members or rounds."""
         return self
 
     def with_rule(self, rule: Rule) -> "Node":
-        """The same members, combined by another rule."""
+        """Return the same members, combined by another rule."""
         raise TuttiError(
             Code.INVALID_REQUEST,
             "This model has no members that vote, so 'combine' does not apply. Leave it out.",
@@ -102,44 +104,54 @@ class Node(ABC):
 
     @property
     def ensemble(self) -> "Ensemble | None":
-        """The members whose own answers can be shown, if there are any."""
+        """The node whose members' predictions can be shown, if there is one."""
         return None
 
 
 class MemberOutputs(NamedTuple):
-    """What each member said."""
+    """Each member's outputs and labels for the same rows."""
 
     outputs: Cube
-    """Shaped (members, rows, outputs)."""
+    """Shape (members, rows, outputs)."""
     labels: Indices
-    """Shaped (members, rows)."""
+    """Shape (members, rows)."""
+
+    @classmethod
+    def of(cls, decisions: Sequence[Decision]) -> "MemberOutputs":
+        """Stack one decision for each member."""
+        return cls(*map(np.array, zip(*decisions, strict=True)))
+
+    def take(self, members: Indices | slice) -> "MemberOutputs":
+        """Return the outputs and labels of some of the members."""
+        return MemberOutputs(self.outputs[members], self.labels[members])
 
 
 class Ensemble(Node):
-    """A node made of members that each give a whole answer."""
+    """A node made of members that each make a complete prediction."""
 
     @abstractmethod
     def predict_members(self, x: Matrix) -> MemberOutputs:
-        """Memory grows with members x rows x outputs: give large inputs in slices."""
+        """Return each member's prediction. That is large, so pass large inputs in slices."""
 
     @property
     @abstractmethod
-    def member_names(self) -> tuple[str, ...]: ...
+    def member_names(self) -> tuple[str, ...]:
+        """The members' names, in order."""
 
     @property
     @abstractmethod
     def member_weights(self) -> Vector | None:
-        """Shares that sum to 1, or None where a meta-learner decides."""
+        """The members' weights, which sum to 1, or None if a meta-learner combines them."""
 
     @property
     def ensemble(self) -> "Ensemble":
         return self
 
 
-def require(condition: object, claim: str) -> None:
-    """State one fact that a stored node must satisfy, such as 'children follow their parent'."""
+def require(condition: object, expectation: str) -> None:
+    """Refuse the artifact unless `condition` holds. `expectation` says it in words."""
     if not condition:
         raise TuttiError(
             Code.INVALID_ARTIFACT,
-            f"The model file is damaged: it is not true that {claim}. Export it again.",
+            f"The model file is damaged: it is not true that {expectation}. Export it again.",
         )

@@ -1,7 +1,7 @@
-"""Turn nested dataclasses into JSON plus named arrays, and back, led by their type hints.
+"""Convert nested dataclasses to JSON and named arrays, and back, guided by their type hints.
 
-Unpacking builds only the types that the hints name and the node kinds in the catalogue, so a file
-can choose values but never code.
+Unpacking builds only the types that the hints name and the nodes in `NODE_TYPES`, so a file can
+choose values but never code.
 """
 
 from dataclasses import MISSING, fields, is_dataclass
@@ -14,14 +14,14 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from tutti.arrays import AnyArray, ArrayType
-from tutti.model.kinds import node_kinds
+from tutti.model.kinds import NODE_NAMES, NODE_TYPES
 from tutti.model.node import Node, require
 
 MAX_DEPTH = 200
 
 
 def pack(value: Any, arrays: dict[str, AnyArray]) -> Any:
-    """The JSON form of `value`. Its arrays are added to `arrays`, and stand as their names."""
+    """Return the JSON form of `value`. Its arrays are added to `arrays`, and replaced by names."""
     if isinstance(value, np.ndarray):
         # An upgrade adds arrays to a file's own, so the next number may be taken.
         name = next(str(at) for at in count(len(arrays)) if str(at) not in arrays)
@@ -31,14 +31,18 @@ def pack(value: Any, arrays: dict[str, AnyArray]) -> Any:
         return value.model_dump(mode="json")
     if is_dataclass(value):
         packed = {field.name: pack(getattr(value, field.name), arrays) for field in fields(value)}
-        return {"node": value.kind, **packed} if isinstance(value, Node) else packed
+        return {"node": NODE_NAMES[type(value)], **packed} if isinstance(value, Node) else packed
     if isinstance(value, tuple):
         return [pack(item, arrays) for item in value]
     return value.item() if isinstance(value, np.generic) else value
 
 
 def unpack(hint: Any, packed: Any, arrays: dict[str, AnyArray], depth: int = 0) -> Any:
-    """Each array is used up, so that a small file cannot stand for a huge model."""
+    """Build a value of type `hint` from its JSON form, checking every type on the way.
+
+    Each array is removed from `arrays` as it is used, so that a small file cannot expand into a
+    huge model by naming one array many times.
+    """
     require(depth < MAX_DEPTH, "its parts nest to a bounded depth")
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType) and NoneType in arguments and len(arguments) == 2:
@@ -66,7 +70,7 @@ def _unpack_dataclass(declared: type, packed: Any, arrays: dict[str, AnyArray], 
     require(isinstance(packed, dict), "parts are objects")
     actual: Any = declared
     if issubclass(declared, Node):
-        actual = node_kinds().get(str(packed.pop("node", None)), NoneType)
+        actual = NODE_TYPES.get(str(packed.pop("node", None)), NoneType)
         require(issubclass(actual, declared), "each node is of a known kind")
     hints = _field_hints(actual)
     require(_required(actual) <= packed.keys() <= hints.keys(), "each part has its fields")
@@ -75,7 +79,7 @@ def _unpack_dataclass(declared: type, packed: Any, arrays: dict[str, AnyArray], 
 
 @cache
 def _required(cls: Any) -> set[str]:
-    """The fields with no default. The others may be absent, as in a file older than they are."""
+    """Return the fields with no default. The others may be absent, as they are in older files."""
     return {f.name for f in fields(cls) if f.default is MISSING and f.default_factory is MISSING}
 
 

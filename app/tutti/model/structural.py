@@ -1,4 +1,4 @@
-"""Nodes that only route values between other nodes."""
+"""Nodes that compute nothing themselves, and only pass values between other nodes."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,8 @@ from tutti.model.node import Decision, Node, require
 
 
 @dataclass(frozen=True, eq=False)
-class Constant(Node, kind="constant"):
-    """The same answer for every row."""
+class Constant(Node):
+    """The same outputs for every row."""
 
     outputs: Vector
 
@@ -22,7 +22,7 @@ class Constant(Node, kind="constant"):
 
 
 @dataclass(frozen=True, eq=False)
-class SelectColumns(Node, kind="select"):
+class SelectColumns(Node):
     """Some columns of the input, in a given order."""
 
     columns: Indices
@@ -36,8 +36,8 @@ class SelectColumns(Node, kind="select"):
 
 
 @dataclass(frozen=True, eq=False)
-class Pipeline(Node, kind="chain"):
-    """`before` prepares the input of `after`, which gives the answer."""
+class Pipeline(Node):
+    """Two nodes in sequence: `before` transforms the input, and `after` predicts from it."""
 
     before: Node
     after: Node

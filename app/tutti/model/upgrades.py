@@ -1,9 +1,9 @@
-"""Bring the manifest and arrays of an older artifact up to today's format.
+"""Upgrade the manifest and arrays of an older artifact to the current format.
 
 `STEPS` lists the edits that lead from each released format to the next. The last step stays open
 until its format is released, and a change to a stored field is one more line in it:
 
-    rename("boosted", "base", "intercept")
+    rename("boosted", base="intercept")
     add("model.card", "warnings", [])
 
 A new field needs no line if its default is right for older models.
@@ -34,9 +34,12 @@ class Edit(NamedTuple):
     change: Callable[[Part, Arrays], object]
 
 
-def rename(path: str, old: str, new: str) -> Edit:
-    """Give a field another name. A part that left it to its default still does."""
-    return Edit(path, lambda part, _: old in part and part.update({new: part.pop(old)}))
+def rename(path: str, /, **new_names: str) -> Edit:
+    """Rename fields, given as `old="new"`. A field that was left to its default stays absent."""
+    return Edit(
+        path,
+        lambda part, _: part.update({n: part.pop(o) for o, n in new_names.items() if o in part}),
+    )
 
 
 def add(path: str, name: str, value: Any) -> Edit:
@@ -50,7 +53,7 @@ def remove(path: str, name: str) -> Edit:
 
 
 def _compact_trees(part: Part, arrays: Arrays) -> None:
-    """Format 1 stored a `NodeTable` as it is, and every class in every row of values."""
+    """Convert format 1's trees, a `NodeTable` and dense leaf values, to `Trees`."""
     hints = get_type_hints(NodeTable, include_extras=True)
     table = NodeTable(*(unpack(hint, part.pop(name), arrays) for name, hint in hints.items()))
     require(len({len(array) for array in table[1:5]}) == 1, "each node has all of its fields")
@@ -60,10 +63,16 @@ def _compact_trees(part: Part, arrays: Arrays) -> None:
 
 STEPS: dict[int, list[Edit]] = {
     1: [
-        Edit("tree.trees", _compact_trees),
-        Edit("forest.trees", _compact_trees),
-        Edit("boosted.trees", _compact_trees),
-        Edit("isolation.trees", _compact_trees),
+        *(Edit(f"{k}.trees", _compact_trees) for k in ("tree", "forest", "boosted", "isolation")),
+        rename("preparation", softness="soft_clip", gapped="indicators", curved="splines"),
+        rename("network", preparation="preprocessor", unscale="scaler"),
+        rename("kernel_machine", preparation="preprocessor", unscale="scaler"),
+        *(rename(f"{kind}.scaler", spread="scale") for kind in ("network", "kernel_machine")),
+        rename("naive_bayes", preparation="preprocessor", bells="gaussian_columns"),
+        rename("neighbours", preparation="preprocessor"),
+        rename("coupling", seen="classes", sharpness="inverse_temperature"),
+        rename("tilted", tilt="weights"),
+        *(rename(f"given_{k}", guess="fallback") for k in ("value", "label", "probabilities")),
     ],
 }
 FORMAT = max(STEPS) + 1
@@ -71,7 +80,7 @@ FORMAT = max(STEPS) + 1
 
 
 def upgrade(manifest: Part, arrays: Arrays, from_format: int) -> None:
-    """Apply, in order, every step from that format on."""
+    """Apply every step from `from_format` to the current format, in place."""
     require(isinstance(manifest, dict), "parts are objects")
     for step in range(from_format, FORMAT):
         for path, change in STEPS[step]:
@@ -88,11 +97,11 @@ def _parts_at(path: str, manifest: Part) -> list[Part]:
 
 
 def _nodes(kind: str, part: Part) -> Iterator[Part]:
-    """Every node of that kind. The card and the report hold none, and their keys can be users'."""
-    waiting = [value for name, value in part.items() if name not in ("card", "report")]
-    while waiting:
-        for inner in _objects(waiting.pop()):
-            waiting += inner.values()
+    """Yield every node of a kind. The card and the report are skipped: their keys can be users'."""
+    pending = [value for name, value in part.items() if name not in ("card", "report")]
+    while pending:
+        for inner in _objects(pending.pop()):
+            pending += inner.values()
             if inner.get("node") == kind:
                 yield inner
 

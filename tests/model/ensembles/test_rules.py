@@ -61,7 +61,7 @@ def test_the_weighted_median_is_the_median_of_repeated_values(members):
     np.testing.assert_array_equal(medians, np.median(np.repeat(values, weights, axis=0), axis=0))
 
 
-def test_only_members_that_are_present_have_a_say():
+def test_only_members_that_are_present_count():
     present = np.array([[True, False], [False, False], [True, False]])
     outputs = vote("average", [1, 5, 3], [1], [2], [5]).aggregate(np.zeros((2, 1)), present).outputs
     assert outputs[0, 0] == 4

@@ -6,22 +6,11 @@ import numpy as np
 import pytest
 
 from tutti.errors import TuttiError
-from tutti.model.learners.knn import NearestNeighbours
+from tutti.model.kinds import learner_examples
 from tutti.model.learners.layer import Layer, LayerInput
-from tutti.model.learners.naive_bayes import NaiveBayesClassifier
-from tutti.model.learners.network import DenseNetwork
 from tutti.model.learners.preprocessor import Preprocessor
-from tutti.model.learners.svm import KernelSvm, PairwiseCoupling
+from tutti.model.learners.svm import PairwiseCoupling
 from tutti.model.structural import SelectColumns
-
-KINDS = [
-    Preprocessor,
-    DenseNetwork,
-    KernelSvm,
-    PairwiseCoupling,
-    NaiveBayesClassifier,
-    NearestNeighbours,
-]
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4, 9])
@@ -30,16 +19,16 @@ def test_a_layer_is_a_matrix_product(rows, outputs):
     random = np.random.default_rng(0)
     layer = Layer(random.normal(size=(12, outputs)), random.normal(size=outputs))
     dense, values = random.normal(size=(rows, 5)), random.normal(size=(rows, 2))
-    slots = np.column_stack([random.integers(5, 8, rows), random.integers(8, 12, rows)])
+    indices = np.column_stack([random.integers(5, 8, rows), random.integers(8, 12, rows)])
     full = np.hstack([dense, np.zeros((rows, 7))])
-    np.put_along_axis(full, slots, values, axis=1)
+    np.put_along_axis(full, indices, values, axis=1)
     expected = np.maximum(full @ layer.weights + layer.bias, 0)
     np.testing.assert_allclose(
-        layer.apply(LayerInput(dense, slots, values), 0.0)[:, :outputs], expected
+        layer.apply(LayerInput(dense, indices, values), 0.0)[:, :outputs], expected
     )
 
 
-def test_a_prepared_row_has_a_score_a_flag_levels_and_hats():
+def test_a_preprocessed_row_has_a_number_an_indicator_levels_and_a_spline_basis():
     prepared = Preprocessor.example().predict(np.array([[0.25], [7.0], [-1e308], [np.nan]]))
     expected = [
         [-0.6, 0, 1, 0, 0.75, 0.25],
@@ -73,10 +62,9 @@ def damaged(part):
         yield from (replace(part, **{field.name: variant}) for variant in variants)
 
 
-@pytest.mark.parametrize("kind", KINDS[1:])
-def test_damaged_arrays_are_refused(kind):
-    for node, x in kind.examples():
-        assert node.validate(1) == node.predict(x).shape[1]
-        for broken in damaged(node):
-            with pytest.raises(TuttiError, match="damaged"):
-                broken.validate(1)
+@pytest.mark.parametrize("node", list(learner_examples()), ids=lambda node: type(node).__name__)
+def test_damaged_arrays_are_refused(node):
+    assert node.validate(1) == node.predict(np.zeros((1, 1))).shape[1]
+    for broken in damaged(node):
+        with pytest.raises(TuttiError, match="damaged"):
+            broken.validate(1)

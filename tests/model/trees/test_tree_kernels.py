@@ -8,12 +8,13 @@ from numba.core.dispatcher import Dispatcher
 from tests.support.stored_trees import edge_rows, plain_leaves, random_trees, values_at
 from tutti.errors import Code, TuttiError
 from tutti.model.ensembles import rules
-from tutti.model.trees import arrays, boosted, isolation, leaf_indices, sweep, sweep_plan, traversal
+from tutti.model.kinds import compile_kernels
+from tutti.model.trees import arrays, boosted, isolation, sweep, sweep_plan, traversal
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.boosted import BoostedTrees
 from tutti.model.trees.forest import Forest, SingleTree
 from tutti.model.trees.isolation import IsolationTrees
-from tutti.model.trees.predictor import TreePredictor
+from tutti.model.trees.predictor import TreePredictor, leaf_indices
 
 SHAPES = {
     "bare roots": (3, 1, 0),
@@ -67,7 +68,7 @@ def test_small_trees_are_swept_in_large_batches(name):
 
 
 @pytest.mark.parametrize("rows", [1, 9, 100])
-def test_trees_are_dealt_to_groups_in_turn(rows):
+def test_trees_are_added_to_groups_in_turn(rows):
     trees = random_trees(2, 603, 4)
     x = edge_rows(trees, rows)
     terms = values_at(trees, leaf_indices(trees, x)).reshape(rows, -1, 3)
@@ -76,7 +77,7 @@ def test_trees_are_dealt_to_groups_in_turn(rows):
     )
 
 
-def test_joined_and_shortened_trees_keep_their_answers():
+def test_joined_and_shortened_trees_keep_their_predictions():
     parts = [random_trees(seed, 4, 9, levels=100) for seed in range(3)]
     joined = Trees.concatenate([part.truncate(3) for part in parts])
     joined.validate(5)
@@ -138,7 +139,7 @@ def test_damaged_trees_are_refused(field, position, value):
     assert refusal.value.code is Code.INVALID_ARTIFACT
 
 
-def test_whatever_damage_passes_the_check_still_runs_as_stored():
+def test_whatever_damage_passes_validation_still_runs_as_stored():
     random = np.random.default_rng(5)
     sound = random_trees(5, 12, 6, levels=70)
     x = edge_rows(sound, 32, levels=70)
@@ -165,9 +166,7 @@ def test_whatever_damage_passes_the_check_still_runs_as_stored():
 def test_no_input_needs_a_kernel_that_the_examples_did_not_reach():
     modules = (arrays, boosted, isolation, rules, sweep, sweep_plan, traversal)
     kernels = [k for module in modules for k in vars(module).values() if isinstance(k, Dispatcher)]
-    for kind in (Forest, BoostedTrees, IsolationTrees):
-        for node, x in kind.examples():
-            node.decide(x)
+    compile_kernels()
     compiled = [len(kernel.signatures) for kernel in kernels]
 
     for name in ("bare roots", "few levels", "deep with sets"):

@@ -43,8 +43,8 @@ def test_a_forest_decides_as_a_vote_of_its_trees(rule, outputs, rows, out_of_bag
     np.testing.assert_allclose(
         forest.truncate(3).predict(x), vote.truncate(3).predict(x), atol=1e-14
     )
-    for said, expected in zip(forest.predict_members(x), vote.predict_members(x), strict=True):
-        np.testing.assert_array_equal(said, expected)
+    for found, expected in zip(forest.predict_members(x), vote.predict_members(x), strict=True):
+        np.testing.assert_array_equal(found, expected)
 
 
 def test_a_unanimous_forest_is_exactly_sure():
@@ -57,7 +57,7 @@ def test_a_unanimous_forest_is_exactly_sure():
 def test_another_rule_reuses_the_layout_and_can_be_taken_back():
     forest = Forest(np.ones(3), "average", random_trees(0, 3, 4, outputs=2))
     assert forest.with_rule("majority") is forest.with_rule("majority")
-    assert forest.with_rule("majority")._runner is forest._runner
+    assert forest.with_rule("majority")._predictor is forest._predictor
     assert forest.with_rule("majority").with_rule("average").rule == "average"
     assert forest.with_rule("average") is forest
 

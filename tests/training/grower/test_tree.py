@@ -4,8 +4,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support.stored_trees import values_at
 from tests.support.trees import awkward, column, noisy, sample_of
-from tutti.model.trees import leaf_indices
 from tutti.model.trees.node_table import CATEGORY, LEAF
+from tutti.model.trees.predictor import leaf_indices
 from tutti.spec.trees import Tree
 from tutti.training.core.context import FitContext
 from tutti.training.grower import Grower, compile_grower

@@ -73,7 +73,7 @@ def test_thousands_of_levels_are_pooled_into_few_columns():
     codes = np.concatenate([np.arange(5).repeat(200), np.arange(5, 3005)])
     sample = sample_of(codes, np.minimum(codes, 5) % 2, kinds=["category"])
     node = fit(Linear(), sample, FitContext()).node
-    assert node.preparation.width == 6
+    assert node.preprocessor.width == 6
     outputs = node.predict(np.array([[0.0], [1.0], [3004.0], [9999.0]]))[:, 0]
     np.testing.assert_allclose(outputs, [0, 1, 1, 1], atol=0.01)
 
@@ -92,7 +92,7 @@ def test_svm_margins_are_the_librarys(classes):
     z, asked_z = scores(sample, asked, limit=3)
     machine = fit(Svm(C=2.0), sample, FitContext()).node.margins
     # Where libsvm stops depends on the last bits of its input, so it is given the very same.
-    prepared = machine.preparation.predict(sample.full_x)
+    prepared = machine.preprocessor.predict(sample.full_x)
     assert_equal(prepared, z)
     library = SVC(C=2, decision_function_shape="ovo").fit(prepared, sample.y, unit_weights(sample))
     original = library.decision_function(asked_z)
@@ -102,7 +102,7 @@ def test_svm_margins_are_the_librarys(classes):
 def test_svm_regression_is_the_librarys_on_a_standardised_target():
     sample, asked = numeric(200), numeric(seed=1).full_x
     machine, scale = fit(Svm(gamma=0.3), sample, FitContext()).node, TargetScale.of(sample)
-    prepare = machine.preparation.predict
+    prepare = machine.preprocessor.predict
     library = SVR(gamma=0.3).fit(prepare(sample.full_x), scale.standardise(sample.y))
     original = sample.y.mean() + sample.y.std() * answers(library, prepare(asked))
     assert_equal(machine.predict(asked), original)

@@ -1,4 +1,4 @@
-"""The usual pictures of held-out predictions, each cut down to what a chart can show."""
+"""Confusion matrix, ROC, reliability and residual plots, each reduced to what a chart can show."""
 
 from collections.abc import Sequence
 
@@ -25,12 +25,13 @@ HISTOGRAM_BINS = 30
 RESIDUAL_POINTS = 400
 
 
-def confusion(key: GroundTruth, predicted: Indices, classes: Sequence[Label]) -> ConfusionMatrix:
-    shown = np.sort(_commonest(key, CONFUSED_CLASSES))
+def confusion(truth: GroundTruth, predicted: Indices, classes: Sequence[Label]) -> ConfusionMatrix:
+    """Return the confusion matrix of the commonest classes, other classes and abstentions."""
+    shown = np.sort(_commonest(truth, CONFUSED_CLASSES))
     other, abstained, slots = len(shown), len(shown) + 1, len(shown) + 2
-    slot = np.full(key.classes + 1, other)
+    slot = np.full(truth.classes + 1, other)
     slot[shown], slot[ABSTAIN] = np.arange(len(shown)), abstained
-    cells = slot[key.labels] * slots + slot[predicted]
+    cells = slot[truth.labels] * slots + slot[predicted]
     counts = np.bincount(cells, minlength=slots * slots).reshape(slots, slots)[:other]
     return ConfusionMatrix(
         classes=[classes[at] for at in shown],
@@ -41,45 +42,50 @@ def confusion(key: GroundTruth, predicted: Indices, classes: Sequence[Label]) ->
 
 
 def rankings(
-    key: GroundTruth, probabilities: Matrix, classes: Sequence[Label], positive: int | None
+    truth: GroundTruth, probabilities: Matrix, classes: Sequence[Label], positive: int | None
 ) -> list[ClassCurves]:
-    """The positive class's curves, or those of the commonest classes."""
-    shown = _commonest(key, RANKED_CLASSES).tolist() if positive is None else [positive]
-    counts = np.bincount(key.labels, minlength=key.classes)
+    """Return ROC and precision-recall curves for the positive or else the commonest classes."""
+    shown = _commonest(truth, RANKED_CLASSES).tolist() if positive is None else [positive]
+    counts = np.bincount(truth.labels, minlength=truth.classes)
     return [
-        _ranking(key, probabilities[:, at], at, classes[at])
+        _ranking(truth, probabilities[:, at], at, classes[at])
         for at in shown
-        if 0 < counts[at] < len(key)
+        if 0 < counts[at] < len(truth)
     ]
 
 
-def reliability(key: GroundTruth, probabilities: Matrix, positive: int | None) -> ReliabilityCurve:
-    claimed = probabilities.argmax(axis=1) if positive is None else positive
-    chance = probabilities[np.arange(len(key)), claimed]
-    bins = np.clip((chance * RELIABILITY_BINS).astype(np.int64), 0, RELIABILITY_BINS - 1)
-    weight = np.bincount(bins, key.weights)
+def reliability(
+    truth: GroundTruth, probabilities: Matrix, positive: int | None
+) -> ReliabilityCurve:
+    """Return the reliability diagram of the positive class, or of each row's likeliest class."""
+    label = probabilities.argmax(axis=1) if positive is None else positive
+    probability = probabilities[np.arange(len(truth)), label]
+    bins = np.clip((probability * RELIABILITY_BINS).astype(np.int64), 0, RELIABILITY_BINS - 1)
+    weight = np.bincount(bins, truth.weights)
     filled = weight > 0
 
     def mean(values: Vector) -> list[float]:
-        return list(np.bincount(bins, key.weights * values)[filled] / weight[filled])
+        return list(np.bincount(bins, truth.weights * values)[filled] / weight[filled])
 
     return ReliabilityCurve(
-        predicted=mean(chance),
-        observed=mean(key.labels == claimed),
+        predicted=mean(probability),
+        observed=mean(truth.labels == label),
         rows=np.bincount(bins)[filled].tolist(),
     )
 
 
-def residuals(key: GroundTruth, predicted: Vector, rng: np.random.Generator) -> Residuals:
-    shown = rng.choice(len(key), min(len(key), RESIDUAL_POINTS), replace=False)
+def residuals(truth: GroundTruth, predicted: Vector, rng: np.random.Generator) -> Residuals:
+    """Return a sample of predicted and actual values, and a histogram of all residuals."""
+    shown = rng.choice(len(truth), min(len(truth), RESIDUAL_POINTS), replace=False)
     return Residuals(
         predicted=predicted[shown].tolist(),
-        actual=key.y[shown].tolist(),
-        histogram=histogram(key.y - predicted),
+        actual=truth.y[shown].tolist(),
+        histogram=histogram(truth.y - predicted),
     )
 
 
 def histogram(values: Vector) -> Histogram:
+    """Count the finite values in bins of equal width."""
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
     # Halved, so that the range between two huge values stays finite.
@@ -89,14 +95,14 @@ def histogram(values: Vector) -> Histogram:
     return Histogram(edges=edges.tolist(), counts=counts.tolist())
 
 
-def _commonest(key: GroundTruth, count: int) -> Indices:
-    return np.argsort(-np.bincount(key.labels, minlength=key.classes), kind="stable")[:count]
+def _commonest(truth: GroundTruth, count: int) -> Indices:
+    return np.argsort(-np.bincount(truth.labels, minlength=truth.classes), kind="stable")[:count]
 
 
-def _ranking(key: GroundTruth, chance: Vector, at: int, label: Label) -> ClassCurves:
-    positives = key.weights * (key.labels == at)
-    thresholds, hits, alarms = (part[1:] for part in binary_curve(chance, positives, key.weights))
-    recall, false_rate = hits / hits[-1], alarms / alarms[-1]
+def _ranking(truth: GroundTruth, probability: Vector, at: int, label: Label) -> ClassCurves:
+    positives = truth.weights * (truth.labels == at)
+    thresholds, tp, fp = (part[1:] for part in binary_curve(probability, positives, truth.weights))
+    recall, false_rate = tp / tp[-1], fp / fp[-1]
     # Even steps along the ROC curve keep its steep start, where a rare class is decided.
     kept = np.unique(np.searchsorted(recall + false_rate, np.linspace(0, 2, CURVE_POINTS)))
     kept = kept[kept < len(thresholds)]
@@ -105,5 +111,5 @@ def _ranking(key: GroundTruth, chance: Vector, at: int, label: Label) -> ClassCu
         threshold=thresholds[kept].tolist(),
         recall=recall[kept].tolist(),
         false_positive_rate=false_rate[kept].tolist(),
-        precision=(hits[kept] / (hits[kept] + alarms[kept])).tolist(),
+        precision=(tp[kept] / (tp[kept] + fp[kept])).tolist(),
     )

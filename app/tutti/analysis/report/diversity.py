@@ -1,4 +1,4 @@
-"""How differently members err, which is all that combining them can gain from."""
+"""Measure how differently members err, which is all that combining them can gain from."""
 
 import math
 
@@ -14,32 +14,34 @@ MAX_VOTERS = 300
 
 
 def diversity(
-    key: GroundTruth, polls: MemberOutputs, heard: Mask, names: list[str], shown: Indices
+    truth: GroundTruth, members: MemberOutputs, held_out: Mask, names: list[str], listed: Indices
 ) -> Diversity:
-    """Each pair of the `shown` members is compared on the rows that both may answer."""
-    errors = np.where(heard, key.errors(polls), 0)
-    both = heard[shown, None] & heard[shown]
-    if key.classes:
-        labels = polls.labels[shown]
-        disagreement = key.mean(labels[:, None] != labels, both)
+    """Compare each pair of the `listed` members, on the rows that both held out."""
+    errors = np.where(held_out, truth.errors(members), 0)
+    both = held_out[listed, None] & held_out[listed]
+    if truth.classes:
+        labels = members.labels[listed]
+        disagreement = truth.mean(labels[:, None] != labels, both)
     else:
-        gaps = errors[shown, None] - errors[shown]
-        disagreement = np.sqrt(key.mean(np.square(gaps), both)) * key.unit
-    correlation = _correlation(errors[shown], np.where(heard[shown], np.sqrt(key.weights), 0))
-    real, independent = _vote_errors(key, errors[:MAX_VOTERS], heard[:MAX_VOTERS])
+        differences = errors[listed, None] - errors[listed]
+        disagreement = np.sqrt(truth.mean(np.square(differences), both)) * truth.unit
+    correlation = _correlation(
+        errors[listed], np.where(held_out[listed], np.sqrt(truth.weights), 0)
+    )
+    observed, independent = _vote_errors(truth, errors[:MAX_VOTERS], held_out[:MAX_VOTERS])
     return Diversity(
         members=names,
         disagreement=_table(disagreement),
         error_correlation=_table(correlation),
         mean_disagreement=_mean_of_pairs(disagreement),
         mean_error_correlation=_mean_of_pairs(correlation),
-        vote_error=finite_or_none(real),
+        vote_error=finite_or_none(observed),
         independent_error=finite_or_none(independent),
     )
 
 
 def _correlation(errors: Matrix, root_weights: Matrix) -> Matrix:
-    """Pearson's, where a pair weighs a row by the product of their `root_weights`."""
+    """Return Pearson correlations. A pair weighs a row by the product of their `root_weights`."""
     weighted = errors * root_weights
     total = root_weights @ root_weights.T
     mean = weighted @ root_weights.T / total
@@ -49,21 +51,21 @@ def _correlation(errors: Matrix, root_weights: Matrix) -> Matrix:
     return np.clip(covariance / np.where(spread > 0, spread, np.nan), -1, 1)
 
 
-def _vote_errors(key: GroundTruth, errors: Matrix, heard: Mask) -> tuple[float, float]:
-    """The error of an equal vote or mean, and the same for as many independent members."""
-    voters = heard.sum(axis=0)
-    usual = max(1, round(float(voters.mean())))
+def _vote_errors(truth: GroundTruth, errors: Matrix, held_out: Mask) -> tuple[float, float]:
+    """Return the error of an unweighted vote or mean, and that of as many independent members."""
+    voters = held_out.sum(axis=0)
+    typical = max(1, round(float(voters.mean())))
     mean_error = errors.sum(axis=0) / voters
-    alone = key.mean(np.square(errors), heard)
+    alone = truth.mean(np.square(errors), held_out)
     alone = alone[np.isfinite(alone)]
     if not len(alone):
         return np.nan, np.nan
-    if not key.classes:
-        real = key.mean(np.square(mean_error), voters > 0)
-        return math.sqrt(real) * key.unit, math.sqrt(alone.mean() / usual) * key.unit
-    odds = vote_odds(np.minimum(alone[:usual], 1).tolist())
+    if not truth.classes:
+        observed = truth.mean(np.square(mean_error), voters > 0)
+        return math.sqrt(observed) * truth.unit, math.sqrt(alone.mean() / typical) * truth.unit
+    odds = vote_odds(np.minimum(alone[:typical], 1).tolist())
     lost = (np.sign(mean_error - 0.5) + 1) / 2
-    return float(key.mean(lost, voters > 0)), odds.majority_error + odds.tie / 2
+    return float(truth.mean(lost, voters > 0)), odds.majority_error + odds.tie / 2
 
 
 def _table(values: AnyArray) -> list[list[float | None]]:

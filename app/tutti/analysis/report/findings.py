@@ -1,4 +1,4 @@
-"""The few things in a report that its reader should know, as plain sentences."""
+"""Summarise the few things in a report that its reader should know, as plain sentences."""
 
 from collections.abc import Iterator
 
@@ -17,9 +17,13 @@ ENOUGH_ROWS = 200
 """With fewer held-out rows, the shape of a curve is mostly chance."""
 
 
-def findings(report: Report, leak: str | None, *, of_team: bool = False) -> list[str]:
-    """A team is held against its best member. Of many alike, none could be chosen in advance."""
-    found = [*_on_gain(report, of_team), *_on_diversity(report), *_on_columns(report, leak)]
+def findings(report: Report, leak: str | None, *, heterogeneous: bool = False) -> list[str]:
+    """Return the sentences. `leak` names a column that predicts the target suspiciously well.
+
+    A heterogeneous ensemble is compared with its best member. A forest is compared with its average
+    member, since its best could not have been chosen in advance.
+    """
+    found = [*_on_gain(report, heterogeneous), *_on_diversity(report), *_on_columns(report, leak)]
     if report.held_out_rows >= ENOUGH_ROWS:
         found += [*_on_growth(report), *_on_probabilities(report)]
     elif report.held_out_rows:
@@ -27,7 +31,7 @@ def findings(report: Report, leak: str | None, *, of_team: bool = False) -> list
     return [*found, *_on_abstentions(report)]
 
 
-def _on_gain(report: Report, of_team: bool) -> Iterator[str]:
+def _on_gain(report: Report, heterogeneous: bool) -> Iterator[str]:
     gain = report.gain
     if gain is None or report.measure is None or gain.over_constant is None:
         return
@@ -36,17 +40,17 @@ def _on_gain(report: Report, of_team: bool) -> Iterator[str]:
         yield f"By {measure}, the model does no better than a constant guess."
         return
     yield f"The model's {measure} is {_percent(gain.over_constant)} below a constant guess's."
-    lead, rival = gain.over_average_member, "its average member"
-    if of_team:
-        lead, rival = gain.over_best_member, f"its best member, {quoted(gain.best_member)}"
-    if lead is None:
+    reduction, other = gain.over_average_member, "its average member"
+    if heterogeneous:
+        reduction, other = gain.over_best_member, f"its best member, {quoted(gain.best_member)}"
+    if reduction is None:
         return
-    if lead >= NEGLIGIBLE:
-        yield f"Combining pays: the {measure} is {_percent(lead)} below that of {rival}."
-    elif lead > -NEGLIGIBLE:
-        yield f"Combining changes little: the {measure} is within 2% of that of {rival}."
+    if reduction >= NEGLIGIBLE:
+        yield f"Combining pays: the {measure} is {_percent(reduction)} below that of {other}."
+    elif reduction > -NEGLIGIBLE:
+        yield f"Combining changes little: the {measure} is within 2% of that of {other}."
     else:
-        yield f"Combining does not pay: the {measure} is worse than that of {rival}."
+        yield f"Combining does not pay: the {measure} is worse than that of {other}."
 
 
 def _on_diversity(report: Report) -> Iterator[str]:
@@ -66,7 +70,7 @@ def _on_columns(report: Report, leak: str | None) -> Iterator[str]:
     elif len(report.importances) > 1:
         top = report.importances[0]
         if top.importance > 3 * top.standard_error:
-            yield f"Shuffling the column {quoted(top.column)} upsets the model most."
+            yield f"Shuffling the column {quoted(top.column)} changes the model's results most."
 
 
 def _on_growth(report: Report) -> Iterator[str]:
@@ -87,10 +91,10 @@ def _on_growth(report: Report) -> Iterator[str]:
 def _on_probabilities(report: Report) -> Iterator[str]:
     if (bins := report.reliability) is None:
         return
-    miss = np.average(np.abs(np.subtract(bins.predicted, bins.observed)), weights=bins.rows)
-    if miss > MISCALIBRATED:
+    error = np.average(np.abs(np.subtract(bins.predicted, bins.observed)), weights=bins.rows)
+    if error > MISCALIBRATED:
         yield (
-            f"Probabilities differ from the observed shares by {100 * miss:.0f} points on average. "
+            f"Probabilities are {100 * error:.0f} points off the observed frequencies on average. "
             "Trust their order more than their values."
         )
 

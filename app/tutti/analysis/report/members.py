@@ -1,4 +1,4 @@
-"""Each member on held-out rows: its own score, and what the ensemble would lose without it."""
+"""Compare members on held-out rows: each one's score, and what the ensemble loses without it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,146 +10,128 @@ from tutti.analysis.report.diversity import diversity
 from tutti.analysis.report.held_out import HeldOutProbe
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.metrics.row_losses import GroundTruth, finite_or_none
-from tutti.model.ensembles.rules import combine
 from tutti.model.ensembles.stacking import StackingEnsemble, meta_features
-from tutti.model.ensembles.voting import ProductEnsemble, WeightedEnsemble, smoothed_log
+from tutti.model.ensembles.voting import WeightedEnsemble
 from tutti.model.node import Decision, Ensemble, MemberOutputs
-from tutti.model.outputs import softmax
 from tutti.schemas.report import Diversity, MemberContribution
 
-TEAM_CELLS = 2**17
-POLL_CELLS = 2**21
-TEAM_SHOWN = 24
-CROWD_SHOWN = 8
-LEAST_ROWS = 32
+REUSED_CELLS = 2**17
+PREDICTED_CELLS = 2**21
+MAX_LISTED = 24
+MAX_LISTED_HOMOGENEOUS = 8
+MIN_ROWS = 32
 
 
-class Leads(NamedTuple):
+class Gains(NamedTuple):
+    """The fractions of its members' errors that an ensemble removes."""
+
     best_member: str | None = None
     over_best_member: float | None = None
     over_average_member: float | None = None
 
 
-def recombine(
-    panel: WeightedEnsemble, polls: MemberOutputs, weights: Vector, heard: Mask | None
-) -> Decision:
-    """What the panel would answer if its members had these weights."""
-    if isinstance(panel, ProductEnsemble) and panel.rule == "average":
-        powers = weights * (panel.weights.sum() / weights.sum())
-        logs = np.tensordot(powers, smoothed_log(polls.outputs), 1)
-        return Decision.of(softmax(logs, logs.shape[1]), panel.decision_weights)
-    return combine(polls, weights, panel.rule, panel.decision_weights, heard)
-
-
 @dataclass(frozen=True, eq=False)
 class MemberComparison:
-    """What a panel's members said about some rows."""
+    """The predictions of an ensemble's members for a sample of rows."""
 
-    panel: Ensemble
-    key: GroundTruth
+    ensemble: Ensemble
+    truth: GroundTruth
     x: Matrix
-    polls: MemberOutputs
-    heard: Mask
-    """Shaped (members, rows): who did not learn from the row."""
+    members: MemberOutputs
+    held_out: Mask
+    """Shape (members, rows): whether the member was fitted without the row."""
     size: int
-    """How many of them are published. An out-of-bag witness has more."""
-    is_crowd: bool
-    """Whether the members are many of a kind, and were polled on a sample of rows."""
+    """How many of the members are published. An out-of-bag fold model has more."""
+    homogeneous: bool
+    """Whether the members are many of one kind, as in a forest, and come from one fold model."""
 
     @classmethod
-    def hold(cls, inquiry: HeldOutProbe, published: Ensemble | None) -> "MemberComparison | None":
-        """Reuse a team's held-out predictions; poll any other kind's witness."""
-        evidence = inquiry.evidence
-        if published is not None and len(evidence.members) == len(published.member_names):
-            cells = len(evidence.members) * inquiry.data.table.outputs
-            key = inquiry.draw(evidence.positions, max(2_000, TEAM_CELLS // cells))
-            at = np.searchsorted(evidence.positions, key.positions)
-            polls = MemberOutputs(
-                np.array([member.outputs[at] for member in evidence.members]),
-                np.array([member.labels[at] for member in evidence.members]),
-            )
-            everyone = np.ones(polls.labels.shape, np.bool_)
-            x = inquiry.x(key.positions)
-            return cls(published, key, x, polls, everyone, len(everyone), is_crowd=False)
-        witness = inquiry.witness
-        if witness is None or (panel := witness.node.ensemble) is None:
+    def collect(cls, probe: HeldOutProbe, published: Ensemble | None) -> "MemberComparison | None":
+        """Reuse the members' out-of-fold predictions if there are any; else ask one fold model."""
+        out_of_fold, outputs = probe.out_of_fold, probe.data.table.outputs
+        if published is not None and len(out_of_fold.members) == len(published.member_names):
+            rows = max(2_000, REUSED_CELLS // (len(out_of_fold.members) * outputs))
+            truth = probe.draw(out_of_fold.positions, rows)
+            at = np.searchsorted(out_of_fold.positions, truth.positions)
+            members = MemberOutputs.of([member.take(at) for member in out_of_fold.members])
+            held_out, x = np.ones(members.labels.shape, np.bool_), probe.x(truth.positions)
+            return cls(published, truth, x, members, held_out, len(held_out), homogeneous=False)
+        fold_model = probe.fold_model
+        if fold_model is None or (ensemble := fold_model.node.ensemble) is None:
             return None
-        cells = len(panel.member_names) * inquiry.data.table.outputs
-        rows = min(inquiry.budget // 10, POLL_CELLS // cells, 2_000)
-        key = inquiry.draw(witness.test, max(LEAST_ROWS, rows))
-        x, bags = inquiry.x(key.positions), witness.bags
-        polls = panel.predict_members(x)
-        if bags is None:
-            heard = np.ones(polls.labels.shape, np.bool_)
-        else:
-            heard = bags.out_of_bag(key.positions)
-        return cls(
-            panel, key, x, polls, heard, round(len(heard) / witness.size_ratio), is_crowd=True
-        )
+        cells = len(ensemble.member_names) * outputs
+        rows = min(probe.budget // 10, PREDICTED_CELLS // cells, 2_000)
+        truth = probe.draw(fold_model.test, max(MIN_ROWS, rows))
+        x, bags = probe.x(truth.positions), fold_model.bags
+        members = ensemble.predict_members(x)
+        mask = bags.out_of_bag(truth.positions) if bags else np.ones(members.labels.shape, np.bool_)
+        size = round(len(mask) / fold_model.size_ratio)
+        return cls(ensemble, truth, x, members, mask, size, homogeneous=True)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return self.panel.member_names
+        """The members' names."""
+        return self.ensemble.member_names
 
     @cached_property
-    def shown(self) -> Indices:
-        """The weightiest members, in their own order."""
-        weights = self.panel.member_weights
-        say = np.ones(self.size) if weights is None else weights[: self.size]
-        return np.sort(
-            np.argsort(-say, stable=True)[: CROWD_SHOWN if self.is_crowd else TEAM_SHOWN]
-        )
+    def listed(self) -> Indices:
+        """The indices of the members to list: those with the largest weights, in their order."""
+        weights = self.ensemble.member_weights
+        weights = np.ones(self.size) if weights is None else weights[: self.size]
+        count = MAX_LISTED_HOMOGENEOUS if self.homogeneous else MAX_LISTED
+        return np.sort(np.argsort(-weights, stable=True)[:count])
 
     def parts(self) -> list[MemberContribution]:
-        weights, shown = self.panel.member_weights, self.shown
-        polls = MemberOutputs(self.polls.outputs[shown], self.polls.labels[shown])
+        """Return each listed member's weight, scores and contribution."""
+        weights, listed = self.ensemble.member_weights, self.listed
+        scores = self.truth.member_scores(self.members.take(listed), self.held_out[listed])
         return [
             MemberContribution(
                 name=self.names[at],
                 weight=None if weights is None else weights[at] / weights[: self.size].sum(),
-                scores=scores,
+                scores=own,
                 contribution=self._contribution(at),
             )
-            for at, scores in zip(
-                shown, self.key.scores_of_each(polls, self.heard[shown]), strict=True
-            )
+            for at, own in zip(listed, scores, strict=True)
         ]
 
     def diversity(self) -> Diversity:
-        names = [self.names[at] for at in self.shown]
-        return diversity(self.key, self.polls, self.heard, names, self.shown)
+        """Return how differently the listed members err."""
+        names = [self.names[at] for at in self.listed]
+        return diversity(self.truth, self.members, self.held_out, names, self.listed)
 
-    def leads(self, ensemble: Decision) -> Leads:
-        """The share of its best and of its average member's error that the ensemble removes.
+    def gains(self, decision: Decision) -> Gains:
+        """Return the fraction of the best and the average member's error that is removed.
 
-        The best of a crowd on a few rows is mostly the luckiest, so there the member that is
-        chosen on each half of the rows is marked on the other.
+        Among many similar members, the best on a few rows is mostly the luckiest. There, the member
+        that is chosen on each half of the rows is scored on the other half.
         """
-        key, heard, rows = self.key, self.heard[: self.size], np.arange(len(self.key))
-        alone = key.squared_errors(self.polls.outputs[: self.size])
-        together = key.squared_errors(ensemble.outputs)
+        truth, held_out, rows = self.truth, self.held_out[: self.size], np.arange(len(self.truth))
+        alone = truth.squared_errors(self.members.outputs[: self.size])
+        together = truth.squared_errors(decision.outputs)
 
         def best(among: Mask) -> int:
-            return int(np.nan_to_num(key.mean(alone, heard & among), nan=np.inf).argmin())
+            return int(np.nan_to_num(truth.mean(alone, held_out & among), nan=np.inf).argmin())
 
-        def lead(errors: Vector, answered: Mask) -> float | None:
-            ratio = float(key.mean(together, answered) / key.mean(errors, answered))
-            return finite_or_none(1 - (ratio if key.classes else ratio**0.5))
+        def gain(errors: Vector, among: Mask) -> float | None:
+            ratio = float(truth.mean(together, among) / truth.mean(errors, among))
+            return finite_or_none(1 - (ratio if truth.classes else ratio**0.5))
 
         even, winner = rows % 2 == 0, best(rows >= 0)
-        marked = np.where(even, best(~even), best(even)) if self.is_crowd else winner
-        average = (alone * heard).sum(axis=0) / heard.sum(axis=0)
-        return Leads(
+        chosen = np.where(even, best(~even), best(even)) if self.homogeneous else winner
+        average = (alone * held_out).sum(axis=0) / held_out.sum(axis=0)
+        return Gains(
             self.names[winner],
-            lead(alone[marked, rows], heard[marked, rows]),
-            lead(average, np.isfinite(average)),
+            gain(alone[chosen, rows], held_out[chosen, rows]),
+            gain(average, np.isfinite(average)),
         )
 
     def _contribution(self, member: int) -> float | None:
+        """Return how much the ensemble's error rises without this member."""
         if self._together is None or (without := self._combined(member)) is None:
             return None
-        answered = ~np.isnan(without.outputs[:, 0])
-        before, after = self._error(self._together, answered), self._error(without, answered)
+        among = ~np.isnan(without.outputs[:, 0])
+        before, after = self._error(self._together, among), self._error(without, among)
         return None if before is None or after is None else after - before
 
     @cached_property
@@ -157,19 +139,20 @@ class MemberComparison:
         return self._combined(absent=None)
 
     def _combined(self, absent: int | None) -> Decision | None:
-        panel = self.panel
-        if isinstance(panel, WeightedEnsemble):
+        ensemble = self.ensemble
+        if isinstance(ensemble, WeightedEnsemble):
             others = np.arange(len(self.names)) != absent
             # Where the absent member had all of the weight, the others share it equally.
-            weights = panel.weights * others if panel.weights[others].any() else others * 1.0
-            return recombine(panel, self.polls, weights, self.heard)
-        if isinstance(panel, StackingEnsemble):
+            weights = ensemble.weights * others if ensemble.weights[others].any() else others * 1.0
+            return ensemble.combine(self.members, weights, self.held_out)
+        if isinstance(ensemble, StackingEnsemble):
             # The meta-learner needs every input, so the others' mean stands in for the absent one.
-            told = list(self.polls.outputs)
+            outputs = list(self.members.outputs)
             if absent is not None:
-                told[absent] = np.delete(self.polls.outputs, absent, axis=0).mean(axis=0)
-            return panel.meta.decide(meta_features(told, self.x.take(panel.passthrough, axis=1)))
+                outputs[absent] = np.delete(self.members.outputs, absent, axis=0).mean(axis=0)
+            passthrough = self.x.take(ensemble.passthrough, axis=1)
+            return ensemble.meta.decide(meta_features(outputs, passthrough))
         return None
 
     def _error(self, decision: Decision, rows: Mask) -> float | None:
-        return self.key.scores(decision, rows)[self.key.measure]
+        return self.truth.scores(decision, rows)[self.truth.measure]

@@ -1,69 +1,58 @@
-"""Training and held-out error as members are added. The gap between them is what is overfitted."""
+"""Training and held-out error as members are added. Their difference shows overfitting."""
 
 import numpy as np
 
 from tutti.analysis.report.held_out import HeldOutProbe
-from tutti.analysis.report.members import LEAST_ROWS, MemberComparison, recombine
-from tutti.arrays import Mask
+from tutti.analysis.report.members import MIN_ROWS, MemberComparison
 from tutti.metrics.row_losses import GroundTruth
 from tutti.model.ensembles.voting import WeightedEnsemble
 from tutti.model.node import MemberOutputs
 from tutti.schemas.report import StagedScore
-from tutti.spec.base import Metrics
 
 STAGES = 8
-MOST_ROWS = 2_000
+MAX_ROWS = 2_000
 
 ONE_FOLD = "The error as members are added is that of one fold's model, on {:,} held-out rows."
 
 
 def staged_scores(
-    inquiry: HeldOutProbe, hearing: MemberComparison | None
+    probe: HeldOutProbe, compared: MemberComparison | None
 ) -> tuple[list[StagedScore], list[str]]:
-    """The stages, and a note where they rest on fewer rows than the members' scores."""
-    witness = inquiry.witness
-    if witness is None or witness.node.size < 2:
+    """Return the stages, and a note if they rest on fewer rows than the members' scores do."""
+    fold_model = probe.fold_model
+    if fold_model is None or fold_model.node.size < 2:
         return [], []
-    if witness.bags is not None and hearing is not None:
-        # Every member answers for the training error, and those left out for the held-out one.
-        return _recombined(hearing, hearing.key, hearing.polls, witness.size_ratio), []
-    rows = int(np.clip(inquiry.budget // 16, LEAST_ROWS, MOST_ROWS))
-    seen = inquiry.draw(witness.train, rows)
-    seen_x, panel = inquiry.x(seen.positions), witness.node.ensemble
-    if hearing is not None and not hearing.is_crowd and panel is not None:
-        return _recombined(hearing, seen, panel.predict_members(seen_x), 1), []
-    unseen = inquiry.draw(witness.test, rows)
-    unseen_x, stages = inquiry.x(unseen.positions), []
-    for count in _counts(witness.node.size):
-        node = witness.node if count == witness.node.size else witness.node.truncate(count)
+    if fold_model.bags is not None and compared is not None:
+        # All members count for the training error, and the out-of-bag ones for the held-out error.
+        return _recombined(compared, compared.truth, compared.members, fold_model.size_ratio), []
+    rows = int(np.clip(probe.budget // 16, MIN_ROWS, MAX_ROWS))
+    seen = probe.draw(fold_model.train, rows)
+    seen_x, ensemble = probe.x(seen.positions), fold_model.node.ensemble
+    if compared is not None and not compared.homogeneous and ensemble is not None:
+        return _recombined(compared, seen, ensemble.predict_members(seen_x), 1), []
+    unseen = probe.draw(fold_model.test, rows)
+    unseen_x, stages = probe.x(unseen.positions), []
+    for count in _counts(fold_model.node.size):
+        node = fold_model.node if count == fold_model.node.size else fold_model.node.truncate(count)
         training, held_out = seen.scores(node.decide(seen_x)), unseen.scores(node.decide(unseen_x))
         stages.append(StagedScore(members=count, training=training, held_out=held_out))
     return stages, [ONE_FOLD.format(len(unseen))]
 
 
 def _recombined(
-    hearing: MemberComparison, seen: GroundTruth, on_seen: MemberOutputs, stretch: float
+    compared: MemberComparison, seen: GroundTruth, on_seen: MemberOutputs, size_ratio: float
 ) -> list[StagedScore]:
-    """Where each member's answers are at hand, a stage is only another way to combine them."""
-    panel = hearing.panel
-    assert isinstance(panel, WeightedEnsemble)
-
-    def scores(
-        key: GroundTruth, polls: MemberOutputs, count: int, heard: Mask | None = None
-    ) -> Metrics:
-        first = MemberOutputs(polls.outputs[:count], polls.labels[:count])
-        weights = panel.weights[:count] if panel.weights[:count].any() else np.ones(count)
-        present = None if heard is None else heard[:count]
-        return key.scores(recombine(panel, first, weights, present))
-
-    return [
-        StagedScore(
-            members=count,
-            training=scores(seen, on_seen, count),
-            held_out=scores(hearing.key, hearing.polls, round(count * stretch), hearing.heard),
-        )
-        for count in _counts(hearing.size)
-    ]
+    """Score each stage by combining the first members' predictions, which are already at hand."""
+    ensemble, stages = compared.ensemble, []
+    assert isinstance(ensemble, WeightedEnsemble)
+    for count in _counts(compared.size):
+        fitted = ensemble.combine(on_seen.take(slice(count)), ensemble.first_weights(count), None)
+        grown = round(count * size_ratio)
+        members, present = compared.members.take(slice(grown)), compared.held_out[:grown]
+        held_out = ensemble.combine(members, ensemble.first_weights(grown), present)
+        training, scores = seen.scores(fitted), compared.truth.scores(held_out)
+        stages.append(StagedScore(members=count, training=training, held_out=scores))
+    return stages
 
 
 def _counts(size: int) -> list[int]:

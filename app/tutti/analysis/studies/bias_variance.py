@@ -24,7 +24,7 @@ CLEAR_CHANGE = 0.1
 
 NOISE_UNKNOWN = (
     "Each row's target was seen once, so noise cannot be told from bias, and 'bias' holds both. "
-    "Differences in bias between the two specs are still real. Name a 'truth' column to part them."
+    "Differences in bias between the two specs are still real. A 'truth' column separates them."
 )
 
 
@@ -35,43 +35,49 @@ def bias_variance(
     truth: Matrix | None,
     notes: list[str],
 ) -> BiasVariance:
-    """`truth` holds the ideal outputs for each row of the sample."""
+    """Decompose the error of the ensemble, and of its base learner, over bootstrap refits.
+
+    `truth` holds each row's noise-free outputs, of shape (rows, outputs), if they are known.
+    """
     fold = split_or_refuse(data, TEST_SHARE, context.seed)
     rng = np.random.default_rng(context.seed)
-    key = GroundTruth.of_sample(data).take(fold.test).draw(TEST_ROWS, rng)
+    observed = GroundTruth.of(data.y, data.weights, data.table.outputs)
+    observed = observed.take(fold.test).draw(TEST_ROWS, rng)
     specs = [request.ensemble] if request.base is None else [request.ensemble, request.base]
-    train, asked = data.take(fold.train), data.rows[key.positions]
+    train, test_rows = data.take(fold.train), data.rows[observed.positions]
     tasks = (
-        FitTask(spec, resample, context.child(seed=seed), asked)
-        for seed in context.seeds(request.rounds)
-        for resample in [
-            train.resampled(draw_rows(train, seed, None, bootstrap=True, balance=False))
-        ]
+        FitTask(spec, resample, context.child(seed=seed), test_rows)
+        for seed, resample in _bootstraps(train, context.seeds(request.rounds))
         for spec in specs
     )
-    spreads = [_Spread(key) for _ in specs]
+    moments = [_RunningMoments(observed) for _ in specs]
     for at, result in enumerate(in_batches(tasks, request.rounds * len(specs), context)):
         assert result.predictions is not None
-        spreads[at % len(specs)].add(result.predictions.outputs)
-    ideal = None if truth is None else truth[key.positions]
-    ensemble, *base = (each.parts(spec, ideal) for each, spec in zip(spreads, specs, strict=True))
+        moments[at % len(specs)].add(result.predictions.outputs)
+    ideal = None if truth is None else truth[observed.positions]
+    ensemble, *base = (m.decompose(spec, ideal) for m, spec in zip(moments, specs, strict=True))
     return BiasVariance(
         ensemble=ensemble,
         base=base[0] if base else None,
         rounds=request.rounds,
-        test_rows=len(key),
+        test_rows=len(observed),
         notes=[*notes, NOISE_UNKNOWN] if truth is None else notes,
         findings=list(_findings(ensemble, base[0])) if base else [],
     )
 
 
-class _Spread:
+def _bootstraps(data: TrainingSet, seeds: list[int]) -> Iterator[tuple[int, TrainingSet]]:
+    for seed in seeds:
+        yield seed, data.resampled(draw_rows(data, seed, None, bootstrap=True, balance=False))
+
+
+class _RunningMoments:
     """The running mean and scatter of the refits' outputs, by Welford's method."""
 
-    def __init__(self, key: GroundTruth) -> None:
-        self.key = key
+    def __init__(self, observed: GroundTruth) -> None:
+        self.observed = observed
         self.rounds = 0
-        self.centre = np.zeros((len(key), key.classes or 1))
+        self.centre = np.zeros((len(observed), observed.classes or 1))
         self.scatter = 0.0
 
     def add(self, outputs: Matrix) -> None:
@@ -79,26 +85,26 @@ class _Spread:
         self.scatter += self._distance(outputs, self.centre) * (1 - 1 / self.rounds)
         self.centre += (outputs - self.centre) / self.rounds
 
-    def parts(self, spec: Spec, truth: Matrix | None) -> ErrorDecomposition:
-        recorded = self.key.ideal()
+    def decompose(self, spec: Spec, truth: Matrix | None) -> ErrorDecomposition:
+        recorded = self.observed.ideal_outputs()
         scatter = self.scatter / self.rounds
-        off_centre = self._distance(self.centre, recorded if truth is None else truth)
-        # The mean of a few refits still varies, and that share of its miss is variance, not bias.
-        unsettled = min(off_centre, scatter / (self.rounds - 1))
+        squared_bias = self._distance(self.centre, recorded if truth is None else truth)
+        # The mean of a few refits still varies. That part of its error is variance, not bias.
+        correction = min(squared_bias, scatter / (self.rounds - 1))
         noise = None if truth is None else self._distance(recorded, truth)
         return ErrorDecomposition(
             spec=spec,
-            error=off_centre + scatter + (noise or 0),
-            bias=off_centre - unsettled,
-            variance=scatter + unsettled,
+            error=squared_bias + scatter + (noise or 0),
+            bias=squared_bias - correction,
+            variance=scatter + correction,
             noise=noise,
             measured_error=self._distance(self.centre, recorded) + scatter,
         )
 
     def _distance(self, outputs: Matrix, others: Matrix) -> float:
-        # Of two classes one says it all, as in the Brier score.
-        squares = np.square(outputs - others).sum(axis=1) / (2 if self.key.classes == 2 else 1)
-        return float(self.key.mean(squares))
+        # With two classes only one counts, as in the Brier score.
+        squares = np.square(outputs - others).sum(axis=1) / (2 if self.observed.classes == 2 else 1)
+        return float(self.observed.mean(squares))
 
 
 def _findings(ensemble: ErrorDecomposition, base: ErrorDecomposition) -> Iterator[str]:
@@ -107,9 +113,9 @@ def _findings(ensemble: ErrorDecomposition, base: ErrorDecomposition) -> Iterato
         ("variance", ensemble.variance, base.variance),
         (bias, ensemble.bias, base.bias),
     ]:
-        cut = error_reduction(own, other)
-        if cut is not None and abs(cut) >= CLEAR_CHANGE:
-            verb = "cuts" if cut > 0 else "raises"
-            yield f"The ensemble {verb} its base learner's {part} by {abs(cut):.0%}."
-        elif cut is not None:
+        reduction = error_reduction(own, other)
+        if reduction is not None and abs(reduction) >= CLEAR_CHANGE:
+            verb = "cuts" if reduction > 0 else "raises"
+            yield f"The ensemble {verb} its base learner's {part} by {abs(reduction):.0%}."
+        elif reduction is not None:
             yield f"The ensemble leaves its base learner's {part} about the same."

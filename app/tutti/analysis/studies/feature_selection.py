@@ -1,21 +1,14 @@
-"""Select the columns that help whichever rows are drawn and whichever method is fitted.
+"""Stability selection: the columns that help whichever rows are drawn and method is fitted.
 
-In each round every method learns from a fresh half of the rows. A column earns a vote when
-shuffling it in the other half raises the error by more than chance would.
+In each round, every method is fitted on a fresh half of the rows. A column earns a vote when
+permuting it in the other half raises the error by more than chance would.
 """
 
 import numpy as np
 
-from tutti.analysis.importance import (
-    ColumnFeatures,
-    features_by_column,
-    permutation_importance,
-    rows_for_every_column,
-)
+from tutti.analysis.importance import features_by_column, node_importance
 from tutti.analysis.studies.resampling import in_batches, split_or_refuse
-from tutti.arrays import Indices
 from tutti.metrics.row_losses import GroundTruth
-from tutti.model.node import Node
 from tutti.planning.analyses import SELECTION_SPECS
 from tutti.schemas.analyses import ColumnStability, FeatureSelection, FeatureSelectionRequest
 from tutti.schemas.report import Importance
@@ -29,7 +22,9 @@ STANDARD_ERRORS = 2.0
 def select_features(
     request: FeatureSelectionRequest, data: TrainingSet, context: FitContext, notes: list[str]
 ) -> FeatureSelection:
+    """Rank the columns by their share of the votes, and select those that reach the threshold."""
     columns = features_by_column(data.table.features)
+    x, truth = data.table.x, GroundTruth.of(data.y, data.weights, data.table.outputs)
     methods = list(dict.fromkeys(request.methods))
     halves = [(seed, split_or_refuse(data, 0.5, seed)) for seed in context.seeds(request.rounds)]
     fits = [(method, seed, fold) for seed, fold in halves for method in methods]
@@ -40,7 +35,8 @@ def select_features(
     found: dict[str, dict[str, list[Importance]]] = {c: {m: [] for m in methods} for c in columns}
     results = in_batches(tasks, len(fits), context)
     for (method, seed, fold), result in zip(fits, results, strict=True):
-        for entry in _held_out_importance(result.fitted.node, data, fold.test, columns, seed):
+        node, rng = result.fitted.node, np.random.default_rng(seed)
+        for entry in node_importance(node, x, data.rows, truth.take(fold.test), columns, rng):
             found[entry.column][method].append(entry)
     ranked = sorted(
         (_stability(column, by_method) for column, by_method in found.items()),
@@ -52,16 +48,6 @@ def select_features(
         rounds=request.rounds,
         notes=notes,
     )
-
-
-def _held_out_importance(
-    node: Node, data: TrainingSet, held_out: Indices, columns: ColumnFeatures, seed: int
-) -> list[Importance]:
-    x, rng = data.table.x, np.random.default_rng(seed)
-    rows = rows_for_every_column(columns, x.shape[1])
-    key = GroundTruth.of_sample(data).take(held_out).draw(rows, rng)
-    own, donors = x[data.rows[key.positions]], x[rng.choice(data.rows, len(key))]
-    return permutation_importance(lambda x, _: node.predict(x), own, donors, key, columns)
 
 
 def _stability(column: str, by_method: dict[str, list[Importance]]) -> ColumnStability:

@@ -1,4 +1,4 @@
-"""The rows that AdaBoost kept returning to: the borderline, the odd and the mislabelled."""
+"""Find the rows that AdaBoost weighs most: the borderline, the unusual and the mislabelled."""
 
 import numpy as np
 
@@ -17,7 +17,10 @@ def hard_rows(
     numbers: Indices,
     notes: list[str],
 ) -> HardRows:
-    """`numbers` are the dataset's numbers for the sample's rows."""
+    """Boost, and return the rows with the highest mean weight over the rounds.
+
+    `numbers` holds each row's number in the dataset.
+    """
     weights, losses, count = np.zeros(len(data)), np.zeros(len(data)), 0
     for count, boosted in enumerate(adaboost_rounds(request.ensemble, data, context), 1):
         weights += boosted.weights

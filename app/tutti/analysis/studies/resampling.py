@@ -1,4 +1,4 @@
-"""What the analyses that refit many times have in common."""
+"""Splitting and refitting, for the studies that fit many times."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -19,6 +19,7 @@ def in_batches(tasks: Iterator[FitTask], count: int, context: FitContext) -> Ite
 
 
 def split_or_refuse(data: TrainingSet, test_share: float, seed: int) -> Fold:
+    """Return a holdout split, or raise if the rows are too few for one."""
     if (fold := holdout(data, test_share, seed)) is None:
         raise TuttiError(
             Code.INVALID_REQUEST,

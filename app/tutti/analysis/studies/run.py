@@ -1,4 +1,4 @@
-"""Run an analysis from its request."""
+"""Dispatch an analysis request to its study."""
 
 from collections.abc import Callable
 
@@ -35,6 +35,8 @@ def run_analysis(
     crew: FitExecutor,
     on_progress: Callable[[Progress], None],
 ) -> Response:
+    """Run the study that the request names on a table, and return its result."""
+
     def advance(share: float) -> None:
         on_progress(Progress(share=0.05 + 0.9 * share, stage="analysing"))
 

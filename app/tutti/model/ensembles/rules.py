@@ -1,7 +1,7 @@
-"""The four ways to combine what members said.
+"""The rules that combine members' predictions: average, plurality, majority and median.
 
-Every kernel takes `present` (members, rows), which says who has a say on each row. A row on which
-nobody has a say gets NaN.
+Every kernel takes `present`, of shape (members, rows), which says which members count for each row.
+A row for which none counts gets NaN.
 """
 
 import numpy as np
@@ -16,20 +16,21 @@ TIE = 1e-12
 
 
 def combine(
-    polls: MemberOutputs,
+    members: MemberOutputs,
     weights: Vector,
     rule: Rule,
-    lean: Vector | None = None,
+    decision_weights: Vector | None = None,
     present: Mask | None = None,
 ) -> Decision:
-    present = np.ones(polls.labels.shape, np.bool_) if present is None else present.copy()
+    """Combine the members' predictions by a rule. Only "average" uses the decision weights."""
+    present = np.ones(members.labels.shape, np.bool_) if present is None else present.copy()
     if rule == "median":
-        values = _weighted_median(polls.outputs, weights, present)
+        values = _weighted_median(members.outputs, weights, present)
         return Decision(values, np.zeros(len(values), np.int64))
-    mean = _weighted_mean(polls.outputs, weights, present)
+    mean = _weighted_mean(members.outputs, weights, present)
     if rule == "average":
-        return Decision.of(mean, lean)
-    votes = _count_votes(polls.labels, mean.shape[1], weights, present)
+        return Decision.of(mean, decision_weights)
+    votes = _count_votes(members.labels, mean.shape[1], weights, present)
     return Decision(*decide_votes(votes, mean, rule == "majority"))
 
 
@@ -52,7 +53,7 @@ def _weighted_mean(outputs: Cube, weights: Vector, present: Mask) -> Matrix:
 
 @kernel
 def _count_votes(labels: Indices, classes: int, weights: Vector, present: Mask) -> Matrix:
-    """Each class's share of the weight that has a say. Abstentions leave the sum short of 1."""
+    """Return each class's share of the voters' weight. Abstentions leave the sum below 1."""
     members, rows = labels.shape
     votes = np.zeros((rows, classes))
     for row in range(rows):
@@ -69,9 +70,10 @@ def _count_votes(labels: Indices, classes: int, weights: Vector, present: Mask) 
 
 @kernel
 def decide_votes(votes: Matrix, mean: Matrix, needs_majority: bool) -> tuple[Matrix, Indices]:
-    """Vote shares and winners. A tie goes to the higher mean probability, then the first class.
+    """Return the vote shares (rows, classes) and the winning labels (rows,).
 
-    The share of members that abstained is spread evenly, so that it helps no class win.
+    A tie goes to the class with the higher `mean` probability, and then to the first. The share of
+    members that abstained is spread evenly, so that it helps no class win.
     """
     rows, classes = votes.shape
     shares = np.empty((rows, classes))
@@ -79,11 +81,11 @@ def decide_votes(votes: Matrix, mean: Matrix, needs_majority: bool) -> tuple[Mat
     for row in range(rows):
         best = 0
         abstained = 1 - votes[row, 0]
-        for rival in range(1, classes):
-            abstained -= votes[row, rival]
-            lead = votes[row, rival] - votes[row, best]
-            if lead > TIE or (lead >= -TIE and mean[row, rival] > mean[row, best] + TIE):
-                best = rival
+        for other in range(1, classes):
+            abstained -= votes[row, other]
+            lead = votes[row, other] - votes[row, best]
+            if lead > TIE or (lead >= -TIE and mean[row, other] > mean[row, best] + TIE):
+                best = other
         undecided = needs_majority and votes[row, best] <= 0.5 + TIE
         winners[row] = ABSTAIN if undecided else best
         for label in range(classes):
@@ -93,30 +95,30 @@ def decide_votes(votes: Matrix, mean: Matrix, needs_majority: bool) -> tuple[Mat
 
 @kernel
 def _weighted_median(outputs: Cube, weights: Vector, present: Mask) -> Matrix:
-    """The value with half of the weight on each side; midway where the halves meet exactly."""
+    """Return the value with half of the weight on each side, or the midpoint of two such values."""
     members, rows, _ = outputs.shape
     medians = np.full((rows, 1), np.nan)
     values = np.empty(members)
-    says = np.empty(members)
+    voter_weights = np.empty(members)
     for row in range(rows):
         count = 0
         half = 0.0
         for member in range(members):
             if present[member, row] and weights[member] > 0:
                 values[count] = outputs[member, row, 0]
-                says[count] = weights[member]
+                voter_weights[count] = weights[member]
                 half += weights[member] / 2
                 count += 1
         if count:
-            lower = _select(values, says, count, half * (1 - TIE))
-            upper = _select(values, says, count, half * (1 + TIE))
+            lower = _weighted_quickselect(values, voter_weights, count, half * (1 - TIE))
+            upper = _weighted_quickselect(values, voter_weights, count, half * (1 + TIE))
             medians[row, 0] = lower + (upper - lower) / 2
     return medians
 
 
 @kernel
-def _select(values: Vector, weights: Vector, count: int, rank: float) -> float:
-    """Quickselect: the least value at which the cumulative weight reaches `rank`."""
+def _weighted_quickselect(values: Vector, weights: Vector, count: int, rank: float) -> float:
+    """Return the least value at which the cumulative weight reaches `rank`. Reorders its input."""
     low, high = 0, count
     while True:
         pivot = values[(low + high) // 2]

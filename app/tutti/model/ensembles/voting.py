@@ -1,32 +1,27 @@
-"""Members that are combined by a rule: a weighted average, a vote or a median.
+"""Ensembles that combine their members by a fixed rule: an average, a vote or a median."""
 
-Probabilities that multiply: each member's is raised to the power of its weight.
-
-An average can be no surer than its surest member, so a diffident forest drags it down however well
-it ranks. In a product, evidence adds up, and the sum of the weights acts as a temperature.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import Self
 
 import numpy as np
 
-from tutti.arrays import AnyArray, Indices, Mask, Matrix, Vector
-from tutti.model.ensembles.rules import combine
+from tutti.arrays import AnyArray, Mask, Matrix, Vector
+from tutti.model.ensembles import rules
 from tutti.model.node import Decision, Ensemble, MemberOutputs, Node, require
 from tutti.model.outputs import softmax
-from tutti.model.structural import Constant
 from tutti.spec.base import Rule
 
-POLL_CELLS = 2**19
-FIRST_SLICE = 64
+SLICE_CELLS, MIN_SLICE_ROWS = 2**19, 64
+SMOOTHING = 3e-4
+"""Probability that is spread over the classes, so that no member can rule one out alone."""
 
 
 @dataclass(frozen=True, eq=False)
 class WeightedEnsemble(Ensemble):
-    """Subclasses say how members are polled, and may shortcut `average`."""
+    """Members with weights, combined by a rule. Subclasses may override `average` for speed."""
 
     weights: Vector
     rule: Rule
@@ -43,6 +38,7 @@ class WeightedEnsemble(Ensemble):
         return self if rule == self.rule else replace(self, rule=rule)
 
     def average(self, x: Matrix) -> Matrix:
+        """Return the outputs under the rule "average"."""
         return self.aggregate(x).outputs
 
     def predict(self, x: Matrix) -> Matrix:
@@ -52,27 +48,39 @@ class WeightedEnsemble(Ensemble):
         return super().decide(x) if self.rule == "average" else self.aggregate(x)
 
     def aggregate(self, x: Matrix, present: Mask | None = None) -> Decision:
-        """Poll and combine. `present` (members, rows) limits who has a say on each row."""
+        """Predict with each member and combine the results, in slices that bound the memory.
+
+        `present`, of shape (members, rows), says which members count for each row.
+        """
         parts: list[Decision] = []
-        start, step = 0, FIRST_SLICE
+        start, step = 0, MIN_SLICE_ROWS
         while not parts or start < len(x):
             rows = slice(start, start + step)
-            polls = self.predict_members(x[rows])
+            members = self.predict_members(x[rows])
             voters = None if present is None else present[:, rows]
-            parts.append(combine(polls, self.weights, self.rule, self.decision_weights, voters))
+            parts.append(self.combine(members, self.weights, voters))
             start += step
-            step = max(FIRST_SLICE, POLL_CELLS // (self.size * polls.outputs.shape[2]))
+            step = max(MIN_SLICE_ROWS, SLICE_CELLS // (self.size * members.outputs.shape[2]))
         return Decision.concatenate(parts)
 
+    def combine(self, members: MemberOutputs, weights: Vector, present: Mask | None) -> Decision:
+        """Return what the ensemble would decide from these predictions, under these weights."""
+        return rules.combine(members, weights, self.rule, self.decision_weights, present)
+
+    def first_weights(self, count: int) -> Vector:
+        """Return the weights of the first `count` members, or equal ones if those are all 0."""
+        return self.weights[:count] if self.weights[:count].any() else np.ones(count)
+
     def validate_weights(self, members: int) -> None:
+        """Check that there is a usable weight for each of so many members."""
         require(len(self.weights) == members > 0, "each member has a weight")
         require((self.weights >= 0).all(), "no weight is negative")
         require(0 < self.weights.sum() < np.inf, "the weights have a positive sum")
 
 
 @dataclass(frozen=True, eq=False)
-class VotingEnsemble(WeightedEnsemble, kind="vote"):
-    """A committee of any nodes."""
+class NodeEnsemble(Ensemble):
+    """An ensemble whose members are separate nodes, of any kinds."""
 
     members: tuple[Node, ...]
     names: tuple[str, ...]
@@ -82,84 +90,70 @@ class VotingEnsemble(WeightedEnsemble, kind="vote"):
         return self.names
 
     def predict_members(self, x: Matrix) -> MemberOutputs:
-        return predict_each(self.members, x)
-
-    def average(self, x: Matrix) -> Matrix:
-        (member, share), *others = self._voices
-        total = member.predict(x) * share
-        for member, share in others:
-            total += member.predict(x) * share
-        return total
-
-    @cached_property
-    def _voices(self) -> list[tuple[Node, float]]:
-        shares = self.member_weights.tolist()
-        return [voice for voice in zip(self.members, shares, strict=True) if voice[1] > 0]
-
-    @cached_property
-    def decision_weights(self) -> Vector | None:
-        """The members' leans, averaged geometrically. In a vote each has leant already."""
-        leans = [
-            m.decision_weights**share for m, share in self._voices if m.decision_weights is not None
-        ]
-        return np.prod(leans, axis=0) if leans and self.rule == "average" else None
-
-    def truncate(self, count: int) -> "VotingEnsemble":
-        weights = self.weights[:count]
-        return VotingEnsemble(
-            weights if weights.any() else np.ones(count),
-            self.rule,
-            self.members[:count],
-            self.names[:count],
-        )
+        return MemberOutputs.of([member.decide(x) for member in self.members])
 
     def validate(self, width: int) -> int:
-        self.validate_weights(len(self.members))
         require(len(self.names) == len(self.members), "each member has a name")
-        return validate_members(self.members, width)
-
-    @classmethod
-    def examples(cls) -> Iterator[tuple[Node, Matrix]]:
-        coin, value = Constant(np.array([0.5, 0.5])), Constant(np.ones(1))
-        yield cls.of([coin]).with_rule("plurality"), np.zeros((1, 1))
-        yield cls.of([value]).with_rule("median"), np.zeros((1, 1))
-
-    @classmethod
-    def of(cls, members: list[Node], stem: str = "member") -> "VotingEnsemble":
-        """The plain average of numbered members."""
-        return cls(
-            np.ones(len(members)), "average", tuple(members), numbered_names(stem, len(members))
-        )
-
-
-def numbered_names(stem: str, count: int) -> tuple[str, ...]:
-    return tuple(f"{stem}_{number}" for number in range(1, count + 1))
-
-
-def predict_each(members: tuple[Node, ...], x: Matrix) -> MemberOutputs:
-    decisions = [member.decide(x) for member in members]
-    labels: Indices = np.array([decision.labels for decision in decisions])
-    return MemberOutputs(np.array([decision.outputs for decision in decisions]), labels)
-
-
-def validate_members(members: tuple[Node, ...], width: int) -> int:
-    outputs = {member.validate(width) for member in members}
-    require(len(outputs) == 1, "members give the same number of outputs")
-    return outputs.pop()
-
-
-# Spread over the classes, so that no member can rule a class out alone.
-FLOOR = 3e-4
+        outputs = {member.validate(width) for member in self.members}
+        require(len(outputs) == 1, "members give the same number of outputs")
+        return outputs.pop()
 
 
 @dataclass(frozen=True, eq=False)
-class ProductEnsemble(VotingEnsemble, kind="product"):
+class VotingEnsemble(NodeEnsemble, WeightedEnsemble):
+    """Any nodes, combined by a rule. Its fields are `weights, rule, members, names`."""
+
+    @classmethod
+    def of(cls, members: list[Node], stem: str = "member") -> Self:
+        """Return the unweighted average of members, which are named by number."""
+        names = numbered_names(stem, len(members))
+        return cls(np.ones(len(members)), "average", tuple(members), names)
+
     def average(self, x: Matrix) -> Matrix:
-        (member, share), *others = self._voices
-        total = share * smoothed_log(member.predict(x))
-        for member, share in others:
-            total += share * smoothed_log(member.predict(x))
-        return softmax(self._power * total, total.shape[1])
+        return reduce(iadd, (member.predict(x) * weight for member, weight in self._active))
+
+    @cached_property
+    def _active(self) -> list[tuple[Node, float]]:
+        """The members whose weight is not 0, each with its normalised weight."""
+        pairs = zip(self.members, self.member_weights.tolist(), strict=True)
+        return [(member, weight) for member, weight in pairs if weight > 0]
+
+    @cached_property
+    def decision_weights(self) -> Vector | None:
+        """The weighted geometric mean of the members' decision weights.
+
+        None under hard voting, where each member has already applied its own.
+        """
+        own = [m.decision_weights**w for m, w in self._active if m.decision_weights is not None]
+        return np.prod(own, axis=0) if own and self.rule == "average" else None
+
+    def truncate(self, count: int) -> Self:
+        members, names = self.members[:count], self.names[:count]
+        return replace(self, weights=self.first_weights(count), members=members, names=names)
+
+    def validate(self, width: int) -> int:
+        self.validate_weights(len(self.members))
+        return super().validate(width)
+
+
+@dataclass(frozen=True, eq=False)
+class ProductEnsemble(VotingEnsemble):
+    """Logarithmic pooling: the product of the members' probabilities, each to its weight's power.
+
+    An average is never more confident than its most confident member, so an underconfident forest
+    drags it down however well it ranks. In a product, evidence adds up, and the sum of the weights
+    acts as an inverse temperature.
+    """
+
+    def average(self, x: Matrix) -> Matrix:
+        members, weights = zip(*self._active, strict=True)
+        return log_pool((smoothed_log(m.predict(x)) for m in members), weights, self._power)
+
+    def combine(self, members: MemberOutputs, weights: Vector, present: Mask | None) -> Decision:
+        if self.rule != "average":
+            return super().combine(members, weights, present)
+        pooled = log_pool(smoothed_log(members.outputs), weights / weights.sum(), self._power)
+        return Decision.of(pooled, self.decision_weights)
 
     @cached_property
     def _power(self) -> float:
@@ -171,16 +165,32 @@ class ProductEnsemble(VotingEnsemble, kind="product"):
         return None if mean is None else mean**self._power
 
     def with_rule(self, rule: Rule) -> VotingEnsemble:  # type: ignore[override]
-        """Each of the four rules, the average too, is that of a plain vote."""
+        """Return a plain `VotingEnsemble`: a request for "average" means the arithmetic mean."""
         return VotingEnsemble(self.weights, rule, self.members, self.names)
 
-    def truncate(self, count: int) -> "ProductEnsemble":
-        vote = super().truncate(count)
-        return ProductEnsemble(
-            vote.member_weights * self._power, self.rule, vote.members, vote.names
-        )
+    def truncate(self, count: int) -> Self:
+        first = super().truncate(count)
+        return replace(first, weights=first.member_weights * self._power)
+
+
+def log_pool(logs: Iterable[Matrix], weights: Iterable[float], power: float = 1.0) -> Matrix:
+    """Return the normalised product of the members' probabilities, each to its weight's power.
+
+    `logs` holds each member's log probabilities, of shape (rows, classes). `power` multiplies
+    every weight. The sum is in a fixed order, so a row's result does not depend on its batch.
+    """
+    # Most weights are often 0. The first term is always taken, to give the sum its shape.
+    terms = enumerate(zip(logs, weights, strict=True))
+    total = reduce(iadd, (weight * each for at, (each, weight) in terms if weight or at == 0))
+    return softmax(power * total, total.shape[1])
 
 
 def smoothed_log(probabilities: AnyArray) -> AnyArray:
-    logs: AnyArray = np.log(probabilities + FLOOR / probabilities.shape[-1])
+    """Return the logarithms of probabilities of shape (..., classes), finite even at 0."""
+    logs: AnyArray = np.log(probabilities + SMOOTHING / probabilities.shape[-1])
     return logs
+
+
+def numbered_names(stem: str, count: int) -> tuple[str, ...]:
+    """Return `stem_1`, `stem_2` and so on."""
+    return tuple(f"{stem}_{number}" for number in range(1, count + 1))

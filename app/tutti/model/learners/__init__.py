@@ -1,1 +1,4 @@
-"""The compiled forms of the learners that are not trees."""
+"""Nodes for the learners that are not trees: linear models, MLPs, SVMs, k-NN and naive Bayes.
+
+Each transforms its input with a `Preprocessor`, and multiplies matrices with a `Layer`.
+"""

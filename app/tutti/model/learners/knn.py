@@ -1,6 +1,5 @@
-"""The weighted vote, or mean, of the nearest training rows."""
+"""k-nearest neighbours."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,20 +7,23 @@ import numpy as np
 
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.jit import kernel
-from tutti.model.learners.layer import block_rows, in_blocks
+from tutti.model.learners.layer import BlockwiseNode
 from tutti.model.learners.neighbour_search import SCAN_POINTS, BruteForce, KdTree
 from tutti.model.learners.preprocessor import Preprocessor
-from tutti.model.node import Node, require
+from tutti.model.node import require
 
-TREE_WIDTH = 15
-"""In more dimensions than this, a tree rules out too little to beat a scan."""
+MAX_KD_TREE_WIDTH = 15
+"""In more dimensions than this, a k-d tree prunes too little to beat brute force."""
 
 
 @dataclass(frozen=True, eq=False)
-class NearestNeighbours(Node, kind="neighbours"):
-    """Point i offers `values[i]` in output `labels[i]`: 1 in its class, or its target in 0."""
+class NearestNeighbours(BlockwiseNode):
+    """The weighted vote, or mean, of the `count` nearest training rows.
 
-    preparation: Preprocessor
+    Point `i` adds `values[i]` to output `labels[i]`: 1 to its class, or its target to output 0.
+    """
+
+    preprocessor: Preprocessor
     points: Matrix
     labels: Indices
     values: Vector
@@ -30,50 +32,40 @@ class NearestNeighbours(Node, kind="neighbours"):
     by_distance: bool
     outputs: int
 
-    def predict(self, x: Matrix) -> Matrix:
-        return in_blocks(self._answer, x, self._step)
-
-    def _answer(self, x: Matrix) -> Matrix:
-        rows = self.preparation.transform(x)
-        prepared = self.preparation.to_dense(rows)
-        found = self._index.nearest(rows, prepared, self.count)
+    def _predict_block(self, x: Matrix) -> Matrix:
+        rows = self.preprocessor.transform(x)
+        dense = self.preprocessor.to_dense(rows)
+        found = self._index.nearest(rows, dense, self.count)
         # A heap's order depends on the way that it was filled, and so would the sums.
         found.sort(axis=1)
-        says = self.weights[found]
+        weights = self.weights[found]
         if self.by_distance:
-            _weigh_by_distance(says, prepared, self.points, found)
-        return _vote(found, says, self.labels, self.values, self.outputs)
+            _weigh_by_distance(weights, dense, self.points, found)
+        return _weighted_mean(found, weights, self.labels, self.values, self.outputs)
 
     @cached_property
     def _index(self) -> KdTree | BruteForce:
-        return (KdTree if 0 < self.points.shape[1] <= TREE_WIDTH else BruteForce)(self.points)
+        is_narrow = 0 < self.points.shape[1] <= MAX_KD_TREE_WIDTH
+        return KdTree(self.points) if is_narrow else BruteForce(self.points)
 
-    @cached_property
-    def _step(self) -> int:
+    def _block_width(self) -> int:
         searched = SCAN_POINTS // 2 if isinstance(self._index, BruteForce) else 0
-        return block_rows(max(self.preparation.width, self.count, searched))
+        return max(self.preprocessor.width, self.count, searched)
 
     def validate(self, width: int) -> int:
         size = len(self.labels)
-        require(self.points.shape == (size, self.preparation.validate(width)), "points fit rows")
+        require(self.points.shape == (size, self.preprocessor.validate(width)), "points fit rows")
         require(len(self.values) == len(self.weights) == size, "points have a value and a weight")
         require(0 < self.count <= size, "there are enough neighbours")
-        require(0 < self.outputs <= 2**20, "outputs are few but some")
+        require(0 < self.outputs <= 2**20, "the number of outputs is in range")
         require(((self.labels >= 0) & (self.labels < self.outputs)).all(), "points' classes exist")
         require((self.weights > 0).all(), "weights are positive")
         return self.outputs
 
-    @classmethod
-    def examples(cls) -> Iterator[tuple[Node, Matrix]]:
-        x, one = np.zeros((1, 1)), np.ones(1)
-        for preparation in (Preprocessor.example(), Preprocessor.example(levels=TREE_WIDTH)):
-            points = preparation.predict(x)
-            yield cls(preparation, points, np.zeros(1, np.int64), one, one, 1, True, 1), x
-
 
 @kernel
-def _weigh_by_distance(says: Matrix, x: Matrix, points: Matrix, found: Indices) -> None:
-    """Divide by the distance. Where some points equal the row, they alone have a say."""
+def _weigh_by_distance(weights: Matrix, x: Matrix, points: Matrix, found: Indices) -> None:
+    """Divide each weight by its point's distance. If some points equal the row, only they count."""
     distances = np.empty(found.shape[1])
     for row in range(len(x)):
         least = np.inf
@@ -84,20 +76,23 @@ def _weigh_by_distance(says: Matrix, x: Matrix, points: Matrix, found: Indices) 
             distances[at] = np.sqrt(total)
             least = min(least, distances[at])
         for at in range(len(distances)):
-            says[row, at] *= 1.0 if distances[at] == least else least / distances[at]
+            weights[row, at] *= 1.0 if distances[at] == least else least / distances[at]
 
 
 @kernel
-def _vote(found: Indices, says: Matrix, labels: Indices, values: Vector, outputs: int) -> Matrix:
+def _weighted_mean(
+    found: Indices, weights: Matrix, labels: Indices, values: Vector, outputs: int
+) -> Matrix:
+    """Return the weighted mean of the `found` points' values, of shape (rows, outputs)."""
     out = np.zeros((len(found), outputs))
     for row in range(len(found)):
         # Counting in a power of two above the total keeps huge targets finite, and is exact.
         total = 0.0
         for at in range(found.shape[1]):
-            total += says[row, at]
+            total += weights[row, at]
         unit = 0.5 ** np.ceil(np.log2(total))
         for at in range(found.shape[1]):
-            out[row, labels[found[row, at]]] += says[row, at] * unit * values[found[row, at]]
+            out[row, labels[found[row, at]]] += weights[row, at] * unit * values[found[row, at]]
         for label in range(outputs):
             out[row, label] /= total * unit
     return out

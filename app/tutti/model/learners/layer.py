@@ -1,10 +1,10 @@
 """The matrix product behind every learner that is not a tree.
 
-BLAS rounds a row differently alone and in a batch. Here each output is one chain of additions in
-a fixed order, so a row's answer is the same to the bit, and one-hot columns are never written out.
+BLAS rounds a row differently alone and in a batch. Here each output is one chain of additions in a
+fixed order, so a row's result is the same to the bit. One-hot columns stay sparse.
 """
 
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,45 +14,48 @@ import numpy as np
 from tutti.arrays import Cube, Indices, Matrix, Vector
 from tutti.jit import kernel
 from tutti.jit.simd import DOUBLE_LANES, add_scaled, load, padded, store_at_least
-from tutti.model.node import require
+from tutti.model.node import Node, require
 
 BLOCK_CELLS = 2**16
-"""Rows are answered in blocks whose widest intermediate stays in the processor's cache."""
+"""Rows are predicted in blocks whose widest intermediate result stays in the CPU cache."""
 CACHE_LINE = 64
-_NO_SLOTS, _NO_VALUES = np.empty((0, 0), np.int64), np.empty((0, 0))
+_NO_INDICES, _NO_VALUES = np.empty((0, 0), np.int64), np.empty((0, 0))
 
 
 class LayerInput(NamedTuple):
-    """A matrix whose first columns are `dense`; further on, a row holds `values` at `slots`."""
+    """A matrix whose first columns are `dense`. In the rest, a row has `values` at `indices`."""
 
     dense: Matrix
-    slots: Indices = _NO_SLOTS
+    indices: Indices = _NO_INDICES
     values: Matrix = _NO_VALUES
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
+    """An affine map: `x @ weights + bias`."""
+
     weights: Matrix
-    """Shaped (inputs, outputs)."""
+    """Shape (inputs, outputs)."""
     bias: Vector
 
     @classmethod
     def distances_to(cls, points: Matrix) -> "Layer":
-        """Gives a row's squared distance to each point, less the row's own squared length."""
+        """Return the layer for a row's squared distance to each point, less its squared norm."""
         return cls(-2 * points.T, np.square(points).sum(axis=1))
 
-    def apply(self, rows: LayerInput, floor: float = -np.inf) -> Matrix:
-        """`max(rows @ weights + bias, floor)`, then zeros up to a whole number of lanes."""
-        return _multiply(*rows, self._panels, floor)
+    def apply(self, rows: LayerInput, minimum: float = -np.inf) -> Matrix:
+        """Return `max(rows @ weights + bias, minimum)`, zero-padded to whole SIMD vectors."""
+        return _multiply(*rows, self._panels, minimum)
 
     def validate(self, width: int) -> int:
+        """Check that the layer takes `width` inputs; return its number of outputs."""
         require(self.weights.shape == (width, len(self.bias)), "a layer fits its input and bias")
         require(len(self.bias) > 0, "a layer has outputs")
         return len(self.bias)
 
     @cached_property
     def _panels(self) -> Cube:
-        """Shaped (panels, inputs + 1, lanes): strips of columns, each ending in its bias."""
+        """Shape (panels, inputs + 1, lanes): strips of columns, each ending in its bias."""
         inputs, outputs = self.weights.shape
         count = -(-outputs // DOUBLE_LANES)
         size = count * (inputs + 1) * DOUBLE_LANES
@@ -66,24 +69,42 @@ class Layer:
 
 
 def block_rows(width: int) -> int:
-    """Enough rows to repay fetching the weights, however wide the rows are."""
+    """Return the rows in a block: however wide they are, enough to repay fetching the weights."""
     return max(32, BLOCK_CELLS // max(width, 1) // 4 * 4)
 
 
-def in_blocks(answer: Callable[[Matrix], Matrix], x: Matrix, step: int) -> Matrix:
-    if len(x) <= step:
-        return answer(x)
-    first = answer(x[:step])
-    out = np.empty((len(x), first.shape[1]))
-    out[:step] = first
-    for start in range(step, len(x), step):
-        out[start : start + step] = answer(x[start : start + step])
-    return out
+class BlockwiseNode(Node):
+    """The base of the nodes that predict a block of rows at a time."""
+
+    @abstractmethod
+    def _predict_block(self, x: Matrix) -> Matrix:
+        """Do as `predict` does, for one block."""
+
+    @abstractmethod
+    def _block_width(self) -> int:
+        """Return the number of columns in the widest intermediate result."""
+
+    @cached_property
+    def _block_rows(self) -> int:
+        return block_rows(self._block_width())
+
+    def predict(self, x: Matrix) -> Matrix:
+        step = self._block_rows
+        if len(x) <= step:
+            return self._predict_block(x)
+        first = self._predict_block(x[:step])
+        out = np.empty((len(x), first.shape[1]))
+        out[:step] = first
+        for start in range(step, len(x), step):
+            out[start : start + step] = self._predict_block(x[start : start + step])
+        return out
 
 
 @kernel
-def _multiply(dense: Matrix, slots: Indices, values: Matrix, panels: Cube, floor: float) -> Matrix:
-    """Four rows meet one panel at a time. The last row stands in for those that a tile lacks."""
+def _multiply(
+    dense: Matrix, indices: Indices, values: Matrix, panels: Cube, minimum: float
+) -> Matrix:
+    """Multiply four rows by one panel at a time. A short last tile repeats its last row."""
     rows, (count, height, _) = len(dense), panels.shape
     shared = min(dense.shape[1], height - 1)
     width = count * DOUBLE_LANES
@@ -99,21 +120,21 @@ def _multiply(dense: Matrix, slots: Indices, values: Matrix, panels: Cube, floor
                 sum_b = add_scaled(sum_b, dense[b, column], weights)
                 sum_c = add_scaled(sum_c, dense[c, column], weights)
                 sum_d = add_scaled(sum_d, dense[d, column], weights)
-            for at in range(slots.shape[1]):
+            for at in range(indices.shape[1]):
                 sum_a = add_scaled(
-                    sum_a, values[a, at], load(panels, top + slots[a, at] * DOUBLE_LANES)
+                    sum_a, values[a, at], load(panels, top + indices[a, at] * DOUBLE_LANES)
                 )
                 sum_b = add_scaled(
-                    sum_b, values[b, at], load(panels, top + slots[b, at] * DOUBLE_LANES)
+                    sum_b, values[b, at], load(panels, top + indices[b, at] * DOUBLE_LANES)
                 )
                 sum_c = add_scaled(
-                    sum_c, values[c, at], load(panels, top + slots[c, at] * DOUBLE_LANES)
+                    sum_c, values[c, at], load(panels, top + indices[c, at] * DOUBLE_LANES)
                 )
                 sum_d = add_scaled(
-                    sum_d, values[d, at], load(panels, top + slots[d, at] * DOUBLE_LANES)
+                    sum_d, values[d, at], load(panels, top + indices[d, at] * DOUBLE_LANES)
                 )
-            store_at_least(out, a * width + panel * DOUBLE_LANES, sum_a, floor)
-            store_at_least(out, b * width + panel * DOUBLE_LANES, sum_b, floor)
-            store_at_least(out, c * width + panel * DOUBLE_LANES, sum_c, floor)
-            store_at_least(out, d * width + panel * DOUBLE_LANES, sum_d, floor)
+            store_at_least(out, a * width + panel * DOUBLE_LANES, sum_a, minimum)
+            store_at_least(out, b * width + panel * DOUBLE_LANES, sum_b, minimum)
+            store_at_least(out, c * width + panel * DOUBLE_LANES, sum_c, minimum)
+            store_at_least(out, d * width + panel * DOUBLE_LANES, sum_d, minimum)
     return out

@@ -1,6 +1,6 @@
 """Two ways to find the stored points nearest to a row. Of equally near ones, the first wins.
 
-Both fill a max-heap for each row: `distances` and `found`, shaped (rows, neighbours).
+Both fill a max-heap for each row: `distances` and `found`, of shape (rows, neighbours).
 """
 
 import numpy as np
@@ -14,24 +14,25 @@ LEAF_POINTS = 64
 
 
 class BruteForce:
-    """Meets every point, by matrix products. In many dimensions nothing can be ruled out."""
+    """Compares each row with every point, by matrix products."""
 
     def __init__(self, points: Matrix) -> None:
         starts = range(0, len(points), SCAN_POINTS)
         self._parts = [(at, Layer.distances_to(points[at : at + SCAN_POINTS])) for at in starts]
 
-    def nearest(self, rows: LayerInput, prepared: Matrix, count: int) -> Indices:
-        distances, found = _empty_heaps(len(prepared), count)
+    def nearest(self, rows: LayerInput, dense: Matrix, count: int) -> Indices:
+        """Return the indices of each row's `count` nearest points, in no order."""
+        distances, found = _empty_heaps(len(dense), count)
         for start, layer in self._parts:
             _keep_nearest(layer.apply(rows), start, len(layer.bias), distances, found)
         return found
 
 
 class KdTree:
-    """Halves the points again and again, and skips boxes that are too far to matter.
+    """A k-d tree: it splits the points at medians, and skips the boxes that are too far away.
 
     Node n has the children 2n and 2n + 1, and the last half of the nodes are the leaves. A leaf
-    holds its points column by column, filled up with infinities, so that its loop vectorises.
+    holds its points column by column, padded with infinities, so that its loop vectorises.
     """
 
     def __init__(self, points: Matrix) -> None:
@@ -52,9 +53,10 @@ class KdTree:
                 ids = ids[inside[(high - low).argmax()].argpartition(half)]
                 pending += [(2 * node, ids[:half]), (2 * node + 1, ids[half:])]
 
-    def nearest(self, rows: LayerInput, prepared: Matrix, count: int) -> Indices:
-        distances, found = _empty_heaps(len(prepared), count)
-        _search(prepared, self._boxes, self._leaves, self._ids, distances, found)
+    def nearest(self, rows: LayerInput, dense: Matrix, count: int) -> Indices:
+        """Return the indices of each row's `count` nearest points, in no order."""
+        distances, found = _empty_heaps(len(dense), count)
+        _search(dense, self._boxes, self._leaves, self._ids, distances, found)
         return found
 
 
@@ -63,14 +65,14 @@ def _empty_heaps(rows: int, count: int) -> tuple[Matrix, Indices]:
 
 
 @kernel
-def _offer(distances: Matrix, found: Indices, row: int, distance: float, point: int) -> float:
-    """Let a point replace the farthest one kept, if it is nearer. Gives the farthest distance."""
+def _push(distances: Matrix, found: Indices, row: int, distance: float, point: int) -> float:
+    """Replace the farthest point in a row's heap, if this one is nearer; return the new maximum."""
     if (distance, point) < (distances[row, 0], found[row, 0]):
         at, size = 0, distances.shape[1]
         while 2 * at + 1 < size:
             left, right = 2 * at + 1, min(2 * at + 2, size - 1)
-            leads = (distances[row, left], found[row, left])
-            child = right if (distances[row, right], found[row, right]) > leads else left
+            left_entry = (distances[row, left], found[row, left])
+            child = right if (distances[row, right], found[row, right]) > left_entry else left
             if (distances[row, child], found[row, child]) < (distance, point):
                 break
             distances[row, at], found[row, at] = distances[row, child], found[row, child]
@@ -85,7 +87,7 @@ def _keep_nearest(part: Matrix, start: int, count: int, distances: Matrix, found
         farthest = distances[row, 0]
         for at in range(count):
             if part[row, at] < farthest:
-                farthest = _offer(distances, found, row, part[row, at], start + at)
+                farthest = _push(distances, found, row, part[row, at], start + at)
 
 
 @kernel
@@ -111,7 +113,7 @@ def _leaf_distances(leaves: Cube, leaf: int, x: Matrix, row: int, out: Vector) -
 def _search(
     x: Matrix, boxes: Cube, leaves: Cube, ids: Indices, distances: Matrix, found: Indices
 ) -> None:
-    """Depth first, the nearer child first. The stack holds a node for each level, and one more."""
+    """Search depth first, nearer child first. The stack holds a node per level, and one more."""
     nodes, bounds, within = np.empty(64, np.int64), np.empty(64), np.empty(LEAF_POINTS)
     for row in range(len(x)):
         nodes[0], bounds[0], top, farthest = 1, 0.0, 0, np.inf
@@ -123,7 +125,7 @@ def _search(
                 _leaf_distances(leaves, leaf, x, row, within)
                 for at in range(LEAF_POINTS):
                     if within[at] <= farthest:
-                        farthest = _offer(distances, found, row, within[at], ids[leaf, at])
+                        farthest = _push(distances, found, row, within[at], ids[leaf, at])
                 top -= 1
             else:
                 left = _box_distance(boxes, 2 * node, x, row)

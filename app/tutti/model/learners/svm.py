@@ -1,9 +1,5 @@
-"""The margins of a support vector machine with a Gaussian kernel.
+"""Support vector machines: RBF-kernel margins, and class probabilities from pairwise margins."""
 
-Class probabilities from the margins between pairs of classes.
-"""
-
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,44 +8,41 @@ import numpy as np
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.jit import kernel
 from tutti.jit.simd import DOUBLE_LANES, add_scaled, load, padded, store_at_least
-from tutti.model.learners.layer import Layer, block_rows, in_blocks
+from tutti.model.learners.layer import BlockwiseNode, Layer
 from tutti.model.learners.preprocessor import Preprocessor
 from tutti.model.node import Node, require
 from tutti.model.outputs import OutputScaler, softmax
-from tutti.model.structural import SelectColumns
 
-LEAST_EXPONENT = -600.0
-"""Lower ones add nothing, and lead to subnormal floats, which are slow."""
+MIN_EXPONENT = -600.0
+"""Lower exponents add nothing, and lead to subnormal floats, which are slow."""
 
 
 @dataclass(frozen=True, eq=False)
-class KernelSvm(Node, kind="kernel_machine"):
-    """One margin for each pair of classes (0, 1), (0, 2) ... (1, 2) ..., positive for the first.
+class KernelSvm(BlockwiseNode):
+    """The one-against-one margins of an SVM with a Gaussian (RBF) kernel.
 
-    Regression is a single pair whose second class has no vectors.
+    There is one for each pair of classes (0, 1), (0, 2) ... (1, 2) ..., positive for the pair's
+    first. Regression is a single pair whose second class has no support vectors.
     """
 
-    preparation: Preprocessor
+    preprocessor: Preprocessor
     gamma: float
     vectors: Matrix
-    """Prepared rows, grouped by class."""
+    """The support vectors: preprocessed rows, grouped by class."""
     counts: Indices
     """How many vectors each class has."""
     duals: Matrix
-    """Shaped (vectors, classes - 1): a vector's weight against each other class, in order."""
+    """Shape (vectors, classes - 1): a vector's dual coefficient against each other class."""
     intercepts: Vector
-    unscale: OutputScaler
+    scaler: OutputScaler
 
-    def predict(self, x: Matrix) -> Matrix:
-        return in_blocks(self._answer, x, self._step)
-
-    def _answer(self, x: Matrix) -> Matrix:
-        rows = self.preparation.transform(x)
+    def _predict_block(self, x: Matrix) -> Matrix:
+        rows = self.preprocessor.transform(x)
         similarities = self._distances.apply(rows)
         _to_exponents(similarities, rows.dense, rows.values, self.gamma)
         np.exp(similarities, out=similarities)
         margins = _pair_margins(similarities, self.counts, self._duals, self.intercepts)
-        return self.unscale.apply(margins, len(self.intercepts))
+        return self.scaler.apply(margins, len(self.intercepts))
 
     @cached_property
     def _distances(self) -> Layer:
@@ -59,118 +52,111 @@ class KernelSvm(Node, kind="kernel_machine"):
     def _duals(self) -> Matrix:
         return padded(self.duals)
 
-    @cached_property
-    def _step(self) -> int:
-        return block_rows(
-            max(self.preparation.compact_width, len(self.vectors), len(self.intercepts))
-        )
+    def _block_width(self) -> int:
+        return max(self.preprocessor.compact_width, len(self.vectors), len(self.intercepts))
 
     def validate(self, width: int) -> int:
         count, classes = sum(self.counts.tolist()), len(self.counts)
         require(classes >= 2 and (self.counts >= 0).all(), "two classes or more have vectors")
-        require(self.vectors.shape == (count, self.preparation.validate(width)), "vectors fit rows")
-        require(self.duals.shape == (count, classes - 1), "vectors have a weight for each rival")
+        require(
+            self.vectors.shape == (count, self.preprocessor.validate(width)), "vectors fit rows"
+        )
+        require(self.duals.shape == (count, classes - 1), "vectors have their coefficients")
         require(len(self.intercepts) == classes * (classes - 1) // 2, "pairs have an intercept")
         return len(self.intercepts)
-
-    @classmethod
-    def examples(cls) -> Iterator[tuple[Node, Matrix]]:
-        preparation, one = Preprocessor.example(), np.ones((1, 1))
-        vectors, counts = preparation.predict(one), np.array([1, 0])
-        yield cls(preparation, 1.0, vectors, counts, one, np.zeros(1), OutputScaler()), one
 
 
 @kernel
 def _to_exponents(partial: Matrix, dense: Matrix, values: Matrix, gamma: float) -> None:
-    """Complete the squared distances with each row's own length, and scale them."""
+    """Add each row's squared norm to complete its squared distances, and multiply by -gamma."""
     for row in range(len(partial)):
-        length = 0.0
+        norm = 0.0
         for at in range(dense.shape[1]):
-            length += dense[row, at] ** 2
+            norm += dense[row, at] ** 2
         for at in range(values.shape[1]):
-            length += values[row, at] ** 2
+            norm += values[row, at] ** 2
         for at in range(partial.shape[1]):
-            partial[row, at] = max(min(-gamma * (partial[row, at] + length), 0.0), LEAST_EXPONENT)
+            partial[row, at] = max(min(-gamma * (partial[row, at] + norm), 0.0), MIN_EXPONENT)
 
 
 @kernel
 def _pair_margins(
     similarities: Matrix, counts: Indices, duals: Matrix, intercepts: Vector
 ) -> Matrix:
+    """Return the margins (rows, pairs) from the kernel values (rows, vectors)."""
     classes, width = len(counts), duals.shape[1]
     margins = np.empty((len(similarities), len(intercepts)))
-    pulls = np.empty((classes, width))
+    sums = np.empty((classes, width))
     zeros = np.zeros(DOUBLE_LANES)
     for row in range(len(similarities)):
         start = 0
         for own in range(classes):
-            for rivals in range(0, width, DOUBLE_LANES):
-                pull = load(zeros, 0)
+            for others in range(0, width, DOUBLE_LANES):
+                total = load(zeros, 0)
                 for at in range(start, start + counts[own]):
                     similarity = similarities[row, np.uint64(at)]
-                    pull = add_scaled(pull, similarity, load(duals, at * width + rivals))
-                store_at_least(pulls, own * width + rivals, pull, -np.inf)
+                    total = add_scaled(total, similarity, load(duals, at * width + others))
+                store_at_least(sums, own * width + others, total, -np.inf)
             start += counts[own]
         pair = 0
         for first in range(classes):
             for second in range(first + 1, classes):
-                pulled = pulls[first, second - 1] + pulls[second, first]
-                margins[row, pair] = pulled + intercepts[pair]
+                margin = sums[first, second - 1] + sums[second, first]
+                margins[row, pair] = margin + intercepts[pair]
                 pair += 1
     return margins
 
 
-LARGEST_LOG_ODDS = 300.0
+MAX_LOG_ODDS = 300.0
 
 
 @dataclass(frozen=True, eq=False)
-class PairwiseCoupling(Node, kind="coupling"):
-    """`slope * margin` is a pair's log odds, so a class has the chance 1 / (1 + its rivals' odds).
+class PairwiseCoupling(BlockwiseNode):
+    """Class probabilities from one-against-one margins (Price and others, 1995).
 
-    That is exact where the pairs agree with each other; `sharpness` and `bias` correct for where
-    they do not. With two classes this is Platt's sigmoid.
+    `slope * margin` is a pair's log-odds, so a class has the probability 1 / (1 + the sum of the
+    other classes' odds against it). That is exact where the pairs are consistent, and
+    `inverse_temperature` and `bias` correct for where they are not. With two classes this is Platt
+    scaling.
     """
 
     margins: Node
-    seen: Indices
-    """The classes that are paired."""
+    classes: Indices
+    """The classes that are paired: those present in training."""
     slope: float
-    sharpness: float
+    inverse_temperature: float
     bias: Vector
-    """For every class, seen or not."""
+    """For every class, paired or not."""
 
-    def predict(self, x: Matrix) -> Matrix:
-        return in_blocks(self._answer, x, block_rows(max(len(self.seen) ** 2 // 2, 16)))
-
-    def _answer(self, x: Matrix) -> Matrix:
-        margins = self.margins.predict(x)
-        logits = coupled_logits(margins, self.seen, self.slope, self.sharpness, self.bias)
+    def _predict_block(self, x: Matrix) -> Matrix:
+        margins, scale = self.margins.predict(x), self.inverse_temperature
+        logits = coupled_logits(margins, self.classes, self.slope, scale, self.bias)
         return softmax(logits, len(self.bias))
 
-    def validate(self, width: int) -> int:
-        count = len(self.seen)
-        require(self.margins.validate(width) == count * (count - 1) // 2 > 0, "pairs have a margin")
-        require(((self.seen >= 0) & (self.seen < len(self.bias))).all(), "paired classes exist")
-        return len(self.bias)
+    def _block_width(self) -> int:
+        return max(len(self.classes) ** 2 // 2, 16)
 
-    @classmethod
-    def examples(cls) -> Iterator[tuple[Node, Matrix]]:
-        margins = SelectColumns(np.zeros(3, np.int64))
-        yield cls(margins, np.arange(3), 1.0, 1.0, np.zeros(3)), np.zeros((1, 1))
+    def validate(self, width: int) -> int:
+        count = len(self.classes)
+        require(self.margins.validate(width) == count * (count - 1) // 2 > 0, "pairs have a margin")
+        require(
+            ((self.classes >= 0) & (self.classes < len(self.bias))).all(), "paired classes exist"
+        )
+        return len(self.bias)
 
 
 def coupled_logits(
-    margins: Matrix, seen: Indices, slope: float, sharpness: float, bias: Vector
+    margins: Matrix, classes: Indices, slope: float, scale: float, bias: Vector
 ) -> Matrix:
-    """The logit of every class."""
-    if len(seen) == 2:
+    """Return the logits, of shape (rows, len(bias)). `scale` is the inverse temperature."""
+    if len(classes) == 2:
         logits = bias[None].repeat(len(margins), axis=0)
-        logits[:, seen[0]] += sharpness * slope * margins[:, 0]
+        logits[:, classes[0]] += scale * slope * margins[:, 0]
         return logits
     # NumPy's exponential is vectorised, and a kernel's is not.
     odds = _log_odds(margins, slope)
     np.exp(odds, out=odds)
-    return _logits(odds, np.reciprocal(odds), seen, sharpness, bias)
+    return _logits(odds, np.reciprocal(odds), classes, scale, bias)
 
 
 @kernel
@@ -179,24 +165,24 @@ def _log_odds(margins: Matrix, slope: float) -> Matrix:
     for row in range(len(margins)):
         for pair in range(margins.shape[1]):
             log_odds = slope * margins[row, pair]
-            out[row, pair] = min(max(log_odds, -LARGEST_LOG_ODDS), LARGEST_LOG_ODDS)
+            out[row, pair] = min(max(log_odds, -MAX_LOG_ODDS), MAX_LOG_ODDS)
     return out
 
 
 @kernel
-def _logits(odds: Matrix, inverse: Matrix, seen: Indices, sharpness: float, bias: Vector) -> Matrix:
+def _logits(odds: Matrix, inverse: Matrix, classes: Indices, scale: float, bias: Vector) -> Matrix:
     logits = np.empty((len(odds), len(bias)))
-    against = np.empty(len(seen))
+    denominators = np.empty(len(classes))
     for row in range(len(odds)):
         for at in range(len(bias)):
             logits[row, at] = bias[at]
-        against[:] = 1.0
+        denominators[:] = 1.0
         pair = 0
-        for first in range(len(seen)):
-            own = against[first]
-            for second in range(first + 1, len(seen)):
+        for first in range(len(classes)):
+            own = denominators[first]
+            for second in range(first + 1, len(classes)):
                 own += inverse[row, np.uint64(pair)]
-                against[np.uint64(second)] += odds[row, np.uint64(pair)]
+                denominators[np.uint64(second)] += odds[row, np.uint64(pair)]
                 pair += 1
-            logits[row, seen[first]] -= sharpness * np.log(own)
+            logits[row, classes[first]] -= scale * np.log(own)
     return logits

@@ -1,4 +1,4 @@
-"""The stored form of decision trees, whatever grew them."""
+"""The stored form of decision trees, whichever algorithm grew them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from tutti.model.trees.leaf_values import LeafValues
 from tutti.model.trees.node_table import CATEGORY, LEAF, NodeTable, separate
 
 # Kernels give each node two words, and number those in 32 bits.
-MOST_NODES = 2**30
+MAX_NODES = 2**30
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +41,13 @@ class Trees:
 
     @classmethod
     def of(cls, table: NodeTable, values: LeafValues) -> "Trees":
-        """The stored form of a table. It shares only `starts` and the sets with it."""
+        """Convert a table to the stored form, which shares only `starts` and the sets with it."""
         threshold, flags, pair, rows = separate(*table[1:5])
         nodes = narrowed(table.feature), threshold, flags, narrowed(pair), narrowed(rows)
         return cls(table.starts, *nodes, table.set_starts, table.sets, values)
 
     def table(self) -> NodeTable:
-        """The same trees with an entry for each node, which takes over twice the memory."""
+        """Expand the trees to an entry for each node, which takes over twice the memory."""
         feature = self.feature.astype(np.int32)
         splits, leaves = np.flatnonzero(feature != LEAF), np.flatnonzero(feature == LEAF)
         threshold, flags = np.zeros(len(feature)), np.zeros(len(feature), np.uint8)
@@ -58,7 +58,10 @@ class Trees:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Trees"], shared: LeafValues | None = None) -> "Trees":
-        """The parts end to end. With `shared`, each part numbers those rows before its own."""
+        """Join groups of trees end to end.
+
+        `shared` holds leaf values common to all parts. Each part numbers those rows before its own.
+        """
         threshold = np.concatenate([part.threshold for part in parts])
         starts, set_starts = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)]
         values, leaf_rows = [shared] if shared else [], []
@@ -89,7 +92,7 @@ class Trees:
         )._without_unused_values()
 
     def truncate(self, count: int) -> "Trees":
-        """The first `count` trees, without the sets and values that only later ones use."""
+        """Return the first `count` trees, without the sets and values that only later ones use."""
         starts = self.starts[: count + 1]
         nodes = int(starts[-1])
         splits = (nodes - len(starts) + 1) // 2
@@ -116,16 +119,16 @@ class Trees:
         return replace(self, leaf_rows=renumbered[self.leaf_rows], values=self.values.take(used))
 
     def validate(self, width: int) -> int:
-        """Prove that every walk stays within the arrays and ends; give the values in a leaf."""
+        """Check that every path stays within the arrays and ends; return the outputs per leaf."""
         nodes, splits = len(self.feature), np.count_nonzero(self.feature != LEAF)
         require(
             len(self.threshold) == len(self.flags) == len(self.pair) == splits,
             "each split has a threshold, flags and children",
         )
         require(len(self.leaf_rows) == nodes - splits > 0, "each leaf has a row of values")
-        require(_tiles(self.starts, nodes, 1) and len(self) > 0, "the trees share out the nodes")
-        require(_tiles(self.set_starts, len(self.sets), 0), "the sets share out their words")
-        require(max(nodes, len(self.sets), len(self.values)) < MOST_NODES, "all fit an index")
+        require(_partitions(self.starts, nodes, 1) and len(self) > 0, "trees cover the nodes")
+        require(_partitions(self.set_starts, len(self.sets), 0), "the sets cover their words")
+        require(max(nodes, len(self.sets), len(self.values)) < MAX_NODES, "all fit an index")
         require(LEAF <= self.feature.min() <= self.feature.max() < width, "columns exist")
         require(0 <= self.leaf_rows.min() <= self.leaf_rows.max() < len(self.values), "rows exist")
         require(not np.isnan(self.threshold).any(), "thresholds are numbers")
@@ -138,30 +141,31 @@ class Trees:
         return self.values.validate()
 
 
-def _tiles(starts: Indices, total: int, least: int) -> bool:
-    """Whether `starts` cuts `total` items into consecutive runs of `least` or more."""
+def _partitions(starts: Indices, total: int, min_length: int) -> bool:
+    """Return whether `starts` cuts `total` items into runs of `min_length` or more."""
     return bool(
         len(starts) > 0
         and starts[0] == starts.min() == 0
         and starts[-1] == total
-        and (np.diff(starts) >= least).all()
+        and (np.diff(starts) >= min_length).all()
     )
 
 
 @kernel
 def _are_trees(starts: Indices, is_split: Mask, pair: Int32s) -> bool:
-    orphan = np.ones(len(is_split), np.bool_)
+    """Return whether each node but a root has exactly one parent, earlier in its own tree."""
+    unreached = np.ones(len(is_split), np.bool_)
     split = 0
     for tree in range(len(starts) - 1):
         root, end = starts[tree], starts[tree + 1]
-        orphan[root] = False
+        unreached[root] = False
         for node in range(root, end):
-            if orphan[node]:
+            if unreached[node]:
                 return False
             if is_split[node]:
                 left = root + 2 * np.int64(pair[split]) + 1
                 split += 1
-                if not (node < left < end - 1 and orphan[left] and orphan[left + 1]):
+                if not (node < left < end - 1 and unreached[left] and unreached[left + 1]):
                     return False
-                orphan[left] = orphan[left + 1] = False
+                unreached[left] = unreached[left + 1] = False
     return True

@@ -1,6 +1,5 @@
-"""Boosted trees: their leaves add up to a margin, and a link turns margins into the answer."""
+"""Gradient-boosted trees: leaves sum to a margin, and an inverse link gives the outputs."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, get_args
@@ -9,28 +8,29 @@ import numpy as np
 
 from tutti.arrays import Indices, Matrix
 from tutti.jit import kernel
-from tutti.model.node import Node, require
-from tutti.model.trees.arrays import Trees
+from tutti.model.node import require
+from tutti.model.outputs import softmax
 from tutti.model.trees.leaf_values import MAX_OUTPUTS
-from tutti.model.trees.predictor import TreePredictor, example_trees
+from tutti.model.trees.predictor import TreeNode
 
 Link = Literal["identity", "exp", "logistic", "softmax"]
 IDENTITY, EXP, LOGISTIC, SOFTMAX = range(4)
 
 
 @dataclass(frozen=True, eq=False)
-class BoostedTrees(Node, kind="boosted"):
-    """A round is one tree, or under softmax one tree for each of `positions` in turn."""
+class BoostedTrees(TreeNode):
+    """A round is one tree or, under softmax, one tree for each of `positions` in turn."""
 
-    trees: Trees
     base: float
+    """The initial margin, to which the leaves are added. Softmax ignores it."""
     link: Link
     positions: Indices
-    """Where the link's results stand among the outputs. A class that is not named gets 0."""
+    """The output column of each result of the link. A class that is not listed gets 0."""
     outputs: int
 
     @cached_property
     def trees_per_round(self) -> int:
+        """The number of margins: one for each class under softmax, otherwise one."""
         return len(self.positions) if self.link == "softmax" else 1
 
     @property
@@ -41,12 +41,8 @@ class BoostedTrees(Node, kind="boosted"):
         return replace(self, trees=self.trees.truncate(count * self.trees_per_round))
 
     def predict(self, x: Matrix) -> Matrix:
-        sums = self._runner.sums(x, groups=self.trees_per_round)
+        sums = self._predictor.sums(x, groups=self.trees_per_round)
         return _apply_link(sums, self.base, self._link, self.positions, self.outputs)
-
-    @cached_property
-    def _runner(self) -> TreePredictor:
-        return TreePredictor(self.trees)
 
     @cached_property
     def _link(self) -> int:
@@ -56,40 +52,28 @@ class BoostedTrees(Node, kind="boosted"):
         require(self.trees.validate(width) == 1, "a boosted leaf holds one value")
         require(np.isfinite(self.base), "the base is a number")
         results = 2 if self.link == "logistic" else self.trees_per_round
-        require(len(self.positions) == results > 0, "each result of the link has a place")
+        require(len(self.positions) == results > 0, "each result of the link has a column")
         require(
             0 <= self.positions.min() <= self.positions.max() < self.outputs <= MAX_OUTPUTS,
-            "those places are among the outputs",
+            "those columns are among the outputs",
         )
         require(len(self.trees) % self.trees_per_round == 0, "every round is whole")
         return self.outputs
 
-    @classmethod
-    def examples(cls) -> Iterator[tuple[Node, Matrix]]:
-        for trees, x in example_trees():
-            yield cls(trees, 0.0, "logistic", np.arange(2), 2), x
-
 
 @kernel
 def _apply_link(sums: Matrix, base: float, link: int, positions: Indices, width: int) -> Matrix:
-    rows, margins = sums.shape
-    outputs = np.zeros((rows, width))
-    for row in range(rows):
+    outputs = np.zeros((len(sums), width))
+    results = softmax(sums, len(positions)) if link == SOFTMAX else sums
+    for row in range(len(sums)):
         margin = sums[row, 0] + base
         if link == SOFTMAX:
-            largest, total = sums[row, 0], 0.0
-            for at in range(margins):
-                largest = max(largest, sums[row, at])
-            for at in range(margins):
-                sums[row, at] = np.exp(sums[row, at] - largest)
-                total += sums[row, at]
-            for at in range(margins):
-                outputs[row, positions[at]] = sums[row, at] / total
+            for at in range(len(positions)):
+                outputs[row, positions[at]] = results[row, at]
         elif link == LOGISTIC:
             # The smaller probability is computed first, so that it keeps its digits.
             odds = np.exp(-abs(margin))
-            smaller = odds / (1 + odds)
-            likelier = int(margin > 0)
+            smaller, likelier = odds / (1 + odds), int(margin > 0)
             outputs[row, positions[likelier]] += 1 - smaller
             outputs[row, positions[1 - likelier]] += smaller
         else:

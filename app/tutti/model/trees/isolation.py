@@ -1,6 +1,5 @@
-"""An isolation forest: a row that random cuts soon set apart from the rest is an anomaly."""
+"""Isolation forest (Liu, Ting and Zhou, 2008): random splits isolate an anomaly in few steps."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,25 +7,19 @@ import numpy as np
 
 from tutti.arrays import Matrix, Vector
 from tutti.jit import kernel
-from tutti.model.node import Node, require
-from tutti.model.trees.arrays import Trees
-from tutti.model.trees.predictor import TreePredictor, example_trees
+from tutti.model.node import require
+from tutti.model.trees.predictor import TreeNode
 
 
 @dataclass(frozen=True, eq=False)
-class IsolationTrees(Node, kind="isolation"):
-    """A leaf holds its path's length over the usual length, and the score is 2 ** -mean."""
+class IsolationTrees(TreeNode):
+    """A leaf holds its path length over the expected one. The anomaly score is 2 ** -mean."""
 
-    trees: Trees
     cutoff: float
-    """A higher score is an anomaly."""
+    """A row with a higher score is labelled an anomaly."""
 
     def predict(self, x: Matrix) -> Matrix:
-        return _scores(self._runner.sums(x, divisor=float(self.size)))
-
-    @cached_property
-    def _runner(self) -> TreePredictor:
-        return TreePredictor(self.trees)
+        return _anomaly_scores(self._predictor.sums(x, divisor=float(self.size)))
 
     @cached_property
     def decision_weights(self) -> Vector:
@@ -45,14 +38,9 @@ class IsolationTrees(Node, kind="isolation"):
         require(0 < self.cutoff < 1, "the cutoff is a score")
         return 2
 
-    @classmethod
-    def examples(cls) -> Iterator[tuple[Node, Matrix]]:
-        for trees, x in example_trees():
-            yield cls(trees, 0.5), x
-
 
 @kernel
-def _scores(lengths: Matrix) -> Matrix:
+def _anomaly_scores(lengths: Matrix) -> Matrix:
     outputs = np.empty((len(lengths), 2))
     for row in range(len(lengths)):
         outputs[row, 1] = 2.0 ** -lengths[row, 0]

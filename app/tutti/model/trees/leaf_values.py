@@ -1,4 +1,4 @@
-"""What leaves answer with, stored sparsely: a leaf holds few of a table's many classes."""
+"""The outputs of leaves, stored sparsely: a leaf holds few of a table's many classes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from tutti.model.node import require
 # No table has this many classes, and a damaged count must not size an array.
 MAX_OUTPUTS = 100_000
 # Rows this short keep their zeros, so that the kernels read the stored array itself.
-MOST_UNTHINNED = 2
+MAX_UNCOMPRESSED_OUTPUTS = 2
 # Whole rows are quicker to add if they are this short, or at least this full.
-MAX_DENSE_OUTPUTS, LEAST_DENSE_SHARE = 16, 0.25
+MAX_DENSE_OUTPUTS, MIN_DENSITY = 16, 0.25
 
 SparseRows = tuple[AnyArray, AnyArray, Vector]
-"""Where each row starts and each entry's column, both uint32, and the entries."""
+"""CSR arrays: each row's start and each entry's column, both uint32, and the entries."""
 
 
 class KernelValues(NamedTuple):
@@ -29,7 +29,7 @@ class KernelValues(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LeafValues:
-    """A matrix of `width` columns in compressed sparse rows.
+    """A matrix of `width` columns in compressed sparse row (CSR) form.
 
     Row `r` owns the next `counts[r]` of `columns` and `entries`, in ascending order of column.
     """
@@ -44,9 +44,9 @@ class LeafValues:
 
     @classmethod
     def of(cls, matrix: Matrix) -> "LeafValues":
-        """The rows of a dense matrix."""
+        """Compress a dense matrix. Each row keeps its largest entry, even if that is 0."""
         rows, width = matrix.shape
-        if width <= MOST_UNTHINNED:
+        if width <= MAX_UNCOMPRESSED_OUTPUTS:
             columns = np.tile(np.arange(width, dtype=np.uint8), rows)
             return cls(width, np.full(rows, width, np.uint8), columns, matrix.ravel())
         kept = matrix != 0
@@ -55,15 +55,15 @@ class LeafValues:
 
     @classmethod
     def identity(cls, classes: int) -> "LeafValues":
-        """One row for each class, which is sure of that class."""
-        if classes <= MOST_UNTHINNED:
+        """Return the identity matrix: row `c` gives class `c` a probability of 1."""
+        if classes <= MAX_UNCOMPRESSED_OUTPUTS:
             return cls.of(np.eye(classes))
         columns = narrowed(np.arange(classes))
         return cls(classes, np.ones(classes, np.uint8), columns, np.ones(classes))
 
     @classmethod
     def concatenate(cls, parts: Sequence["LeafValues"]) -> "LeafValues":
-        """The rows of all parts, end to end."""
+        """Join the rows of all parts, end to end."""
         return cls(
             parts[0].width,
             np.concatenate([part.counts for part in parts]),
@@ -72,12 +72,12 @@ class LeafValues:
         )
 
     def take(self, rows: Mask) -> "LeafValues":
-        """Only the marked rows."""
+        """Return the rows that the mask selects."""
         kept = np.repeat(rows, self.counts)
         return LeafValues(self.width, self.counts[rows], self.columns[kept], self.entries[kept])
 
     def dense(self) -> Matrix:
-        """The whole matrix: a view, if no cell was left out."""
+        """Return the whole matrix: a view, if no cell was left out."""
         if len(self.entries) == len(self) * self.width:
             return self.entries.reshape(len(self), self.width)
         matrix = np.zeros((len(self), self.width))
@@ -85,35 +85,35 @@ class LeafValues:
         return matrix
 
     def for_kernels(self) -> KernelValues:
-        """The form that is quicker to add up. Zeros change no sum, so both give the same bits."""
-        full = len(self.entries) >= LEAST_DENSE_SHARE * len(self) * self.width
+        """Return the form that is faster to sum. Both give the same bits: zeros add nothing."""
+        full = len(self.entries) >= MIN_DENSITY * len(self) * self.width
         if full or self.width <= MAX_DENSE_OUTPUTS:
             return KernelValues(self.dense())
         sparse = self._starts().astype(np.uint32), self.columns.astype(np.uint32), self.entries
         return KernelValues(np.empty((0, self.width)), sparse)
 
     def argmax(self) -> Indices:
-        """For each row, the first column that holds its largest entry."""
+        """Return, for each row, the first column that holds its largest entry."""
         starts = self._starts()[:-1]
         largest = np.repeat(np.maximum.reduceat(self.entries, starts), self.counts)
-        tops = np.flatnonzero(self.entries == largest)
-        return self.columns[tops[np.searchsorted(tops, starts)]].astype(np.int64)
+        maxima = np.flatnonzero(self.entries == largest)
+        return self.columns[maxima[np.searchsorted(maxima, starts)]].astype(np.int64)
 
     def with_votes(self) -> "LeafValues":
-        """Twice as wide: each row's one vote for its `argmax`, and then the row itself."""
+        """Return rows twice as wide: a one-hot vote for the `argmax`, and then the row itself."""
         starts = self._starts()[:-1]
         columns = np.insert(self.columns.astype(np.int32) + self.width, starts, self.argmax())
         counts = self.counts.astype(np.int32) + 1
         return LeafValues(2 * self.width, counts, columns, np.insert(self.entries, starts, 1.0))
 
     def validate(self) -> int:
-        """Prove that every row stays within the arrays and the width; give the width."""
+        """Check that every row stays within the arrays and the width; return the width."""
         counts, columns, entries = self.counts, self.columns, self.entries
-        require(0 < self.width <= MAX_OUTPUTS, "outputs are few but some")
+        require(0 < self.width <= MAX_OUTPUTS, "the number of outputs is in range")
         require(len(counts) and counts.min() > 0, "each row of values has an entry")
         require(
             counts.sum(dtype=np.int64) == len(columns) == len(entries) < 2**31,
-            "the rows share out the entries",
+            "the rows cover the entries",
         )
         require(0 <= columns.min() <= columns.max() < self.width, "entries are among the outputs")
         require(np.isfinite(entries).all(), "leaves hold numbers")

@@ -38,20 +38,29 @@ class NodeTable(NamedTuple):
 def separate(
     feature: Int32s, threshold: Vector, child: Int32s, flags: Uint8s
 ) -> tuple[Vector, Uint8s, Int32s, Int32s]:
-    """The splits' thresholds, flags and pairs of children, and the leaves' rows of values.
+    """Return the splits' thresholds, flags and child pairs, and the leaves' rows of values.
 
-    Each node is written as both, and only one count moves on: a branch would be mispredicted.
+    Each node is written as both a split and a leaf, and only one of the two counts advances. That
+    avoids a branch, which would often be mispredicted.
     """
     leaves = 0
     for node in range(len(feature)):
         leaves += feature[node] == LEAF
-    room = len(feature) - leaves + 1
-    cuts, ways, pairs = np.empty(room), np.empty(room, np.uint8), np.empty(room, np.int32)
+    capacity = len(feature) - leaves + 1
+    thresholds, split_flags, pairs = (
+        np.empty(capacity),
+        np.empty(capacity, np.uint8),
+        np.empty(capacity, np.int32),
+    )
     rows = np.empty(leaves + 1, np.int32)
     split = leaf = np.uint64(0)
     for node in range(len(feature)):
-        cuts[split], ways[split], pairs[split] = threshold[node], flags[node], child[node] >> 1
+        thresholds[split], split_flags[split], pairs[split] = (
+            threshold[node],
+            flags[node],
+            child[node] >> 1,
+        )
         rows[leaf] = child[node]
         split += np.uint64(feature[node] != LEAF)
         leaf += np.uint64(feature[node] == LEAF)
-    return cuts[:-1], ways[:-1], pairs[:-1], rows[:-1]
+    return thresholds[:-1], split_flags[:-1], pairs[:-1], rows[:-1]

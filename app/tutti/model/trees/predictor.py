@@ -1,33 +1,36 @@
-"""Run trees with whichever kernel suits the input. Both give the same bits."""
+"""Sum leaf values over trees, with whichever kernel suits the input. Both give the same bits."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from tutti.arrays import AnyArray, Mask, Matrix, Vector
+from tutti.model.node import Node
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.leaf_values import MAX_DENSE_OUTPUTS, KernelValues, LeafValues
-from tutti.model.trees.node_table import LEAF, NodeTable
+from tutti.model.trees.node_table import LEAF
 from tutti.model.trees.sweep import sweep_sums
 from tutti.model.trees.sweep_plan import MAX_LEAVES, SweepPlan, count_tests, plan_sweep
 from tutti.model.trees.traversal import TraversalLayout, traversal_sums
 
-# Where a sweep stops being quicker than a walk.
+# Where a sweep stops being quicker than a traversal.
 MIN_SWEEP_ROWS = 32
-MOST_TESTS_A_TREE = 512
-MOST_LANES_A_TREE = 2
-# A small poll, such as a report's, is over sooner than a sweep could be planned.
-LEAST_SWEPT_ANSWERS = 2**16
+MAX_TESTS_PER_TREE = 512
+MAX_SLOTS_PER_TREE = 2
+# Fewer per-tree predictions, such as a report needs, take less time than planning a sweep.
+MIN_SWEEP_PREDICTIONS = 2**16
 # About what a sweep's plan takes for each node, and for each column's cuts.
-PLAN_BYTES_A_NODE, PLAN_BYTES_A_COLUMN = 11, 2048
+PLAN_BYTES_PER_NODE, PLAN_BYTES_PER_COLUMN = 11, 2048
 
-EVERYONE = np.ones((0, 0), np.bool_)
+ALL_PRESENT = np.ones((0, 0), np.bool_)
 
 
 class TreePredictor:
-    """Each kernel's layout is made on first use. Threads that race to it make equal ones."""
+    """Runs a set of trees.
+
+    Each kernel's layout is built on first use. Threads that race to build one get equal results.
+    """
 
     def __init__(self, trees: Trees) -> None:
         self._trees = trees
@@ -40,32 +43,33 @@ class TreePredictor:
         weights: Vector | None = None,
         divisor: float = 1.0,
         groups: int = 1,
-        present: Mask = EVERYONE,
+        present: Mask = ALL_PRESENT,
     ) -> Matrix:
-        """Add up, in the trees' order, each one's weight times the values of the row's leaf.
+        """Return the weighted sum over the trees of each row's leaf values, over `divisor`.
 
-        `values` may stand in for the trees' own. Trees are dealt in turn to `groups`, whose sums
-        stand side by side. `present` (trees, rows) says which trees count for which rows.
+        The result has shape (rows, groups * outputs): tree `t` is added to group `t % groups`, in
+        the trees' order. `values` replaces the trees' own leaf values. `present`, of shape (trees,
+        rows), says which trees count for each row.
         """
         dense, sparse = self._values if values is None else values
         weights = self._ones if weights is None else weights
         rows, width = len(x), dense.shape[1]
         sums = np.empty((rows, groups * width))
         suits_sweep = rows >= MIN_SWEEP_ROWS and width <= MAX_DENSE_OUTPUTS
-        small_poll = groups == len(self._trees) > 1 and rows * groups < LEAST_SWEPT_ANSWERS
-        if suits_sweep and not small_poll and present is EVERYONE and self._plan is not None:
+        few_per_tree = groups == len(self._trees) > 1 and rows * groups < MIN_SWEEP_PREDICTIONS
+        if suits_sweep and not few_per_tree and present is ALL_PRESENT and self._plan is not None:
             sweep_sums(sums, x, dense, weights, divisor, *self._plan)
         else:
-            traversal_sums(sums, x, dense, sparse, weights, divisor, present, *self._routes)
+            traversal_sums(sums, x, dense, sparse, weights, divisor, present, *self._layout)
         return sums
 
     def __sizeof__(self) -> int:
-        """Its own bytes, and those of a plan that the first large batch would make."""
+        """Count its own bytes, and those of the plan that the first large batch would build."""
         trees = self._trees
         if "_plan" in vars(self) or not self._is_small or trees.values.width > MAX_DENSE_OUTPUTS:
             return super().__sizeof__()
-        cuts = PLAN_BYTES_A_COLUMN * len(self._routes.columns)
-        return super().__sizeof__() + PLAN_BYTES_A_NODE * len(trees.feature) + cuts
+        cuts = PLAN_BYTES_PER_COLUMN * len(self._layout.columns)
+        return super().__sizeof__() + PLAN_BYTES_PER_NODE * len(trees.feature) + cuts
 
     @property
     def _is_small(self) -> bool:
@@ -76,7 +80,7 @@ class TreePredictor:
         return self._trees.values.for_kernels()
 
     @cached_property
-    def _routes(self) -> TraversalLayout:
+    def _layout(self) -> TraversalLayout:
         return TraversalLayout.of(self._trees)
 
     @cached_property
@@ -84,14 +88,25 @@ class TreePredictor:
         if not self._is_small:
             return None
         table, count = self._trees.table(), len(self._trees)
-        if count_tests(table) > MOST_TESTS_A_TREE * count:
+        if count_tests(table) > MAX_TESTS_PER_TREE * count:
             return None
         plan = plan_sweep(table)
-        return plan if len(plan.lanes) <= MOST_LANES_A_TREE * count else None
+        return plan if len(plan.slots) <= MAX_SLOTS_PER_TREE * count else None
+
+
+@dataclass(frozen=True, eq=False)
+class TreeNode(Node):
+    """The base of the nodes that predict from a sum over trees."""
+
+    trees: Trees
+
+    @cached_property
+    def _predictor(self) -> TreePredictor:
+        return TreePredictor(self.trees)
 
 
 def leaf_indices(trees: Trees, x: Matrix) -> AnyArray:
-    """The node at which each row ends in each tree: int32, shaped (rows, trees)."""
+    """Return the node index of each row's leaf in each tree: int32, of shape (rows, trees)."""
     nodes = np.flatnonzero(trees.feature == LEAF)
     numbered = replace(
         trees,
@@ -99,20 +114,3 @@ def leaf_indices(trees: Trees, x: Matrix) -> AnyArray:
         values=LeafValues.of(nodes[:, None].astype(np.float64)),
     )
     return TreePredictor(numbered).sums(x, groups=len(trees)).astype(np.int32)
-
-
-def example_trees(outputs: int = 1) -> Iterator[tuple[Trees, Matrix]]:
-    """A stump, with an input that is walked and one that is swept."""
-    table = NodeTable(
-        starts=np.array([0, 3]),
-        feature=np.array([0, LEAF, LEAF], np.int32),
-        threshold=np.zeros(3),
-        child=np.array([1, 0, 0], np.int32),
-        flags=np.zeros(3, np.uint8),
-        set_starts=np.zeros(1, np.int64),
-        sets=np.zeros(0, np.uint64),
-    )
-    stump = Trees.of(table, LeafValues.of(np.eye(1, outputs)))
-    stump.validate(1)
-    yield stump, np.zeros((1, 1))
-    yield stump, np.zeros((MIN_SWEEP_ROWS, 1))

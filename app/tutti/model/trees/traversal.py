@@ -1,22 +1,23 @@
-"""Walk rows down trees of any size, without a branch to mispredict.
+"""Traverse trees of any size, without a branch to mispredict.
 
-A walker is one row in one tree. They step eight at a time, so that none waits on its own memory
-reads, and those that have reached a leaf drop out. Even a lone row has a walker in every tree.
+A cursor is one row's position in one tree. Cursors step eight at a time, so that none waits on its
+own memory reads, and those that have reached a leaf drop out. Even a single row has a cursor in
+every tree.
 
 A row is read as unsigned keys. After slot 0, which holds 0, each column in use has a slot for each
 value of a split's flags. Numbers keep their order, so comparing keys is exactly comparing floats:
 
-    0 (NaN going left)  <  numbers  <  BEYOND (NaN going right)  <  ~level
+    0 (NaN going left)  <  numbers  <  NAN_RIGHT  <  ~level
 
-Siblings share four words, `cut, cut, link, link`, and a node's place is that of its cut:
+Siblings share four words, `cut, cut, link, link`, and a node's offset is that of its cut:
 
                  cut                                     the link's two halves
-    number       the threshold's key                     its slot, its left child's place
-    category     its set's first word << 32 | its bits   its slot, its left child's place
-    leaf         its row in `values`                     slot 0, its own place
+    number       the threshold's key                     its slot, its left child's offset
+    category     its set's first word << 32 | its bits   its slot, its left child's offset
+    leaf         its row in `values`                     slot 0, its own offset
 
-A walker goes right if its key is above the cut, unless the key is a level in the node's set.
-Place 0 is a leaf that counts for nothing, where idle walkers stand.
+A cursor goes right if its key is above the cut, unless the key is a level in the node's set. Offset
+0 is a leaf that adds nothing, where idle cursors stay.
 """
 
 from typing import NamedTuple
@@ -34,38 +35,41 @@ u32 = np.uint32
 u64 = np.uint64
 Four = tuple[u64, u64, u64, u64]
 
-MOST_LEVELS = 2**32 - 1
-BEYOND = ~u64(MOST_LEVELS)
+MAX_LEVELS = 2**32 - 1
+NAN_RIGHT = ~u64(MAX_LEVELS)
 
-WALKERS = 512
+CURSORS = 512
 LATER_STEPS = 4
 # A block's keys stay in the cache. Deeper trees do not, and a larger block repays fetching them.
 BLOCK_ROWS = 2048
 BLOCK_KEYS = 2**16
 CACHED_STEPS = 12
-WORDS_A_LINE = 8
-FETCHED_WORDS_A_WALKER = 32
+WORDS_PER_LINE = 8
+PREFETCH_WORDS_PER_CURSOR = 32
 
-# What is known of each walker. Dropping out closes up the first three; END is looked up by NAME.
-PLACE, KEYS, NAME, END = range(4)
+# The rows of `cursors`. Dropping out compacts the first three; END is looked up by ID.
+OFFSET, KEYS, ID, END = range(4)
 
 
 class TraversalLayout(NamedTuple):
+    """Trees in the layout that the module's docstring draws."""
+
     nodes: Uint64s
     roots: Indices
     sets: Uint64s
     """Padded to a power of two, so that masking makes any index safe. Empty if there are none."""
     columns: Indices
-    """Those that some split reads."""
-    slots_each: int
+    """The input columns that some split reads."""
+    column_slots: int
     first_steps: int
-    """About the depth of a leaf: walkers take this many before the first of them drop out."""
+    """About the depth of a leaf: cursors take this many steps before any drops out."""
 
     @classmethod
     def of(cls, trees: Trees) -> "TraversalLayout":
+        """Build the layout from stored trees."""
         sets = np.zeros(2 ** len(trees.sets).bit_length() if len(trees.set_starts) > 1 else 0, u64)
         sets[: len(trees.sets)] = trees.sets
-        slots_each = 4 if len(sets) else 2
+        column_slots = 4 if len(sets) else 2
         # Leaves mark the spare cell at the end.
         used = np.zeros(int(trees.feature.max()) + 2, np.bool_)
         used[trees.feature] = True
@@ -73,7 +77,7 @@ class TraversalLayout(NamedTuple):
         # NumPy asks for huge pages, but leaves it to us to keep siblings within a cache line.
         words = np.empty(2 * (len(trees.feature) + len(trees)) + 3, u64)
         nodes = words[-words.ctypes.data % 32 // 8 :]
-        roots = _lay_out(
+        roots = _write_nodes(
             nodes,
             trees.starts,
             trees.feature.astype(np.int32),
@@ -82,10 +86,10 @@ class TraversalLayout(NamedTuple):
             trees.pair.astype(np.int32),
             trees.leaf_rows.astype(np.int32),
             trees.set_starts,
-            1 + (np.cumsum(used) - 1) * slots_each,
+            1 + (np.cumsum(used) - 1) * column_slots,
         )
         first_steps = (len(trees.feature) // len(trees)).bit_length()
-        return cls(nodes, roots, sets, columns, slots_each, first_steps)
+        return cls(nodes, roots, sets, columns, column_slots, first_steps)
 
 
 @kernel
@@ -101,46 +105,50 @@ def traversal_sums(
     roots: Indices,
     sets: Uint64s,
     columns: Indices,
-    slots_each: int,
+    column_slots: int,
     first_steps: int,
 ) -> None:
-    """Fill `sums` as `TreeRunner.sums` describes. An empty `present` leaves nobody out."""
-    slots = 1 + len(columns) * slots_each
+    """Fill `sums` as `TreePredictor.sums` describes. An empty `present` means that all trees count.
+
+    The arguments from `nodes` on are the fields of a `TraversalLayout`.
+    """
+    slots = 1 + len(columns) * column_slots
     larger = min(max(first_steps - CACHED_STEPS, 0), 3)
     block = max(1, min(len(x), min(BLOCK_ROWS, BLOCK_KEYS // slots) << larger))
     keys = np.empty(block * slots, u64)
-    together = min(len(roots), max(1, WALKERS // block))
-    walkers = np.zeros((4, block * together + 8), u32)
+    batch = min(len(roots), max(1, CURSORS // block))
+    cursors = np.zeros((4, block * batch + 8), u32)
     totals = sums.reshape(-1)
     for cell in range(len(totals)):
         totals[cell] = 0
     for start in range(0, len(x), block):
         rows = range(start, min(start + block, len(x)))
-        _read_keys(keys, x, rows, columns, slots_each)
-        for first in range(0, len(roots), together):
-            trees = range(first, min(first + together, len(roots)))
-            count = _set_out(walkers, trees, rows, roots, slots, present)
-            walkers[END, -1] = _fetch(nodes, roots, trees, count)
-            _descend(walkers, count, first_steps, nodes, keys, sets)
+        _read_keys(keys, x, rows, columns, column_slots)
+        for first in range(0, len(roots), batch):
+            trees = range(first, min(first + batch, len(roots)))
+            count = _start_cursors(cursors, trees, rows, roots, slots, present)
+            cursors[END, -1] = _prefetch(nodes, roots, trees, count)
+            _descend(cursors, count, first_steps, nodes, keys, sets)
             if sparse is not None:
                 width = values.shape[1]
-                _add_sparse_leaves(sums, trees, rows, walkers[END], nodes, sparse, width, weights)
+                _add_sparse_leaves(sums, trees, rows, cursors[END], nodes, sparse, width, weights)
             elif len(rows) == 1 and sums.shape[1] == values.shape[1] <= 2:
-                _add_lone_leaves(sums[start], trees, walkers[END], nodes, values, weights)
+                _add_one_row(sums[start], trees, cursors[END], nodes, values, weights)
             else:
-                _add_leaves(sums, trees, rows, walkers[END], nodes, values, weights)
+                _add_leaves(sums, trees, rows, cursors[END], nodes, values, weights)
     for cell in range(len(totals)):
         totals[cell] /= divisor
 
 
 @inlined
 def _number_key(value: float) -> u64:
+    """Map a float to an unsigned integer, keeping their order."""
     bits = np.float64(value + 0.0).view(u64)  # Adding 0 turns -0 into 0.
     return bits ^ (-(bits >> u64(63)) | u64(1) << u64(63))
 
 
 @kernel
-def _lay_out(
+def _write_nodes(
     nodes: Uint64s,
     starts: Indices,
     feature: Int32s,
@@ -151,6 +159,7 @@ def _lay_out(
     set_starts: Indices,
     first_slots: Indices,
 ) -> Indices:
+    """Fill `nodes` from the stored arrays, and return the offset of each tree's root."""
     halves = nodes.view(u32)
     roots = np.empty(len(starts) - 1, np.int64)
     split = leaf = u64(0)
@@ -160,9 +169,9 @@ def _lay_out(
         roots[tree] = origin + 1
         for node in range(starts[tree], starts[tree + 1]):
             rank = node - starts[tree] + 1
-            place = origin + 2 * rank - (rank & 1)
+            offset = origin + 2 * rank - (rank & 1)
             if feature[node] == LEAF:
-                cut, slot, left = u64(leaf_rows[leaf]), 0, place
+                cut, slot, left = u64(leaf_rows[leaf]), 0, offset
                 leaf += u64(1)
             else:
                 cut, left = _number_key(threshold[split]), origin + 4 * (pair[split] + 1)
@@ -170,15 +179,16 @@ def _lay_out(
                 if flags[split] & CATEGORY:
                     number = int(threshold[split])
                     first, end = set_starts[number], set_starts[number + 1]
-                    cut = u64(first << 32 | min(64 * (end - first), MOST_LEVELS))
+                    cut = u64(first << 32 | min(64 * (end - first), MAX_LEVELS))
                 split += u64(1)
-            nodes[place], halves[2 * place + 4], halves[2 * place + 5] = cut, slot, left
+            nodes[offset], halves[2 * offset + 4], halves[2 * offset + 5] = cut, slot, left
     nodes[0] = nodes[2] = 0
     return roots
 
 
 @kernel
-def _read_keys(keys: Uint64s, x: Matrix, rows: range, columns: Indices, slots_each: int) -> None:
+def _read_keys(keys: Uint64s, x: Matrix, rows: range, columns: Indices, column_slots: int) -> None:
+    """Write the keys of a block of rows, one row after another."""
     at = 0
     for row in rows:
         keys[u64(at)] = 0
@@ -186,82 +196,86 @@ def _read_keys(keys: Uint64s, x: Matrix, rows: range, columns: Indices, slots_ea
         for used in range(len(columns)):
             value = x[u64(row), u64(columns[used])]
             key, known = _number_key(value), value == value
-            keys[u64(at)] = key if known else BEYOND
+            keys[u64(at)] = key if known else NAN_RIGHT
             keys[u64(at + MISSING_LEFT)] = key if known else u64(0)
-            if slots_each > CATEGORY:
-                key = ~u64(value if (value >= 0) & (value < MOST_LEVELS) else MOST_LEVELS)
+            if column_slots > CATEGORY:
+                key = ~u64(value if (value >= 0) & (value < MAX_LEVELS) else MAX_LEVELS)
                 keys[u64(at + CATEGORY)] = key
                 keys[u64(at + CATEGORY + MISSING_LEFT)] = key if known else u64(0)
-            at += slots_each
+            at += column_slots
 
 
 @kernel
-def _set_out(
-    walkers: AnyArray, trees: range, rows: range, roots: Indices, slots: int, present: Mask
+def _start_cursors(
+    cursors: AnyArray, trees: range, rows: range, roots: Indices, slots: int, present: Mask
 ) -> int:
+    """Put a cursor at the root for each tree and row that counts; return their number."""
     if len(rows) == 1 and len(present) == 0:
-        for name in range(len(trees)):
-            walkers[PLACE, name] = roots[u64(trees.start + name)]
-            walkers[KEYS, name], walkers[NAME, name] = 0, name
+        for cursor in range(len(trees)):
+            cursors[OFFSET, cursor] = roots[u64(trees.start + cursor)]
+            cursors[KEYS, cursor], cursors[ID, cursor] = 0, cursor
         return len(trees)
-    count, name = u64(0), 0
+    count, cursor = u64(0), 0
     for tree in trees:
         root = roots[u64(tree)]
         for row in rows:
-            walkers[PLACE, count] = root
-            walkers[KEYS, count] = (row - rows.start) * slots
-            walkers[NAME, count] = name
+            cursors[OFFSET, count] = root
+            cursors[KEYS, count] = (row - rows.start) * slots
+            cursors[ID, count] = cursor
             count += u64(len(present) == 0 or present[u64(tree), u64(row)])
-            name += 1
-    for idle in range(name if len(present) else 0):
-        walkers[END, idle] = 0
+            cursor += 1
+    for idle in range(cursor if len(present) else 0):
+        cursors[END, idle] = 0
     return int(np.int64(count))
 
 
 @kernel
-def _fetch(nodes: Uint64s, roots: Indices, trees: range, count: int) -> u64:
-    """Read trees into the cache in order, if walkers would fetch much of them at random.
+def _prefetch(nodes: Uint64s, roots: Indices, trees: range, count: int) -> u64:
+    """Read trees into the cache in order, if cursors would fetch much of them at random.
 
     The caller stores the result, or the compiler would drop the reads.
     """
     start = roots[trees.start]
     stop = roots[trees.stop] if trees.stop < len(roots) else len(nodes)
     total = u64(0)
-    if stop - start < count * FETCHED_WORDS_A_WALKER:
-        for word in range(start, stop, WORDS_A_LINE):
+    if stop - start < count * PREFETCH_WORDS_PER_CURSOR:
+        for word in range(start, stop, WORDS_PER_LINE):
             total ^= nodes[u64(word)]
     return total
 
 
 @kernel
 def _descend(
-    walkers: AnyArray, count: int, steps: int, nodes: Uint64s, keys: Uint64s, sets: Uint64s
+    cursors: AnyArray, count: int, steps: int, nodes: Uint64s, keys: Uint64s, sets: Uint64s
 ) -> None:
-    """Walkers past `count` step too, to fill the last eight. They stand at valid places."""
+    """Step all cursors down to their leaves, and record those in `cursors[END]`.
+
+    Cursors past `count` step too, to fill the last group of eight. Their offsets are valid.
+    """
     halves = nodes.view(u32)
-    places, rows, names, ends = walkers[PLACE], walkers[KEYS], walkers[NAME], walkers[END]
+    offsets, rows, ids, ends = cursors[OFFSET], cursors[KEYS], cursors[ID], cursors[END]
     while count:
         if len(sets):
             # These steps are too long to keep eight in registers, and long enough not to need it.
             for _ in range(steps):
                 for at in range(count):
-                    places[at] = _step_by_sets(nodes, halves, keys, sets, places[at], rows[at])
+                    offsets[at] = _step_by_sets(nodes, halves, keys, sets, offsets[at], rows[at])
         else:
             for at in range(0, count, 8):
-                some, some_rows = _four(places, at), _four(rows, at)
-                more, more_rows = _four(places, at + 4), _four(rows, at + 4)
+                some, some_rows = _four(offsets, at), _four(rows, at)
+                more, more_rows = _four(offsets, at + 4), _four(rows, at + 4)
                 for _ in range(steps):
                     some = _step_four(nodes, halves, keys, some, some_rows)
                     more = _step_four(nodes, halves, keys, more, more_rows)
-                for lane in range(4):
-                    places[u64(at + lane)], places[u64(at + lane + 4)] = some[lane], more[lane]
-        walking = u64(0)
+                for k in range(4):
+                    offsets[u64(at + k)], offsets[u64(at + k + 4)] = some[k], more[k]
+        active = u64(0)
         for at in range(count):
-            place, name = places[at], names[at]
-            ends[name] = place
-            places[walking], rows[walking], names[walking] = place, rows[at], name
-            walking += u64(halves[u64(2) * place + u64(4)] != 0)
-        count, steps = int(np.int64(walking)), LATER_STEPS
+            offset, cursor = offsets[at], ids[at]
+            ends[cursor] = offset
+            offsets[active], rows[active], ids[active] = offset, rows[at], cursor
+            active += u64(halves[u64(2) * offset + u64(4)] != 0)
+        count, steps = int(np.int64(active)), LATER_STEPS
 
 
 @kernel
@@ -275,31 +289,33 @@ def _four(numbers: AnyArray, at: int) -> Four:
 
 
 @kernel
-def _step_four(nodes: Uint64s, halves: AnyArray, keys: Uint64s, places: Four, rows: Four) -> Four:
+def _step_four(nodes: Uint64s, halves: AnyArray, keys: Uint64s, offsets: Four, rows: Four) -> Four:
     return (
-        _step(nodes, halves, keys, places[0], rows[0]),
-        _step(nodes, halves, keys, places[1], rows[1]),
-        _step(nodes, halves, keys, places[2], rows[2]),
-        _step(nodes, halves, keys, places[3], rows[3]),
+        _step(nodes, halves, keys, offsets[0], rows[0]),
+        _step(nodes, halves, keys, offsets[1], rows[1]),
+        _step(nodes, halves, keys, offsets[2], rows[2]),
+        _step(nodes, halves, keys, offsets[3], rows[3]),
     )
 
 
 @kernel
-def _step(nodes: Uint64s, halves: AnyArray, keys: Uint64s, place: u64, row: u64) -> u64:
-    slot, left = halves[u64(2) * place + u64(4)], halves[u64(2) * place + u64(5)]
-    return u64(left) + u64(keys[row + slot] > nodes[place])
+def _step(nodes: Uint64s, halves: AnyArray, keys: Uint64s, offset: u64, row: u64) -> u64:
+    """Return the offset of the child that a row goes to. A leaf leads to itself."""
+    slot, left = halves[u64(2) * offset + u64(4)], halves[u64(2) * offset + u64(5)]
+    return u64(left) + u64(keys[row + slot] > nodes[offset])
 
 
 @kernel
 def _step_by_sets(
-    nodes: Uint64s, halves: AnyArray, keys: Uint64s, sets: Uint64s, place: u32, row: u32
+    nodes: Uint64s, halves: AnyArray, keys: Uint64s, sets: Uint64s, offset: u32, row: u32
 ) -> u64:
-    slot, left = halves[u64(2) * place + u64(4)], halves[u64(2) * place + u64(5)]
-    key, cut = keys[u64(row) + slot], nodes[place]
+    """Do as `_step` does, in trees that also have categorical splits."""
+    slot, left = halves[u64(2) * offset + u64(4)], halves[u64(2) * offset + u64(5)]
+    key, cut = keys[u64(row) + slot], nodes[offset]
     level = ~key
     word = sets[(cut >> u64(32)) + (level >> u64(6)) & u64(len(sets) - 1)]
-    member = word >> (level & u64(63)) & u64(level < u32(cut))
-    return u64(left + u64(key > cut) - member)
+    in_set = word >> (level & u64(63)) & u64(level < u32(cut))
+    return u64(left + u64(key > cut) - in_set)
 
 
 @kernel
@@ -312,12 +328,13 @@ def _add_leaves(
     values: Matrix,
     weights: Vector,
 ) -> None:
+    """Add each cursor's weighted leaf values to its row of `sums`."""
     width = values.shape[1]
-    name, column = u64(0), trees.start * width % sums.shape[1]
+    cursor, column = u64(0), trees.start * width % sums.shape[1]
     for tree in trees:
         for row in rows:
-            leaf, weight = nodes[ends[name]], weights[u64(tree)] * (ends[name] != 0)
-            name += u64(1)
+            leaf, weight = nodes[ends[cursor]], weights[u64(tree)] * (ends[cursor] != 0)
+            cursor += u64(1)
             # The two commonest widths are too short to repay a loop.
             if width <= 2:
                 sums[u64(row), u64(column)] += weight * values[leaf, 0]
@@ -341,24 +358,24 @@ def _add_sparse_leaves(
     weights: Vector,
 ) -> None:
     starts, columns, entries = sparse
-    name, column = u64(0), trees.start * width % sums.shape[1]
+    cursor, column = u64(0), trees.start * width % sums.shape[1]
     for tree in trees:
         for row in rows:
-            leaf, weight = nodes[ends[name]], weights[u64(tree)] * (ends[name] != 0)
-            name += u64(1)
+            leaf, weight = nodes[ends[cursor]], weights[u64(tree)] * (ends[cursor] != 0)
+            cursor += u64(1)
             for at in range(starts[leaf], starts[leaf + u64(1)]):
                 sums[u64(row), u64(column) + columns[u64(at)]] += weight * entries[u64(at)]
         column = 0 if column + width == sums.shape[1] else column + width
 
 
 @kernel
-def _add_lone_leaves(
+def _add_one_row(
     sums: Vector, trees: range, ends: AnyArray, nodes: Uint64s, values: Matrix, weights: Vector
 ) -> None:
-    """One row's one or two sums stay in registers, where an addition need not wait for a store."""
+    """Add one row's one or two outputs in registers, where no addition waits for a store."""
     first, last = sums[0], sums[-1]
-    for name in range(len(trees)):
-        leaf, weight = nodes[ends[name]], weights[u64(trees.start + name)] * (ends[name] != 0)
+    for cursor in range(len(trees)):
+        leaf, weight = nodes[ends[cursor]], weights[u64(trees.start + cursor)] * (ends[cursor] != 0)
         first += weight * values[leaf, 0]
         last += weight * values[leaf, -1]
     sums[0], sums[-1] = first, last

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tutti.arrays import Indices, Vector
+from tutti.metrics.row_losses import log_losses, squared_errors
 from tutti.metrics.scores import loss
 from tutti.planning.validation import DEFAULT_FOLDS
 from tutti.spec.ensembles import LearnedEnsemble, Stacking
@@ -112,5 +113,5 @@ def _beats(challenger: OutOfFold, holder: OutOfFold, data: TrainingSet) -> bool:
 def _row_losses(evidence: OutOfFold, held: TrainingSet) -> Vector:
     outputs = evidence.predictions.outputs
     if held.classifies:
-        return -np.log(outputs[np.arange(len(held)), held.labels] + 1e-9)
-    return (outputs[:, 0] - held.y) ** 2
+        return log_losses(outputs, held.labels, 1e-9)
+    return squared_errors(outputs, held.y)

@@ -13,9 +13,8 @@ import numpy as np
 
 from tutti.arrays import Cube, Indices, Matrix, Vector
 from tutti.metrics.scores import loss
-from tutti.model.ensembles.voting import smoothed_log
+from tutti.model.ensembles.voting import log_pool, smoothed_log
 from tutti.model.node import Decision
-from tutti.model.outputs import softmax
 from tutti.spec.ensembles import Blending
 from tutti.training.core.data import TrainingSet
 from tutti.training.ensembles.log_pooling import log_pooling_weights
@@ -52,8 +51,11 @@ class BlendCandidates:
         )
 
     def blended(self, weights: Vector) -> Matrix:
-        total = np.tensordot(weights[weights > 0], self.outputs[weights > 0], 1)
-        return softmax(total, total.shape[1]) if self.multiplied else total / float(weights.sum())
+        if self.multiplied:
+            return log_pool(self.outputs, weights)
+        return np.tensordot(weights[weights > 0], self.outputs[weights > 0], 1) / float(
+            weights.sum()
+        )
 
     def loss_of(self, weights: Vector) -> float:
         data, table = self.data, self.data.table

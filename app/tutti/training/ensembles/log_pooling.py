@@ -9,7 +9,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
-from tutti.model.outputs import softmax
+from tutti.model.ensembles.voting import log_pool
 
 # In rows' worth of log loss. It shares weight among like members, where rows are few.
 RIDGE = 8.0
@@ -62,7 +62,7 @@ class _Objective:
 
     def at(self, powers: Vector) -> tuple[float, Matrix]:
         """The penalised log loss, and the pooled probabilities."""
-        shares = softmax(np.tensordot(powers, self._logs, 1), self._logs.shape[2])
+        shares = log_pool(self._logs, powers)
         loss = -self._weights @ np.log(shares[self._truth] + 1e-300)
         return float(loss + RIDGE * powers @ powers), shares
 

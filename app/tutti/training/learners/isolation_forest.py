@@ -12,10 +12,10 @@ from sklearn.tree import ExtraTreeRegressor
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
 from tutti.convert.linked_trees import from_scikit_learn
-from tutti.model.trees import leaf_indices
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.isolation import IsolationTrees
 from tutti.model.trees.node_table import LEAF
+from tutti.model.trees.predictor import leaf_indices
 from tutti.spec.base import resolve_count
 from tutti.spec.detectors import IsolationForest
 from tutti.training.core.context import FitContext

@@ -22,7 +22,7 @@ def fit_knn(spec: Knn, data: TrainingSet, context: FitContext) -> Fitted:
     # The first of equally near rows wins, and tables often come sorted by their target.
     order = np.random.default_rng(context.seed).permutation(len(data))
     node = NearestNeighbours(
-        preparation=preparation,
+        preprocessor=preparation,
         points=preparation.predict(data.table.x.take(data.rows[order], axis=0)),
         labels=data.labels[order] if data.classifies else np.zeros(len(data), np.int64),
         values=np.ones(len(data)) if data.classifies else data.y[order],

@@ -98,7 +98,9 @@ def _fit_tables(
     """
     classes = factors.log_likelihoods.shape[1]
     tables, constant = np.zeros((preparation.width, classes)), np.zeros(classes)
-    flags = {c: at for at, c in enumerate(preparation.gapped.tolist(), len(preparation.numbers))}
+    flags = {
+        c: at for at, c in enumerate(preparation.indicators.tolist(), len(preparation.numbers))
+    }
     own_flags = [flags.pop(column, None) for column in preparation.categories.tolist()]
     if not own_flags and not flags:
         return tables, constant
@@ -106,7 +108,7 @@ def _fit_tables(
     firsts = preparation.dense_width + levels.cumsum() - levels
     codes = [rows.dense[:, list(flags.values())].astype(np.int64)]
     if own_flags:
-        codes.append(np.where(rows.values > 0, rows.slots - firsts, levels))
+        codes.append(np.where(rows.values > 0, rows.indices - firsts, levels))
     gaps = np.array([flag is not None for flag in own_flags], np.int64)
     sizes = np.concatenate([np.full(len(flags), 2), levels + gaps])
     estimator = CategoricalNB(alpha=spec.alpha, min_categories=sizes)

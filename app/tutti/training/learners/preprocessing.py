@@ -65,11 +65,11 @@ def fit_preprocessor(data: TrainingSet, recipe: PreprocessingOptions) -> Preproc
         numbers=numbers.astype(np.int64),
         centres=centres,
         scales=scales,
-        softness=softness,
-        gapped=np.array(gapped, np.int64),
+        soft_clip=softness,
+        indicators=np.array(gapped, np.int64),
         categories=np.array(list(levels), np.int64),
         levels=np.array(list(levels.values()), np.int64),
-        curved=np.array(list(knots), np.int64),
+        splines=np.array(list(knots), np.int64),
         knots=np.array(list(knots.values())).reshape(-1, max(max_knots, 2)),
     )
 

@@ -117,7 +117,7 @@ def _fit_gaussian(spec: Svm, preparation: Preprocessor, data: TrainingSet) -> Ke
     # A large C or gamma magnifies the rounding of both.
     tolerance = 1e-9 * max(1.0, np.abs(duals).sum() / 1e4) * max(1.0, gamma)
     confirm("SVM", node.predict(x[:CONFIRMED_ROWS]), original, tolerance)
-    return replace(node, unscale=target.scaler or OutputScaler())
+    return replace(node, scaler=target.scaler or OutputScaler())
 
 
 def _fit_flat(spec: Svm, preparation: Preprocessor, data: TrainingSet) -> DenseNetwork:
@@ -142,4 +142,4 @@ def _fit_flat(spec: Svm, preparation: Preprocessor, data: TrainingSet) -> DenseN
     )
     node = DenseNetwork(preparation, (), layer, OutputScaler())
     confirm("SVM", node.predict(x[:CONFIRMED_ROWS]), np.column_stack(original))
-    return replace(node, unscale=target.scaler or OutputScaler())
+    return replace(node, scaler=target.scaler or OutputScaler())
