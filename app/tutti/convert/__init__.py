@@ -1,0 +1,1 @@
+"""Converts trees that other libraries fitted into Tutti's stored form."""

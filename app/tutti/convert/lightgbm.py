@@ -1,4 +1,4 @@
-"""Read the trees from LightGBM's model text, which is far quicker to make than its JSON."""
+"""Reads trees from LightGBM's model text, which is far quicker to make than its JSON."""
 
 import re
 
@@ -16,13 +16,16 @@ ZERO = float(np.float32(1e-35))
 
 
 def read_trees(text: str, columns: Indices, scale: float) -> Trees:
-    """`columns` says where each of LightGBM's features stands. Leaves are multiplied by `scale`."""
+    """Return the trees in `text`, with their leaf values multiplied by `scale`.
+
+    `columns` gives each of LightGBM's features' column in our matrix.
+    """
     splits = _field(text, "num_leaves", np.int64) - 1
     decision = _field(text, "decision_type", np.int64)
     threshold = _field(text, "threshold", np.float64)
     category = decision & CATEGORICAL > 0
 
-    # NaN goes right at a category, and counts as zero in a column that had no gaps.
+    # NaN goes right at a category, and counts as zero in a column that had no missing values.
     nan_left = np.where(decision & LEARNT_NAN, decision & DEFAULT_LEFT > 0, threshold >= 0)
     flags = np.where(category, CATEGORY, nan_left * MISSING_LEFT)
     # Each category split has a set of its own, and they come in the order of the splits.
@@ -40,7 +43,7 @@ def read_trees(text: str, columns: Indices, scale: float) -> Trees:
 
 
 def _field(text: str, name: str, dtype: type[np.generic]) -> AnyArray:
-    """The numbers on that line of every tree, end to end."""
+    """Return the numbers on the line `name` of every tree, end to end."""
     return np.fromstring(" ".join(re.findall(f"\n{name}=(.+)", text)), dtype, sep=" ")
 
 
@@ -52,7 +55,10 @@ def _clear_of_zero(threshold: Vector) -> Vector:
 
 
 def _sets(text: str) -> tuple[Indices, Uint64s]:
-    """LightGBM's sets are runs of 32-bit words, whose bounds start again from 0 in each tree."""
+    """Return the category sets' starts and 64-bit words.
+
+    LightGBM's sets are runs of 32-bit words, whose bounds start again from 0 in each tree.
+    """
     halves = _field(text, "cat_threshold", np.uint64)
     steps = np.diff(_field(text, "cat_boundaries", np.int64))
     lengths = steps[steps > 0]

@@ -1,4 +1,4 @@
-"""Trees as libraries describe them, with a link to each child, turned into the stored form."""
+"""Converts trees with a link to each child, as most libraries hold them, to the stored form."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,18 +19,19 @@ class LinkedTrees:
     """
 
     splits: Indices
-    """How many each tree has. It has one leaf more."""
+    """How many splits each tree has. It has one leaf more."""
     feature: Indices
     threshold: Vector
     flags: AnyArray
     left: Indices
     right: Indices
     values: Matrix
+    """Shaped (leaves, outputs)."""
     set_starts: Indices = field(default_factory=lambda: np.zeros(1, np.int64))
     sets: Uint64s = field(default_factory=lambda: np.zeros(0, np.uint64))
 
     def to_trees(self) -> Trees:
-        """The children of a tree's split `s` become its nodes `2s + 1` and `2s + 2`."""
+        """Return the stored form: a tree's split `s` gets the children `2s + 1` and `2s + 2`."""
         first_split = np.append(0, np.cumsum(self.splits))
         first_leaf = first_split + np.arange(len(first_split))
         starts = first_split + first_leaf
@@ -55,7 +56,10 @@ class LinkedTrees:
 
 
 def from_scikit_learn(nodes: Any, columns: Indices, values: Matrix) -> Trees:
-    """A fitted `tree_`, given the column of each feature and the values of each node."""
+    """Convert the `tree_` of a fitted scikit-learn tree.
+
+    `columns` gives each of its features' column in our matrix. `values` is shaped (nodes, outputs).
+    """
     inner = nodes.children_left >= 0
     link = np.where(inner, np.cumsum(inner) - 1, -np.cumsum(~inner))
     return LinkedTrees(

@@ -1,6 +1,7 @@
-"""A random generator whose whole state is one word, so that each tree has its own.
+"""Random numbers for kernels. The whole state is one word, so that each tree has its own.
 
-It is Knuth's 64-bit linear congruential one. Only its high half is used, which is the random one.
+The generator is Knuth's 64-bit linear congruential one. Only the high half of the state is used,
+since the low bits have short periods.
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from tutti.jit import stage
 
 @stage
 def randint(state: Uint64s, count: int) -> int:
+    """Advance `state`, and return an integer in [0, count). `count` is at most 2 ** 32."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     half = np.uint64(32)
     return int(np.int64(((state[0] >> half) * np.uint64(count)) >> half))
@@ -18,5 +20,5 @@ def randint(state: Uint64s, count: int) -> int:
 
 @stage
 def uniform(state: Uint64s) -> float:
-    """In [0, 1)."""
+    """Advance `state`, and return a float in [0, 1)."""
     return randint(state, 2**32) / 2**32

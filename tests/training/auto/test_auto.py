@@ -8,10 +8,18 @@ from tests.support.problems import answers, mixed_frame, model_of, trained_on
 from tutti.metrics.scores import score
 from tutti.model import artifact
 from tutti.model.footprint import stored_bytes
-from tutti.training.auto import leaderboard, search
+from tutti.training.auto import cost_model, leaderboard, search
 from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
 
 AUTO = {"kind": "auto"}
+AMPLE = 3000
+"""A time limit that is never reached. What fits in a short one depends on the machine's load."""
+
+
+@pytest.fixture
+def short_portfolio(monkeypatch):
+    """Boosting and splines, so that a search with ample time soon runs its course."""
+    monkeypatch.setattr(search, "PORTFOLIO", PORTFOLIO[:2])
 
 
 def repeated(model, frame, **fields):
@@ -19,15 +27,22 @@ def repeated(model, frame, **fields):
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
-def test_auto_learns_and_its_resolved_spec_gives_the_same_model(classes):
+def test_auto_learns(classes, short_portfolio):
     frame, fresh = mixed_frame(400, classes), mixed_frame(500, classes, seed=1)
-    progress = []
-    model = model_of(frame, AUTO, threads=2, time_limit=2, on_progress=progress.append)
-    decision = answers(artifact.load(artifact.dump(model)), fresh)
+    model = model_of(frame, AUTO, time_limit=AMPLE)
+    decision = answers(model, fresh)
     if classes:
         assert np.mean(np.array(model.card.classes)[decision.labels] == fresh["y"].to_numpy()) > 0.8
     else:
         assert score("regression", fresh["y"].to_numpy(), decision)["r2"] > 0.9
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_the_resolved_spec_gives_the_same_model_wherever_the_time_ran_out(classes):
+    frame, fresh = mixed_frame(400, classes), mixed_frame(500, classes, seed=1)
+    progress = []
+    model = model_of(frame, AUTO, threads=2, time_limit=2, on_progress=progress.append)
+    decision = answers(artifact.load(artifact.dump(model)), fresh)
     assert model.card.ensemble.kind in ("blending", "stacking")
     assert len(model.card.fold_metrics) == 5
     assert {m.name for m in model.card.members} <= {m.name for m in progress[-1].leaderboard}
@@ -35,28 +50,35 @@ def test_auto_learns_and_its_resolved_spec_gives_the_same_model(classes):
     np.testing.assert_array_equal(answers(repeated(model, frame), fresh).outputs, decision.outputs)
 
 
-def test_a_table_too_large_for_the_time_is_thinned_and_still_repeats():
+def test_a_table_too_large_for_the_time_is_subsampled_and_still_repeats():
     frame = mixed_frame(300_000)
     model = model_of(frame, AUTO, time_limit=1)
     assert model.card.ensemble.max_samples < 300_000
-    assert model.card.metrics["roc_auc"] > 0.9
     head = frame.head(100)
     np.testing.assert_array_equal(
         answers(repeated(model, frame), head).outputs, answers(model, head).outputs
     )
 
 
+def test_a_subsampled_table_is_still_learned(monkeypatch, short_portfolio):
+    monkeypatch.setattr(cost_model, "ROUNDS_FOR_FOLDS", 1e15)
+    monkeypatch.setattr(cost_model, "ROUNDS_FOR_A_FIT", 1e15)
+    card = model_of(mixed_frame(3000), AUTO, time_limit=AMPLE).card
+    assert card.ensemble.max_samples == cost_model.MIN_ROWS
+    assert card.metrics["roc_auc"] > 0.9
+
+
 @pytest.mark.parametrize("rows", [4, 30])
-def test_a_tiny_table_gives_a_model(rows):
+def test_a_tiny_table_gives_a_model(rows, short_portfolio):
     frame = pl.DataFrame({"x": np.arange(rows) / 2, "y": np.arange(rows) >= rows / 2})
-    labels = answers(model_of(frame, AUTO, time_limit=1), frame).labels
+    labels = answers(model_of(frame, AUTO, time_limit=AMPLE), frame).labels
     assert (labels[0], labels[-1]) == (0, 1)
 
 
-def test_a_tight_latency_bound_gives_up_the_fold_models():
+def test_a_tight_latency_bound_gives_up_the_fold_models(short_portfolio):
     frame = mixed_frame(400)
-    free = model_of(frame, AUTO, time_limit=1)
-    bound = model_of(frame, AUTO | {"max_latency_us": 40}, time_limit=1)
+    free = model_of(frame, AUTO, time_limit=AMPLE)
+    bound = model_of(frame, AUTO | {"max_latency_us": 40}, time_limit=AMPLE)
     assert (free.card.ensemble.refit, bound.card.ensemble.refit) == (False, True)
     assert bound.card.metrics["roc_auc"] > 0.9
 
@@ -64,18 +86,18 @@ def test_a_tight_latency_bound_gives_up_the_fold_models():
 def test_a_bound_that_nothing_meets_gives_the_quickest_member_and_says_so():
     model = model_of(mixed_frame(200), AUTO | {"max_latency_us": 0.01}, time_limit=1)
     assert len(model.card.members) == 1
-    assert any(note.startswith("No ensemble answers in 0.01") for note in model.card.notes)
+    assert any(note.startswith("No ensemble predicts in 0.01") for note in model.card.notes)
 
 
 def test_a_member_that_fails_does_not_fail_the_job(monkeypatch):
-    def for_counts(means):
+    def for_counts(budget):
         """LightGBM refuses this loss, as the target has negative values."""
-        return PORTFOLIO[0].make(means).model_copy(update={"loss": "poisson"})
+        return PORTFOLIO[0].make(budget).model_copy(update={"loss": "poisson"})
 
     monkeypatch.setattr(
         search, "PORTFOLIO", (PortfolioEntry("wild", 0.5, for_counts), PORTFOLIO[1])
     )
-    model = model_of(mixed_frame(200, classes=0), AUTO, time_limit=20)
+    model = model_of(mixed_frame(200, classes=0), AUTO, time_limit=AMPLE)
     assert [member.name for member in model.card.members] == ["splines"]
     assert "The member 'wild' failed, and is left out." in model.card.notes
 
@@ -89,9 +111,8 @@ def test_a_search_starved_of_time_says_what_was_cut():
     assert any("no room for 'splines', 'extra_trees'" in note for note in card.notes)
 
 
-def test_a_search_that_runs_its_course_is_not_truncated(monkeypatch):
-    monkeypatch.setattr(search, "PORTFOLIO", PORTFOLIO[:2])
-    card = model_of(mixed_frame(200), AUTO, time_limit=3000).card
+def test_a_search_that_runs_its_course_is_not_truncated(short_portfolio):
+    card = model_of(mixed_frame(200), AUTO, time_limit=AMPLE).card
     assert not card.truncated
     assert not any("time limit" in note for note in card.notes)
 
@@ -102,16 +123,16 @@ def test_forests_are_sized_and_members_chosen_to_fit_the_bound_on_bytes(monkeypa
     frame = frame.with_columns(a=frame["a"] ** 5)
 
     def root_within(sized_for, chosen_for):
-        monkeypatch.setattr(search, "MOST_BYTES", sized_for)
-        monkeypatch.setattr(leaderboard, "MOST_BYTES", chosen_for)
-        return model_of(frame, AUTO | {"max_latency_us": 1e5}, time_limit=3000).root
+        monkeypatch.setattr(search, "MAX_BYTES", sized_for)
+        monkeypatch.setattr(leaderboard, "MAX_BYTES", chosen_for)
+        return model_of(frame, AUTO | {"max_latency_us": 1e5}, time_limit=AMPLE).root
 
     free = stored_bytes(root_within(10**9, 10**9))
     assert free / 20 < stored_bytes(root_within(free // 2, 10**9)) < free * 0.75
     assert stored_bytes(root_within(10**9, free // 20)) < free / 20
 
 
-def test_auto_honours_time_weights_the_metric_and_costs():
+def test_auto_honours_time_weights_the_metric_and_costs(short_portfolio):
     frame = mixed_frame(600, noise=1).with_columns(
         day=np.arange(600) // 4, w=1.0 + np.arange(600) % 3
     )
@@ -121,10 +142,8 @@ def test_auto_honours_time_weights_the_metric_and_costs():
         "metric": "f1",
         "costs": {"false_negative": 8},
     }
-    trained = trained_on(frame, AUTO, time_limit=1.5, **fields)
-    assert all(
-        witness.train.max() < witness.test.min() for witness in trained.out_of_fold.fold_models
-    )
+    trained = trained_on(frame, AUTO, time_limit=AMPLE, **fields)
+    assert all(fold.train.max() < fold.test.min() for fold in trained.out_of_fold.fold_models)
     assert trained.model.card.ensemble.refit
     assert trained.model.card.threshold < 0.35
     assert trained.model.card.metrics["recall"] > 0.85
@@ -139,8 +158,8 @@ def test_auto_honours_time_weights_the_metric_and_costs():
     ],
     ids=lambda spec: spec["kind"],
 )
-def test_auto_nests(spec):
-    assert model_of(mixed_frame(200), spec, time_limit=1.5).card.metrics["roc_auc"] > 0.85
+def test_auto_nests(spec, short_portfolio):
+    assert model_of(mixed_frame(200), spec, time_limit=AMPLE).card.metrics["roc_auc"] > 0.85
 
 
 def test_auto_without_a_target_detects_anomalies():

@@ -34,7 +34,7 @@ def test_a_weighted_tree_equals_scikit_learns(classes, rows, depth, least):
 
 
 @pytest.mark.parametrize(("rows", "depth"), [(20, 1), (800, 4)])
-def test_gaps_are_placed_as_scikit_learn_places_them(rows, depth):
+def test_missing_values_are_placed_as_scikit_learn_places_them(rows, depth):
     x, y = noisy(rows)
     x[np.random.default_rng(1).random(x.shape) < 0.2] = np.nan
     settings = {"max_depth": depth, "min_samples_split": 20}
@@ -47,18 +47,18 @@ def test_gaps_are_placed_as_scikit_learn_places_them(rows, depth):
 @pytest.mark.parametrize("classes", [0, 2, 7])
 @pytest.mark.parametrize("least", [1, 5])
 def test_each_leaf_holds_the_mean_of_the_rows_that_reach_it(random_cuts, classes, least):
-    sample = awkward(1200, classes)
-    grower = Grower(Tree(min_samples_leaf=least), sample, FitContext(), random_cuts=random_cuts)
-    trees = grower.concatenate([grower.grow(sample.weights, seed) for seed in range(2)])
+    data = awkward(1200, classes)
+    grower = Grower(Tree(min_samples_leaf=least), data, FitContext(), random_cuts=random_cuts)
+    trees = grower.concatenate([grower.grow(data.weights, seed) for seed in range(2)])
     assert trees.validate(5) == (classes or 1)
     assert (trees.flags == CATEGORY).any()
-    targets = np.eye(classes)[sample.labels] if classes else sample.y[:, None]
-    reached = leaf_indices(trees, sample.full_x)
+    targets = np.eye(classes)[data.labels] if classes else data.y[:, None]
+    reached = leaf_indices(trees, data.full_x)
     assert np.unique(reached).tolist() == np.flatnonzero(trees.feature == LEAF).tolist()
     for leaf in reached.T:
         assert np.bincount(leaf)[leaf].min() >= least
-        sums = [np.bincount(leaf, sample.weights * target)[leaf] for target in targets.T]
-        means = np.array(sums) / np.bincount(leaf, sample.weights)[leaf]
+        sums = [np.bincount(leaf, data.weights * target)[leaf] for target in targets.T]
+        means = np.array(sums) / np.bincount(leaf, data.weights)[leaf]
         np.testing.assert_allclose(values_at(trees, leaf), means.T, atol=1e-12)
 
 
@@ -104,9 +104,9 @@ def test_targets_are_recovered_at_any_offset_and_scale(offset, scale):
 @pytest.mark.parametrize("levels", [None, {0: 4}])
 def test_what_training_never_saw_goes_to_the_heavier_side(copies, weights, side, levels):
     weights = np.array(weights * copies, np.float64)
-    sample = sample_of([0, 1, 2] * copies, [0, 1, 1] * copies, 2, levels, weights=weights)
+    data = sample_of([0, 1, 2] * copies, [0, 1, 1] * copies, 2, levels, weights=weights)
     unseen = column(np.nan, 3) if levels else column(np.nan)
-    assert set(labels(fit_tree(STUMP, sample, FitContext()).node, unseen)) == {side}
+    assert set(labels(fit_tree(STUMP, data, FitContext()).node, unseen)) == {side}
 
 
 @pytest.mark.parametrize("copies", [1, 100])
@@ -159,7 +159,7 @@ def test_with_nothing_to_split_on_the_root_is_a_leaf():
     assert node.predict(np.zeros((1, 2))).tolist() == [[0.25, 0, 0.75, 0]]
 
 
-def test_only_the_samples_rows_and_columns_are_learned_from():
+def test_only_the_given_rows_and_columns_are_learned_from():
     x, y = noisy(200)
     part = sample_of(x, y, columns=np.array([2, 4])).take(np.arange(0, 200, 2))
     ours = fit_tree(Tree(max_depth=3), part, FitContext()).node
@@ -167,7 +167,7 @@ def test_only_the_samples_rows_and_columns_are_learned_from():
     assert (ours.predict(x) == alone.predict(x[:, [2, 4]].copy())).all()
 
 
-def test_warming_compiles_the_only_kernel_that_fits_need():
+def test_the_warm_up_compiles_the_only_kernel_that_fits_need():
     compile_grower()
     fit_tree(Tree(), awkward(50, 3), FitContext())
     assert len(grow_tree.signatures) == 1
@@ -189,11 +189,11 @@ def test_any_small_awkward_table_grows_a_sound_tree_with_no_empty_leaf():
         classes = int(random.choice([0, 2, 3, 40]))
         y = np.nan_to_num(x[:, 0]).clip(-1e9, 1e9) // 1 + (random.random(rows) < 0.2)
         weights = 10.0 ** random.uniform(random.choice([0, -3, -80]), 0, rows)
-        sample = sample_of(x, y % classes if classes else y, classes, levels)
+        data = sample_of(x, y % classes if classes else y, classes, levels)
         spec = Tree(
             min_samples_leaf=int(random.choice([1, 1, 4])), max_features=[None, 1][seed % 5 > 2]
         )
-        grower = Grower(spec, sample, FitContext(), random_cuts=seed % 3 == 0)
+        grower = Grower(spec, data, FitContext(), random_cuts=seed % 3 == 0)
         trees = grower.concatenate([grower.grow(weights, seed)])
         trees.validate(width)
         counts = np.bincount(leaf_indices(trees, x)[:, 0], minlength=len(trees.feature))
@@ -204,6 +204,6 @@ def test_any_small_awkward_table_grows_a_sound_tree_with_no_empty_leaf():
 def test_a_share_gives_the_tree_that_scikit_learn_grows(share):
     random = np.random.default_rng(0)
     x, y = random.permutation(100)[:, None].astype(float), random.normal(size=100)
-    sample = sample_of(x, y)
-    ours = fit_tree(Tree().model_copy(update=share), sample, FitContext()).node.predict(x)[:, 0]
+    data = sample_of(x, y)
+    ours = fit_tree(Tree().model_copy(update=share), data, FitContext()).node.predict(x)[:, 0]
     np.testing.assert_allclose(ours, DecisionTreeRegressor(**share).fit(x, y).predict(x))

@@ -34,25 +34,25 @@ def cloud(rows=500, width=3):
     return np.random.default_rng(0).normal(size=(rows, width))
 
 
-def fit(sample, **fields):
+def fit(data, **fields):
     fitted = fit_isolation_forest(
-        IsolationForest(**{"n_estimators": 30} | fields), sample, FitContext()
+        IsolationForest(**{"n_estimators": 30} | fields), data, FitContext()
     )
-    assert fitted.node.validate(sample.table.x.shape[1]) == 2
+    assert fitted.node.validate(data.table.x.shape[1]) == 2
     return fitted.node
 
 
-def test_compiled_scores_equal_scikit_learns_at_thresholds_and_gaps():
+def test_compiled_scores_equal_scikit_learns_at_thresholds_and_missing_values():
     x = cloud() * [1, 1e-9, 3] + [0, 0, 1.7e9]
     x[::7, 0] = np.nan
-    gauge, columns = Float32Rescaler.of(sample_of(x)), np.arange(3)
+    rescaler, columns = Float32Rescaler.of(sample_of(x)), np.arange(3)
     model = ensemble.IsolationForest(n_estimators=20, random_state=0).fit(
-        gauge.transform(x, columns)
+        rescaler.transform(x, columns)
     )
     parts = [from_scikit_learn(t.tree_, columns, path_lengths(t)[:, None]) for t in model]
-    node = IsolationTrees(gauge.restore_thresholds(Trees.concatenate(parts)), 0.5)
+    node = IsolationTrees(rescaler.restore_thresholds(Trees.concatenate(parts)), 0.5)
     asked = np.vstack([x, edge_rows(node.trees, 3000, width=3)])
-    expected = -model.score_samples(gauge.transform(asked, columns))
+    expected = -model.score_samples(rescaler.transform(asked, columns))
     np.testing.assert_allclose(node.predict(asked)[:, 1], expected, rtol=0, atol=1e-12)
 
 
@@ -99,24 +99,24 @@ def test_rows_that_are_all_alike_hold_no_anomaly(x, contamination):
 def test_heavy_rows_are_the_ordinary_ones():
     x = cloud(600, 1)
     x[300:] += 20
-    sample = replace(sample_of(x), weights=np.repeat([1.0, 100.0], 300))
-    scores = fit(sample, max_samples=64).predict(x)[:, 1]
+    data = replace(sample_of(x), weights=np.repeat([1.0, 100.0], 300))
+    scores = fit(data, max_samples=64).predict(x)[:, 1]
     assert scores[:300].mean() > scores[300:].mean() + 0.15
 
 
 def test_each_tree_keeps_to_its_rows_and_columns():
-    sample = replace(sample_of(cloud(width=4)), columns=np.array([1, 3]))
-    trees = fit(sample, max_features=0.5, max_samples=0.016).trees
+    data = replace(sample_of(cloud(width=4)), columns=np.array([1, 3]))
+    trees = fit(data, max_features=0.5, max_samples=0.016).trees
     used = [set(own) - {-1} for own in np.split(trees.feature, trees.starts[1:-1])]
     assert {*map(frozenset, used)} == {frozenset([1]), frozenset([3])}
     assert np.diff(trees.starts).max() <= 2 * 8 - 1
 
 
 def test_a_deadline_keeps_the_trees_so_far_and_the_spec_gives_them_again():
-    sample = sample_of(cloud())
+    data = sample_of(cloud())
     spec = IsolationForest(n_estimators=100_000)
-    fitted = fit_isolation_forest(spec, sample, FitContext(deadline=time.time()))
+    fitted = fit_isolation_forest(spec, data, FitContext(deadline=time.time()))
     assert fitted.truncated
-    again = fit_isolation_forest(fitted.spec, sample, FitContext())
+    again = fit_isolation_forest(fitted.spec, data, FitContext())
     assert not again.truncated
-    np.testing.assert_array_equal(*(f.node.predict(sample.full_x) for f in (fitted, again)))
+    np.testing.assert_array_equal(*(f.node.predict(data.full_x) for f in (fitted, again)))

@@ -1,4 +1,4 @@
-"""What every learner other than a tree owes, on ordinary and on awkward samples."""
+"""What every learner other than a tree must do, on ordinary and on awkward data."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -19,7 +19,7 @@ SPECS = {
     "linear": Linear(),
     "splines": Linear(splines=True),
     "rbf": Svm(),
-    "flat": Svm(kernel="linear"),
+    "linear_svm": Svm(kernel="linear"),
     "bayes": NaiveBayes(),
     "knn": Knn(weights="distance"),
     "mlp": Mlp(hidden_layer_sizes=[20], max_iter=20),
@@ -44,7 +44,7 @@ def assert_sound(outputs, classes):
 
 
 @every_case
-def test_learns_a_mixed_table_and_answers_the_same_alone_in_a_batch_and_stored(spec, classes):
+def test_learns_a_mixed_table_and_predicts_the_same_alone_in_a_batch_and_stored(spec, classes):
     node, fresh = fit(spec, mixed(300, classes), FitContext()).node, mixed(150, classes, seed=1)
     outputs = node.predict(fresh.full_x)
     if classes:
@@ -64,7 +64,7 @@ def test_learns_a_mixed_table_and_answers_the_same_alone_in_a_batch_and_stored(s
 
 
 @every_case
-def test_huge_tiny_empty_and_constant_columns_give_finite_answers(spec, classes):
+def test_huge_tiny_empty_and_constant_columns_give_finite_predictions(spec, classes):
     base = numeric(30, classes)
     signs = np.sign(base.full_x[:, 0] - 50)
     odd = [signs * 1.7e308, base.full_x[:, 1] * 1e-310, np.full(30, np.nan), np.ones(30)]
@@ -91,11 +91,11 @@ def test_two_rows_are_enough_and_absent_classes_keep_a_column(spec, classes, x):
 @every_classifier
 def test_weights_decide_between_rows_that_disagree_whatever_their_unit(spec):
     x = np.random.default_rng(0).normal(size=60).repeat(2)
-    sample = replace(sample_of(x, [0, 1] * 60, 2), weights=np.tile([1.0, 4.0], 60))
-    outputs = fit(spec, sample, FitContext()).node.predict(sample.full_x)
+    data = replace(sample_of(x, [0, 1] * 60, 2), weights=np.tile([1.0, 4.0], 60))
+    outputs = fit(spec, data, FitContext()).node.predict(data.full_x)
     assert outputs[:, 1].mean() == pytest.approx(0.8, abs=0.07)
-    rescaled = fit(spec, replace(sample, weights=sample.weights * 2.0**-40), FitContext()).node
-    np.testing.assert_array_equal(rescaled.predict(sample.full_x), outputs)
+    rescaled = fit(spec, replace(data, weights=data.weights * 2.0**-40), FitContext()).node
+    np.testing.assert_array_equal(rescaled.predict(data.full_x), outputs)
 
 
 @every_classifier
@@ -105,27 +105,27 @@ def test_only_the_given_rows_and_columns_are_learned_from(spec):
     spoiled[:, 2], spoiled[60:] = whole.y, -7.0
     answers = [
         fit(
-            spec, replace(sample.take(np.arange(60)), columns=np.array([0, 1])), FitContext()
+            spec, replace(data.take(np.arange(60)), columns=np.array([0, 1])), FitContext()
         ).node.predict(x)
-        for sample, x in ((whole, spoiled), (sample_of(spoiled, whole.y, 2), spoiled))
+        for data, x in ((whole, spoiled), (sample_of(spoiled, whole.y, 2), spoiled))
     ]
     np.testing.assert_array_equal(*answers)
 
 
 @every_classifier
 def test_fits_side_by_side_equal_a_fit_alone(spec):
-    sample = mixed(90, 3)
-    alone = fit(spec, sample, FitContext()).node.predict(sample.full_x)
+    data = mixed(90, 3)
+    alone = fit(spec, data, FitContext()).node.predict(data.full_x)
     with ThreadPoolExecutor(2) as pool:
-        for fitted in pool.map(fit, [spec] * 2, [sample] * 2, [FitContext(threads=2)] * 2):
-            np.testing.assert_array_equal(fitted.node.predict(sample.full_x), alone)
+        for fitted in pool.map(fit, [spec] * 2, [data] * 2, [FitContext(threads=2)] * 2):
+            np.testing.assert_array_equal(fitted.node.predict(data.full_x), alone)
 
 
-@pytest.mark.parametrize("name", ["linear", "flat", "rbf", "knn", "mlp"])
+@pytest.mark.parametrize("name", ["linear", "linear_svm", "rbf", "knn", "mlp"])
 def test_large_offsets_lose_nothing(name):
     x = np.random.default_rng(0).random(300)
-    sample = sample_of(1e9 + x, 1e8 + x)
-    outputs = fit(SPECS[name], sample, FitContext()).node.predict(sample.full_x)[:, 0]
+    data = sample_of(1e9 + x, 1e8 + x)
+    outputs = fit(SPECS[name], data, FitContext()).node.predict(data.full_x)[:, 0]
     assert np.abs(outputs - 1e8 - x).mean() < 0.03
 
 
@@ -133,12 +133,12 @@ def test_large_offsets_lose_nothing(name):
     ("spec", "rows"), [(Svm(), 3000), (Svm(kernel="linear"), 3000), (SPECS["mlp"], 300)], ids=repr
 )
 def test_a_fit_past_its_deadline_is_cut_short_and_its_spec_repeats_it(spec, rows):
-    sample = numeric(rows, 2)
-    cut = fit(spec, sample, FitContext(deadline=0.0))
-    again = fit(cut.spec, sample, FitContext())
+    data = numeric(rows, 2)
+    cut = fit(spec, data, FitContext(deadline=0.0))
+    again = fit(cut.spec, data, FitContext())
     assert cut.truncated
     assert not again.truncated
-    asked = sample.full_x[:50]
+    asked = data.full_x[:50]
     np.testing.assert_array_equal(again.node.predict(asked), cut.node.predict(asked))
 
 
@@ -158,8 +158,8 @@ def test_a_fit_past_its_deadline_is_cut_short_and_its_spec_repeats_it(spec, rows
     ],
     ids=lambda spec: spec.model_dump_json(exclude_defaults=True),
 )
-def test_the_ends_of_each_range_and_wild_weights_give_finite_answers(spec):
+def test_the_ends_of_each_range_and_wild_weights_give_finite_predictions(spec):
     for classes in (3,) if spec.kind == "naive_bayes" else (0, 3):
-        sample = replace(mixed(40, classes), weights=np.geomspace(1e-40, 1e40, 40))
-        for weighed in (sample, mixed(40, classes)):
-            assert_sound(fit(spec, weighed, FitContext()).node.predict(sample.full_x), classes)
+        data = replace(mixed(40, classes), weights=np.geomspace(1e-40, 1e40, 40))
+        for weighed in (data, mixed(40, classes)):
+            assert_sound(fit(spec, weighed, FitContext()).node.predict(data.full_x), classes)

@@ -15,19 +15,21 @@ from tutti.spec.ensembles import Blending
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 
-ONE_HOT_LEVELS, MOST_KNOTS, GLANCED_ROWS = 64, 320, 1000
+ONE_HOT_LEVELS, MAX_KNOTS, SAMPLED_ROWS = 64, 320, 1000
 COARSE_BINS = 63
 # A bound this tight leaves no room to run a model for each fold.
-LEAST_LATENCY_FOR_FOLD_MODELS = 250.0
+MIN_LATENCY_FOR_FOLD_MODELS = 250.0
 # The boosting rounds that each fit must have time for: with fewer, rows are better left out.
 ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS = 250, 200
 # Each fold's model is served, so more folds would leave less of the latency bound for members.
 FOLDS = 6
-FEWEST_ROWS, MOST_HELD_OUT = 500, 50_000
+MIN_ROWS, MAX_HELD_OUT = 500, 50_000
 
 
 @dataclass(frozen=True, eq=False)
 class CostModel:
+    """A table's dimensions, and the time and size of each kind of fit that they imply."""
+
     rows: int
     features: int
     width: int
@@ -42,68 +44,73 @@ class CostModel:
 
     @classmethod
     def of(cls, data: TrainingSet) -> "CostModel":
+        """Measure `data`."""
         y, features = data.y, data.features
         skewed = not data.classifies and y.min() >= 0 and y.mean() > 1.1 * np.median(y)
         width = sum(min(feature.levels, ONE_HOT_LEVELS) or 1 for feature in features)
-        knots = min(MOST_KNOTS, 20 * sum(feature.kind == "number" for feature in features))
-        some = data.rows[:: max(1, len(data) // GLANCED_ROWS)]
+        knots = min(MAX_KNOTS, 20 * sum(feature.kind == "number" for feature in features))
+        some = data.rows[:: max(1, len(data) // SAMPLED_ROWS)]
         ordered = np.sort(data.table.x[np.ix_(some, data.columns)], axis=0)
         distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
         outputs = data.table.outputs
         return cls(len(data), len(features), width, knots, distinct, outputs, bool(skewed))
 
     @property
-    def trees_a_round(self) -> int:
+    def trees_per_round(self) -> int:
+        """How many trees a boosting round grows."""
         return self.outputs if self.outputs > 2 else 1
 
-    def round_seconds(self, leaves: int = 31, most_bins: int = COARSE_BINS) -> float:
+    def round_seconds(self, leaves: int = 31, max_bins: int = COARSE_BINS) -> float:
+        """Estimate one boosting round."""
         rows = self.rows * (25 + 0.9 * self.features) * 1e-9 * math.pow(leaves / 31, 0.35)
-        bins = int(np.minimum(self.distinct, most_bins).sum())
+        bins = int(np.minimum(self.distinct, max_bins).sum())
         splits = min(leaves, self.rows / 10) * (4 + 0.006 * bins) * 1e-6
-        return self.trees_a_round * (rows + splits + 2e-5)
+        return self.trees_per_round * (rows + splits + 2e-5)
 
     def tree_seconds(self) -> float:
+        """Estimate one tree of a forest."""
         return self.rows * math.log2(self.rows + 1) * (4 + 0.6 * self.features) * 1e-9 + 1e-4
 
     def tree_bytes(self, leaf_rows: int) -> float:
-        """About what a deep tree stores. Leaves end up half as large again as their minimum."""
+        """Estimate a deep tree's stored size. Leaves come to about 1.5 times their minimum."""
         leaves = self.rows / (1.5 * leaf_rows)
         return 18 * leaves + 9 * min(self.rows, leaves * self.outputs)
 
     def linear_seconds(self, splines: bool) -> float:
+        """Estimate a linear model's fit."""
         columns = self.width + splines * self.knots / 2
         return self.rows * columns * (1 + self.outputs / 4) * 3e-8 + self.width**3 * 1e-10 + 0.01
 
     def epoch_seconds(self, units: int) -> float:
+        """Estimate one epoch of a perceptron with two hidden layers of `units`."""
         weights = units * (self.width + self.knots + units + self.outputs)
         return self.rows * (1.5e-6 + weights * 3.5e-11) + 1e-3
 
     def kernel_seconds(self) -> float:
+        """Estimate an RBF SVM's fit."""
         return (self.rows / 3000) ** 2 * (0.12 + 0.004 * self.width) + 0.01 * self.outputs
 
 
 def plan_blend(
-    data: TrainingSet, context: FitContext, shape: CostModel, latency_us: float
+    data: TrainingSet, context: FitContext, costs: CostModel, latency_us: float
 ) -> Blending:
-    """A blend without its members: the splits, and how many rows each fit may take."""
+    """Return a blend without members: its folds or holdout, and how many rows each fit may take."""
     scheme = data.table.scheme
-    rounds = max(0.0, context.deadline - time.time()) * context.threads / shape.round_seconds()
-    # Under time no fold model has seen the latest rows, which matter most.
-    refit = latency_us < LEAST_LATENCY_FOR_FOLD_MODELS or data.table.times is not None
+    rounds = max(0.0, context.deadline - time.time()) * context.threads / costs.round_seconds()
+    # With time-ordered rows no fold model has seen the latest rows, which matter most.
+    refit = latency_us < MIN_LATENCY_FOR_FOLD_MODELS or data.table.times is not None
     pooling: Literal["mean", "product"] = "product" if data.classifies else "mean"
     # With many classes a round grows many trees, so fewer rounds are needed.
-    rounds *= math.sqrt(shape.trees_a_round)
-    if not scheme.explicit and (
-        rounds >= FOLDS * ROUNDS_FOR_FOLDS or shape.rows <= 2 * FEWEST_ROWS
-    ):
+    rounds *= math.sqrt(costs.trees_per_round)
+    if not scheme.explicit and (rounds >= FOLDS * ROUNDS_FOR_FOLDS or costs.rows <= 2 * MIN_ROWS):
         return Blending(folds=FOLDS, refit=refit, pooling=pooling)
 
     fits = refit + (scheme.folds if scheme.explicit and not scheme.holdout else 1)
-    affordable = max(FEWEST_ROWS, int(shape.rows * rounds / fits / ROUNDS_FOR_A_FIT))
-    held_out = min(shape.rows / 8, affordable / 5, MOST_HELD_OUT)
+    affordable = max(MIN_ROWS, int(costs.rows * rounds / fits / ROUNDS_FOR_A_FIT))
+    held_out = min(costs.rows / 8, affordable / 5, MAX_HELD_OUT)
     return Blending(
-        holdout=None if scheme.explicit else float(f"{held_out / shape.rows:.2g}"),
-        max_samples=affordable if affordable < shape.rows else None,
+        holdout=None if scheme.explicit else float(f"{held_out / costs.rows:.2g}"),
+        max_samples=affordable if affordable < costs.rows else None,
         refit=refit,
         pooling=pooling,
     )

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
+from tutti.model.outputs import OutputScaler
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.boosted import BoostedTrees, Link
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.core.data import TrainingSet
-from tutti.training.learners.target import TargetScale
+from tutti.training.learners.target import fit_scaler, standardise
 
 Parameters = dict[str, object]
 
@@ -27,16 +28,16 @@ class Objective:
     parameters: Parameters
     labels: Vector
     link: Link
-    scale: TargetScale = field(default_factory=lambda: TargetScale(0.0, 1.0))
+    scaler: OutputScaler = field(default_factory=OutputScaler)
     positions: Indices = field(default_factory=lambda: np.zeros(1, np.int64))
     width: int = 1
 
     @property
     def leaf_scale(self) -> float:
-        return self.scale.spread if self.link == "identity" else 1.0
+        return self.scaler.scale if self.link == "identity" else 1.0
 
     def node(self, trees: Trees) -> BoostedTrees:
-        base = float(np.log(self.scale.spread)) if self.link == "exp" else self.scale.centre
+        base = float(np.log(self.scaler.scale)) if self.link == "exp" else self.scaler.centre
         return BoostedTrees(trees, base, self.link, self.positions, self.width)
 
     def outputs(self, answers: AnyArray) -> Matrix:
@@ -48,26 +49,26 @@ class Objective:
             outputs[:, self.positions[0]] = 1 - answers
             outputs[:, self.positions[1]] += answers
         else:
-            outputs[:, 0] = answers * self.scale.spread + self.scale.centre
+            outputs[:, 0] = answers * self.scaler.scale + self.scaler.centre
         return outputs
 
 
 def objective_of(spec: GradientBoosting, sample: TrainingSet) -> Objective:
     if sample.classifies:
         return _log_loss(spec, sample)
-    scale = TargetScale.of(sample)
+    scaler = fit_scaler(sample)
     if spec.loss == "poisson":
         # Counts cannot be centred. In units of their mean they fit float32 and LightGBM's limits.
-        mean = scale.centre or 1.0
-        return Objective({"objective": "poisson"}, sample.y / mean, "exp", TargetScale(0.0, mean))
+        mean = scaler.centre or 1.0
+        return Objective({"objective": "poisson"}, sample.y / mean, "exp", OutputScaler(0.0, mean))
     if spec.loss in (None, "squared_error"):
-        return Objective({"objective": "l2"}, scale.standardise(sample.y), "identity", scale)
+        return Objective({"objective": "l2"}, standardise(sample.y, scaler), "identity", scaler)
     # Outliers can drag the mean so far that float32 no longer tells the other values apart.
     median = np.quantile(sample.y, 0.5, weights=sample.weights, method="inverted_cdf")
-    scale = TargetScale(float(median), scale.spread)
+    scaler = OutputScaler(float(median), scaler.scale)
     name = {"absolute_error": "l1", "quantile": "quantile", "huber": "none"}[str(spec.loss)]
     parameters = {"objective": name, "alpha": spec.quantile}
-    return Objective(parameters, scale.standardise(sample.y), "identity", scale)
+    return Objective(parameters, standardise(sample.y, scaler), "identity", scaler)
 
 
 def _log_loss(spec: GradientBoosting, sample: TrainingSet) -> Objective:

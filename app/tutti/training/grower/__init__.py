@@ -1,15 +1,16 @@
 """The histogram tree grower behind single trees, forests, bagged trees and AdaBoost.
 
-grower       owns the memory, calls the kernel once a tree and gathers the results
-binning      ranks each column once, as 16-bit codes
-growing      the kernel: sums up a node, then deals its rows to two children or makes it a leaf
-splitting    samples the features of a node and keeps the best cut
-histogram    finds the cut of one feature, in a large node
-sweep        finds the cuts of 32 features at once, in a small node or for extra trees
-categories   recodes a node's levels by their mean target, so that a cut is a set
-recording    turns cuts among codes into thresholds and sets
+It grows CART trees (Breiman et al., 1984) depth first, in one compiled call for each tree.
 
-`workspace` has the values that pass between these, and `chance` and `lanes` serve all.
+grower         the entry from Python: owns the memory and collects the trees
+binning        turns each feature into 16-bit codes, once for all trees
+kernel         the loop over nodes: partitions a node's rows, or makes it a leaf
+splitting      samples a node's features and keeps the best cut
+histogram      finds the cut of one feature, in a large node
+block_search   finds the cuts of 32 features at once, in a small node or for extra trees
+categories     orders a node's levels by their mean target, so that a cut is a set of levels
+tree_writer    turns cuts among codes into thresholds and sets
+workspace      the records and buffers that these pass to each other
 """
 
 from tutti.training.grower.grower import Grower, compile_grower

@@ -1,4 +1,4 @@
-"""Each column as 16-bit codes that keep its order.
+"""Bins each feature into 16-bit codes that keep its order.
 
 Codes are much finer than a histogram. A node spreads its own range of codes over the buckets, so
 the resolution grows as the tree goes down, and small nodes tell all their values apart.
@@ -20,17 +20,19 @@ CODES = BUCKETS * 64
 LOW, HIGH = 0, 1
 
 # Wide tables get fewer codes a column, so that `bounds` stays small beside the table.
-ALL_CODES = 2**21
-FEWEST_CODES = 1024
+TOTAL_CODES = 2**21
+MIN_CODES = 1024
 
 
 class BinnedFeatures(NamedTuple):
+    """The training features as codes, with what it takes to turn a code back into a value."""
+
     codes: AnyArray
     """uint16, shaped (features, rows). A category's code is its level."""
     by_row: AnyArray
     """The same codes, flat and row after row, with a block's worth of padding at the end."""
     bounds: Matrix
-    """The LOW and HIGH value of each code. Those of a number's code `c` are in row `start + c`."""
+    """Shaped (codes, 2): the LOW and HIGH value of each. A feature's begin at its `starts`."""
     starts: Indices
     levels: Indices
     """0 for a feature that is split as a number, as a category of two levels can be."""
@@ -39,16 +41,17 @@ class BinnedFeatures(NamedTuple):
 
 
 def bin_features(data: TrainingSet, context: FitContext) -> BinnedFeatures:
+    """Bin the rows and columns of `data`, one feature to a thread."""
     x, width = data.table.x, len(data.columns)
     rows = slice(None) if len(data) == len(x) else data.rows
     levels = np.array([min(f.levels, MISSING) * (f.levels > 2) for f in data.features], np.int64)
-    most = min(CODES, max(FEWEST_CODES, ALL_CODES // max(width, 1)))
+    max_codes = min(CODES, max(MIN_CODES, TOTAL_CODES // max(width, 1)))
     codes = np.full((width, len(data)), MISSING, np.uint16)
 
     def bin_column(feature: int) -> Matrix:
         values = np.ascontiguousarray(x[rows, data.columns[feature]])
         if not levels[feature]:
-            return _bin_numbers(values, most, codes[feature])
+            return _bin_numbers(values, max_codes, codes[feature])
         codes[feature] = np.where(values < levels[feature], values, MISSING)
         return np.empty((0, 2))
 
@@ -65,70 +68,70 @@ def bin_features(data: TrainingSet, context: FitContext) -> BinnedFeatures:
     )
 
 
-def _bin_numbers(values: Vector, most: int, codes: AnyArray) -> Matrix:
-    """Fill `codes` for the values that are present, and give the codes' bounds."""
+def _bin_numbers(values: Vector, max_codes: int, codes: AnyArray) -> Matrix:
+    """Fill `codes` for the values that are not missing, and return the codes' bounds."""
     # NumPy's vectorised sort gives way to a slow one at the sight of a NaN.
-    gaps = np.isnan(values)
-    order = np.where(gaps, np.inf, values).argsort()[: len(values) - np.count_nonzero(gaps)]
-    return _code_in_order(values, order, most, codes)
+    missing = np.isnan(values)
+    order = np.where(missing, np.inf, values).argsort()[: len(values) - np.count_nonzero(missing)]
+    return _code_in_order(values, order, max_codes, codes)
 
 
 @kernel
-def _code_in_order(values: Vector, order: Indices, most: int, codes: AnyArray) -> Matrix:
+def _code_in_order(values: Vector, order: Indices, max_codes: int, codes: AnyArray) -> Matrix:
     distinct, ranks, count = np.empty(len(order)), np.empty(len(order), np.uint32), 0
     previous = np.nan
     for at in range(len(order)):
         value = values[order[at]]
         count += value != previous
         distinct[count - 1], ranks[at], previous = value, count - 1, value
-    marks = _marks(distinct[:count], most)
+    rank_codes = _rank_codes(distinct[:count], max_codes)
     for at in range(len(order)):
-        codes[order[at]] = marks[ranks[at]]
-    return _bounds(distinct[:count], marks)
+        codes[order[at]] = rank_codes[ranks[at]]
+    return _bounds(distinct[:count], rank_codes)
 
 
 @kernel
-def _marks(distinct: Vector, most: int) -> AnyArray:
-    """Codes for ascending values: their ranks or, if many, three parts rank and one distance.
+def _rank_codes(distinct: Vector, max_codes: int) -> AnyArray:
+    """Return a code for each ascending value: its rank or, if many, a mix of rank and distance.
 
-    By rank alone, a few extreme values would share a bucket with ordinary ones. Distance leaves
-    codes unused across a wide gap, so that buckets part there. It is logarithmic in the tails, or
-    one huge value would hide every other gap.
+    The mix is three parts to one. By rank alone, a few extreme values would share a bucket with
+    ordinary ones. Distance leaves codes unused across a wide gap, so that buckets part there. It is
+    logarithmic in the tails, or one huge value would hide every other gap.
     """
     count = len(distinct)
-    marks = np.empty(count, np.uint16)
+    rank_codes = np.empty(count, np.uint16)
     if count <= BUCKETS:
         for rank in range(count):
-            marks[rank] = rank
-        return marks
-    by_rank = min(count, most * 3 // 4)
+            rank_codes[rank] = rank
+        return rank_codes
+    by_rank = min(count, max_codes * 3 // 4)
     middle, scale = distinct[count // 2], distinct[count * 3 // 4] / 2 - distinct[count // 4] / 2
     first, last = _distance(distinct[0], middle, scale), _distance(distinct[-1], middle, scale)
     rank_step, distance_step = by_rank / count, by_rank // 3 / (last - first)
     for rank in range(count):
         distance = _distance(distinct[rank], middle, scale) - first
-        marks[rank] = int(rank * rank_step) + int(distance * distance_step)
-    return marks
+        rank_codes[rank] = int(rank * rank_step) + int(distance * distance_step)
+    return rank_codes
 
 
 @kernel
 def _distance(value: float, middle: float, scale: float) -> float:
-    """In proportion to a signed log(1 + reach). A float's bits are a piecewise linear logarithm."""
-    reach = min(abs(value / 2 - middle / 2) / scale, 1e12)
-    bits = np.float64(1 + reach).view(np.int64) - np.float64(1).view(np.int64)
+    """Return a multiple of the signed log(1 + ratio). A float's bits are nearly its logarithm."""
+    ratio = min(abs(value / 2 - middle / 2) / scale, 1e12)
+    bits = np.float64(1 + ratio).view(np.int64) - np.float64(1).view(np.int64)
     return float(bits if value > middle else -bits)
 
 
 @kernel
-def _bounds(distinct: Vector, marks: AnyArray) -> Matrix:
-    """An unused code lies in the middle of its gap."""
-    bounds = np.empty((marks[-1] + 1 if len(marks) else 0, 2))
-    for rank in range(len(marks) - 1, -1, -1):
-        bounds[marks[rank], LOW] = distinct[rank]
-    for rank in range(len(marks)):
-        bounds[marks[rank], HIGH] = distinct[rank]
-    for rank in range(1, len(marks)):
-        for code in range(marks[rank - 1] + 1, marks[rank]):
+def _bounds(distinct: Vector, rank_codes: AnyArray) -> Matrix:
+    """Return each code's lowest and highest value. An unused code gets the middle of its gap."""
+    bounds = np.empty((rank_codes[-1] + 1 if len(rank_codes) else 0, 2))
+    for rank in range(len(rank_codes) - 1, -1, -1):
+        bounds[rank_codes[rank], LOW] = distinct[rank]
+    for rank in range(len(rank_codes)):
+        bounds[rank_codes[rank], HIGH] = distinct[rank]
+    for rank in range(1, len(rank_codes)):
+        for code in range(rank_codes[rank - 1] + 1, rank_codes[rank]):
             lower, upper = distinct[rank - 1], distinct[rank]
             middle = lower / 2 + upper / 2
             bounds[code, LOW] = bounds[code, HIGH] = middle if lower <= middle < upper else lower

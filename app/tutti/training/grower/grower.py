@@ -1,4 +1,4 @@
-"""The grower as its callers see it: bin a sample once, then grow any number of trees on it."""
+"""The grower as its callers see it: bin the data once, then grow any number of trees on it."""
 
 import math
 import threading
@@ -19,11 +19,15 @@ from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.grower.binning import bin_features
 from tutti.training.grower.kernel import grow_tree
 from tutti.training.grower.tree_writer import MAX_SET_WORDS, PARTS
-from tutti.training.grower.workspace import GrowthOptions, RowBuffers, Scratch, TreeBuffer
+from tutti.training.grower.workspace import GrowthOptions, Scratch, TreeBuffer
 
 
 class Grower:
-    """Threads may share one: each grows its trees in memory of its own."""
+    """Grows decision trees on one training set, each with its own row weights and seed.
+
+    With `random_cuts`, each feature tried gets one random threshold, as in extremely randomised
+    trees (Geurts, Ernst and Wehenkel, 2006). Threads may share a grower: each has its own buffers.
+    """
 
     def __init__(
         self,
@@ -38,38 +42,40 @@ class Grower:
         self._classes = len(data.table.classes)
         self._binned = bin_features(data, context)
         # Squares of the targets must not overflow, and a power of two changes no digit.
-        self._unit = 1.0 if self._classes else _power_of_two(np.abs(data.y).max())
-        self._targets = data.y / self._unit
-        self._pure = (
+        self._target_unit = 1.0 if self._classes else _power_of_two(np.abs(data.y).max())
+        self._targets = data.y / self._target_unit
+        self._pure_values = (
             LeafValues.identity(self._classes)
             if self._classes
-            else LeafValues.of(self._targets[:, None] * self._unit)
+            else LeafValues.of(self._targets[:, None] * self._target_unit)
         )
         self._memory = threading.local()
 
     def grow(self, weights: Vector, seed: int, features: Indices | None = None) -> Trees:
-        """One tree on the rows with a positive weight, and on `features` of the sample's.
+        """Grow one tree on the rows with a positive weight.
 
-        It lacks the values of its pure leaves until it has passed through `gather`.
+        `weights` is shaped (rows,). `features` are positions among the training set's columns, all
+        by default. The tree lacks the values of its pure leaves until it passes through
+        `concatenate`.
         """
         allowed = np.arange(len(self._binned.columns)) if features is None else features
-        rules = self._rules(len(allowed))
+        options = self._options(len(allowed))
         weights = weights / _power_of_two(weights.max())
-        bag, scratch, tree = self._workspace()
+        scratch, tree = self._workspace()
         while True:
             scratch.random[0], used = seed, np.zeros(len(PARTS), np.int64)
             inputs = self._binned, self._targets, weights, allowed.copy()
-            if grow_tree(*inputs, rules, bag, scratch, tree, used):
+            if grow_tree(*inputs, options, scratch, tree, used):
                 break
             tree = self._memory.tree = tree.enlarged()
-        return self._written(tree, used)
+        return self._compact_copy(tree, used)
 
     def concatenate(self, grown: Sequence[Trees]) -> Trees:
-        """The trees end to end. Their pure leaves share a row of values for each answer."""
-        return Trees.concatenate(grown, self._pure)
+        """Join grown trees. Their pure leaves share one row of values for each class or target."""
+        return Trees.concatenate(grown, self._pure_values)
 
-    def _written(self, tree: TreeBuffer, used: Indices) -> Trees:
-        """A compact copy of the part of `tree` that is used."""
+    def _compact_copy(self, tree: TreeBuffer, used: Indices) -> Trees:
+        """Copy the part of the buffer that is used into the stored form."""
         nodes, sets, words, rows, entries, _ = used.tolist()
         table = NodeTable(
             np.array([0, nodes]),
@@ -81,16 +87,16 @@ class Grower:
             tree.sets[:words].copy(),
         )
         values = LeafValues(
-            self._pure.width,
+            self._pure_values.width,
             narrowed(tree.counts[:rows]),
             narrowed(tree.columns[:entries]),
-            tree.entries[:entries] * self._unit,
+            tree.entries[:entries] * self._target_unit,
         )
         return Trees.of(table, values)
 
-    def _rules(self, width: int) -> GrowthOptions:
+    def _options(self, width: int) -> GrowthOptions:
         spec = self._spec
-        tries = _tries(spec, width)
+        tries = _features_per_node(spec, width)
         leaf, split = map(self._rows, (spec.min_samples_leaf, spec.min_samples_split))
         return GrowthOptions(
             classes=self._classes,
@@ -99,31 +105,33 @@ class Grower:
             min_leaf=leaf,
             tries=tries,
             random_cuts=self._random_cuts,
-            sweep_rows=2**32 if self._random_cuts else self._sweep_rows(tries),
-            # A second look costs as much as one more feature. Deep trees mend a coarse cut below.
+            block_rows=2**32 if self._random_cuts else self._block_rows(tries),
+            # Refining costs as much as one more feature. Deep trees mend a coarse cut below.
             exact_cuts=not self._random_cuts and (tries == width or spec.max_depth is not None),
         )
 
     def _rows(self, amount: float) -> int:
-        """An integer is a count. A share is rounded up, as scikit-learn does it."""
+        """Return a count of rows. A share is rounded up, as scikit-learn does it."""
         return amount if isinstance(amount, int) else math.ceil(amount * len(self._targets))
 
-    def _sweep_rows(self, tries: int) -> int:
-        """A sweep costs the square of the rows for a block, and histograms cost by the feature."""
+    def _block_rows(self, tries: int) -> int:
+        """Return the size of node up to which a block search is cheaper than histograms.
+
+        It costs the square of the rows for each block, whereas histograms cost by the feature.
+        """
         blocks = -(-len(self._binned.columns) // LANES)
         return 4 * tries // blocks + 4
 
-    def _workspace(self) -> tuple[RowBuffers, Scratch, TreeBuffer]:
+    def _workspace(self) -> tuple[Scratch, TreeBuffer]:
+        """Return this thread's buffers, which are allocated on first use."""
         memory, rows = self._memory, len(self._targets)
         if not hasattr(memory, "tree"):
-            lanes = 2, rows
-            memory.bag = RowBuffers(np.empty(lanes, np.uint32), np.empty(lanes), np.empty(lanes))
             memory.scratch = Scratch.sized(self._binned, self._classes)
-            memory.tree = TreeBuffer.sized(rows, self._pure.width, MAX_SET_WORDS + rows)
-        return memory.bag, memory.scratch, memory.tree
+            memory.tree = TreeBuffer.sized(rows, self._pure_values.width, MAX_SET_WORDS + rows)
+        return memory.scratch, memory.tree
 
 
-def _tries(spec: TreeParameters, width: int) -> int:
+def _features_per_node(spec: TreeParameters, width: int) -> int:
     match spec.max_features:
         case "auto":
             return width
@@ -136,14 +144,12 @@ def _tries(spec: TreeParameters, width: int) -> int:
 
 
 def _power_of_two(size: float) -> float:
-    """The greatest that does not exceed a positive `size`."""
+    """Return the greatest power of two that does not exceed a positive `size`."""
     return math.ldexp(0.5, math.frexp(size)[1])
 
 
 def compile_grower() -> None:
     """Compile the kernel, or load it from the cache, so that no job has to wait for it."""
     values = np.arange(2.0)
-    data = TrainingSet.whole(
-        TrainingTable(values[:, None], values, "regression", (Feature("x", "x"),))
-    )
-    Grower(Tree(), data, FitContext()).grow(data.weights, seed=0)
+    table = TrainingTable(values[:, None], values, "regression", (Feature("x", "x"),))
+    Grower(Tree(), TrainingSet.whole(table), FitContext()).grow(np.ones(2), seed=0)

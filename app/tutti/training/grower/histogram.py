@@ -1,4 +1,4 @@
-"""The cut of one feature in one node, found in a histogram.
+"""Finds the best cut of one feature in one node, from a histogram.
 
 codes     low . . . . . . . . . . . . . high      MISSING
 buckets   | 0 | 1 | 2 |  . . .  | at most 254 |   | 255 |     each 2 ** shift codes wide
@@ -30,45 +30,49 @@ FEW_ROWS = 128
 
 @stage
 def histogram_cut(
-    branch: NodeStats, codes: AnyArray, span: CodeRange, rules: GrowthOptions, scratch: Scratch
+    node: NodeStats, codes: AnyArray, span: CodeRange, options: GrowthOptions, scratch: Scratch
 ) -> Cut:
-    """Codes outside the span count as its ends, so a narrow span looks closely at one place."""
+    """Return the best cut among `codes`, one for each of the node's rows, or a random one.
+
+    Codes outside `span` count as its ends, so a narrow span searches one place finely.
+    """
     histogram, buckets = scratch.histogram, scratch.buckets[: len(codes)]
     shift = 64 - leading_zeros((span.high - span.low) // BUCKETS)
     _assign(codes, span, shift, buckets)
-    _fill(branch, buckets, rules.min_leaf, scratch)
+    _fill(node, buckets, options.min_leaf, scratch)
     count = _list_occupied(buckets, (span.high - span.low) >> shift, histogram)
 
     best = Cut(NO_GAIN, 0, False)
-    for missing_left in range(1 + span.gaps):
-        order = histogram.order[1 - missing_left : 1 - missing_left + count + span.gaps]
-        first, last = _allowed(order, len(codes), rules.min_leaf, histogram)
+    for missing_left in range(1 + span.has_missing):
+        order = histogram.order[1 - missing_left : 1 - missing_left + count + span.has_missing]
+        first, last = _allowed(order, len(codes), options.min_leaf, histogram)
         first = max(first, missing_left)
-        if rules.random_cuts and first < last:
+        if options.random_cuts and first < last:
             first += randint(scratch.random, last - first)
             last = first + 1
-        if branch.classes:
-            gain, at, weight = _scan_classes(branch, order, first, last, scratch)
+        if node.classes:
+            gain, at, weight = _scan_classes(node, order, first, last, scratch)
         else:
-            gain, at, weight = _scan_deviations(branch, order, first, last, histogram)
+            gain, at, weight = _scan_deviations(node, order, first, last, histogram)
         if gain > best.gain:
             code = span.low + ((np.int64(order[at]) + 1) << shift) - 1
-            side = missing_left > 0 if span.gaps else 2 * weight > branch.weight
+            side = missing_left > 0 if span.has_missing else 2 * weight > node.weight
             best = Cut(gain, MISSING - 1 if code >= span.high else code, side)
-    _clear(histogram.order[1 : 1 + count + span.gaps], branch.classes, histogram)
+    _clear(histogram.order[1 : 1 + count + span.has_missing], node.classes, histogram)
     return best
 
 
 @stage
-def _gain(branch: NodeStats, squared_excess: float, left_weight: float) -> float:
-    """From how far the left side's sums exceed its fair share of the node's."""
+def _gain(node: NodeStats, squared_excess: float, left_weight: float) -> float:
+    """Return the fall in impurity, from how far the left sums exceed their share of the node's."""
     # Boosting makes weights so unequal that the difference can be rounding alone.
-    right_weight = max(branch.weight - left_weight, branch.weight * 1e-14)
-    return squared_excess * branch.weight / (left_weight * right_weight)
+    right_weight = max(node.weight - left_weight, node.weight * 1e-14)
+    return squared_excess * node.weight / (left_weight * right_weight)
 
 
 @stage
 def _assign(codes: AnyArray, span: CodeRange, shift: int, buckets: Uint8s) -> None:
+    """Write each row's bucket."""
     # A product and a fixed shift stay in 16 bits, where a variable shift would be widened.
     low, high, factor = np.uint16(span.low), np.uint16(span.high), np.uint16(256 >> shift)
     for row in range(len(codes)):
@@ -77,17 +81,18 @@ def _assign(codes: AnyArray, span: CodeRange, shift: int, buckets: Uint8s) -> No
 
 
 @stage
-def _fill(branch: NodeStats, buckets: Uint8s, min_leaf: int, scratch: Scratch) -> None:
+def _fill(node: NodeStats, buckets: Uint8s, min_leaf: int, scratch: Scratch) -> None:
+    """Add each row to its bucket's sums."""
     histogram = scratch.histogram
-    if branch.classes:
+    if node.classes:
         for row in range(len(buckets)):
-            bucket, weight = buckets[row], branch.weights[row]
+            bucket, weight = buckets[row], node.weights[row]
             histogram.weights[bucket] += weight
-            histogram.moments[bucket * np.uint32(branch.classes) + scratch.slots[row]] += weight
+            histogram.moments[bucket * np.uint32(node.classes) + scratch.slots[row]] += weight
     else:
         for row in range(len(buckets)):
             bucket = buckets[row]
-            histogram.weights[bucket] += branch.weights[row]
+            histogram.weights[bucket] += node.weights[row]
             histogram.moments[bucket] += scratch.moments[row]
     if min_leaf > 1:
         for row in range(len(buckets)):
@@ -119,7 +124,7 @@ def _list_occupied(buckets: Uint8s, highest: int, histogram: Histogram) -> int:
 
 @stage
 def _allowed(order: Uint8s, rows: int, min_leaf: int, histogram: Histogram) -> tuple[int, int]:
-    """The range of places in `order` after which a cut leaves `min_leaf` rows on each side."""
+    """Return the range of places in `order` after which a cut leaves `min_leaf` rows a side."""
     if min_leaf == 1:
         return 0, len(order) - 1
     first = last = left = 0
@@ -132,16 +137,16 @@ def _allowed(order: Uint8s, rows: int, min_leaf: int, histogram: Histogram) -> t
 
 @stage
 def _scan_deviations(
-    branch: NodeStats, order: Uint8s, first: int, last: int, histogram: Histogram
+    node: NodeStats, order: Uint8s, first: int, last: int, histogram: Histogram
 ) -> tuple[float, int, float]:
-    """The greatest gain, its place in `order` and the weight on its left."""
+    """Return the greatest gain, its place in `order` and the weight on its left."""
     best, best_at, best_weight = NO_GAIN, 0, 0.0
     weight = moment = 0.0
     for at in range(last):
         weight += histogram.weights[order[at]]
         moment += histogram.moments[order[at]]
-        excess = moment - weight * branch.mean
-        gain = _gain(branch, excess * excess, weight) if at >= first else NO_GAIN
+        excess = moment - weight * node.mean
+        gain = _gain(node, excess * excess, weight) if at >= first else NO_GAIN
         best_at = at if gain > best else best_at
         best_weight = weight if gain > best else best_weight
         best = gain if gain > best else best
@@ -150,21 +155,22 @@ def _scan_deviations(
 
 @stage
 def _scan_classes(
-    branch: NodeStats, order: Uint8s, first: int, last: int, scratch: Scratch
+    node: NodeStats, order: Uint8s, first: int, last: int, scratch: Scratch
 ) -> tuple[float, int, float]:
+    """Do as `_scan_deviations` does, with the Gini impurity of more than two classes."""
     histogram, excess = scratch.histogram, scratch.left
-    for slot in range(branch.classes):
+    for slot in range(node.classes):
         excess[slot] = 0.0
     best, best_at, best_weight = NO_GAIN, 0, 0.0
     weight = 0.0
     for at in range(last):
-        added, by_class = histogram.weights[order[at]], order[at] * np.uint32(branch.classes)
+        added, by_class = histogram.weights[order[at]], order[at] * np.uint32(node.classes)
         weight += added
-        for slot in range(branch.classes):
+        for slot in range(node.classes):
             moved = histogram.moments[by_class + np.uint64(slot)] - added * scratch.shares[slot]
             excess[slot] += moved
-        squares = _sum_squares(excess, branch.classes)
-        gain = _gain(branch, squares, weight) if at >= first else NO_GAIN
+        squares = _sum_squares(excess, node.classes)
+        gain = _gain(node, squares, weight) if at >= first else NO_GAIN
         best_at = at if gain > best else best_at
         best_weight = weight if gain > best else best_weight
         best = gain if gain > best else best
@@ -173,7 +179,7 @@ def _scan_classes(
 
 @stage
 def _sum_squares(values: AnyArray, count: int) -> float:
-    """Four running sums fill a vector register, in an order that is the same on any processor."""
+    """Sum squares in four running sums: SIMD speed, in an order that no processor changes."""
     first = second = third = fourth = 0.0
     for block in range(count >> 2):
         at = 4 * block

@@ -1,4 +1,4 @@
-"""Growing one tree, depth first."""
+"""The compiled loop that grows one tree, depth first."""
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from tutti.training.grower.workspace import (
     TreeBuffer,
 )
 
-# Beside the greatest weight, which is about 1. It keeps float32 sums clear of underflow.
-LEAST_WEIGHT = 1e-18
+# Relative to the greatest weight, which is about 1. It keeps float32 sums clear of underflow.
+MIN_WEIGHT = 1e-18
 
 
 @entry
@@ -32,75 +32,76 @@ def grow_tree(
     targets: Vector,
     weights: Vector,
     features: Indices,
-    rules: GrowthOptions,
-    bag: RowBuffers,
+    options: GrowthOptions,
     scratch: Scratch,
     tree: TreeBuffer,
     used: Indices,
 ) -> bool:
-    """Grow `tree` on the rows with a positive weight, and count what it has `used`.
+    """Grow `tree` on the rows with a positive weight, and count in `used` what is written.
 
-    False if the tree has too little room for its sets.
+    Return False if `tree` has too little room for its category sets.
     """
-    pending = scratch.pending
+    pending, buffers = scratch.pending, scratch.buffers
     used[NODES] = 1
-    _reset_sweep(rules, scratch)
-    waiting = _push(pending, 0, (0, 0, _fill_bag(targets, weights, bag), 0, 0))
+    _reset_blocks(options, scratch)
+    waiting = _push(pending, 0, (0, 0, _fill_root(targets, weights, buffers), 0, 0))
     while waiting:
         waiting -= 1
-        node, start, end = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
+        node_id, start, end = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
         depth, constants = pending[waiting, 3], pending[waiting, 4]
         if not has_room(tree, used):
             return False
-        branch = _survey(node, bag, depth & 1, start, end, rules.classes, scratch)
-        if branch.spread > 0 and depth < rules.max_depth and end - start >= rules.min_split:
-            _fill_moments(branch, rules.classes, scratch)
-            split = choose_split(branch, binned, features, constants, rules, scratch)
+        node = _node_stats(node_id, depth & 1, start, end, options.classes, scratch)
+        if node.impurity > 0 and depth < options.max_depth and end - start >= options.min_split:
+            _fill_moments(node, options.classes, scratch)
+            split = choose_split(node, binned, features, constants, options, scratch)
             if split.cut.gain >= 0:
-                middle = _deal(branch, split, bag, 1 - (depth & 1), start)
-                left, right = write_split(branch, split, binned, rules, scratch, tree, used)
+                middle = _partition(node, split, buffers, 1 - (depth & 1), start)
+                left, right = write_split(node, split, binned, options, scratch, tree, used)
                 waiting = _push(pending, waiting, (right, middle, end, depth + 1, split.constants))
                 waiting = _push(pending, waiting, (left, start, middle, depth + 1, split.constants))
                 continue
-        write_leaf(branch, rules.classes, rules.classes or len(targets), tree, used)
-    write_thresholds(binned.bounds, rules, scratch, tree, used)
+        write_leaf(node, options.classes, options.classes or len(targets), tree, used)
+    write_thresholds(binned.bounds, options, scratch, tree, used)
     return True
 
 
 @stage
-def _reset_sweep(rules: GrowthOptions, scratch: Scratch) -> None:
-    sweep = scratch.sweep
-    for block in range(len(sweep.done)):
-        sweep.done[block] = -1
-    for at in range(len(sweep.noise) * rules.random_cuts):
-        sweep.noise[at] = randint(scratch.random, 2**16)
+def _reset_blocks(options: GrowthOptions, scratch: Scratch) -> None:
+    blocks = scratch.blocks
+    for block in range(len(blocks.done)):
+        blocks.done[block] = -1
+    for at in range(len(blocks.random_bits) * options.random_cuts):
+        blocks.random_bits[at] = randint(scratch.random, 2**16)
 
 
 @stage
 def _push(pending: Indices, waiting: int, visit: tuple[int, int, int, int, int]) -> int:
-    """A visit is a node, its start and end in the bag, its depth and its constant features."""
+    """Push a node's id, its start and end in the buffers, its depth and its constant features."""
     for field in range(5):
         pending[waiting, field] = visit[field]
     return waiting + 1
 
 
 @stage
-def _fill_bag(targets: Vector, weights: Vector, bag: RowBuffers) -> int:
+def _fill_root(targets: Vector, weights: Vector, buffers: RowBuffers) -> int:
+    """Copy the rows with a positive weight into the first buffer, and count them."""
     count = np.uint64(0)
     for row in range(len(weights)):
-        bag.rows[0, count] = row
-        bag.weights[0, count] = max(weights[row], LEAST_WEIGHT)
-        bag.targets[0, count] = targets[row]
+        buffers.rows[0, count] = row
+        buffers.weights[0, count] = max(weights[row], MIN_WEIGHT)
+        buffers.targets[0, count] = targets[row]
         count += np.uint64(weights[row] > 0)
     return int(np.int64(count))
 
 
 @stage
-def _survey(
-    node: int, bag: RowBuffers, lane: int, start: int, end: int, classes: int, scratch: Scratch
+def _node_stats(
+    node_id: int, buffer: int, start: int, end: int, classes: int, scratch: Scratch
 ) -> NodeStats:
-    """Deviations from a row of the node keep their precision however far the targets are from 0."""
-    weights, targets = bag.weights[lane, start:end], bag.targets[lane, start:end]
+    """Sum up a node. Deviations from one of its rows stay precise for targets far from 0."""
+    buffers = scratch.buffers
+    weights, targets = buffers.weights[buffer, start:end], buffers.targets[buffer, start:end]
     pivot = targets[randint(scratch.random, len(targets)) if classes > 2 else 0]
     weight = moment = squares = 0.0
     for row in range(len(weights)):
@@ -109,12 +110,10 @@ def _survey(
         moment += weights[row] * deviation
         squares += weights[row] * deviation * deviation
     mean = moment / weight
-    spread = max(squares - moment * mean, squares * 1e-14)
-    present = _number_classes(targets, weights, weight, scratch) if classes > 2 and spread else 0
-    rows = bag.rows[lane, start:end]
-    return NodeStats(
-        node, rows, weights, targets, pivot, weight, mean, spread, present * (present > 2)
-    )
+    impurity = max(squares - moment * mean, squares * 1e-14)
+    present = _number_classes(targets, weights, weight, scratch) if classes > 2 and impurity else 0
+    rows, present = buffers.rows[buffer, start:end], present * (present > 2)
+    return NodeStats(node_id, rows, weights, targets, pivot, weight, mean, impurity, present)
 
 
 @stage
@@ -123,12 +122,12 @@ def _deviation(target: float, pivot: float, classes: int) -> float:
 
 
 @stage
-def _fill_moments(branch: NodeStats, classes: int, scratch: Scratch) -> None:
-    for row in range(len(branch.rows)):
-        weight = branch.weights[row]
-        moment = weight * _deviation(branch.targets[row], branch.pivot, classes)
-        scratch.moments[row] = scratch.sweep.moments[row] = moment
-        scratch.sweep.weights[row] = weight
+def _fill_moments(node: NodeStats, classes: int, scratch: Scratch) -> None:
+    for row in range(len(node.rows)):
+        weight = node.weights[row]
+        moment = weight * _deviation(node.targets[row], node.pivot, classes)
+        scratch.moments[row] = scratch.blocks.moments[row] = moment
+        scratch.blocks.weights[row] = weight
 
 
 @stage
@@ -151,18 +150,18 @@ def _number_classes(targets: Vector, weights: Vector, weight: float, scratch: Sc
 
 
 @stage
-def _deal(branch: NodeStats, split: Split, bag: RowBuffers, lane: int, start: int) -> int:
-    """Copy the node's rows into the other lane from both ends, and give the place where they meet.
+def _partition(node: NodeStats, split: Split, buffers: RowBuffers, buffer: int, start: int) -> int:
+    """Copy the node's rows into `buffer` from both ends, and return where the two sides meet.
 
     The arithmetic stands in for a branch, which would be mispredicted half of the time.
     """
-    rows, weights, targets = bag.rows[lane], bag.weights[lane], bag.targets[lane]
-    left, last = np.uint64(start), np.uint64(len(branch.rows) - 1)
-    for row in range(len(branch.rows)):
+    rows, weights, targets = buffers.rows[buffer], buffers.weights[buffer], buffers.targets[buffer]
+    left, last = np.uint64(start), np.uint64(len(node.rows) - 1)
+    for row in range(len(node.rows)):
         is_left = np.uint64(goes_left(split.codes[row], split.cut))
         place = left + ((last - np.uint64(row)) & (is_left - np.uint64(1)))
-        rows[place] = branch.rows[row]
-        weights[place] = branch.weights[row]
-        targets[place] = branch.targets[row]
+        rows[place] = node.rows[row]
+        weights[place] = node.weights[row]
+        targets[place] = node.targets[row]
         left += is_left
     return int(np.int64(left))

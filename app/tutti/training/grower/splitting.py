@@ -1,4 +1,4 @@
-"""Choosing the split of one node among a sample of its features."""
+"""Chooses the split of one node among a random sample of its features."""
 
 from typing import NamedTuple
 
@@ -28,6 +28,8 @@ CACHED_ROWS = 2**17
 
 
 class Split(NamedTuple):
+    """The best cut of a node, and the feature that it applies to."""
+
     feature: int
     cut: Cut
     codes: AnyArray
@@ -38,21 +40,22 @@ class Split(NamedTuple):
 
 @stage
 def goes_left(code: np.uint16, cut: Cut) -> bool:
+    """Return whether `cut` sends a row with this code left."""
     # Adding 1 wraps MISSING round to 0, below every other code.
-    lift = np.uint16(cut.missing_left)
-    return bool(np.uint16(code + lift) <= np.uint16(np.uint16(cut.code) + lift))
+    wrap = np.uint16(cut.missing_left)
+    return bool(np.uint16(code + wrap) <= np.uint16(np.uint16(cut.code) + wrap))
 
 
 @stage
 def choose_split(
-    branch: NodeStats,
+    node: NodeStats,
     binned: BinnedFeatures,
     features: Indices,
     constants: int,
-    rules: GrowthOptions,
+    options: GrowthOptions,
     scratch: Scratch,
 ) -> Split:
-    """Try `rules.tries` features, and more for as long as none of them can split the node.
+    """Return the best split among `options.tries` features, or among more while none can split.
 
     `features` is shuffled in place. Constant ones gather at its front, where they stay for the
     whole subtree. They use up a try when drawn, but are not read again.
@@ -60,45 +63,45 @@ def choose_split(
         | known constants | found constant | not yet drawn | tried |
                                            ^ constants     ^ end
     """
-    best, winner, lane = Cut(NO_GAIN, 0, False), 0, 0
-    sweeps, sweep = len(branch.rows) <= rules.sweep_rows, scratch.sweep
-    scattered = binned.codes.shape[1] > max(CACHED_ROWS, SCATTERED * len(branch.rows))
-    perfect = np.inf if branch.classes else branch.spread * (1 - 1e-6)
+    best, winner, buffer = Cut(NO_GAIN, 0, False), 0, 0
+    by_block, blocks = len(node.rows) <= options.block_rows, scratch.blocks
+    scattered = binned.codes.shape[1] > max(CACHED_ROWS, SCATTERED * len(node.rows))
+    perfect = np.inf if node.classes else node.impurity * (1 - 1e-6)
     undrawn_constants, end, tries = constants, len(features), 0
-    while constants < end and best.gain < perfect and (tries < rules.tries or best.gain < 0):
+    while constants < end and best.gain < perfect and (tries < options.tries or best.gain < 0):
         tries += 1
         at = constants + randint(scratch.random, end - constants + undrawn_constants)
         if at >= end:
             undrawn_constants -= 1
             continue
         feature = features[at]
-        if sweeps and not binned.levels[feature]:
+        if by_block and not binned.levels[feature]:
             block = feature // LANES
-            if sweep.done[block] != branch.node:
-                sweep.done[block] = branch.node
-                search_block(branch, binned, block * LANES, rules, scratch)
-            cut = block_cut(branch, feature, sweep)
+            if blocks.done[block] != node.node_id:
+                blocks.done[block] = node.node_id
+                search_block(node, binned, block * LANES, options, scratch)
+            cut = block_cut(node, feature, blocks)
         else:
-            codes = scratch.codes[lane, : len(branch.rows)]
-            _gather(binned, feature, branch.rows, scattered, codes)
+            codes = scratch.codes[buffer, : len(node.rows)]
+            _gather(binned, feature, node.rows, scattered, codes)
             span = _span_of(codes)
             if _is_constant(span):
                 features[at], features[constants] = features[constants], feature
                 constants += 1
                 continue
-            cut = _try_codes(branch, codes, span, binned.levels[feature], rules, scratch)
-            lane ^= cut.gain > best.gain
+            cut = _try_codes(node, codes, span, binned.levels[feature], options, scratch)
+            buffer ^= cut.gain > best.gain
         end -= 1
         features[at], features[end] = features[end], feature
         winner = feature if cut.gain > best.gain else winner
         best = cut if cut.gain > best.gain else best
 
-    codes = scratch.codes[1 - lane, : len(branch.rows)]
+    codes = scratch.codes[1 - buffer, : len(node.rows)]
     if best.gain >= 0 and not binned.levels[winner]:
-        if sweeps:
-            _gather(binned, winner, branch.rows, True, codes)
-        elif rules.exact_cuts:
-            best = _look_closer(branch, codes, best, rules, scratch)
+        if by_block:
+            _gather(binned, winner, node.rows, True, codes)
+        elif options.exact_cuts:
+            best = _refine_cut(node, codes, best, options, scratch)
     return Split(winner, best, codes, constants)
 
 
@@ -106,6 +109,7 @@ def choose_split(
 def _gather(
     binned: BinnedFeatures, feature: int, rows: AnyArray, by_row: bool, codes: AnyArray
 ) -> None:
+    """Copy one feature's codes for `rows` into `codes`."""
     column, stride = binned.codes[feature], np.uint64(1)
     if by_row:
         column, stride = binned.by_row[feature:], np.uint64(len(binned.columns))
@@ -125,35 +129,36 @@ def _span_of(codes: AnyArray) -> CodeRange:
 
 @stage
 def _is_constant(span: CodeRange) -> bool:
-    return span.low > span.high or (span.low == span.high and not span.gaps)
+    return span.low > span.high or (span.low == span.high and not span.has_missing)
 
 
 @stage
 def _try_codes(
-    branch: NodeStats,
+    node: NodeStats,
     codes: AnyArray,
     span: CodeRange,
     levels: int,
-    rules: GrowthOptions,
+    options: GrowthOptions,
     scratch: Scratch,
 ) -> Cut:
-    trust = 1.0
+    """Return one feature's best cut. A category's levels are recoded in place first."""
+    credit = 1.0
     if levels:
-        span, trust = recode_levels(branch, codes, levels, scratch)
+        span, credit = recode_levels(node, codes, levels, scratch)
         if _is_constant(span):
             return Cut(NO_GAIN, 0, False)
-    cut = histogram_cut(branch, codes, span, rules, scratch)
-    return Cut(min(cut.gain, cut.gain * trust), cut.code, cut.missing_left)
+    cut = histogram_cut(node, codes, span, options, scratch)
+    return Cut(min(cut.gain, cut.gain * credit), cut.code, cut.missing_left)
 
 
 @stage
-def _look_closer(
-    branch: NodeStats, codes: AnyArray, cut: Cut, rules: GrowthOptions, scratch: Scratch
+def _refine_cut(
+    node: NodeStats, codes: AnyArray, cut: Cut, options: GrowthOptions, scratch: Scratch
 ) -> Cut:
     """Search the buckets on both sides of a cut again, with one code to a bucket."""
     span = _span_of(codes)
     if span.high - span.low < BUCKETS or cut.code >= span.high:
         return cut
     low = max(span.low, cut.code - BUCKETS // 2)
-    near = CodeRange(low, min(span.high, low + BUCKETS - 1), span.gaps)
-    return histogram_cut(branch, codes, near, rules, scratch)
+    near = CodeRange(low, min(span.high, low + BUCKETS - 1), span.has_missing)
+    return histogram_cut(node, codes, near, options, scratch)

@@ -1,4 +1,7 @@
-"""The values that the stages pass to each other, and the memory that they work in."""
+"""The records that the kernel's stages pass to each other, and the buffers that they work in.
+
+The kernel allocates nothing, so every buffer is sized here for the worst case.
+"""
 
 from typing import NamedTuple
 
@@ -12,27 +15,30 @@ NO_GAIN = -1.0
 
 
 class GrowthOptions(NamedTuple):
+    """The spec's limits on a tree, resolved to counts."""
+
     classes: int
     """0 for regression."""
     max_depth: int
     min_split: int
     min_leaf: int
     tries: int
-    """Features sampled at a node."""
+    """How many features are sampled at a node."""
     random_cuts: bool
-    sweep_rows: int
-    """Nodes with up to this many rows are swept, and larger ones use histograms."""
+    block_rows: int
+    """Nodes with up to this many rows use the block search, and larger ones histograms."""
     exact_cuts: bool
     """Whether the winning cut is sought again, code by code, around its bucket's edge."""
 
 
 class RowBuffers(NamedTuple):
-    """The rows of one tree, in two lanes. A split deals a node's rows into the other lane.
+    """The rows of one tree, double buffered: a split partitions a node into the other buffer.
 
-    lane 0   | root . . . . . . . . . . . . . |      then   | left-left | left-right |
-    lane 1   | left . . . . . . . . | right . |
+    buffer 0   | root . . . . . . . . . . . . . |      then   | left-left | left-right |
+    buffer 1   | left . . . . . . . . | right . |
 
-    So a node is one stretch of a lane, and its rows stay in order, up or down, as memory likes.
+    Each array is shaped (2, rows). A node is one slice of a buffer, and its rows stay in ascending
+    or descending order, which the cache rewards.
     """
 
     rows: AnyArray
@@ -41,20 +47,21 @@ class RowBuffers(NamedTuple):
 
 
 class NodeStats(NamedTuple):
-    """The node being split. A row's deviation is its target less that of one row, the pivot.
+    """The rows of the node being split, and their sums.
 
-    With classes it is 1 for every class but the pivot's: for two, Gini impurity is its variance.
+    A row's *deviation* is its target less that of one row, the *pivot*. In classification it is 1
+    for every class but the pivot's: with two classes, Gini impurity is its variance.
     """
 
-    node: int
+    node_id: int
     rows: AnyArray
     weights: Vector
     targets: Vector
     pivot: float
     weight: float
     mean: float
-    """Of the deviations."""
-    spread: float
+    """The weighted mean of the deviations."""
+    impurity: float
     """Their weighted sum of squares about the mean: 0 in a pure node."""
     classes: int
     """How many are present, where that is more than two. Otherwise 0: deviations say it all."""
@@ -65,16 +72,18 @@ class CodeRange(NamedTuple):
 
     low: int
     high: int
-    gaps: bool
+    has_missing: bool
 
 
 class Cut(NamedTuple):
+    """A threshold among one feature's codes."""
+
     gain: float
     """The fall in squared error or Gini impurity, or NO_GAIN where no cut is allowed."""
     code: int
     """Codes up to this one go left."""
     missing_left: bool
-    """As the rows with gaps are best placed or, where there are none, the heavier side."""
+    """The better side for missing values or, where the node has none, the heavier side."""
 
 
 class Histogram(NamedTuple):
@@ -89,28 +98,29 @@ class Histogram(NamedTuple):
 
 
 class BlockScratch(NamedTuple):
-    """Memory for sweeps. Its floats are float32."""
+    """The buffers of the block search. Its floats are float32."""
 
     weights: AnyArray
     moments: AnyArray
     by_class: AnyArray
     """Lanes of weights for each slot, all zero between uses."""
-    noise: AnyArray
+    random_bits: AnyArray
     """Random uint16, drawn once for a tree. A node reads them from a random place."""
     done: Indices
-    """For each block, the node that it was last swept in. Then its features' cuts."""
+    """For each block, the node that it was last searched in. The fields below hold those cuts."""
     gains: AnyArray
     codes: AnyArray
     missing_left: AnyArray
 
     @classmethod
     def sized(cls, rows: int, width: int, slots: int) -> "BlockScratch":
+        """Allocate for `width` features and `slots` classes."""
         blocks = -(-width // LANES)
         return cls(
             weights=np.empty(rows, np.float32),
             moments=np.empty(rows, np.float32),
             by_class=np.zeros(slots * LANES, np.float32),
-            noise=np.empty(min(4 * rows, 4096) + 4 * LANES, np.uint16),
+            random_bits=np.empty(min(4 * rows, 4096) + 4 * LANES, np.uint16),
             done=np.empty(blocks, np.int64),
             gains=np.empty(blocks * LANES, np.float32),
             codes=np.empty(blocks * LANES, np.uint16),
@@ -119,14 +129,17 @@ class BlockScratch(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """One thread's working memory, reused from node to node and from tree to tree."""
+
     random: Uint64s
     """The state of the random generator."""
+    buffers: RowBuffers
     pending: Indices
     """A stack of nodes to visit, one row each."""
     neighbours: Indices
     """For each split of a number: its node, and the rows of `bounds` on either side of the cut."""
     codes: AnyArray
-    """Two lanes: a node's codes for the best feature so far, and for the one on trial."""
+    """Shaped (2, rows): a node's codes for the best feature so far, and for the one being tried."""
     buckets: Uint8s
     moments: Vector
     """Weight times deviation, for each of the node's rows."""
@@ -141,10 +154,11 @@ class Scratch(NamedTuple):
     level_codes: AnyArray
     levels_seen: AnyArray
     histogram: Histogram
-    sweep: BlockScratch
+    blocks: BlockScratch
 
     @classmethod
     def sized(cls, binned: BinnedFeatures, classes: int) -> "Scratch":
+        """Allocate for trees on `binned`. `classes` is 0 for regression."""
         rows, slots = binned.codes.shape[1], max(classes, 1)
         levels = int(binned.levels.max(initial=0)) + 2
         histogram = Histogram(
@@ -156,6 +170,7 @@ class Scratch(NamedTuple):
         )
         return cls(
             random=np.zeros(1, np.uint64),
+            buffers=RowBuffers(np.empty((2, rows), np.uint32), *np.empty((2, 2, rows))),
             pending=np.empty((rows + 1, 5), np.int64),
             neighbours=np.empty((rows, 3), np.int64),
             codes=np.empty((2, rows), np.uint16),
@@ -169,7 +184,7 @@ class Scratch(NamedTuple):
             level_codes=np.empty(levels, np.uint16),
             levels_seen=np.empty(levels, np.uint16),
             histogram=histogram,
-            sweep=BlockScratch.sized(rows, len(binned.columns), slots),
+            blocks=BlockScratch.sized(rows, len(binned.columns), slots),
         )
 
 
@@ -177,7 +192,7 @@ class TreeBuffer(NamedTuple):
     """The tree being grown, laid out as a `NodeTable` and its `LeafValues`.
 
     Pure leaves point at rows that all trees share: one for each class or, in regression, for each
-    of the sample's targets. The tree's own rows of values are numbered after those.
+    training row. The tree's own rows of values are numbered after those.
     """
 
     feature: Int32s
@@ -192,7 +207,10 @@ class TreeBuffer(NamedTuple):
 
     @classmethod
     def sized(cls, rows: int, outputs: int, words: int) -> "TreeBuffer":
-        """Leaves have no more entries than rows, and the last needs room to sum every class."""
+        """Allocate for one leaf to each row, and for `words` of category sets.
+
+        Leaves have no more entries than rows, and the last needs room to sum every class.
+        """
         return cls(
             feature=np.empty(2 * rows, np.int32),
             threshold=np.empty(2 * rows),
@@ -206,5 +224,5 @@ class TreeBuffer(NamedTuple):
         )
 
     def enlarged(self) -> "TreeBuffer":
-        """With four times the room for sets."""
+        """Return a buffer with four times the room for sets."""
         return self._replace(sets=np.empty(4 * len(self.sets), np.uint64))

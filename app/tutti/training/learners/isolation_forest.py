@@ -22,72 +22,76 @@ from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted, confirm
 
-USUAL_ROWS = 256
-GAUGED_ROWS = 4096
-FARTHEST = 1e30
+DEFAULT_ROWS = 256
+RESCALER_ROWS = 4096
+MAX_MAGNITUDE = 1e30
 
 
 def fit_isolation_forest(spec: IsolationForest, data: TrainingSet, context: FitContext) -> Fitted:
-    gauge = Float32Rescaler.of(data)
-    rows = _rows_a_tree(spec, len(data))
+    """Grow random trees on small subsamples. A row that few splits isolate is an anomaly."""
+    rescaler = Float32Rescaler.of(data)
+    rows = _rows_per_tree(spec, len(data))
     width = resolve_count(spec.max_features, len(data.columns))
-    odds = data.weights / data.weights.sum() if np.ptp(data.weights) else None
+    shares = data.weights / data.weights.sum() if np.ptp(data.weights) else None
     probe = data.probe
     parts, probed = [], []
     for seed in context.seeds(spec.n_estimators):
         random = np.random.default_rng(seed)
-        drawn = data.rows[random.choice(len(data), rows, replace=False, p=odds)]
+        drawn = data.rows[random.choice(len(data), rows, replace=False, p=shares)]
         columns = np.sort(random.choice(data.columns, width, replace=False))
         tree = ExtraTreeRegressor(
             max_features=1, max_depth=math.ceil(math.log2(max(rows, 2))), random_state=seed
         )
         # A random target is never pure, so only the depth or a lone row ends a branch.
         tree.fit(
-            gauge.transform(data.table.x[np.ix_(drawn, columns)], columns), random.random(rows)
+            rescaler.transform(data.table.x[np.ix_(drawn, columns)], columns), random.random(rows)
         )
         lengths = path_lengths(tree)
         parts.append(from_scikit_learn(tree.tree_, columns, lengths[:, None]))
-        probed.append(lengths[tree.tree_.apply(gauge.transform(probe[:, columns], columns))])
+        probed.append(lengths[tree.tree_.apply(rescaler.transform(probe[:, columns], columns))])
         context.report(len(parts) / spec.n_estimators)
         if context.out_of_time:
             break
 
-    trees = gauge.restore_thresholds(Trees.concatenate(parts))
+    trees = rescaler.restore_thresholds(Trees.concatenate(parts))
     rows_reached = trees.table().child[leaf_indices(trees, probe)]
     confirm("isolation forest", trees.values.entries[rows_reached.T], np.array(probed))
     node = IsolationTrees(trees, 0.5)
     if spec.contamination != "auto":
         scores = node.predict(data.full_x)[:, 1]
         share = 1 - spec.contamination
-        cutoff = np.quantile(scores, share, weights=odds, method="inverted_cdf")
+        cutoff = np.quantile(scores, share, weights=shares, method="inverted_cdf")
         node = replace(node, cutoff=float(cutoff))
     resolved = spec.model_copy(update={"n_estimators": len(parts)})
     return Fitted(node, resolved, truncated=len(parts) < spec.n_estimators)
 
 
-def _rows_a_tree(spec: IsolationForest, rows: int) -> int:
-    wanted = USUAL_ROWS if spec.max_samples == "auto" else spec.max_samples
+def _rows_per_tree(spec: IsolationForest, rows: int) -> int:
+    wanted = DEFAULT_ROWS if spec.max_samples == "auto" else spec.max_samples
     return min(rows, max(2, resolve_count(wanted, rows)))
 
 
 def path_lengths(tree: ExtraTreeRegressor) -> Vector:
-    """Each node's depth, plus the cuts that its rows would still need, over the usual length."""
+    """Return each node's path length, as a multiple of the average for the tree's rows.
+
+    That is the node's depth, plus the splits that its rows would still need.
+    """
     nodes = tree.tree_
-    remaining = _usual_length(nodes.n_node_samples)
+    remaining = _average_path_length(nodes.n_node_samples)
     if remaining[0] == 0:
         return np.ones(1)
     return np.asarray((nodes.compute_node_depths() - 1 + remaining) / remaining[0])
 
 
-def _usual_length(rows: AnyArray) -> Vector:
-    """The mean depth of a failed search in a random binary tree of that many rows."""
+def _average_path_length(rows: AnyArray) -> Vector:
+    """Return c(n) of the paper: the mean depth of a failed search in a random binary tree."""
     harmonic = np.log(np.maximum(rows - 1, 1)) + np.euler_gamma
     return np.where(rows > 2, 2 * harmonic - 2 * (rows - 1) / rows, rows - 1.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Float32Rescaler:
-    """Moves each column to where float32, to which scikit-learn rounds, tells its values apart.
+    """Rescales each column so that float32, to which scikit-learn rounds, tells its values apart.
 
     Levels come commonest first, so rare ones lie at the edge, where few cuts isolate them. A
     missing or unseen level lies past them all.
@@ -96,13 +100,15 @@ class Float32Rescaler:
     centre: Vector
     spread: Vector
     missing: Vector
+    """For a category, the code that stands for a missing level. NaN for a number."""
 
     @classmethod
     def of(cls, data: TrainingSet) -> "Float32Rescaler":
+        """Centre each number on its median value, in units of the median step between values."""
         features = data.table.features
         centre, spread = np.zeros(len(features)), np.ones(len(features))
         missing = np.array([f.levels if f.kind == "category" else np.nan for f in features])
-        x = data.table.x[data.rows[:: math.ceil(len(data) / GAUGED_ROWS)]]
+        x = data.table.x[data.rows[:: math.ceil(len(data) / RESCALER_ROWS)]]
         for column in data.columns[np.isnan(missing[data.columns])]:
             values = np.unique(x[~np.isnan(x[:, column]), column])
             if len(values):
@@ -112,13 +118,16 @@ class Float32Rescaler:
         return cls(centre, spread, missing)
 
     def transform(self, x: Matrix, columns: Indices) -> AnyArray:
+        """Return `x` as float32. `columns` names the feature at each place on its last axis."""
         with np.errstate(over="ignore"):
             moved = (x - self.centre[columns]) / self.spread[columns]
-        filled = np.where(np.isnan(x), self.missing[columns], moved.clip(-FARTHEST, FARTHEST))
+        filled = np.where(
+            np.isnan(x), self.missing[columns], moved.clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        )
         return filled.astype(np.float32)
 
     def restore_thresholds(self, trees: Trees) -> Trees:
-        """The same splits on the original values: bisect for the last float that goes left."""
+        """Return the same splits on the original values: bisect for the last float to go left."""
         columns, cuts = trees.feature[trees.feature != LEAF].astype(np.int64), trees.threshold
         low, high = (
             np.full(len(cuts), _ordinal(np.array(end).view(np.int64))) for end in (-np.inf, np.inf)
@@ -132,5 +141,5 @@ class Float32Rescaler:
 
 
 def _ordinal(bits: AnyArray) -> AnyArray:
-    """Turns a float's bits into an integer of the same order, and back again."""
+    """Turn a float's bits into an integer of the same order, or back again."""
     return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)

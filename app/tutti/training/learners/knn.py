@@ -1,4 +1,4 @@
-"""Nearest neighbours. There is nothing to fit: the model is its prepared rows."""
+"""k-nearest neighbours."""
 
 import numpy as np
 
@@ -7,23 +7,17 @@ from tutti.spec.learners import Knn
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
-from tutti.training.learners.preprocessing import (
-    SOFTNESS,
-    PreprocessingOptions,
-    fit_preprocessor,
-    unit_weights,
-)
-
-RECIPE = PreprocessingOptions(SOFTNESS, max_levels=32)
+from tutti.training.learners.preprocessing import SOFT_CLIP, fit_preprocessor, unit_weights
 
 
 def fit_knn(spec: Knn, data: TrainingSet, context: FitContext) -> Fitted:
-    preparation = fit_preprocessor(data, RECIPE)
+    """Store the preprocessed rows and their targets, which are the whole model."""
+    preprocessor = fit_preprocessor(data, SOFT_CLIP, max_levels=32)
     # The first of equally near rows wins, and tables often come sorted by their target.
     order = np.random.default_rng(context.seed).permutation(len(data))
     node = NearestNeighbours(
-        preprocessor=preparation,
-        points=preparation.predict(data.table.x.take(data.rows[order], axis=0)),
+        preprocessor=preprocessor,
+        points=preprocessor.predict(data.table.x.take(data.rows[order], axis=0)),
         labels=data.labels[order] if data.classifies else np.zeros(len(data), np.int64),
         values=np.ones(len(data)) if data.classifies else data.y[order],
         weights=unit_weights(data)[order],

@@ -12,7 +12,6 @@ from tutti.model.learners.network import DenseNetwork
 from tutti.model.learners.preprocessor import Preprocessor
 from tutti.spec.learners import Mlp
 from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
-from tutti.training.learners.preprocessing import unit_weights
 from tutti.training.learners.target import EncodedTarget
 
 AVERAGED_SHARE = 0.25
@@ -21,17 +20,18 @@ NEGLIGIBLE = 1e-12
 
 
 class _Inputs:
-    """Prepared rows as gradient descent likes them: centred, and with hats summed into ramps.
+    """The preprocessed rows, centred and with each spline basis made cumulative.
 
-    Both are linear, so the first layer absorbs them and serving does neither.
+    Gradient descent converges faster on these. Both steps are linear, so the first layer absorbs
+    them and serving does neither.
     """
 
-    def __init__(self, preparation: Preprocessor, x: Matrix) -> None:
-        self._preparation = preparation
-        rows = np.empty((len(x), preparation.width), np.float32)
-        step = block_rows(preparation.width)
+    def __init__(self, preprocessor: Preprocessor, x: Matrix) -> None:
+        self._preprocessor = preprocessor
+        rows = np.empty((len(x), preprocessor.width), np.float32)
+        step = block_rows(preprocessor.width)
         for start in range(0, len(x), step):
-            rows[start : start + step] = self._ramps(x[start : start + step])
+            rows[start : start + step] = self._cumulative(x[start : start + step])
         varies = np.ptp(rows, axis=0) > 0
         # An input that never varies would keep its random first weights. The library needs one.
         self._used = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.int64)
@@ -40,49 +40,55 @@ class _Inputs:
         self._centres = self.rows.mean(axis=0, dtype=np.float64)
         self.rows -= self._centres.astype(np.float32)
 
-    def exactly(self, x: Matrix) -> Matrix:
-        centred: Matrix = (self._ramps(x)[:, self._used] - self._centres) * self._varies
+    def transform(self, x: Matrix) -> Matrix:
+        """Return the inputs for `x` in float64, whereas `rows` holds float32."""
+        centred: Matrix = (self._cumulative(x)[:, self._used] - self._centres) * self._varies
         return centred
 
-    def absorb(self, learned: Matrix, bias: AnyArray) -> Layer:
-        weights = np.zeros((self._preparation.width, len(bias)))
+    def first_layer(self, learned: Matrix, bias: AnyArray) -> Layer:
+        """Return the layer that does to preprocessed rows what `learned` does to these inputs."""
+        weights = np.zeros((self._preprocessor.width, len(bias)))
         weights[self._used] = learned * self._varies[:, None]
         bias = bias - self._centres @ weights[self._used]
-        curves = self._by_curve(weights.T)
-        curves[:] = curves.cumsum(axis=2)
+        splines = self._by_spline(weights.T)
+        splines[:] = splines.cumsum(axis=2)
         return Layer(weights, bias)
 
-    def _ramps(self, x: Matrix) -> Matrix:
-        prepared = self._preparation.predict(x)
-        curves = self._by_curve(prepared)[:, :, ::-1]
-        curves[:] = curves.cumsum(axis=2)
-        return prepared
+    def _cumulative(self, x: Matrix) -> Matrix:
+        inputs = self._preprocessor.predict(x)
+        splines = self._by_spline(inputs)[:, :, ::-1]
+        splines[:] = splines.cumsum(axis=2)
+        return inputs
 
-    def _by_curve(self, matrix: Matrix) -> AnyArray:
-        knots = self._preparation.knots
+    def _by_spline(self, matrix: Matrix) -> AnyArray:
+        """Return a view of the spline columns, shaped (rows, splines, knots)."""
+        knots = self._preprocessor.knots
         return matrix[:, matrix.shape[1] - knots.size :].reshape(len(matrix), *knots.shape)
 
 
 class AveragedAdam:
-    """The library fixes Adam's rate when it starts, so each new rate is a warm start."""
+    """Adam (Kingma and Ba, 2015) with a moving average of the weights, which is what is kept.
+
+    scikit-learn fixes Adam's learning rate when it starts, so each new rate is a warm start.
+    """
 
     def __init__(
         self,
         spec: Mlp,
-        preparation: Preprocessor,
+        preprocessor: Preprocessor,
         data: TrainingSet,
         batch: int,
         total: int,
         seed: int,
     ) -> None:
-        self._preparation, self._data, self._batch = preparation, data, batch
-        self._target, self._inputs = EncodedTarget.of(data), _Inputs(preparation, data.full_x)
+        self._preprocessor, self._data, self._batch = preprocessor, data, batch
+        self._target, self._inputs = EncodedTarget.of(data), _Inputs(preprocessor, data.full_x)
         self._y = self._target.y if data.classifies else self._target.y.astype(np.float32)
-        self._weights = unit_weights(data).astype(np.float32) if np.ptp(data.weights) else None
+        self._weights = self._target.weights.astype(np.float32) if np.ptp(data.weights) else None
         self._random = np.random.default_rng(seed)
         self._queue: Indices = np.empty(0, np.int64)
         self._steps, self._total = 0, total
-        self._library = (MLPClassifier if data.classifies else MLPRegressor)(
+        self._estimator = (MLPClassifier if data.classifies else MLPRegressor)(
             hidden_layer_sizes=spec.hidden_layer_sizes,
             alpha=spec.alpha,
             batch_size=batch,
@@ -93,21 +99,23 @@ class AveragedAdam:
         )
         self._start(spec.learning_rate_init)
         self._average = [array.astype(np.float64) for array in self._parameters]
-        self._marked = self._average
+        self._best = self._average
 
     @property
     def step_work(self) -> int:
+        """About how many multiplications one batch takes."""
         return self._batch * sum(array.size for array in self._parameters)
 
     def restart(self, rate: float) -> None:
-        """Go on at another rate from the marked weights."""
+        """Go on from the checkpoint at another learning rate."""
         self._start(rate)
-        self._average = self._marked
-        for array, marked in zip(self._parameters, self._marked, strict=True):
-            array[:] = marked
+        self._average = self._best
+        for array, best in zip(self._parameters, self._best, strict=True):
+            array[:] = best
 
     def advance(self, steps: int) -> None:
-        self._learn(self._library.partial_fit, self._next(steps * self._batch))
+        """Train on `steps` more batches, and update the average."""
+        self._learn(self._estimator.partial_fit, self._next_rows(steps * self._batch))
         self._steps += steps
         kept = np.exp(-steps / (AVERAGED_SHARE * min(self._steps, self._total / 2)))
         for array in self._parameters:
@@ -118,38 +126,39 @@ class AveragedAdam:
             for mean, array in zip(self._average, self._parameters, strict=True)
         ]
 
-    def mark(self) -> None:
-        self._marked = self._average
+    def checkpoint(self) -> None:
+        """Remember the current average as the best."""
+        self._best = self._average
 
     def network(self) -> DenseNetwork:
-        """The running average of the weights, compiled."""
+        """Compile the current average."""
         depth = len(self._average) // 2
         first, *others = zip(self._average[:depth], self._average[depth:], strict=True)
-        hidden = (self._inputs.absorb(*first), *(Layer(*layer) for layer in others[:-1]))
+        hidden = (self._inputs.first_layer(*first), *(Layer(*layer) for layer in others[:-1]))
         last = self._target.output_layer(*others[-1])
-        return DenseNetwork(self._preparation, hidden, last, self._target.scaler)
+        return DenseNetwork(self._preprocessor, hidden, last, self._target.scaler)
 
     def finish(self) -> DenseNetwork:
-        """The marked network, confirmed against the library holding the same weights."""
-        self._average, depth = self._marked, len(self._marked) // 2
-        self._library.coefs_, self._library.intercepts_ = self._marked[:depth], self._marked[depth:]
+        """Compile the checkpoint, and confirm it against scikit-learn holding the same weights."""
+        self._average, depth = self._best, len(self._best) // 2
+        self._estimator.coefs_, self._estimator.intercepts_ = self._best[:depth], self._best[depth:]
         node, x = self.network(), self._data.table.x[self._data.rows[:CONFIRMED_ROWS]]
-        self._target.confirm("perceptron", node, x, self._library, self._inputs.exactly(x))
+        self._target.confirm("perceptron", node, x, self._estimator, self._inputs.transform(x))
         return node
 
     @property
     def _parameters(self) -> list[AnyArray]:
-        return [*self._library.coefs_, *self._library.intercepts_]
+        return [*self._estimator.coefs_, *self._estimator.intercepts_]
 
     def _start(self, rate: float) -> None:
-        """`fit` makes a fresh optimiser, and wants to see every class."""
-        leaders = np.unique(self._y, return_index=True)[1] if self._data.classifies else [0]
-        self._library.set_params(learning_rate_init=rate, warm_start=True)
-        self._learn(self._library.fit, np.concatenate([leaders, self._next(self._batch - 1)]))
-        self._library.set_params(warm_start=False)
+        """Make a fresh optimiser. Only `fit` does that, and it must see every class."""
+        firsts = np.unique(self._y, return_index=True)[1] if self._data.classifies else [0]
+        self._estimator.set_params(learning_rate_init=rate, warm_start=True)
+        self._learn(self._estimator.fit, np.concatenate([firsts, self._next_rows(self._batch - 1)]))
+        self._estimator.set_params(warm_start=False)
 
-    def _next(self, count: int) -> Indices:
-        """The next rows of an endless run of shuffled epochs."""
+    def _next_rows(self, count: int) -> Indices:
+        """Return the next rows of an endless run of shuffled epochs."""
         epochs = -((len(self._queue) - count) // len(self._y))
         if epochs > 0:
             shuffled = (self._random.permutation(len(self._y)) for _ in range(epochs))

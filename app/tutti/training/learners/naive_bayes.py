@@ -1,4 +1,4 @@
-"""Naive Bayes: Gaussian for numbers, categorical for levels and gaps, multinomial for words."""
+"""Naive Bayes: Gaussian for numbers, categorical for levels, multinomial for word counts."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,104 +15,111 @@ from tutti.spec.learners import NaiveBayes
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
 from tutti.training.core.fitted import Fitted, confirm
-from tutti.training.learners.preprocessing import (
-    PreprocessingOptions,
-    fit_preprocessor,
-    unit_weights,
-)
+from tutti.training.learners.preprocessing import fit_preprocessor
 from tutti.training.learners.target import EncodedTarget
-
-RECIPE = PreprocessingOptions(max_levels=1024, sparse=True)
 
 
 @dataclass(frozen=True, eq=False)
-class _Factors:
-    """Fits one library model for each kind of column, and sums what they say of the first rows."""
+class _Likelihoods:
+    """Fits one scikit-learn model for each kind of column, and sums their log likelihoods.
+
+    The sums, shaped (CONFIRMED_ROWS, classes), are what the compiled node is confirmed against.
+    """
 
     y: Indices
     weights: Vector
     log_likelihoods: Matrix
 
     def fit(self, estimator: Any, x: AnyArray) -> Any:
-        return self.hear(estimator.fit(x, self.y, self.weights), x[:CONFIRMED_ROWS], True)
+        """Fit `estimator` to the columns `x`, add its log likelihoods, and return it."""
+        return self.add(estimator.fit(x, self.y, self.weights), x[:CONFIRMED_ROWS], True)
 
-    def hear(self, estimator: Any, x: AnyArray, present: Mask | bool) -> Any:
+    def add(self, estimator: Any, x: AnyArray, present: Mask | bool) -> Any:
+        """Add a fitted estimator's log likelihoods for the rows of `x` that are `present`."""
         priors = estimator.class_count_ / estimator.class_count_.sum()
-        said = estimator.predict_joint_log_proba(x) - np.log(priors)
-        np.add(self.log_likelihoods, said, out=self.log_likelihoods, where=present)
+        logs = estimator.predict_joint_log_proba(x) - np.log(priors)
+        np.add(self.log_likelihoods, logs, out=self.log_likelihoods, where=present)
         return estimator
 
 
 def fit_naive_bayes(spec: NaiveBayes, data: TrainingSet, context: FitContext) -> Fitted:
-    preparation, target, x = fit_preprocessor(data, RECIPE), EncodedTarget.of(data), data.full_x
-    rows, weights = preparation.transform(x), unit_weights(data)
-    factors = _Factors(target.y, weights, np.zeros((len(x[:CONFIRMED_ROWS]), len(target.seen))))
-    is_word = np.array([data.table.features[n].kind == "word" for n in preparation.numbers])
-    words, bells = np.flatnonzero(is_word), np.flatnonzero(np.logical_not(is_word))
+    """Fit naive Bayes to mixed columns. Whether a value is missing is a feature too."""
+    preprocessor = fit_preprocessor(data, soft_clip=0.0, max_levels=1024, sparse=True)
+    target, x = EncodedTarget.of(data), data.full_x
+    rows, weights = preprocessor.transform(x), target.weights
+    likelihoods = _Likelihoods(
+        target.y, weights, np.zeros((len(x[:CONFIRMED_ROWS]), len(target.seen)))
+    )
+    is_word = np.array([data.table.features[n].kind == "word" for n in preprocessor.numbers])
+    words, gaussian = np.flatnonzero(is_word), np.flatnonzero(np.logical_not(is_word))
 
-    present = ~np.isnan(x[:, preparation.numbers[bells]])
-    means, variances = _fit_gaussians(spec, factors, rows.dense[:, bells], present)
-    tables, constant = _fit_tables(spec, factors, preparation, rows)
+    present = ~np.isnan(x[:, preprocessor.numbers[gaussian]])
+    means, variances = _fit_gaussians(spec, likelihoods, rows.dense[:, gaussian], present)
+    tables, constant = _fit_tables(spec, likelihoods, preprocessor, rows)
     if len(words):
-        counted = factors.fit(MultinomialNB(alpha=spec.alpha), rows.dense[:, words])
+        counted = likelihoods.fit(MultinomialNB(alpha=spec.alpha), rows.dense[:, words])
         tables[words] = counted.feature_log_prob_.T
 
     log_priors = np.log(np.bincount(target.y, weights))
     layer = target.output_layer(tables, log_priors + constant)
     node = NaiveBayesClassifier(
-        preparation, layer, bells, target.widen(means), target.widen(variances, 1)
+        preprocessor, layer, gaussian, target.to_outputs(means), target.to_outputs(variances, 1)
     )
-    original = target.widen(softmax(log_priors + factors.log_likelihoods, axis=1))
+    original = target.to_outputs(softmax(log_priors + likelihoods.log_likelihoods, axis=1))
     confirm("naive Bayes model", node.predict(x[:CONFIRMED_ROWS]), original)
     return Fitted(node, spec)
 
 
 def _fit_gaussians(
-    spec: NaiveBayes, factors: _Factors, scores: Matrix, present: Mask
+    spec: NaiveBayes, likelihoods: _Likelihoods, standardised: Matrix, present: Mask
 ) -> tuple[Matrix, Matrix]:
-    """Means and variances. A column with gaps is fitted alone, on the rows that have it."""
-    classes = factors.log_likelihoods.shape[1]
-    means, variances = np.empty((2, scores.shape[1], classes))
+    """Return means and variances, each shaped (columns, classes).
+
+    A column with missing values is fitted alone, on the rows that have it.
+    """
+    classes = likelihoods.log_likelihoods.shape[1]
+    means, variances = np.empty((2, standardised.shape[1], classes))
     complete = present.all(axis=0)
     for columns in filter(len, [np.flatnonzero(complete), *np.flatnonzero(~complete)[:, None]]):
         has = present[:, columns[0]]
-        # A class that never has the column gets the spread of all rows, from two made-up ones.
-        absent = np.setdiff1d(np.arange(classes), factors.y[has])
-        made_up = np.tile([[-1.0], [1.0]], (len(absent), len(columns)))
+        # A class that never has the column gets the spread of all rows, from two pseudo-rows.
+        absent = np.setdiff1d(np.arange(classes), likelihoods.y[has])
+        pseudo = np.tile([[-1.0], [1.0]], (len(absent), len(columns)))
         estimator = GaussianNB(var_smoothing=spec.var_smoothing).fit(
-            np.vstack([scores[np.ix_(has, columns)], made_up]),
-            np.concatenate([factors.y[has], absent.repeat(2)]),
-            np.concatenate([factors.weights[has], np.ones(len(made_up))]),
+            np.vstack([standardised[np.ix_(has, columns)], pseudo]),
+            np.concatenate([likelihoods.y[has], absent.repeat(2)]),
+            np.concatenate([likelihoods.weights[has], np.ones(len(pseudo))]),
         )
-        factors.hear(estimator, scores[:CONFIRMED_ROWS, columns], has[:CONFIRMED_ROWS, None])
+        likelihoods.add(
+            estimator, standardised[:CONFIRMED_ROWS, columns], has[:CONFIRMED_ROWS, None]
+        )
         means[columns], variances[columns] = estimator.theta_.T, estimator.var_.T
     return means, variances
 
 
 def _fit_tables(
-    spec: NaiveBayes, factors: _Factors, preparation: Preprocessor, rows: LayerInput
+    spec: NaiveBayes, likelihoods: _Likelihoods, preprocessor: Preprocessor, rows: LayerInput
 ) -> tuple[Matrix, Vector]:
-    """Log likelihoods by prepared column, and their part that no column switches on.
+    """Return the categorical log likelihoods, shaped (inputs, classes), and their constant part.
 
-    A category's gap is one more of its levels. Any other column's gap is a category of two.
+    In a category, missing is one more level. In any other column it is a category of two levels.
     """
-    classes = factors.log_likelihoods.shape[1]
-    tables, constant = np.zeros((preparation.width, classes)), np.zeros(classes)
-    flags = {
-        c: at for at, c in enumerate(preparation.indicators.tolist(), len(preparation.numbers))
-    }
-    own_flags = [flags.pop(column, None) for column in preparation.categories.tolist()]
+    classes = likelihoods.log_likelihoods.shape[1]
+    tables, constant = np.zeros((preprocessor.width, classes)), np.zeros(classes)
+    indicators = enumerate(preprocessor.indicators.tolist(), len(preprocessor.numbers))
+    flags = {column: at for at, column in indicators}
+    own_flags = [flags.pop(column, None) for column in preprocessor.categories.tolist()]
     if not own_flags and not flags:
         return tables, constant
-    levels = preparation.levels
-    firsts = preparation.dense_width + levels.cumsum() - levels
+    levels = preprocessor.levels
+    firsts = preprocessor.dense_width + levels.cumsum() - levels
     codes = [rows.dense[:, list(flags.values())].astype(np.int64)]
     if own_flags:
         codes.append(np.where(rows.values > 0, rows.indices - firsts, levels))
-    gaps = np.array([flag is not None for flag in own_flags], np.int64)
-    sizes = np.concatenate([np.full(len(flags), 2), levels + gaps])
+    has_flag = np.array([flag is not None for flag in own_flags], np.int64)
+    sizes = np.concatenate([np.full(len(flags), 2), levels + has_flag])
     estimator = CategoricalNB(alpha=spec.alpha, min_categories=sizes)
-    logs = iter(factors.fit(estimator, np.hstack(codes)).feature_log_prob_)
+    logs = iter(likelihoods.fit(estimator, np.hstack(codes)).feature_log_prob_)
     for flag, table in zip(flags.values(), logs, strict=False):
         constant += table[:, 0]
         tables[flag] = table[:, 1] - table[:, 0]

@@ -1,7 +1,8 @@
-"""Support vector machines, with probabilities fitted on held-out margins."""
+"""Support vector machines, with an RBF or a linear kernel."""
 
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -18,128 +19,118 @@ from tutti.spec.learners import Svm
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
 from tutti.training.core.fitted import Fitted, confirm
-from tutti.training.learners.preprocessing import (
-    SOFTNESS,
-    PreprocessingOptions,
-    compact_matrix,
-    fit_preprocessor,
-    unit_weights,
-)
-from tutti.training.learners.svm_calibration import calibrate_margins
+from tutti.training.learners.preprocessing import SOFT_CLIP, compact_matrix, fit_preprocessor
+from tutti.training.learners.svm_calibration import FitMargins, calibrate_margins
 from tutti.training.learners.target import EncodedTarget
 
-RECIPES = {
-    "rbf": PreprocessingOptions(SOFTNESS, max_levels=32),
-    "linear": PreprocessingOptions(max_levels=256, sparse=True),
-}
-GROWTH = {"rbf": 2.2, "linear": 1.2}
-"""The power of the rows with which a fit's time grows."""
+COST_EXPONENT = {"rbf": 2.2, "linear": 1.2}
+"""A fit's time grows as the rows to this power."""
 TRIAL_ROWS = 1000
 STEPS_PER_ROW = 100
 """Far more than libsvm needs, unless C is so large that it would never converge."""
 
 
 def fit_svm(spec: Svm, data: TrainingSet, context: FitContext) -> Fitted:
-    preparation = fit_preprocessor(data, RECIPES[spec.kernel])
-    if not preparation.width:
-        return Fitted(EncodedTarget.of(data).baseline(preparation, data), spec)
-    order = _draw_order(data, context.seed)
+    """Fit a one-vs-one classifier with calibrated probabilities, or a support vector regression.
+
+    It learns from a random subsample where `max_samples` or the deadline calls for one.
+    """
+    soft_clip, max_levels = (SOFT_CLIP, 32) if spec.kernel == "rbf" else (0.0, 256)
+    preprocessor = fit_preprocessor(data, soft_clip, max_levels, sparse=spec.kernel == "linear")
+    if not preprocessor.width:
+        return Fitted(EncodedTarget.of(data).baseline(preprocessor), spec)
+    fit_margins = partial(_fit_rbf if spec.kernel == "rbf" else _fit_linear, spec, preprocessor)
+    order = _subsample_order(data, context.seed)
     wanted = min(len(data), spec.max_samples or len(data))
-    allowed = _affordable_rows(spec, preparation, data, context, order[:wanted])
+    allowed = _affordable_rows(spec, fit_margins, data, context, order[:wanted])
     if allowed < wanted:
         spec = spec.model_copy(update={"max_samples": allowed})
     data = data.take(np.sort(order[: max(allowed, 2)]))
-    node = _fit_margins(spec, preparation, data)
+    node: Node = fit_margins(data)
     if data.classifies:
-        node = calibrate_margins(
-            node, data, context.seed, lambda part: _fit_margins(spec, preparation, part)
-        )
+        node = calibrate_margins(node, data, context.seed, fit_margins)
     return Fitted(node, spec, truncated=allowed < wanted)
 
 
-def _draw_order(data: TrainingSet, seed: int) -> Indices:
-    """Shuffled positions, led by a row of each class, so that a short draw lacks none."""
+def _subsample_order(data: TrainingSet, seed: int) -> Indices:
+    """Return shuffled positions, led by a row of each class so that no prefix lacks one."""
     order = np.random.default_rng(seed).permutation(len(data))
     if not data.classifies:
         return order
-    leaders = np.unique(data.labels[order], return_index=True)[1]
-    return np.concatenate([order[leaders], np.delete(order, leaders)])
+    firsts = np.unique(data.labels[order], return_index=True)[1]
+    return np.concatenate([order[firsts], np.delete(order, firsts)])
 
 
 def _affordable_rows(
-    spec: Svm, preparation: Preprocessor, data: TrainingSet, context: FitContext, order: Indices
+    spec: Svm, fit_margins: FitMargins, data: TrainingSet, context: FitContext, order: Indices
 ) -> int:
-    """The libraries cannot be stopped, so trials on ever more rows tell how many there is time for.
+    """Return how many rows can be fitted by the deadline, from timed fits on ever more of them.
 
-    Probabilities take about as long again as the margins, and more on few rows.
+    The solvers cannot be interrupted. Calibration takes about as long again as the margins, and
+    more on few rows.
     """
     if np.isinf(context.deadline):
         return len(order)
     rows, affordable = TRIAL_ROWS, len(order)
     while 3 * rows <= affordable:
         started = time.time()
-        _fit_margins(spec, preparation, data.take(np.sort(order[:rows])))
+        fit_margins(data.take(np.sort(order[:rows])))
         spent, left = time.time() - started, max(context.deadline - time.time(), 0)
-        reach = rows * (left / (2.5 * spent)) ** (1 / GROWTH[spec.kernel])
-        affordable = max(rows, min(len(order), int(reach)))
-        if reach > 2 * len(order):
+        estimate = rows * (left / (2.5 * spent)) ** (1 / COST_EXPONENT[spec.kernel])
+        affordable = max(rows, min(len(order), int(estimate)))
+        if estimate > 2 * len(order):
             break
         rows *= 3
     return affordable
 
 
-def _fit_margins(spec: Svm, preparation: Preprocessor, data: TrainingSet) -> Node:
-    """A value, or a margin for each pair of the classes that the sample holds."""
-    return (_fit_gaussian if spec.kernel == "rbf" else _fit_flat)(spec, preparation, data)
-
-
-def _fit_gaussian(spec: Svm, preparation: Preprocessor, data: TrainingSet) -> KernelSvm:
+def _fit_rbf(spec: Svm, preprocessor: Preprocessor, data: TrainingSet) -> KernelSvm:
+    """Fit with libsvm a node that predicts the target, or a margin for each pair of classes."""
     target, x = EncodedTarget.of(data), data.full_x
-    prepared = preparation.predict(x)
-    gamma = (
-        1 / max(prepared.var() * preparation.width, 1e-3) if spec.gamma == "scale" else spec.gamma
-    )
+    inputs = preprocessor.predict(x)
+    total_variance = max(inputs.var() * preprocessor.width, 1e-3)
+    gamma = 1 / total_variance if spec.gamma == "scale" else spec.gamma
     options = {"C": spec.C, "gamma": gamma, "max_iter": STEPS_PER_ROW * max(len(x), 1000)}
     if data.classifies:
         machine = SVC(decision_function_shape="ovo", random_state=0, **options)
-        decide = machine.fit(prepared, target.y, unit_weights(data)).decision_function
+        decide = machine.fit(inputs, target.y, target.weights).decision_function
         counts = machine.n_support_.astype(np.int64)
     else:
         machine = SVR(epsilon=spec.epsilon, **options)
-        decide = machine.fit(prepared, target.y, unit_weights(data)).predict
+        decide = machine.fit(inputs, target.y, target.weights).predict
         counts = np.array([len(machine.support_), 0])
     # With two classes, and only then, the library's margin is positive for the second.
     sign = -1.0 if len(target.seen) == 2 else 1.0
     duals = np.ascontiguousarray(sign * machine.dual_coef_.T)
-    vectors, intercepts = prepared[machine.support_], sign * machine.intercept_
-    node = KernelSvm(preparation, float(gamma), vectors, counts, duals, intercepts, OutputScaler())
-    original = sign * decide(prepared[:CONFIRMED_ROWS]).reshape(-1, len(intercepts))
+    vectors, intercepts = inputs[machine.support_], sign * machine.intercept_
+    node = KernelSvm(preprocessor, float(gamma), vectors, counts, duals, intercepts, OutputScaler())
+    original = sign * decide(inputs[:CONFIRMED_ROWS]).reshape(-1, len(intercepts))
     # A large C or gamma magnifies the rounding of both.
     tolerance = 1e-9 * max(1.0, np.abs(duals).sum() / 1e4) * max(1.0, gamma)
     confirm("SVM", node.predict(x[:CONFIRMED_ROWS]), original, tolerance)
     return replace(node, scaler=target.scaler or OutputScaler())
 
 
-def _fit_flat(spec: Svm, preparation: Preprocessor, data: TrainingSet) -> DenseNetwork:
-    """The primal solvers draw no random numbers, which liblinear would share among threads."""
-    target, weights, x = EncodedTarget.of(data), unit_weights(data), data.full_x
-    prepared = compact_matrix(preparation, x)
+def _fit_linear(spec: Svm, preprocessor: Preprocessor, data: TrainingSet) -> DenseNetwork:
+    """Do the same with liblinear's primal solvers, since the dual ones share one random state."""
+    target, x = EncodedTarget.of(data), data.full_x
+    inputs = compact_matrix(preprocessor, x)
     options = {"C": spec.C, "dual": False, "random_state": 0, "max_iter": 100}
     if data.classifies:
         machines = []
         for first, second in combinations(range(len(target.seen)), 2):
             rows = np.flatnonzero((target.y == first) | (target.y == second))
             wins = target.y[rows] == first
-            machines.append(LinearSVC(**options).fit(prepared[rows], wins, weights[rows]))
-        original = [machine.decision_function(prepared[:CONFIRMED_ROWS]) for machine in machines]
+            machines.append(LinearSVC(**options).fit(inputs[rows], wins, target.weights[rows]))
+        original = [machine.decision_function(inputs[:CONFIRMED_ROWS]) for machine in machines]
     else:
         machine = LinearSVR(epsilon=spec.epsilon, loss="squared_epsilon_insensitive", **options)
-        machines = [machine.fit(prepared, target.y, weights)]
-        original = [machine.predict(prepared[:CONFIRMED_ROWS])]
+        machines = [machine.fit(inputs, target.y, target.weights)]
+        original = [machine.predict(inputs[:CONFIRMED_ROWS])]
     layer = Layer(
         np.column_stack([machine.coef_.ravel() for machine in machines]),
         np.hstack([machine.intercept_ for machine in machines]),
     )
-    node = DenseNetwork(preparation, (), layer, OutputScaler())
+    node = DenseNetwork(preprocessor, (), layer, OutputScaler())
     confirm("SVM", node.predict(x[:CONFIRMED_ROWS]), np.column_stack(original))
     return replace(node, scaler=target.scaler or OutputScaler())

@@ -1,4 +1,8 @@
-"""Fits the step from an SVM's margins to probabilities, on margins that were held out."""
+"""Turns an SVM's margins into probabilities: Platt scaling, then pairwise coupling.
+
+All pairs of classes share one sigmoid slope. It is fitted together with a sharpness (an inverse
+temperature) and a bias for each class, so the one-parameter temperature fit cannot serve here.
+"""
 
 from collections.abc import Callable
 
@@ -15,21 +19,28 @@ from tutti.training.learners.preprocessing import unit_weights
 from tutti.training.validation.splits import kfold
 
 FOLDS = 4
-ENOUGH_ROWS, ENOUGH_RIVALS = 600, 100
+ENOUGH_ROWS, ENOUGH_MINORITY = 600, 100
 """A few parameters need no more held-out rows than this, and of them outside the largest class."""
 MARGIN_CELLS = 2**21
-USUAL_SLOPE = 2.0
+PRIOR_SLOPE = 2.0
+
+FitMargins = Callable[[TrainingSet], Node]
 
 
 def calibrate_margins(
-    margins: Node, data: TrainingSet, seed: int, fit_margins: Callable[[TrainingSet], Node]
+    margins: Node, data: TrainingSet, seed: int, fit_margins: FitMargins
 ) -> PairwiseCoupling:
+    """Wrap `margins` in a node that predicts probabilities.
+
+    `fit_margins` fits the same SVM to a fold. Where no fold can be made, in-sample margins are
+    used.
+    """
     seen, y = np.unique(data.labels, return_inverse=True)
-    held, positions = _hold_out(data, seed, seen, fit_margins)
+    held, positions = _out_of_fold_margins(data, seed, seen, fit_margins)
     if not len(positions):
         held, positions = margins.predict(data.full_x), np.arange(len(data))
     weights = unit_weights(data)
-    # The folds that were used may hold the classes in other shares than the sample does.
+    # The folds that were used may hold the classes in other shares than the whole does.
     shares = np.bincount(y, weights)[y[positions]]
     held_shares = np.bincount(y[positions], weights[positions])[y[positions]]
     weights = weights[positions] * shares / held_shares
@@ -39,26 +50,27 @@ def calibrate_margins(
     return PairwiseCoupling(margins, seen, slope, sharpness, every_bias)
 
 
-def _hold_out(
-    data: TrainingSet, seed: int, seen: Indices, fit_margins: Callable[[TrainingSet], Node]
+def _out_of_fold_margins(
+    data: TrainingSet, seed: int, seen: Indices, fit_margins: FitMargins
 ) -> tuple[Matrix, Indices]:
-    """Margins from as few folds as give enough rows, and the positions of those rows."""
+    """Return margins, shaped (rows, pairs), from as few folds as suffice, and their positions."""
     first, second = np.triu_indices(len(seen), 1)
     held, positions = np.empty((0, len(first))), np.empty(0, np.int64)
-    room = max(MARGIN_CELLS // len(first), 200)
-    # Forward folds grow, and the last is most like the whole.
+    max_rows = max(MARGIN_CELLS // len(first), 200)
+    # Time-series folds grow, and the last is most like the whole.
     for fold in reversed(kfold(data, FOLDS, seed)):
-        knows = np.isin(seen, data.labels[fold.train])
-        if knows.sum() < 2:
+        trained = np.isin(seen, data.labels[fold.train])
+        if trained.sum() < 2:
             continue
-        test = np.random.default_rng(seed).permutation(fold.test)[:room]
+        test = np.random.default_rng(seed).permutation(fold.test)[:max_rows]
         # A class that the fold never saw loses to every one that it did.
-        margins = np.tile(knows[first] * 1.0 - knows[second], (len(test), 1))
+        margins = np.tile(trained[first] * 1.0 - trained[second], (len(test), 1))
         node = fit_margins(data.take(fold.train))
-        margins[:, knows[first] & knows[second]] = node.predict(data.table.x[data.rows[test]])
+        margins[:, trained[first] & trained[second]] = node.predict(data.table.x[data.rows[test]])
         held, positions = np.vstack([held, margins]), np.concatenate([positions, test])
-        rivals = len(positions) - np.bincount(data.labels[positions]).max(initial=0)
-        if len(positions) >= room or (len(positions) >= ENOUGH_ROWS and rivals >= ENOUGH_RIVALS):
+        minority = len(positions) - np.bincount(data.labels[positions]).max(initial=0)
+        enough = len(positions) >= ENOUGH_ROWS and minority >= ENOUGH_MINORITY
+        if enough or len(positions) >= max_rows:
             break
     return held, positions
 
@@ -66,20 +78,20 @@ def _hold_out(
 def _minimise_log_loss(
     margins: Matrix, y: Indices, weights: Vector, seen: Indices
 ) -> tuple[float, float, Vector]:
-    """The slope, the sharpness and the biases. Weak priors decide where few rows cannot."""
+    """Return the slope, the sharpness and the biases. Weak priors decide where rows are few."""
     classes = len(seen)
     every, no_bias = np.arange(classes), np.zeros(classes)
-    # Platt's softened labels. With many classes his doubt would swamp the errors, so it shrinks.
-    doubt = 1 / (np.bincount(y)[y, None] + 2) / (classes - 1)
-    targets = np.where(y[:, None] == every, 1 - doubt, doubt / (classes - 1)) * weights[:, None]
+    # Platt's smoothed labels. With many classes the smoothing would swamp the errors, so it is cut.
+    smoothing = 1 / (np.bincount(y)[y, None] + 2) / (classes - 1)
+    targets = np.where(y[:, None] == every, 1 - smoothing, smoothing / (classes - 1))
+    targets *= weights[:, None]
     precisions = np.concatenate([[0.25, 1.0], np.full(classes, 0.05 * (classes - 1))])
 
     def loss(parameters: Vector) -> tuple[float, Vector]:
-        slope, sharpness = USUAL_SLOPE * np.exp(parameters[0]), np.exp(parameters[1])
+        slope, sharpness = PRIOR_SLOPE * np.exp(parameters[0]), np.exp(parameters[1])
         coupled = coupled_logits(margins, every, slope, sharpness, no_bias)
-        by_slope = (
-            coupled_logits(margins, every, slope * (1 + 1e-6), sharpness, no_bias) - coupled
-        ) / 1e-6
+        steeper = coupled_logits(margins, every, slope * (1 + 1e-6), sharpness, no_bias)
+        by_slope = (steeper - coupled) / 1e-6
         logs = log_softmax(coupled + parameters[2:], axis=1)
         errors = np.exp(logs) * weights[:, None] - targets
         gradient = np.hstack([(errors * by_slope).sum(), (errors * coupled).sum(), errors.sum(0)])
@@ -89,4 +101,4 @@ def _minimise_log_loss(
     bounds = [(-10, 10), (-4, 4), *[(None, None)] * classes]
     options = {"maxiter": 40, "ftol": 1e-6}
     best = minimize(loss, np.zeros(classes + 2), jac=True, bounds=bounds, options=options).x
-    return float(USUAL_SLOPE * np.exp(best[0])), float(np.exp(best[1])), best[2:]
+    return float(PRIOR_SLOPE * np.exp(best[0])), float(np.exp(best[1])), best[2:]

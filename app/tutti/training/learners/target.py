@@ -1,7 +1,4 @@
-"""Regression targets are standardised in float64 before a library rounds them to float32.
-
-How a sample's target is shown to a library, and how the library's outputs map back.
-"""
+"""Encodes a target for a library, and maps the library's outputs back to the table's."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -19,60 +16,69 @@ from tutti.training.core.fitted import confirm
 from tutti.training.learners.preprocessing import unit_weights
 
 
-@dataclass(frozen=True)
-class TargetScale:
-    centre: float
-    spread: float
+def fit_scaler(data: TrainingSet) -> OutputScaler:
+    """Return the weighted mean and standard deviation of a regression target."""
+    centre = float(data.mean_outputs()[0])
+    variance = np.average((data.y - centre) ** 2, weights=data.weights)
+    return OutputScaler(centre, float(np.sqrt(variance)) or 1.0)
 
-    @classmethod
-    def of(cls, data: TrainingSet) -> "TargetScale":
-        centre = float(data.mean_outputs()[0])
-        variance = np.average((data.y - centre) ** 2, weights=data.weights)
-        return cls(centre, float(np.sqrt(variance)) or 1.0)
 
-    def standardise(self, y: Vector) -> Vector:
-        return (y - self.centre) / self.spread
+def standardise(y: Vector, scaler: OutputScaler) -> Vector:
+    """Return what `scaler` turns into `y`. This is in float64, before a library rounds it."""
+    return (y - scaler.centre) / scaler.scale
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedTarget:
+    """A training set's target and row weights, as scikit-learn is given them.
+
+    The set may lack some of the table's classes, yet its node needs an output for each of them.
+    """
+
     y: AnyArray
-    """Standard scores, or positions within `seen`."""
+    """Standardised values, or each row's class as an index into `seen`."""
+    weights: Vector
     seen: Indices
-    """The outputs that the library knows of: the classes that the sample holds."""
+    """The outputs that the library knows of: the classes present, or 0 alone for regression."""
     outputs: int
     scaler: OutputScaler | None
+    """Restores the units of a regression target. None for classification."""
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
+        """Encode the target of `data`."""
         if data.classifies:
             seen, positions = np.unique(data.labels, return_inverse=True)
-            return cls(positions, seen, data.table.outputs, None)
-        scale = TargetScale.of(data)
-        unscale = OutputScaler(float(scale.centre), float(scale.spread))
-        return cls(scale.standardise(data.y), np.zeros(1, np.int64), 1, unscale)
+            return cls(positions, unit_weights(data), seen, data.table.outputs, None)
+        scaler = fit_scaler(data)
+        return cls(
+            standardise(data.y, scaler), unit_weights(data), np.zeros(1, np.int64), 1, scaler
+        )
 
-    def widen(self, columns: Matrix, fill: float = 0.0) -> Matrix:
-        """A column for every output of the table, from those of the outputs that were seen."""
+    def to_outputs(self, columns: Matrix, fill: float = 0.0) -> Matrix:
+        """Spread the columns of the seen outputs over all outputs, with `fill` in the others."""
         wide = np.full((len(columns), self.outputs), fill, np.float64)
         wide[:, self.seen[len(self.seen) - columns.shape[1] :]] = columns
         return wide
 
     def output_layer(self, weights: Matrix, bias: Vector) -> Layer:
-        """A library gives two classes one logit, the second's; the first's is then 0."""
+        """Return a layer with every output, from a library's (inputs, seen) weights and its bias.
+
+        A library gives two classes one logit, the second's. The first's is then 0.
+        """
         logits = np.pad(bias, (len(self.seen) - len(bias), 0))
-        return Layer(self.widen(weights), self.widen(logits[None], UNSEEN_CLASS_LOGIT)[0])
+        return Layer(self.to_outputs(weights), self.to_outputs(logits[None], UNSEEN_CLASS_LOGIT)[0])
 
-    def baseline(self, preparation: Preprocessor, data: TrainingSet) -> DenseNetwork:
-        """The class shares or the mean, for a sample in which no column varies."""
-        bias = np.zeros(1) if self.scaler else np.log(np.bincount(self.y, unit_weights(data)))
-        layer = self.output_layer(np.zeros((preparation.width, len(bias))), bias)
-        return DenseNetwork(preparation, (), layer, self.scaler)
+    def baseline(self, preprocessor: Preprocessor) -> DenseNetwork:
+        """Return a node that predicts the class shares or the mean, for when no column varies."""
+        bias = np.zeros(1) if self.scaler else np.log(np.bincount(self.y, self.weights))
+        layer = self.output_layer(np.zeros((preprocessor.width, len(bias))), bias)
+        return DenseNetwork(preprocessor, (), layer, self.scaler)
 
-    def confirm(self, kind: str, node: Node, x: Matrix, estimator: Any, prepared: Any) -> None:
-        """Hold the node's answers for the first rows of `x` to the library's for `prepared`."""
-        compiled, prepared = node.predict(x[:CONFIRMED_ROWS]), prepared[:CONFIRMED_ROWS]
+    def confirm(self, kind: str, node: Node, x: Matrix, estimator: Any, inputs: Any) -> None:
+        """Raise unless `node` predicts the first rows of `x` as `estimator` does `inputs`."""
+        compiled, inputs = node.predict(x[:CONFIRMED_ROWS]), inputs[:CONFIRMED_ROWS]
         if self.scaler is None:
-            confirm(kind, compiled, self.widen(estimator.predict_proba(prepared)))
+            confirm(kind, compiled, self.to_outputs(estimator.predict_proba(inputs)))
         else:
-            confirm(kind, compiled, self.scaler.apply(estimator.predict(prepared)[:, None], 1))
+            confirm(kind, compiled, self.scaler.apply(estimator.predict(inputs)[:, None], 1))

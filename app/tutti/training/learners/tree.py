@@ -9,6 +9,7 @@ from tutti.training.grower import Grower
 
 
 def fit_tree(spec: Tree, data: TrainingSet, context: FitContext) -> Fitted:
+    """Grow one CART tree on all of `data`."""
     grower = Grower(spec, data, context)
     trees = grower.concatenate([grower.grow(data.weights, context.seed)])
     return Fitted(SingleTree(trees), spec.resolved())
