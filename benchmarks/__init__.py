@@ -1,1 +1,1 @@
-"""Tutti beside its peers. Run a module with `python -m benchmarks.NAME` from the checkout."""
+"""Benchmarks against other libraries and servers. Run one with `python -m benchmarks.NAME`."""

@@ -1,4 +1,4 @@
-"""Each kind's test error beside scikit-learn's at the same settings."""
+"""Compare each kind's test error with scikit-learn's at the same settings."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ RARE_SHARE = 0.05
 
 
 def peers(classifies: bool) -> dict[str, Any]:
-    """scikit-learn has no blending, so a blend is held to its stacking."""
+    """Return scikit-learn's estimator for each kind that it has."""
 
     def make(module: Any, name: str, **settings: Any) -> Any:
         return getattr(module, name + ("Classifier" if classifies else "Regressor"))(**settings)
@@ -35,7 +35,7 @@ def peers(classifies: bool) -> dict[str, Any]:
     seeded, parallel = {"random_state": 0}, {"random_state": 0, "n_jobs": -1}
     plain = linear_model.LogisticRegression(max_iter=200) if classifies else linear_model.Ridge()
     boosting = make(ensemble, "HistGradientBoosting", early_stopping=False, **seeded)
-    team = [
+    members = [
         ("forest", make(ensemble, "RandomForest", n_estimators=30, **parallel)),
         ("boosting", boosting),
         ("linear", plain),
@@ -49,14 +49,14 @@ def peers(classifies: bool) -> dict[str, Any]:
         "adaboost": make(ensemble, "AdaBoost", **seeded),
         "gradient_boosting": boosting,
         "voting": make(
-            ensemble, "Voting", estimators=team, **({"voting": "soft"} if classifies else {})
+            ensemble, "Voting", estimators=members, **({"voting": "soft"} if classifies else {})
         ),
-        "stacking": make(ensemble, "Stacking", estimators=team),
+        "stacking": make(ensemble, "Stacking", estimators=members),
     }
 
 
 def prepared(data: RealSet) -> tuple[Any, Any, Any]:
-    """The usual scikit-learn preparation: imputed, scaled numbers and one-hot categories."""
+    """Return training features, target and test features: imputed, scaled and one-hot encoded."""
     numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
     levels = OneHotEncoder(handle_unknown="ignore", max_categories=64, sparse_output=False)
     steps = make_column_transformer(
@@ -67,6 +67,7 @@ def prepared(data: RealSet) -> tuple[Any, Any, Any]:
 
 
 def peer_errors(data: RealSet) -> dict[str, float]:
+    """Return scikit-learn's test error by kind. It has no blending, so stacking stands in."""
     x, y, test = prepared(data)
     classifies, errors = data.task != "regression", {}
     for kind, peer in peers(classifies).items():
@@ -76,6 +77,7 @@ def peer_errors(data: RealSet) -> dict[str, float]:
 
 
 def balanced_forest(service: Service, data: RealSet) -> list[str]:
+    """Return a table row that compares a balanced forest with imbalanced-learn's."""
     x, y, test = prepared(data)
     peer = BalancedRandomForestClassifier(random_state=0, n_jobs=-1).fit(x, y)
     done = run(service, data, {"kind": "random_forest", "balance": True})

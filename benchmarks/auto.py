@@ -1,4 +1,4 @@
-"""`auto`'s test error over AutoGluon's after 60 s, at time limits of 10 and 30 s."""
+"""Compare `auto`'s test error, at time limits of 10 and 30 s, with AutoGluon's after 60 s."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Batches in process beside YDF and oneDAL, and what Tutti adds to a LightGBM fit.
+"""Time batch prediction against YDF and oneDAL, and Tutti's overhead on a LightGBM fit.
 
 Each peer trains its own model, which is then converted, so both sides run the very same trees.
 Peers get float32, which is their best, and Tutti gets the same numbers as float64. One thread.
@@ -34,6 +34,7 @@ BATCH_ROWS = 100_000
 
 
 def boosted_batch(train: Synthetic, x: Matrix) -> Result:
+    """Time boosted trees on `x` against YDF, which trained them."""
     table = dict(zip(train.names, train.x.T, strict=True)) | {"y": train.y.astype(int)}
     model = ydf_boosted(table)
     names = [column.name for column in model.data_spec().columns]
@@ -43,7 +44,7 @@ def boosted_batch(train: Synthetic, x: Matrix) -> Result:
     node = BoostedTrees(trees, float(model.initial_predictions()[0]), "logistic", np.arange(2), 2)
     batch = dict(zip(train.names, x.T.astype(np.float32, order="C"), strict=True))
     work = f"Batch: {ROUNDS} boosted trees of {LEAVES} leaves"
-    return _race(work, node, x, "YDF", lambda: model.predict(batch, num_threads=1))
+    return _compare_with_peer(work, node, x, "YDF", lambda: model.predict(batch, num_threads=1))
 
 
 def _from_ydf(root: ydf.tree.AbstractNode, columns: list[int]) -> Trees:
@@ -67,6 +68,7 @@ def _from_ydf(root: ydf.tree.AbstractNode, columns: list[int]) -> Trees:
 
 
 def forest_batch(train: Synthetic, x: Matrix) -> Result:
+    """Time a forest on `x` against oneDAL, which trained it."""
     model = RandomForestClassifier(100, random_state=0, n_jobs=1)
     model.fit(train.x.astype(np.float32), train.y)
     columns = np.arange(x.shape[1])
@@ -79,10 +81,12 @@ def forest_batch(train: Synthetic, x: Matrix) -> Result:
     batch = x.astype(np.float32)
     with sklearnex.config_context(assume_finite=True):
         work = "Batch: a forest of 100 deep trees"
-        return _race(work, node, x, "oneDAL", lambda: model.predict_proba(batch)[:, 1])
+        return _compare_with_peer(work, node, x, "oneDAL", lambda: model.predict_proba(batch)[:, 1])
 
 
-def _race(work: str, node: Node, x: Matrix, peer: str, predict: Callable[[], AnyArray]) -> Result:
+def _compare_with_peer(
+    work: str, node: Node, x: Matrix, peer: str, predict: Callable[[], AnyArray]
+) -> Result:
     node.validate(x.shape[1])
     np.testing.assert_allclose(node.predict(x)[:, 1], predict(), atol=1e-4)
     ours, theirs = (1e6 * seconds / len(x) for seconds in best_of(lambda: node.predict(x), predict))
@@ -90,6 +94,7 @@ def _race(work: str, node: Node, x: Matrix, peer: str, predict: Callable[[], Any
 
 
 def boosting_fit(train: Synthetic) -> Result:
+    """Time fitting and compiling boosted trees against LightGBM's fit alone."""
     spec = GradientBoosting(n_estimators=ROUNDS, max_leaf_nodes=LEAVES)
     settings = {"objective": "binary", "num_leaves": LEAVES, "num_threads": 1, "verbosity": -1}
     ours, theirs = best_of(

@@ -35,10 +35,10 @@ MODEL = "faults"
 ROW = {"rows": [{"x": 0.3, "z": -0.2}]}
 BACKLOG = 4
 LONG_UPLOAD_COPIES = 400
-"""A table repeated this often is read for long enough to be hit."""
+"""A table repeated this often takes long enough to read for a kill to interrupt it."""
 VICTIMS = ("child", "worker", "api", "reader", "everything")
 SETTINGS = {
-    # A job may be hit many times over, and is still expected to succeed.
+    # A job may be killed many times, and is still expected to succeed.
     "job_attempts": 1000,
     # These make recovery and the collector run often, and race with everything else.
     "lease_seconds": 3,
@@ -48,7 +48,7 @@ SETTINGS = {
 
 @dataclass
 class Load:
-    """Clients that retry under one idempotency key, and note all that was acknowledged."""
+    """Clients that retry under one idempotency key, and record everything that was acknowledged."""
 
     fleet: Fleet
     datasets: dict[str, int] = field(default_factory=dict)
@@ -61,7 +61,7 @@ class Load:
     _turns: Iterator[int] = field(default_factory=itertools.count)
 
     def call(self, method: str, path: str, key: str | None = None, **options: Any) -> Any:
-        """Only a lost connection or a 503 is tried again. Any other failure is a fault."""
+        """Return a request's JSON response. Retry a lost connection or a 503; fail on any other."""
 
         def attempt() -> list[Any] | None:
             client = self.fleet.clients[next(self._turns) % len(self.fleet.clients)]
@@ -78,6 +78,7 @@ class Load:
         return wait_for(attempt, f"an answer to {method} {path}")[0]
 
     def listed(self, path: str, **query: str) -> list[Any]:
+        """Return the items of every page of a list."""
         page = self.call("GET", path, params=query)
         rest = page["next"] and self.listed(path, **query | {"cursor": page["next"]})
         return page["items"] + (rest or [])
@@ -119,6 +120,8 @@ class Load:
 
 @dataclass(frozen=True)
 class Outcome:
+    """The counts from one run, and the faults that the audit found."""
+
     kills: Counter[str]
     jobs: int
     interrupted: int
@@ -135,8 +138,11 @@ def run(
     seed: int,
     jobs: int | None = None,
 ) -> Outcome:
-    """A victim is one of `VICTIMS`, or a mishap to call. Without `jobs`, load lasts to the end."""
-    dice, load = random.Random(seed), Load(fleet)
+    """Kill each victim in turn under load, then audit what the service stored.
+
+    A victim is one of `VICTIMS` or a function to call. Without `jobs`, load lasts to the end.
+    """
+    rng, load = random.Random(seed), Load(fleet)
     wait_for(fleet.ready, "the service")
     load.submit()
     wait_for(lambda: not load.unfinished(), "the first job")
@@ -145,8 +151,8 @@ def run(
         clients = [pool.submit(load.keep_submitting, jobs), pool.submit(load.keep_predicting)]
         try:
             for number, victim in enumerate(victims):
-                # Most kills wait for work to hit. The rest also land on processes starting up.
-                aimed = dice.random() < 0.7
+                # Most kills wait for work to interrupt. The rest may hit a process starting up.
+                aimed = rng.random() < 0.7
                 if aimed and victim in ("api", "reader"):
                     load.upload(f"short-{number}", _table(number))  # Now both are ready.
                     long = _table(number, LONG_UPLOAD_COPIES)
@@ -155,8 +161,8 @@ def run(
                     wait_for(
                         lambda: clients[0].done() or _working(load), "a job to be taken up again"
                     )
-                time.sleep(dice.uniform(0, 0.1 if victim == "reader" else 0.3))
-                victim() if callable(victim) else _kill(fleet, victim, dice.random())
+                time.sleep(rng.uniform(0, 0.1 if victim == "reader" else 0.3))
+                victim() if callable(victim) else _kill(fleet, victim, rng.random())
                 fleet.revive()
         finally:
             load.done.set()
@@ -223,8 +229,8 @@ def _audit(load: Load, kills: Counter[str]) -> Outcome:
 
 
 def _table(seed: int, copies: int = 1) -> bytes:
-    dice = random.Random(seed)
-    points = [(dice.gauss(), dice.gauss(), dice.gauss()) for _ in range(500)]
+    rng = random.Random(seed)
+    points = [(rng.gauss(), rng.gauss(), rng.gauss()) for _ in range(500)]
     rows = "".join(f"{x:.4f},{z:.4f},{x * z + e:.4f}\n" for x, z, e in points)
     return ("x,z,y\n" + rows * copies).encode()
 

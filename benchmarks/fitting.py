@@ -1,4 +1,4 @@
-"""Fitting time of the tree kinds, beside oneDAL and scikit-learn on the same cores.
+"""Compare the fitting time of tree ensembles with oneDAL's and scikit-learn's.
 
 python -m benchmarks.fitting [--large] [--only WORDS]
 """
@@ -40,6 +40,8 @@ ESTIMATORS = {
 
 @dataclass(frozen=True)
 class Case:
+    """A spec, the table to fit it on, and the peers to compare it with."""
+
     table: str
     spec: RandomForest | ExtraTrees | Bagging | AdaBoost
     targets: dict[str, float | None]
@@ -64,16 +66,17 @@ CASES = [
     Case("20, regression", AdaBoost(), {"scikit-learn": 8}, shape={"classes": 0}),
     Case("20, 26 classes", RandomForest(n_estimators=40), REFERENCE, shape={"classes": 26}),
     Case(
-        "20, half categories, with gaps",
+        "20, half categories, missing values",
         RandomForest(n_estimators=40),
         {"scikit-learn": None},
-        shape={"categories": 10, "gaps": 0.05},
+        shape={"categories": 10, "missing": 0.05},
     ),
     Case("1,000", RandomForest(), REFERENCE, rows=5_000, shape={"columns": 1_000}),
 ]
 
 
 def compare(case: Case) -> Iterator[Result]:
+    """Yield the fitting time and test error of one case against each of its peers."""
     train, test = synthetic(case.rows + TEST_ROWS, **case.shape).split(case.rows)
     seconds, fitted = timed(lambda: fit(case.spec, train.sample(), FitContext(threads=THREADS)))
     measure, ours = error(test, fitted.node.predict(test.x))
@@ -86,7 +89,10 @@ def compare(case: Case) -> Iterator[Result]:
 
 
 def error_over_tables() -> Result:
-    """On one table two equally good forests differ by several percent, so that proves nothing."""
+    """Compare a forest's mean test error with oneDAL's, over several tables.
+
+    On a single table, two equally good forests differ by several percent.
+    """
     case, errors = CASES[0], []
     for seed in range(ERROR_TABLES):
         train, test = synthetic(case.rows + 5 * TEST_ROWS, seed=seed).split(case.rows)
@@ -99,6 +105,7 @@ def error_over_tables() -> Result:
 
 
 def peer_estimator(peer: str, case: Case, train: Synthetic) -> Any:
+    """Return the peer's unfitted estimator for a case."""
     library = ensemble
     if peer == "oneDAL":
         from sklearnex import ensemble as library
@@ -108,6 +115,7 @@ def peer_estimator(peer: str, case: Case, train: Synthetic) -> Any:
 
 
 def error(test: Synthetic, outputs: Matrix) -> tuple[str, float]:
+    """Return the name and value of the test error."""
     if test.classes == 2:
         return "1 - AUC", 1 - roc_auc_score(test.y, outputs[:, 1])
     if test.classes:
@@ -116,7 +124,7 @@ def error(test: Synthetic, outputs: Matrix) -> tuple[str, float]:
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The best time of as many runs as it takes to fill a moment, and the last run's result."""
+    """Repeat `work` for `ENOUGH_SECONDS`, and return its best time and its last result."""
     times: list[float] = []
     while sum(times) < ENOUGH_SECONDS:
         started = time.perf_counter()
@@ -126,7 +134,7 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def scale(spec: RandomForest) -> Iterator[Result]:
-    """Time against a tenth of the rows, and peak memory against the table and the model."""
+    """Yield a forest's time and peak memory on two million rows, each against its budget."""
     table = synthetic(2_000_000)
     small, _ = timed(
         lambda: fit(spec, table.split(200_000)[0].sample(), FitContext(threads=THREADS))
@@ -147,6 +155,7 @@ def scale(spec: RandomForest) -> Iterator[Result]:
 
 
 def results(only: str = "", large: bool = False) -> Iterator[Result]:
+    """Yield the results of the cases whose name contains `only`."""
     compile_grower()
     for case in CASES:
         if only in case.name:

@@ -1,4 +1,4 @@
-"""Tutti's processes on loopback, started as a container runtime would: again when they end."""
+"""Run Tutti's processes on loopback, and restart those that exit, as a container runtime does."""
 
 import os
 import signal
@@ -16,19 +16,21 @@ import psutil
 
 T = TypeVar("T")
 
-PATIENCE = 300.0
+TIMEOUT_SECONDS = 300.0
 
 
 def wait_for(condition: Callable[[], T | None], what: str) -> T:
-    deadline = time.monotonic() + PATIENCE
+    """Poll `condition` until it returns a true value, and return that value."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not (value := condition()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"Waited {PATIENCE:.0f} s for {what}.")
+            raise TimeoutError(f"Waited {TIMEOUT_SECONDS:.0f} s for {what}.")
         time.sleep(0.02)
     return value
 
 
 def free_port() -> int:
+    """Return a loopback port that is not in use."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
@@ -53,7 +55,7 @@ class Program:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
-    def family(self) -> list[psutil.Process]:
+    def descendants(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
             return psutil.Process(self.process.pid).children(recursive=True)
         return []
@@ -84,7 +86,9 @@ class Fleet:
             environment = inherited | named | {"TUTTI_HOME": str(home)}
             self.programs.append(Program(["tutti", *command], environment, self.log))
         self.clients = [
-            httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=PATIENCE, trust_env=False)
+            httpx.Client(
+                base_url=f"http://127.0.0.1:{port}", timeout=TIMEOUT_SECONDS, trust_env=False
+            )
             for port in self.ports
         ]
 
@@ -98,6 +102,7 @@ class Fleet:
             program.kill()
 
     def revive(self) -> None:
+        """Restart every program that has exited."""
         for program in self.programs:
             if program.process.poll() is not None:
                 program.start()
@@ -109,10 +114,11 @@ class Fleet:
             return False
 
     def training_children(self) -> list[psutil.Process]:
+        """Return the workers' child processes, which run jobs."""
         return self._where(lambda process: "tutti.worker.runner" in process.cmdline())
 
     def readers(self) -> list[psutil.Process]:
-        """The API's children, which read uploads and check jobs against their data."""
+        """Return the API's children, which read uploads and check jobs against their data."""
         return self._where(lambda process: "tutti.processes.runner" in process.cmdline())
 
     def workers(self) -> list[psutil.Process]:
@@ -132,7 +138,7 @@ class Fleet:
 
     def _where(self, test: Callable[[psutil.Process], bool]) -> list[psutil.Process]:
         found = []
-        for process in (each for program in self.programs for each in program.family()):
+        for process in (each for program in self.programs for each in program.descendants()):
             with suppress(psutil.Error):
                 if test(process):
                     found.append(process)

@@ -30,7 +30,7 @@ class Synthetic:
         return [f"x{column}" for column in range(self.x.shape[1])]
 
     def split(self, rows: int) -> tuple["Synthetic", "Synthetic"]:
-        """The first `rows`, and the rest."""
+        """Return the first `rows` rows, and the rest."""
         return (
             Synthetic(self.x[:rows], self.y[:rows], self.classes, self.categories),
             Synthetic(self.x[rows:], self.y[rows:], self.classes, self.categories),
@@ -57,10 +57,10 @@ def synthetic(
     classes: int = 2,
     *,
     categories: int = 0,
-    gaps: float = 0.0,
+    missing: float = 0.0,
     seed: int = 0,
 ) -> Synthetic:
-    """A noisy table with up to ten informative columns. `gaps` is the share of missing cells."""
+    """Make a noisy table with up to ten informative columns, and a `missing` share of NaN."""
     informative = min(columns, 10)
     if classes:
         x, y = make_classification(
@@ -80,15 +80,15 @@ def synthetic(
     for column in x.T[:categories]:
         edges = np.quantile(column, np.arange(1, LEVELS) / LEVELS)
         column[:] = random.permutation(LEVELS)[np.searchsorted(edges, column)]
-    if gaps:
-        x[random.random(x.shape) < gaps] = np.nan
+    if missing:
+        x[random.random(x.shape) < missing] = np.nan
     return Synthetic(np.ascontiguousarray(x), y.astype(np.float64), classes, categories)
 
 
 def best_of(*works: Callable[[], object], repeats: int = 5, calls: int = 1) -> list[float]:
-    """The least seconds that a call of each work took, as the mean over `calls` calls.
+    """Return each function's best time in seconds over `repeats`, each a mean of `calls` calls.
 
-    The works take turns, so that a busy spell on the machine falls on all of them alike.
+    The functions alternate, so that other load on the machine affects them equally.
     """
     best = [math.inf] * len(works)
     for _ in range(repeats):
@@ -102,7 +102,7 @@ def best_of(*works: Callable[[], object], repeats: int = 5, calls: int = 1) -> l
 
 @dataclass(frozen=True)
 class Result:
-    """Our figure beside a peer's, or beside a budget. A ratio above 1 is in our favour."""
+    """Tutti's figure and a peer's, or a budget. A ratio above 1 is in Tutti's favour."""
 
     work: str
     unit: str
@@ -124,6 +124,7 @@ class Result:
 
 
 def print_results(results: Iterable[Result]) -> None:
+    """Print results as a Markdown table."""
     print_table(
         ["Work", "Unit", "Tutti", "Peer", "Peer's", "Ratio", "Target"],
         (
@@ -142,4 +143,5 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def figure(value: float) -> str:
+    """Format a number with three significant digits, or as an integer from 100 up."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

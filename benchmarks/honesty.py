@@ -1,4 +1,4 @@
-"""The error that a job reports, over the error on a test set. One split is too noisy to tell."""
+"""Compare a job's reported error with its test error, over several splits to reduce noise."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""What reports and explanations cost, how near explanations are, and how often intervals hold.
+"""Measure the cost of reports and explanations, Shapley sampling error and interval coverage.
 
 python -m benchmarks.insight [--data DIR]
 """
@@ -45,24 +45,31 @@ EXPLAINED_ROWS = 5
 
 
 def table(rows: int, columns: int, classes: int) -> Table:
+    """Make a synthetic typed table whose target is `y`."""
     made = synthetic(rows, columns, classes)
     y = pl.Series(made.y).cast(pl.Int64).cast(pl.String) if classes else made.y
     return table_from_frame(pl.DataFrame(made.x, made.names).with_columns(y=y))
 
 
 def job(data: Table, kind: str, **fields: str) -> Trained:
-    """A job's own work, less its report, the queue and storage."""
+    """Plan, train and serialise a model as a job does, without the report, queue and storage."""
     body = {"dataset": "d", "model": "m", "target": "y", "ensemble": {"kind": kind}, **fields}
     plan = plan_training(TrainingRequest.model_validate(body), data, Limits(), None)
-    with thread_executor(available_cpus()) as crew:
+    with thread_executor(available_cpus()) as executor:
         trained = train(
-            plan, data, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
+            plan,
+            data,
+            dataset_hash="",
+            crew=executor,
+            started=time.time(),
+            on_progress=lambda _: None,
         )
     dump(trained.model)
     return trained
 
 
 def report_shares() -> Iterator[list[str]]:
+    """Yield a table row for each job, with its report's time relative to the rest."""
     for kind, rows, columns, classes in JOBS:
         data = table(rows, columns, classes)
         timings = []
@@ -85,6 +92,7 @@ def report_shares() -> Iterator[list[str]]:
 
 
 def explanation_times() -> Iterator[list[str]]:
+    """Yield the time to explain one row of a forest, on a narrow and a wide table."""
     for rows, columns in [(20_000, 20), (2_000, 1_000)]:
         trained = job(table(rows, columns, 2), "random_forest")
         [seconds] = best_of(partial(explain, trained.model, trained.data.table.x[:1]))
@@ -92,20 +100,24 @@ def explanation_times() -> Iterator[list[str]]:
 
 
 def explanation_errors(columns: int = 9) -> Iterator[list[str]]:
+    """Yield the error of sampled Shapley values relative to exact ones."""
     for kind in ("random_forest", "gradient_boosting"):
         trained = job(table(2_000, columns, 2), kind)
         model, x = trained.model, trained.data.table.x[:EXPLAINED_ROWS]
-        walks = choose_explainer(model.background, np.arange(columns), columns)
-        shares = ExactExplainer(walks.background, walks.feature_columns, columns).shapley_values
+        explainer = choose_explainer(model.background, np.arange(columns), columns)
+        shares = ExactExplainer(
+            explainer.background, explainer.feature_columns, columns
+        ).shapley_values
         exact = np.array(
             [shares(lambda rows, m=model: m.root.predict(rows)[:, m.positive], row) for row in x]
         )
         sampled = np.array([list(each.contributions.values()) for each in explain(model, x)])
-        misses = np.abs(sampled - exact).sum(axis=1) / np.abs(exact).sum(axis=1)
-        yield [kind, f"{misses.mean():.1%}", f"{misses.max():.1%}"]
+        errors = np.abs(sampled - exact).sum(axis=1) / np.abs(exact).sum(axis=1)
+        yield [kind, f"{errors.mean():.1%}", f"{errors.max():.1%}"]
 
 
 def coverages(folder: Path) -> Iterator[list[str]]:
+    """Yield, for each regression dataset, the share of test rows inside their 90% interval."""
     for entry in json.loads((folder / "index.json").read_text())["datasets"]:
         if entry["task"] != "regression":
             continue
@@ -131,7 +143,7 @@ def main() -> None:
     print("\nExplaining one row of a 100-tree forest (target: 50 ms at 20 columns)\n")
     print_table(["Table", "ms"], explanation_times())
     print("\nSampled explanations against enumeration, 9 columns (target: 5%)\n")
-    print_table(["Kind", "Mean miss", "Worst row"], explanation_errors())
+    print_table(["Kind", "Mean error", "Worst row"], explanation_errors())
     if folder:
         print("\nNew rows inside their 90% interval (target: 88 to 93%)\n")
         print_table(["Dataset", "Forest", "Boosting", "Linear"], coverages(folder))

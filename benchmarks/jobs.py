@@ -1,4 +1,4 @@
-"""Whole jobs over HTTP, from submission to a published version, beside peers that only fit."""
+"""Time whole jobs over HTTP, from submission to a published version, against peers' fits."""
 
 import os
 import tempfile
@@ -20,11 +20,13 @@ from tests.support.service import Service, serving
 
 
 def upload(service: Service, table: Synthetic) -> dict[str, Any]:
+    """Upload a synthetic table as Arrow, and return the dataset."""
     frame = pl.DataFrame(table.x, table.names).with_columns(y=table.y.astype(int))
     return service.upload(frame.write_ipc(None).getvalue())
 
 
 def forest(service: Service) -> Result:
+    """Time an unvalidated forest job against oneDAL's fit."""
     table = synthetic(200_000)
     dataset, seeds = upload(service, table), iter(range(100))
     spec, unscored = {"kind": "random_forest"}, {"method": "none"}
@@ -37,7 +39,7 @@ def forest(service: Service) -> Result:
 
 
 def scored_stack(service: Service) -> Iterator[Result]:
-    """A forest, boosting and a linear model under a linear one, with five folds on both sides."""
+    """Time a stack of a forest, boosting and a linear model, cross-validated on five folds."""
     table, work = synthetic(10_000), "A scored stack job, 10,000 x 20"
     dataset, jobs, scores = upload(service, table), [], []
     members = [
@@ -61,6 +63,7 @@ def scored_stack(service: Service) -> Iterator[Result]:
 
 
 def very_first_start() -> Result:
+    """Time the service's start with an empty kernel cache."""
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
         started = time.perf_counter()
         with serving(Path(folder) / "home"):
@@ -69,6 +72,7 @@ def very_first_start() -> Result:
 
 
 def results() -> Iterator[Result]:
+    """Yield every measurement."""
     with warm_service() as service:
         yield forest(service)
         yield from scored_stack(service)

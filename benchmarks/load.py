@@ -1,4 +1,4 @@
-"""HTTP load from wrk, and processes held to chosen cores."""
+"""Generate HTTP load with wrk, and pin processes to cores."""
 
 import json
 import os
@@ -24,6 +24,8 @@ end
 
 
 class Load(NamedTuple):
+    """The throughput and tail latency of one run of wrk."""
+
     rate: float
     """Requests a second."""
     p99_ms: float
@@ -31,7 +33,7 @@ class Load(NamedTuple):
 
 @contextmanager
 def on_cores(cores: list[int]) -> Iterator[None]:
-    """Processes started in the block stay on these cores."""
+    """Pin this process, and those started in the block, to `cores`."""
     before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, cores)
     try:
@@ -49,7 +51,7 @@ def hammer(
     headers: Mapping[str, str] | None = None,
     cores: list[int] = CLIENT_CORES,
 ) -> Load:
-    """Each connection sends its next request when it has its answer. Any failure is an error."""
+    """POST `body` in a closed loop on each connection, and raise if any request fails."""
     with tempfile.TemporaryDirectory() as folder, on_cores(cores):
         script, payload = Path(folder, "post.lua"), Path(folder, "body")
         script.write_text(SCRIPT)

@@ -1,4 +1,4 @@
-"""/v2 beside MLServer, the Python client beside bare httpx, and the start of a client command.
+"""Compare /v2 with MLServer and the Python client with bare httpx, and time a command's start.
 
 Needs Linux, two cores, wrk, and MLServer in .venv-mlserver, which `make bench` makes. Each server
 has one core, a forest of 100 full-depth trees fitted on the same table, and gets the same bodies.
@@ -31,6 +31,7 @@ TURNS = 2
 
 
 def beside_mlserver(stage: Stage, service: Service) -> Iterator[Result]:
+    """Compare the throughput of /v2 with MLServer's."""
     forest = RandomForestClassifier(100, random_state=0, n_jobs=-1)
     forest.fit(stage.train.x, stage.train.y.astype(int)).set_params(n_jobs=1)
     with mlserver(forest, stage.home.with_name("mlserver")) as peer:
@@ -46,6 +47,7 @@ def beside_mlserver(stage: Stage, service: Service) -> Iterator[Result]:
 
 
 def beside_httpx(stage: Stage, service: Service) -> Iterator[Result]:
+    """Compare the Python client's latency with that of bare httpx."""
     with on_cores(CLIENT_CORES), Client(service.url, api_key="") as client, httpx.Client() as bare:
 
         def with_httpx(rows: list[dict[str, float]]) -> object:
@@ -59,6 +61,7 @@ def beside_httpx(stage: Stage, service: Service) -> Iterator[Result]:
 
 
 def command_start(stage: Stage, service: Service) -> Iterator[Result]:
+    """Time a client command from start to exit."""
     terminal = Terminal(stage.home.parent, service.url)
     for command in ("--help", "models"):
         (seconds,) = best_of(partial(terminal.run, command))
@@ -67,7 +70,7 @@ def command_start(stage: Stage, service: Service) -> Iterator[Result]:
 
 @contextmanager
 def mlserver(forest: RandomForestClassifier, folder: Path) -> Iterator[str]:
-    """At its fastest on one core: no worker processes, access log or metrics. Gives its URL."""
+    """Run MLServer on one core with no workers, access log or metrics, and yield its URL."""
     folder.mkdir()
     joblib.dump(forest, folder / "model.joblib")
     model = {"name": "forest", "implementation": "mlserver_sklearn.SKLearnModel"}

@@ -21,12 +21,13 @@ MEGABYTE = 10**6
 
 
 def numbers(rows: int, columns: int = 20) -> pl.DataFrame:
+    """Make a table of numeric columns."""
     values = np.random.default_rng(0).normal(size=(rows, columns)).round(6)
     return pl.DataFrame(values, schema=[f"x{column}" for column in range(columns)])
 
 
 def mixed(rows: int) -> pl.DataFrame:
-    """Ten fractions, five counts, three categories, a date and a yes or no."""
+    """Make a table of ten floats, five integers, three categories, a date and a boolean."""
     random = np.random.default_rng(0)
     counts = {f"n{n}": random.integers(0, 10 ** (n + 1), rows) for n in range(5)}
     levels = {
@@ -39,20 +40,21 @@ def mixed(rows: int) -> pl.DataFrame:
 
 
 def ready(path: Path) -> Table:
-    """All that an upload does with a file: read it, describe it and store it."""
+    """Read, describe and store a file, as an upload does."""
     table = read_table(path, ReadOptions(), Limits())
     write_parquet(table, path.with_suffix(".parquet"))
     return table
 
 
 def peak_megabytes(path: Path) -> float:
-    """The most that a whole process holds while it reads, its libraries included (Linux)."""
+    """Return the peak memory of a process that reads the file, libraries included (Linux)."""
     ready(path)
     status = Path("/proc/self/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / MEGABYTE
 
 
 def results(folder: Path, megabytes: int) -> Iterator[object]:
+    """Yield the time and memory of reading each generated file."""
     # The harness loads scikit-learn, which must stay out of the process whose memory is measured.
     from benchmarks.harness import Result, best_of
 

@@ -42,6 +42,8 @@ SPECS |= {kind: {"kind": kind, "members": MEMBERS} for kind in ("voting", "blend
 
 @dataclass(frozen=True, eq=False)
 class RealSet:
+    """A dataset's training and test rows, with AutoGluon's test error."""
+
     name: str
     target: str
     task: str
@@ -54,7 +56,7 @@ class RealSet:
         return self.train[self.target].unique().sort().to_list()
 
     def error(self, outputs: AnyArray) -> float:
-        """1 - ROC AUC, log loss or RMSE, from values or from probabilities in class order."""
+        """Return 1 - ROC AUC, log loss or RMSE. Probabilities must be in class order."""
         truth = self.test[self.target].to_numpy()
         if self.task == "regression":
             return float(root_mean_squared_error(truth, outputs))
@@ -63,6 +65,7 @@ class RealSet:
         return float(log_loss(truth, outputs, labels=self.classes))
 
     def reported_error(self, metrics: dict[str, float]) -> float:
+        """Return the same error as `error`, from a job's metrics."""
         if self.task == "binary":
             return 1 - metrics["roc_auc"]
         return metrics["rmse" if self.task == "regression" else "log_loss"]
@@ -70,6 +73,8 @@ class RealSet:
 
 @dataclass(frozen=True)
 class Run:
+    """A finished job, its response for the test rows, and its training time."""
+
     job: dict[str, Any]
     answer: dict[str, Any]
     seconds: float
@@ -80,6 +85,7 @@ class Run:
 
 
 def data_arguments(description: str | None) -> argparse.ArgumentParser:
+    """Return a parser with the options that the real-data benchmarks share."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, required=True, help="a folder with an index.json")
     parser.add_argument("--split", type=int, default=0, help="the seed of the 3:1 split")
@@ -88,6 +94,7 @@ def data_arguments(description: str | None) -> argparse.ArgumentParser:
 
 
 def real_sets(arguments: argparse.Namespace, later: int = 0) -> Iterator[RealSet]:
+    """Yield the chosen datasets, split 3:1. `later` is added to the split's seed."""
     for entry in json.loads((arguments.data / "index.json").read_text())["datasets"]:
         name = entry["name"]
         if arguments.only is None or name in arguments.only:
@@ -99,13 +106,14 @@ def real_sets(arguments: argparse.Namespace, later: int = 0) -> Iterator[RealSet
 
 @contextmanager
 def warm_service() -> Iterator[Service]:
-    """A service whose worker has run one job, so that its start-up counts against no other."""
+    """Start a service and run one job, so that no timing includes the worker's start-up."""
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder) / "home") as service:
         service.train(service.upload("x,y\n" + "1,a\n2,b\n" * 10), "y")
         yield service
 
 
 def run(service: Service, data: RealSet, ensemble: dict[str, Any], **fields: Any) -> Run:
+    """Train `ensemble` on the training rows, and predict the test rows."""
     dataset = service.upload(data.train)
     task = "regression" if data.task == "regression" else "classification"
     started = time.perf_counter()
@@ -118,10 +126,12 @@ def run(service: Service, data: RealSet, ensemble: dict[str, Any], **fields: Any
 
 
 def geometric_mean(ratios: list[float]) -> float:
+    """Return the geometric mean of positive ratios."""
     return float(np.exp(np.mean(np.log(ratios))))
 
 
 def print_ratios(header: list[str], by_dataset: dict[str, list[float]]) -> None:
+    """Print a row of ratios for each dataset, then each column's geometric mean."""
     rows = [[name, *(f"{ratio:.3f}" for ratio in own)] for name, own in by_dataset.items()]
     means = (geometric_mean(list(column)) for column in zip(*by_dataset.values(), strict=True))
     print_table(header, [*rows, ["**geometric mean**", *(f"**{mean:.3f}**" for mean in means)]])

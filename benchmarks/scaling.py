@@ -1,4 +1,4 @@
-"""What a Dask cluster adds to a stack's time, and what a long batch needs.
+"""Measure Dask's overhead on a stack, and the time and memory of a long batch.
 
     python -m benchmarks.scaling [--stack-rows N] [--batch-rows N] [--only dask|batch]
 
@@ -38,6 +38,7 @@ STACK = {
 
 
 def dask_overhead(rows: int) -> Iterator[list[str]]:
+    """Yield the time of one stack on threads, then on a local Dask cluster."""
     seconds, metrics = [], []
     for on_cluster in (False, True):
         with ExitStack() as running:
@@ -57,6 +58,7 @@ def dask_overhead(rows: int) -> Iterator[list[str]]:
 
 
 def long_batch(rows: int) -> Iterator[list[str]]:
+    """Yield the time and peak memory of a batch job on `rows` rows."""
     with tempfile.TemporaryDirectory() as folder, Fleet(Path(folder), {}) as fleet:
         http = _ready(fleet)
         _train(http, 20_000, {"kind": "random_forest", "n_estimators": 100})

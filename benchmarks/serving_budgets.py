@@ -1,4 +1,4 @@
-"""Serving measured against budgets, where there is no peer: start-up, memory, and tail latency."""
+"""Measure start-up, memory and tail latency against budgets, since they have no peer."""
 
 import statistics
 import time
@@ -16,7 +16,7 @@ ENDLESS = {"kind": "bagging", "base": SPECS["boosted"], "n_estimators": 1_000}
 
 
 def from_the_start(stage: Stage) -> Iterator[Result]:
-    """Default settings, on every core, with the kernels already in their cache."""
+    """Measure a service from its start, with default settings, every core and cached kernels."""
     row = stage.json(1)
     started = time.perf_counter()
     with serving(stage.home) as service:
@@ -82,7 +82,7 @@ def _tails(stage: Stage, service: Service) -> Iterator[Result]:
 
 
 def _p99_ms(stage: Stage, service: Service) -> float:
-    """Of one client that sends a row, waits for its answer, rests a millisecond and goes on."""
+    """Return the p99 latency of one client that sends single rows, pausing 1 ms after each."""
     body, durations = stage.json(1), []
     with closing(HTTPConnection("127.0.0.1", service.port)) as client:
         until = time.perf_counter() + stage.seconds

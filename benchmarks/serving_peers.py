@@ -30,13 +30,14 @@ class Predictions(BaseModel):
 
 
 def as_onnx(forest: RandomForestClassifier) -> bytes:
+    """Convert a scikit-learn forest to a serialised ONNX model."""
     example = np.zeros((1, forest.n_features_in_), np.float32)
     return to_onnx(forest, example, options={"zipmap": False}).SerializeToString()
 
 
 @contextmanager
 def fastapi_peer(model: RandomForestClassifier | bytes, names: list[str]) -> Iterator[str]:
-    """Serve a scikit-learn forest, or one in ONNX, on one core. Gives the route's URL."""
+    """Serve a scikit-learn or ONNX forest on one core, and yield the route's URL."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         process = multiprocessing.get_context("spawn").Process(

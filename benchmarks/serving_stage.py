@@ -29,6 +29,8 @@ ARROW = "application/vnd.apache.arrow.file"
 
 @dataclass(frozen=True)
 class Stage:
+    """The home folder and the data that a serving benchmark runs on."""
+
     home: Path
     train: Synthetic
     test: Synthetic
@@ -46,6 +48,7 @@ class Stage:
         return service.upload(_as_arrow(frame.head(rows)))
 
     def publish(self, service: Service) -> None:
+        """Train and publish each of `SPECS`."""
         dataset = self.upload(service)
         for name, spec in SPECS.items():
             service.train(dataset, "y", spec, model=name, validation={"method": "none"})
@@ -61,6 +64,7 @@ class Stage:
 
 
 def stage_arguments(description: str | None, parts: Iterable[str]) -> argparse.Namespace:
+    """Parse the options that the serving benchmarks share."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--only", choices=parts, action="append", help="run just these parts")
     parser.add_argument("--seconds", type=int, default=3, help="the length of one run of wrk")
@@ -68,7 +72,7 @@ def stage_arguments(description: str | None, parts: Iterable[str]) -> argparse.N
 
 
 def ydf_boosted(columns: dict[str, Any]) -> Any:
-    """YDF's model of `y`, with as many trees and leaves as ours."""
+    """Train YDF's boosted model of `y`, with as many trees and leaves as Tutti's."""
     import ydf  # Here, so that other peers' processes do not load it.
 
     return ydf.GradientBoostedTreesLearner(
@@ -83,6 +87,7 @@ def ydf_boosted(columns: dict[str, Any]) -> Any:
 
 
 def route(service: Service, model: str = "forest") -> str:
+    """Return a model's prediction URL."""
     return f"{service.url}/v1/models/{model}/predict"
 
 

@@ -1,4 +1,4 @@
-"""Good and bad requests and version swaps for ten minutes. Memory and open files must level off."""
+"""Send good and bad requests and swap versions, and check that memory and open files level off."""
 
 import argparse
 import itertools
@@ -27,7 +27,9 @@ READINGS = 20
 MEMORY_GROWTH, FILE_GROWTH = 1.05, 10
 
 
-class Ask(NamedTuple):
+class Request(NamedTuple):
+    """A request to send, and the status that it must get."""
+
     status: int
     body: bytes
     path: str = f"{MODEL}/predict"
@@ -35,34 +37,35 @@ class Ask(NamedTuple):
     key: str = KEY
 
 
-def asks() -> Iterator[Ask]:
-    """Whatever a client could vary is new each time, to find any cache that has no bound."""
+def requests() -> Iterator[Request]:
+    """Yield requests for ever, varying what a client can vary, to expose any unbounded cache."""
     frame = customers(2_000, seed=1)
     one, many = (orjson.dumps({"rows": frame.head(n).to_dicts()}) for n in (1, 2_000))
     csv = frame.write_csv().encode()
     for turn in itertools.count():
-        yield from [Ask(200, one)] * 200
-        yield Ask(200, b'{"rows": [{"age": 1, "visits": null, "plan": "new-%d"}]}' % turn)
-        yield Ask(200, one, f"{MODEL}/predict?members=true&threshold=0.{turn}")
-        yield Ask(200, many, accept=f"application/x-{turn}, application/vnd.apache.arrow.file")
-        yield Ask(200, csv, f"{MODEL}/predict?keep=id", "text/csv")
-        yield Ask(422, b'{"rows": [{"age": "old-%d", "visits": 1, "plan": "pro"}]}' % turn)
-        yield Ask(422, b'{"field_%d": 1}' % turn, "/v1/jobs")
-        yield Ask(400, many[: 20 + turn % 10_000])
-        yield Ask(404, one, f"/v1/models/absent-{turn}/predict")
-        yield Ask(404, one, f"/absent/{turn}")
-        yield Ask(401, one, key=f"wrong-{turn}")
+        yield from [Request(200, one)] * 200
+        yield Request(200, b'{"rows": [{"age": 1, "visits": null, "plan": "new-%d"}]}' % turn)
+        yield Request(200, one, f"{MODEL}/predict?members=true&threshold=0.{turn}")
+        yield Request(200, many, accept=f"application/x-{turn}, application/vnd.apache.arrow.file")
+        yield Request(200, csv, f"{MODEL}/predict?keep=id", "text/csv")
+        yield Request(422, b'{"rows": [{"age": "old-%d", "visits": 1, "plan": "pro"}]}' % turn)
+        yield Request(422, b'{"field_%d": 1}' % turn, "/v1/jobs")
+        yield Request(400, many[: 20 + turn % 10_000])
+        yield Request(404, one, f"/v1/models/absent-{turn}/predict")
+        yield Request(404, one, f"/absent/{turn}")
+        yield Request(401, one, key=f"wrong-{turn}")
 
 
-def keep_asking(service: Service, done: threading.Event) -> Counter[int]:
+def keep_requesting(service: Service, done: threading.Event) -> Counter[int]:
+    """Send requests until `done`, and return the count of each status."""
     statuses: Counter[int] = Counter()
     with closing(HTTPConnection("127.0.0.1", service.port)) as client:
-        for ask in itertools.takewhile(lambda _: not done.is_set(), asks()):
-            headers = {"Accept": ask.accept, "Authorization": f"Bearer {ask.key}"}
-            client.request("POST", ask.path, ask.body, headers)
+        for request in itertools.takewhile(lambda _: not done.is_set(), requests()):
+            headers = {"Accept": request.accept, "Authorization": f"Bearer {request.key}"}
+            client.request("POST", request.path, request.body, headers)
             reply = client.getresponse()
             text = reply.read()
-            assert reply.status == ask.status, (ask.path, reply.status, text[:300])
+            assert reply.status == request.status, (request.path, reply.status, text[:300])
             statuses[reply.status] += 1
     return statuses
 
@@ -87,7 +90,7 @@ def keep_swapping(service: Service, done: threading.Event) -> Counter[str]:
 
 
 def soak(service: Service, seconds: float) -> list[tuple[float, int]]:
-    """The API process's megabytes and open files, at even intervals."""
+    """Run the load, and return the API process's megabytes and open files at even intervals."""
     (api,) = service.api_processes()
     done, readings = threading.Event(), []
 
@@ -97,7 +100,7 @@ def soak(service: Service, seconds: float) -> list[tuple[float, int]]:
             readings.append((api.memory_info().rss / 1e6, api.num_fds()))
             yield [f"{value:.0f}" for value in (reading * seconds / READINGS, *readings[-1])]
 
-    loads: list[Callable[..., Counter]] = [keep_asking, keep_asking, keep_swapping]
+    loads: list[Callable[..., Counter]] = [keep_requesting, keep_requesting, keep_swapping]
     with ThreadPoolExecutor(len(loads)) as pool:
         running = [pool.submit(load, service, done) for load in loads]
         try:

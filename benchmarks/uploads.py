@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.fleet import PATIENCE, Fleet, wait_for
+from benchmarks.fleet import TIMEOUT_SECONDS, Fleet, wait_for
 from benchmarks.upload_files import WRITERS, File, table, write_file
 
 AT_ONCE = 4
@@ -61,7 +61,9 @@ def upload(fleet: Fleet, file: File) -> bool:
     """Upload a file, and return whether all of it is stored, down to its last row."""
     client, headers = fleet.clients[0], {"content-length": str(file.path.stat().st_size)}
     with (
-        closing(http.client.HTTPConnection("127.0.0.1", fleet.ports[0], PATIENCE)) as connection,
+        closing(
+            http.client.HTTPConnection("127.0.0.1", fleet.ports[0], TIMEOUT_SECONDS)
+        ) as connection,
         file.path.open("rb") as content,
     ):
         connection.request("POST", "/v1/datasets", headers=headers)
@@ -75,7 +77,7 @@ def upload(fleet: Fleet, file: File) -> bool:
 
 
 def status(pid: int, field: str) -> int:
-    """One of the sizes that Linux keeps for a process, in bytes; 0 once it has ended."""
+    """Return one of the sizes that Linux keeps for a process, in bytes, or 0 once it has exited."""
     with suppress(OSError):
         if found := re.search(rf"{field}:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text()):
             return 1024 * int(found[1])
@@ -106,12 +108,12 @@ def measure(fleet: Fleet, file: File, small: File, prober: Connection) -> Measur
 
 
 def train_probe(fleet: Fleet) -> str:
-    """Train the model that is asked meanwhile, and return a request for it."""
+    """Train the model that predicts during the uploads, and return a request body for it."""
     client, frame = fleet.clients[0], table(500).drop("id", "remark")
     client.post("/v1/datasets?name=probe", content=frame.write_csv()).raise_for_status()
     request = {"dataset": "probe", "model": "probe", "target": "flag"}
     request["ensemble"] = {"kind": "random_forest", "n_estimators": 100}
-    job = client.post("/v1/jobs", params={"wait": PATIENCE - 10}, json=request).json()
+    job = client.post("/v1/jobs", params={"wait": TIMEOUT_SECONDS - 10}, json=request).json()
     assert job["status"] == "succeeded", job
     return json.dumps({"rows": frame.head(1).drop("flag").to_dicts()})
 

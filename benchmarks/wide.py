@@ -1,4 +1,4 @@
-"""Every served kind beside its scikit-learn original, on tables of many shapes.
+"""Compare each kind's prediction time with scikit-learn's, on tables of many shapes.
 
 Both sides get the same bytes and give probabilities, and are charged the processor time of all
 their threads. Reading a body is the same work for every kind, so it is timed once for each side,
@@ -50,18 +50,20 @@ LIMITS, OPTIONS = Limits(), ReadOptions()
 
 @dataclass(frozen=True)
 class Shape:
+    """The width, number of classes and column types of a table."""
+
     columns: int
     classes: int
     categorical: bool
 
     def __str__(self) -> str:
-        table = "half categories, gaps" if self.categorical else "numbers"
+        table = "half categories, missing values" if self.categorical else "numbers"
         return f"{self.columns:,} columns ({table}), {self.classes} classes"
 
 
 @dataclass(frozen=True)
-class Race:
-    """Seconds, as (Tutti's, scikit-learn's)."""
+class Timing:
+    """One case's times to read and to predict, each in seconds as (Tutti's, scikit-learn's)."""
 
     kind: str
     shape: Shape
@@ -86,9 +88,10 @@ class Race:
 
 
 def make_frame(shape: Shape, rows: int) -> pl.DataFrame:
+    """Make a synthetic table of this shape, with the target `y`."""
     categories = shape.columns // 2 * shape.categorical
-    gaps = 0.05 * shape.categorical
-    table = synthetic(rows, shape.columns, shape.classes, categories=categories, gaps=gaps)
+    missing = 0.05 * shape.categorical
+    table = synthetic(rows, shape.columns, shape.classes, categories=categories, missing=missing)
     frame = pl.DataFrame(table.x.round(5), table.names, nan_to_null=True)
     levels = {float(code): f"level_{code}" for code in range(LEVELS)}
     named = pl.col(table.names[:categories]).replace_strict(levels, return_dtype=pl.String)
@@ -96,6 +99,7 @@ def make_frame(shape: Shape, rows: int) -> pl.DataFrame:
 
 
 def to_bytes(frame: pl.DataFrame, body: str) -> bytes:
+    """Serialise a frame in one of `FORMATS`."""
     if body == "JSON":
         return b'{"rows":' + frame.write_json().encode() + b"}"
     sink = io.BytesIO()
@@ -107,62 +111,71 @@ def to_bytes(frame: pl.DataFrame, body: str) -> bytes:
 
 
 def tutti_reads(encoder: Encoder, data: bytes, body: str) -> Encoded:
-    """As the predict route does."""
+    """Parse and encode a request body as the predict route does."""
     if body == "JSON":
         if len(data) > LONG_BYTES and (
-            runs := encode_in_chunks(data, encoder, LIMITS, lambda _: None)
+            encoded := encode_in_chunks(data, encoder, LIMITS, lambda _: None)
         ):
-            return runs
+            return encoded
         return encoder.encode_rows(parse_json(data, LIMITS)["rows"])
     return encoder.encode_frame(encoder.read_request(data, OPTIONS, LIMITS))
 
 
 def pandas_reads(data: bytes, body: str) -> pd.DataFrame:
+    """Parse a request body with pandas."""
     if body == "JSON":
         return pd.DataFrame(orjson.loads(data)["rows"])
     return (pd.read_csv if body == "CSV" else pd.read_feather)(io.BytesIO(data))
 
 
 def fit_tutti(pairing: Pairing, table: Table) -> Model:
-    goal = {"task": "anomaly", "exclude": ["y"]} if pairing.detects else {"target": "y"}
+    """Train a pairing's spec on one thread, without validation."""
+    goal = {"task": "anomaly", "exclude": ["y"]} if pairing.is_anomaly_model else {"target": "y"}
     job = {"dataset": "d", "model": "m", "ensemble": pairing.spec, "validation": {"method": "none"}}
     request = TrainingRequest.model_validate(job | goal)
     plan = plan_training(request, table, LIMITS, lambda name, number: {}[name, number])
-    with thread_executor(1) as crew:
+    with thread_executor(1) as executor:
         return train(
-            plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
+            plan,
+            table,
+            dataset_hash="",
+            crew=executor,
+            started=time.time(),
+            on_progress=lambda _: None,
         ).model
 
 
 def cpu_seconds(work: Callable[[], Any]) -> float:
+    """Return the processor time of one call, over all threads."""
     started = time.process_time()
     work()
     return time.process_time() - started
 
 
 def seconds(ours: Callable[[], Any], theirs: Callable[[], Any]) -> tuple[float, float]:
-    """The best of a few turns. Quick work gets more of them."""
-    turns = [(cpu_seconds(ours), cpu_seconds(theirs))]
-    for _ in range(int(np.clip(0.04 / turns[0][1], 1, 20))):
-        turns.append((cpu_seconds(ours), cpu_seconds(theirs)))
-    return min(turn[0] for turn in turns), min(turn[1] for turn in turns)
+    """Return each function's best processor time. Quick ones are repeated more often."""
+    pairs = [(cpu_seconds(ours), cpu_seconds(theirs))]
+    for _ in range(int(np.clip(0.04 / pairs[0][1], 1, 20))):
+        pairs.append((cpu_seconds(ours), cpu_seconds(theirs)))
+    return min(pair[0] for pair in pairs), min(pair[1] for pair in pairs)
 
 
-def races(shape: Shape, kinds: list[str] | None) -> Iterator[Race]:
+def time_kinds(shape: Shape, kinds: list[str] | None) -> Iterator[Timing]:
+    """Yield a timing for each kind, batch size and format, on a table of this shape."""
     training, batches = TRAINING_ROWS[shape.columns], BATCHES[shape.columns]
     frame = make_frame(shape, training + batches[0])
-    table, asked = table_from_frame(frame.head(training)), frame.drop("y").slice(training)
-    encoder = Encoder.fit(table, asked.columns)
+    table, test = table_from_frame(frame.head(training)), frame.drop("y").slice(training)
+    encoder = Encoder.fit(table, test.columns)
     known = table.frame.drop("y").to_pandas()
 
     @cache
     def reading(rows: int, body: str) -> tuple[float, float]:
-        data = to_bytes(asked.head(rows), body)
+        data = to_bytes(test.head(rows), body)
         return seconds(partial(tutti_reads, encoder, data, body), partial(pandas_reads, data, body))
 
     @cache
     def inputs(rows: int) -> tuple[Encoded, pd.DataFrame]:
-        return encoder.encode_frame(asked.head(rows)), asked.head(rows).to_pandas()
+        return encoder.encode_frame(test.head(rows)), test.head(rows).to_pandas()
 
     for pairing in pairings(wide=shape.columns > 100):
         if kinds and pairing.spec["kind"] not in kinds:
@@ -173,9 +186,9 @@ def races(shape: Shape, kinds: list[str] | None) -> Iterator[Race]:
         affordable = (rows for rows in batches if trial * rows / batches[-1] < BATCH_SECONDS)
         for rows in (1, 32, next(affordable, batches[-1])):
             encoded, cells = inputs(rows)
-            answering = seconds(partial(predict, model, encoded), partial(original, cells))
+            predicting = seconds(partial(predict, model, encoded), partial(original, cells))
             for body in FORMATS:
-                yield Race(pairing.kind, shape, rows, body, reading(rows, body), answering)
+                yield Timing(pairing.kind, shape, rows, body, reading(rows, body), predicting)
 
 
 def main() -> None:
@@ -187,20 +200,20 @@ def main() -> None:
     warnings.simplefilter("ignore")
     shapes = (Shape(*each) for each in product(options.columns, (2, 26), (False, True)))
     with threadpool_limits(1):
-        found = [race for shape in shapes for race in races(shape, options.kinds)]
-    found.sort(key=lambda race: race.ratio)
+        found = [timing for shape in shapes for timing in time_kinds(shape, options.kinds)]
+    found.sort(key=lambda timing: timing.ratio)
 
     header = ["Kind", "Table", "Rows", "Body", "Tutti, us", "scikit-learn, us", "Ratio", "Model"]
     shown = None if options.all else 15
-    slower = sum(race.ratio < 1 for race in found)
-    median = np.median([race.ratio for race in found])
+    slower = sum(timing.ratio < 1 for timing in found)
+    median = np.median([timing.ratio for timing in found])
     print(f"Tutti is slower in {slower} of {len(found)} cases. The median ratio is {median:.1f}x.")
     print("'Model' is the ratio without reading. A batch has 100,000 rows where time allows:")
     print(f"at most 1,000 at 1,000 columns, and fewer if scikit-learn needs {BATCH_SECONDS} s.")
     print("\nWorst first:\n")
-    print_table(header, (race.cells for race in found[:shown]))
+    print_table(header, (timing.cells for timing in found[:shown]))
     print("\nReading alone:\n")
-    readings = {(race.shape, race.rows, race.body): race.reading for race in found}
+    readings = {(timing.shape, timing.rows, timing.body): timing.reading for timing in found}
     by_reading = sorted(readings.items(), key=lambda item: item[1][1] / item[1][0])
     print_table(
         ["Table", "Rows", "Body", "Tutti, us", "pandas, us"],
@@ -210,9 +223,9 @@ def main() -> None:
         ),
     )
     print("\nEach kind's worst model ratio:\n")
-    by_model = sorted(found, key=lambda race: race.model_ratio)
-    worst = {race.kind: race for race in reversed(by_model)}
-    print_table(header, (race.cells for race in by_model if worst[race.kind] is race))
+    by_model = sorted(found, key=lambda timing: timing.model_ratio)
+    worst = {timing.kind: timing for timing in reversed(by_model)}
+    print_table(header, (timing.cells for timing in by_model if worst[timing.kind] is timing))
 
 
 if __name__ == "__main__":

@@ -23,24 +23,26 @@ from tutti.arrays import Indices
 
 @dataclass(frozen=True)
 class Pairing:
+    """A spec and the equivalent scikit-learn estimator."""
+
     kind: str
     spec: dict[str, Any]
     estimator: Any
     scaled: bool = False
-    """Whether the estimator needs standard scores and one-hot levels. Trees take codes."""
+    """Whether the estimator needs standardised numbers and one-hot categories. Trees take codes."""
 
     @property
-    def detects(self) -> bool:
+    def is_anomaly_model(self) -> bool:
         return self.kind == "isolation_forest"
 
     def fit(self, frame: pd.DataFrame, y: Indices) -> Callable[[pd.DataFrame], Any]:
-        """The original's answer for a frame, after no more preparation than the table needs."""
+        """Fit the estimator with the least preprocessing needed, and return its predictor."""
         numbers = list(frame.select_dtypes("number"))
         categories = list(frame.select_dtypes(exclude="number"))
         scale = [StandardScaler()] if self.scaled else []
         if not categories:
             model = make_pipeline(*scale, self.estimator).fit(frame.to_numpy(), y)
-            answer = model.score_samples if self.detects else model.predict_proba
+            answer = model.score_samples if self.is_anomaly_model else model.predict_proba
             return lambda rows: answer(rows.to_numpy())
         levels = (
             OneHotEncoder(handle_unknown="ignore", sparse_output=False)
@@ -51,11 +53,11 @@ class Pairing:
             (make_pipeline(SimpleImputer(), *scale), numbers), (levels, categories)
         )
         model = make_pipeline(prepare, self.estimator).fit(frame, y)
-        return model.score_samples if self.detects else model.predict_proba
+        return model.score_samples if self.is_anomaly_model else model.predict_proba
 
 
 def pairings(*, wide: bool) -> list[Pairing]:
-    """Models on wide tables are smaller, so that fitting them does not fill the run."""
+    """Return a pairing for each kind. Wide tables get smaller models, to keep fitting short."""
     trees, rounds = (20, 3) if wide else (100, 20)
     members = [{"kind": "random_forest", "n_estimators": 10}, {"kind": "linear", "max_iter": 20}]
 

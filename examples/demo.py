@@ -68,7 +68,7 @@ def main() -> None:
 
 
 def refuse_a_busy_port(port: int) -> None:
-    """Otherwise the tour would go to whatever is listening there."""
+    """Exit if the port is in use, since the demo's requests would reach another program."""
     try:
         socket.create_server((HOST, port)).close()
     except OSError as error:
@@ -76,6 +76,7 @@ def refuse_a_busy_port(port: int) -> None:
 
 
 def wait_until_ready(http: httpx.Client, service: subprocess.Popen) -> None:
+    """Wait until the service is ready, or exit if it stops first."""
     while service.poll() is None:
         with suppress(httpx.TransportError):
             if http.get("/readyz").is_success:
@@ -85,6 +86,7 @@ def wait_until_ready(http: httpx.Client, service: subprocess.Popen) -> None:
 
 
 def tour(http: httpx.Client) -> None:
+    """Upload the penguins, train a model and print one prediction."""
     dataset = call(http, "Upload a table", "/v1/datasets?name=penguins", PENGUINS)
     print(f"{dataset['rows']} rows, {len(dataset['columns'])} columns")
 
@@ -100,6 +102,7 @@ def tour(http: httpx.Client) -> None:
 
 
 def call(http: httpx.Client, title: str, path: str, body: Path | dict | None = None) -> dict:
+    """Print a request as a `curl` line, send it, and return its JSON response."""
     curl = ["curl", f"{http.base_url}{path}"]
     if isinstance(body, Path):
         curl, content = [*curl, "--data-binary", f"@{body}"], body.read_bytes()
