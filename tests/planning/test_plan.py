@@ -46,7 +46,11 @@ def nested(depth):
         ({"ensemble": FOREST | {"combine": "median"}}, "/ensemble/combine", "is for regression"),
         ({"ensemble": {"kind": "isolation_forest"}}, "/ensemble/kind", "is for anomaly"),
         ({"ensemble": FOREST | {"class_weight": {"cow": 2}}}, "/ensemble/class_weight", "'cow'"),
-        ({"ensemble": {"kind": "column", "column": "a"}}, "/ensemble", "only in the 'members'"),
+        (
+            {"ensemble": {"kind": "column", "column": "a"}},
+            "/ensemble",
+            "only be among the 'members'",
+        ),
         ({"ensemble": nested(8)}, "/ensemble", "TUTTI_MAX_SPEC_DEPTH"),
         (
             {"ensemble": {"kind": "bagging", "n_estimators": 20_000, "base": FOREST}},

@@ -11,9 +11,11 @@ from tutti.analysis.report.build import build_report
 from tutti.errors import TuttiError
 from tutti.model import artifact
 
+SEEDS = range(120)
+
 
 def spec_from(draw, depth, classifies):
-    tilt = {"class_weight": "balanced"} if classifies and draw.random() < 0.15 else {}
+    class_weight = {"class_weight": "balanced"} if classifies and draw.random() < 0.15 else {}
     rule = {
         "combine": draw.choice(
             ["average"] + (["plurality", "majority"] if classifies else ["median"])
@@ -22,7 +24,7 @@ def spec_from(draw, depth, classifies):
     few = {"n_estimators": draw.choice([1, 2, 3])}
     balance = {"balance": classifies and draw.random() < 0.3}
     if depth == 0 or draw.random() < 0.2:
-        return tilt | draw.choice(
+        return class_weight | draw.choice(
             [
                 *({"kind": kind} for kind in ("tree", "linear", "svm", "knn", "naive_bayes")),
                 {"kind": "svm", "kernel": "linear"},
@@ -34,24 +36,24 @@ def spec_from(draw, depth, classifies):
             ]
         )
     one, other = (spec_from(draw, depth - 1, classifies) for _ in range(2))
-    team = {"members": [one, other], "refit": draw.random() < 0.5}
-    team |= draw.choice([{"folds": 2}, {"holdout": 0.3}])
+    fields = {"members": [one, other], "refit": draw.random() < 0.5}
+    fields |= draw.choice([{"folds": 2}, {"holdout": 0.3}])
     return draw.choice(
         [
             {"kind": "bagging", "base": [one, other], "max_samples": draw.choice([1, 0.5, None])}
             | few
             | rule
             | balance
-            | tilt,
-            {"kind": "adaboost", "base": one, **few, **tilt},
+            | class_weight,
+            {"kind": "adaboost", "base": one, **few, **class_weight},
             {
                 "kind": "voting",
                 "members": [one, other],
                 "weights": [draw.choice([0, 1]), 2],
                 **rule,
             },
-            {"kind": "blending", "calibrate": draw.random() < 0.5, **team, **rule},
-            {"kind": "stacking", "meta": other, "passthrough": draw.random() < 0.5, **team},
+            {"kind": "blending", "calibrate": draw.random() < 0.5, **fields, **rule},
+            {"kind": "stacking", "meta": other, "passthrough": draw.random() < 0.5, **fields},
         ]
     )
 
@@ -74,8 +76,7 @@ def frame_from(draw, classifies):
     )
 
 
-@pytest.mark.parametrize("seed", range(120))
-def test_a_planned_job_ends_in_a_model(seed):
+def job_from(seed):
     draw = random.Random(seed)
     classifies = draw.random() < 0.65
     frame, spec = frame_from(draw, classifies), spec_from(draw, 2, classifies)
@@ -87,10 +88,26 @@ def test_a_planned_job_ends_in_a_model(seed):
             [{}, {"method": "holdout"}, {"folds": 2, "group": "key"}, {"time": "key"}]
         ),
     }
+    return frame, spec, fields
+
+
+def is_planned(frame, spec, fields):
     try:
         plan_of(frame, ensemble=spec, **fields)
     except TuttiError as refusal:
         assert (refusal.code.status, refusal.pointer[0]) == (422, "/")  # noqa: PT017
+        return False
+    return True
+
+
+def test_most_of_the_jobs_get_past_planning():
+    assert sum(is_planned(*job_from(seed)) for seed in SEEDS) > len(SEEDS) / 2
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_planned_job_ends_in_a_model(seed):
+    frame, spec, fields = job_from(seed)
+    if not is_planned(frame, spec, fields):
         return
     trained = trained_on(frame, spec, threads=1 + seed % 2, **fields)
     assert build_report(trained).findings

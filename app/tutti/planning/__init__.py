@@ -1,6 +1,7 @@
-"""Resolve a request against a dataset, for submission and the worker alike.
+"""Planning: decide everything that a request leaves open, given its dataset.
 
-Whatever can be known to fail is refused here, so that it is a 422 now and not a failed job later.
+Submission and the worker both plan. Whatever can be known to fail is refused here, so that it is a
+422 now and not a failed job later.
 """
 
 from tutti.planning.external_members import VersionLoader

@@ -11,9 +11,8 @@ from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, quoted
 from tutti.metrics.labelled import LabelledRows, encode_labels, labelled_rows
 from tutti.model.model import Model
-from tutti.planning import plan as planning
 from tutti.planning.external_members import VersionLoader
-from tutti.planning.plan import Plan
+from tutti.planning.plan import Plan, columns_to_plan, plan_job
 from tutti.planning.spec_checks import check_spec_size, check_spec_suits_data
 from tutti.schemas.analyses import (
     AnalysisRequest,
@@ -35,13 +34,13 @@ from tutti.spec.trees import RandomForest
 StudyRequest = BiasVarianceRequest | OutliersRequest | FeatureSelectionRequest | HardRowsRequest
 S = TypeVar("S", bound=StudyRequest)
 
-FEWEST_ROWS = 10
+MIN_ROWS = 10
 SELECTION_SPECS: dict[SelectionMethod, Spec] = {
     "forest": RandomForest(n_estimators=50, min_samples_leaf=3),
     "boosting": GradientBoosting(n_estimators=50, max_leaf_nodes=8),
     "linear": Linear(splines=True),
 }
-# With a few rows in every leaf, each row has company in each tree.
+# With a few rows in every leaf, each row has neighbours in each tree.
 PROXIMITY_LEAF = 3
 
 
@@ -56,8 +55,8 @@ class EvaluatedVersion:
 
 
 def columns_to_check(request: AnalysisRequest) -> list[str] | None:
-    """The columns whose cells `check_analysis` reads; None where it needs them all."""
-    if isinstance(request, EvaluationRequest) or not (names := planning.columns_to_plan(request)):
+    """Return the columns whose values `check_analysis` reads; None where it needs them all."""
+    if isinstance(request, EvaluationRequest) or not (names := columns_to_plan(request)):
         return None
     truth = request.truth if isinstance(request, BiasVarianceRequest) else None
     return names if truth is None else [*names, truth]
@@ -66,36 +65,36 @@ def columns_to_check(request: AnalysisRequest) -> list[str] | None:
 def check_analysis(
     request: AnalysisRequest, table: Table, limits: Limits, versions: VersionLoader
 ) -> AnalysisRequest:
-    """Gives the request with its task, base learner and version numbers written out."""
+    """Check the request, and return it with its task, base learner and versions written out."""
     if not isinstance(request, EvaluationRequest):
         return plan_study(request, table, limits, versions).request
     # One at a time, since each holds its own encoding of the table.
-    found = (
-        load_evaluated_version(request, name, table, versions) for name in named_versions(request)
-    )
+    names = named_versions(request)
+    found = (load_evaluated_version(request, name, table, versions) for name in names)
     pinned = [VersionReference(model=each.name, version=each.version) for each in found]
     return request.model_copy(update={"versions": list(dict.fromkeys(pinned))})
 
 
 def plan_study(request: S, table: Table, limits: Limits, versions: VersionLoader) -> Plan[S]:
+    """Plan an analysis that fits models of its own, as all but an evaluation do."""
     spec = _refittable(_spec_of(request), "/ensemble")
     if isinstance(request, BiasVarianceRequest) and request.truth is not None:
         table.column(request.truth, "/truth")
         exclude = list(dict.fromkeys([*request.exclude, request.truth]))
         request = request.model_copy(update={"exclude": exclude})
-    plan = planning.plan_job(request, table, limits, spec, versions)
-    if len(plan.rows) < FEWEST_ROWS:
-        detail = f"An analysis needs {FEWEST_ROWS} rows with a target, but the dataset has"
-        raise _refusal(f"{detail} {len(plan.rows)}. Use a larger one.", "/dataset")
+    plan = plan_job(request, table, limits, spec, versions)
+    if len(plan.rows) < MIN_ROWS:
+        detail = f"An analysis needs {MIN_ROWS} rows with a target, but the dataset has"
+        raise _invalid_request(f"{detail} {len(plan.rows)}. Use a larger one.", "/dataset")
     if isinstance(request, OutliersRequest) and plan.task != "classification":
-        raise _refusal(
+        raise _invalid_request(
             f"Outliers are found within classes, but {quoted(request.target)} was read as a value. "
             "Set 'task' to 'classification', or use 'hard_rows' or an 'isolation_forest'.",
             "/target",
         )
     if isinstance(request, HardRowsRequest) and request.ensemble.class_weight:
         detail = "'hard_rows' starts from row weights. Use 'weight' in place of 'class_weight'."
-        raise _refusal(detail, "/ensemble/class_weight")
+        raise _invalid_request(detail, "/ensemble/class_weight")
     if isinstance(request, BiasVarianceRequest):
         read_truth(request.truth, plan, table)
         base = request.base or spec.base_learner(plan.task)
@@ -107,12 +106,11 @@ def plan_study(request: S, table: Table, limits: Limits, versions: VersionLoader
 
 
 def _spec_of(request: StudyRequest) -> Spec:
+    """Return a spec that holds everything that the study will fit."""
     if isinstance(request, OutliersRequest):
         return RandomForest(n_estimators=request.n_estimators, min_samples_leaf=PROXIMITY_LEAF)
     if isinstance(request, FeatureSelectionRequest):
-        return Voting(
-            members=[SELECTION_SPECS[method] for method in dict.fromkeys(request.methods)]
-        )
+        return Voting(members=[SELECTION_SPECS[name] for name in dict.fromkeys(request.methods)])
     return request.ensemble
 
 
@@ -138,18 +136,20 @@ def _check_base(base: Spec, plan: Plan[StudyRequest], limits: Limits) -> None:
 
 
 def read_truth(name: str | None, plan: Plan[StudyRequest], table: Table) -> Matrix | None:
-    """The outputs of a perfect model for each of the plan's rows, from the column `name`."""
+    """Read a perfect model's outputs from the column `name`, shaped (plan's rows, outputs)."""
     if name is None:
         return None
     column, cells = table.column(name), table.frame.get_column(name).gather(plan.rows)
     if name == plan.request.target or cells.null_count():
-        fault = "is the target itself" if name == plan.request.target else "has missing cells"
-        raise _refusal(f"Column {quoted(name)} {fault}, so it cannot be the truth.", "/truth")
+        reason = "is the target itself" if name == plan.request.target else "has missing values"
+        raise _invalid_request(
+            f"Column {quoted(name)} {reason}, so it cannot be the truth.", "/truth"
+        )
     if plan.classes and column.type != "datetime" and column.distinct <= len(plan.classes):
-        labels, places = encode_labels(column, cells)
+        labels, indices = encode_labels(column, cells)
         known = [match_class(label, plan.classes) for label in labels]
         if None not in known:
-            return np.eye(len(plan.classes)).take(np.array(known).take(places), axis=0)
+            return np.eye(len(plan.classes)).take(np.array(known).take(indices), axis=0)
     if column.type == "number":
         values: Matrix = cells.cast(pl.Float64).to_numpy()[:, None]
         if not plan.classes:
@@ -159,25 +159,26 @@ def read_truth(name: str | None, plan: Plan[StudyRequest], table: Table) -> Matr
     wanted = (
         "the target's labels, or probabilities of the positive one" if plan.classes else "numbers"
     )
-    raise _refusal(f"Column {quoted(name)} must hold {wanted} to be the truth.", "/truth")
+    raise _invalid_request(f"Column {quoted(name)} must hold {wanted} to be the truth.", "/truth")
 
 
 def named_versions(request: EvaluationRequest) -> list[VersionReference]:
+    """Return the versions to evaluate, each with its model; by default, the live one."""
+
     def of_model(number: int | None) -> VersionReference:
         if request.model is None:
             detail = "An evaluation needs 'model', or 'versions' that each name their model."
-            raise _refusal(detail, "/model")
+            raise _invalid_request(detail, "/model")
         return VersionReference(model=request.model, version=number)
 
-    named = [
-        each if isinstance(each, VersionReference) else of_model(each) for each in request.versions
-    ]
+    named = [v if isinstance(v, VersionReference) else of_model(v) for v in request.versions]
     return named or [of_model(None)]
 
 
 def load_evaluated_version(
     request: EvaluationRequest, name: VersionReference, table: Table, versions: VersionLoader
 ) -> EvaluatedVersion:
+    """Load a version, and encode the table's labelled rows as it reads them."""
     number, model = versions(name.model, name.version)
     if request.target is not None and model.card.target is not None:
         table.column(request.target, "/target")
@@ -189,5 +190,5 @@ def load_evaluated_version(
     return EvaluatedVersion(name.model, number, model, rows)
 
 
-def _refusal(detail: str, pointer: str) -> TuttiError:
+def _invalid_request(detail: str, pointer: str) -> TuttiError:
     return TuttiError(Code.INVALID_REQUEST, detail, pointer)

@@ -34,11 +34,12 @@ class PredictionColumns:
 
 
 def read_prediction_columns(
-    spec: ColumnMember, table: Table, used: SelectedRows, target: Target, pointer: str
+    spec: ColumnMember, table: Table, selected: SelectedRows, target: Target, pointer: str
 ) -> PredictionColumns:
+    """Return how the member's columns are read, or refuse columns that fit no reading."""
     first, *others = (table.column(name, pointer) for name in spec.columns)
-    cells = [used.cells(table, name).drop_nulls() for name in spec.columns]
-    encoder = Encoder.fit_one_to_one(table, dict.fromkeys(spec.columns), used.positions)
+    cells = [selected.cells(table, name).drop_nulls() for name in spec.columns]
+    encoder = Encoder.fit_one_to_one(table, dict.fromkeys(spec.columns), selected.positions)
     classes = target.classes
 
     if target.task == "regression":
@@ -51,8 +52,8 @@ def read_prediction_columns(
             return PredictionColumns(encoder, tuple(name for _, name in sorted(names.items())))
         expected = f"a column of probabilities from 0 to 1 for each of {listed(classes)}"
     else:
-        if given := _as_labels(first, cells[0], encoder, classes):
-            return given
+        if source := _as_labels(first, cells[0], encoder, classes):
+            return source
         if len(classes) == 2 and _are_probabilities(cells[0]):
             return PredictionColumns(encoder, (first.name,), probability_of=target.positive)
         other = "probabilities from 0 to 1" if len(classes) == 2 else "be a map of class to column"
@@ -69,7 +70,7 @@ def _are_probabilities(cells: pl.Series) -> bool:
 def _as_labels(
     column: Column, cells: pl.Series, encoder: Encoder, classes: Sequence[Label]
 ) -> PredictionColumns | None:
-    """None unless every cell is one of the classes."""
+    """Read the column as labels; None unless every value is one of the classes."""
     # Beside two classes that are words, a 1 is a probability and not a yes.
     words_against_numbers = column.type == "number" and isinstance(classes[0], str)
     if column.type == "datetime" or (words_against_numbers and len(classes) == 2):
@@ -79,28 +80,30 @@ def _as_labels(
         return None
     levels, labels = encoder.levels(column.name), {}
     for value in values:
-        place = match_class(column.label(value), classes)
-        if place is None:
+        index = match_class(column.label(value), classes)
+        if index is None:
             return None
-        labels[float(levels.index(value) if isinstance(value, str) else value)] = place
+        labels[float(levels.index(value) if isinstance(value, str) else value)] = index
     if column.binary and tuple(classes) == (0, 1):
         # Read as a probability, the column may later hold the numbers between as well.
         return PredictionColumns(encoder, (column.name,), probability_of=1)
     if column.type == "number":
         # A class that the column never named in training may still come in a request.
-        labels |= {float(c): place for place, c in enumerate(classes) if not isinstance(c, str)}
+        labels |= {float(c): index for index, c in enumerate(classes) if not isinstance(c, str)}
     return PredictionColumns(encoder, (column.name,), labels=labels)
 
 
 def check_direction(
-    members: list[PredictionColumns], table: Table, used: SelectedRows, target: Target
+    members: list[PredictionColumns], table: Table, selected: SelectedRows, target: Target
 ) -> None:
-    """Catch probabilities of the commoner class, which is not the positive one by default."""
+    """Refuse probabilities that seem to be of the commoner class, which is not the positive one."""
     positive = target.positive
     if positive is None:
         return
-    names = [given.names[0] for given in members if given.probability_of == positive]
-    if names and all(_runs_against(used.cells(table, n), target.y == positive) for n in names):
+    names = [source.names[0] for source in members if source.probability_of == positive]
+    if names and all(
+        _anticorrelated(selected.cells(table, n), target.y == positive) for n in names
+    ):
         raise TuttiError(
             Code.INVALID_SPEC,
             f"Column {quoted(names[0])} is read as the probability of "
@@ -110,8 +113,8 @@ def check_direction(
         )
 
 
-def _runs_against(cells: pl.Series, truth: Mask) -> bool:
+def _anticorrelated(cells: pl.Series, truth: Mask) -> bool:
     """Whether the correlation is negative, by more than chance explains."""
-    told = cells.cast(pl.Float64).fill_null(strategy="mean").to_numpy()
-    agreement = np.corrcoef(told, truth)[0, 1] if np.ptp(told) > 0 else 0.0
-    return bool(agreement < -max(CLEAR_CORRELATION, 4 / np.sqrt(len(truth))))
+    predicted = cells.cast(pl.Float64).fill_null(strategy="mean").to_numpy()
+    correlation = np.corrcoef(predicted, truth)[0, 1] if np.ptp(predicted) > 0 else 0.0
+    return bool(correlation < -max(CLEAR_CORRELATION, 4 / np.sqrt(len(truth))))

@@ -1,4 +1,4 @@
-"""Resolve the members that are somebody else's work: `version` and `column`."""
+"""Resolve the external members, `version` and `column`, which are used and not fitted."""
 
 from collections.abc import Callable, Iterator
 
@@ -24,60 +24,58 @@ from tutti.spec.ensembles import (
     map_children,
     walk,
 )
-from tutti.spec.labels import match_class
+from tutti.spec.labels import same_classes
 
 VersionLoader = Callable[[str, int | None], tuple[int, Model]]
-"""Gives a model's numbered version, or its live one."""
+"""Loads a model's numbered version, or its live one."""
 
-FEWEST_UNSEEN_ROWS = 10
+MIN_UNSEEN_ROWS = 10
 
 
 def external_key(spec: ColumnMember | VersionMember) -> str:
+    """Return a key that is the same for members with the same source, whatever their names."""
     return spec.model_dump_json(exclude={"name"})
 
 
 def pin_versions(spec: Spec, versions: VersionLoader) -> Spec:
+    """Return `spec` with a number for each `version` member that names the live version."""
     if isinstance(spec, VersionMember):
         return spec.model_copy(update={"version": versions(spec.model, spec.version)[0]})
     return map_children(spec, lambda child: pin_versions(child, versions))
 
 
 def resolve_external_members(
-    question: LearningTask,
+    request: LearningTask,
     spec: Spec,
     table: Table,
-    used: SelectedRows,
+    selected: SelectedRows,
     target: Target,
     versions: VersionLoader,
 ) -> tuple[dict[str, PredictionColumns | Model], list[str]]:
-    borrowed: dict[str, PredictionColumns | Model] = {}
+    """Load and check each external member's source. Return them by `external_key`, and notes."""
+    external: dict[str, PredictionColumns | Model] = {}
     unseen: dict[str, Mask] = {}
     for pointer, inner in walk(spec):
         if isinstance(inner, ColumnMember):
-            borrowed[external_key(inner)] = read_prediction_columns(
-                inner, table, used, target, f"{pointer}/column"
-            )
-        elif isinstance(inner, VersionMember) and external_key(inner) not in borrowed:
-            model = borrowed[external_key(inner)] = versions(inner.model, inner.version)[1]
+            source = read_prediction_columns(inner, table, selected, target, f"{pointer}/column")
+            external[external_key(inner)] = source
+        elif isinstance(inner, VersionMember) and external_key(inner) not in external:
+            model = external[external_key(inner)] = versions(inner.model, inner.version)[1]
             _check_version(inner, model, target, pointer)
-            x = model.encoder.encode_table(table).x.take(used.positions, axis=0)
+            x = model.encoder.encode_table(table).x.take(selected.positions, axis=0)
             unseen[external_key(inner)] = model.unseen_mask(x, target.y)
-    if any(
-        question.target == c.name for source in borrowed.values() for c in source.encoder.columns
-    ):
-        detail = f"A member reads {quoted(question.target)}, which is the target. Leave it out."
+    if any(c.name == request.target for each in external.values() for c in each.encoder.columns):
+        detail = f"A member reads {quoted(request.target)}, which is the target. Leave it out."
         raise TuttiError(Code.INVALID_SPEC, detail, "/ensemble")
-    if question.positive is None:
-        check_direction(
-            [s for s in borrowed.values() if isinstance(s, PredictionColumns)], table, used, target
-        )
-    return borrowed, [*_unseen_notes(spec, unseen)] if target.task != "anomaly" else []
+    if request.positive is None:
+        columns = [each for each in external.values() if isinstance(each, PredictionColumns)]
+        check_direction(columns, table, selected, target)
+    return external, [*_unseen_notes(spec, unseen)] if target.task != "anomaly" else []
 
 
 def _check_version(spec: VersionMember, model: Model, target: Target, pointer: str) -> None:
     theirs = model.card.classes or []
-    places = [match_class(label, target.classes) for label in theirs]
-    if model.card.task != target.task or places != list(range(len(target.classes))):
+    if model.card.task != target.task or not same_classes(theirs, target.classes):
         does, wanted = (
             f"{task} of {listed(classes)}" if task == "classification" else task
             for task, classes in ((model.card.task, theirs), (target.task, target.classes))
@@ -91,12 +89,13 @@ def _check_version(spec: VersionMember, model: Model, target: Target, pointer: s
 
 
 def _unseen_notes(spec: Spec, unseen: dict[str, Mask]) -> Iterator[str]:
+    """Note the rows that version members were fitted on, and refuse if too few are left."""
     for pointer, outer in walk(spec):
         masks = [unseen[external_key(s)] for _, s in walk(outer) if isinstance(s, VersionMember)]
         if not masks:
             continue
         rows, fresh = len(masks[0]), np.count_nonzero(np.all(masks, axis=0))
-        if isinstance(outer, LearnedEnsemble) and fresh < min(rows, FEWEST_UNSEEN_ROWS):
+        if isinstance(outer, LearnedEnsemble) and fresh < min(rows, MIN_UNSEEN_ROWS):
             raise TuttiError(
                 Code.INVALID_SPEC,
                 f"The version members were fitted on {rows - fresh} of these {rows} rows, which "

@@ -11,14 +11,14 @@ from tutti.spec.ensembles import ColumnMember, Spec, learners_in, walk
 
 
 def select_feature_columns(
-    question: LearningTask, spec: Spec, table: Table
+    request: LearningTask, spec: Spec, table: Table
 ) -> tuple[tuple[str, ...], list[str]]:
-    """The features, in the table's order, and a note for each reason that left columns out."""
+    """Return the features in the table's order, and a note for each reason that left some out."""
     for field in ("features", "exclude"):
-        for index, name in enumerate(getattr(question, field) or []):
+        for index, name in enumerate(getattr(request, field) or []):
             table.column(name, f"/{field}/{index}")
-    roles = _other_roles(question, spec)
-    for index, name in enumerate(question.features or []):
+    roles = _other_roles(request, spec)
+    for index, name in enumerate(request.features or []):
         if name in roles:
             raise TuttiError(
                 Code.INVALID_REQUEST,
@@ -29,12 +29,12 @@ def select_feature_columns(
     if all(leaf.traits.role == "external" for leaf in learners_in(spec)):
         return (), []
 
-    named, barred = set(question.features or []), {*roles, *question.exclude}
+    named, excluded = set(request.features or []), {*roles, *request.exclude}
     features, left_out = [], defaultdict(list)
     for column in table.columns:
-        if column.name in barred or (named and column.name not in named):
+        if column.name in excluded or (named and column.name not in named):
             continue
-        if reason := _uselessness(column, question, table, asked_for=bool(named)):
+        if reason := _reason_to_leave_out(column, request, table, asked_for=bool(named)):
             left_out[reason].append(column.name)
         else:
             features.append(column.name)
@@ -48,32 +48,33 @@ def select_feature_columns(
     return tuple(features), notes
 
 
-def _other_roles(question: LearningTask, spec: Spec) -> dict[str, str]:
+def _other_roles(request: LearningTask, spec: Spec) -> dict[str, str]:
+    """Return the columns that cannot be features, each with what it is used for."""
     members = (inner for _, inner in walk(spec) if isinstance(inner, ColumnMember))
     roles = {name: "a member's prediction" for member in members for name in member.columns}
     for name, role in (
-        (question.validation.group, "the group"),
-        (question.weight, "the row weight"),
-        (question.target, "the target"),
+        (request.validation.group, "the group"),
+        (request.weight, "the row weight"),
+        (request.target, "the target"),
     ):
         if name is not None:
             roles[name] = role
     return roles
 
 
-def _uselessness(
-    column: Column, question: LearningTask, table: Table, *, asked_for: bool
+def _reason_to_leave_out(
+    column: Column, request: LearningTask, table: Table, *, asked_for: bool
 ) -> str | None:
     if column.distinct == 0:
         return "empty"
     if column.distinct == 1 and column.missing == 0:
         return "constant"
-    if column.type == "datetime" and column.name in question.validation.time_columns:
+    if column.type == "datetime" and column.name in request.validation.time_columns:
         calendar = Encoder.fit(table, [column.name], calendar_only=[column.name])
-        return None if calendar.features else "the time, with no part that comes round again"
+        return None if calendar.features else "the time, with no cyclical part"
     if asked_for:
         return None
-    # Finer parts of a time, such as the month after the year, come round again.
-    if column.type == "number" and column.name in question.validation.time_columns[:1]:
+    # Finer parts of a time, such as the month after the year, are cyclical.
+    if column.type == "number" and column.name in request.validation.time_columns[:1]:
         return "the time, which later rows will lie beyond"
     return "an identifier" if column.identifier else None

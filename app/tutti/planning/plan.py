@@ -21,15 +21,17 @@ from tutti.settings import Limits
 from tutti.spec.base import Label, Task
 from tutti.spec.ensembles import Auto, ColumnMember, Spec, VersionMember, walk
 
-Q = TypeVar("Q", bound=LearningTask)
-Q_co = TypeVar("Q_co", bound=LearningTask, covariant=True)
+R = TypeVar("R", bound=LearningTask)
+R_co = TypeVar("R_co", bound=LearningTask, covariant=True)
 
 AUTO_TIME_LIMIT = 60.0
 
 
 @dataclass(frozen=True, eq=False)
-class Plan(Generic[Q_co]):
-    request: Q_co
+class Plan(Generic[R_co]):
+    """What a job will fit, on which rows and columns, and how it will be validated."""
+
+    request: R_co
     """With the task, the metric and members' versions written out."""
     spec: Spec
     selected: SelectedRows
@@ -37,23 +39,28 @@ class Plan(Generic[Q_co]):
     features: tuple[str, ...]
     scheme: ValidationScheme
     external: Mapping[str, PredictionColumns | Model]
+    """The source of each external member, by `external_key`."""
     notes: tuple[str, ...]
+    """What was inferred or left out, in words for the user."""
 
     @property
     def task(self) -> Task:
+        """Classification, regression or anomaly detection."""
         return self.target.task
 
     @property
     def classes(self) -> tuple[Label, ...]:
+        """The labels, in the order of a model's outputs. Empty for regression."""
         return self.target.classes
 
     @property
     def rows(self) -> Indices:
+        """The dataset's row numbers that the job uses."""
         return self.selected.positions
 
 
 def columns_to_plan(request: LearningTask) -> list[str] | None:
-    """The columns whose cells a plan reads; None where it needs them all."""
+    """Return the columns whose values planning reads; None where it needs them all."""
     specs = [spec for _, spec in walk(getattr(request, "ensemble", None) or Auto())]
     if any(isinstance(spec, VersionMember) for spec in specs):
         return None
@@ -65,26 +72,32 @@ def columns_to_plan(request: LearningTask) -> list[str] | None:
 
 
 def plan_job(
-    question: Q, table: Table, limits: Limits, spec: Spec, versions: VersionLoader
-) -> Plan[Q]:
+    request: R, table: Table, limits: Limits, spec: Spec, versions: VersionLoader
+) -> Plan[R]:
+    """Plan a fit of `spec` to `table`, or raise the error that the user must mend."""
     check_spec_size(spec, limits)
     spec = pin_versions(spec, versions)
-    used = select_rows(question, table)
-    task, guessed = infer_task(question, spec, table, used)
-    target = read_target(question, task, table, used, limits)
-    features, left_out = select_feature_columns(question, spec, table)
+    selected = select_rows(request, table)
+    task, task_notes = infer_task(request, spec, table, selected)
+    target = read_target(request, task, table, selected, limits)
+    features, feature_notes = select_feature_columns(request, spec, table)
     check_spec_suits_data(spec, target, len(features))
-    scheme = choose_scheme(question.validation, len(used.positions))
-    borrowed, remarks = resolve_external_members(question, spec, table, used, target, versions)
-    adapted = () if question.validation.method == "none" else fold_notes(scheme, used, target)
-    question = question.model_copy(update={"task": task, "metric": choose_metric(question, task)})
-    notes = (*used.notes, *guessed, *left_out, *adapted, *remarks)
-    return Plan(question, spec, used, target, features, scheme, borrowed, notes)
+    scheme = choose_scheme(request.validation, len(selected.positions))
+    external, member_notes = resolve_external_members(
+        request, spec, table, selected, target, versions
+    )
+    split_notes = (
+        () if request.validation.method == "none" else fold_notes(scheme, selected, target)
+    )
+    request = request.model_copy(update={"task": task, "metric": choose_metric(request, task)})
+    notes = (*selected.notes, *task_notes, *feature_notes, *split_notes, *member_notes)
+    return Plan(request, spec, selected, target, features, scheme, external, notes)
 
 
 def plan_training(
     request: TrainingRequest, table: Table, limits: Limits, versions: VersionLoader
 ) -> Plan[TrainingRequest]:
+    """Plan a training job, with its threshold options checked and its time limit written out."""
     plan = plan_job(request, table, limits, request.ensemble, versions)
     for field in ("costs", "min_precision"):
         if getattr(request, field) is not None:
@@ -97,13 +110,11 @@ def plan_training(
 
 def _check_threshold(field: str, plan: Plan[TrainingRequest]) -> None:
     if plan.task != "classification" or len(plan.classes) != 2:
-        fault = "needs a classification with two classes. Leave it out"
+        reason = "needs a classification with two classes. Leave it out"
     elif plan.request.validation.method == "none":
-        fault = (
-            "needs held-out predictions, which validation 'none' gives up. Leave one of them out"
-        )
+        reason = "needs held-out predictions, and validation is 'none'. Leave one of them out"
     else:
         return
     raise TuttiError(
-        Code.INVALID_REQUEST, f"'{field}' picks a threshold, so it {fault}.", f"/{field}"
+        Code.INVALID_REQUEST, f"'{field}' picks a threshold, so it {reason}.", f"/{field}"
     )

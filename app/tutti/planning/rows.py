@@ -13,33 +13,38 @@ from tutti.schemas.training import LearningTask
 
 @dataclass(frozen=True, eq=False)
 class SelectedRows:
+    """The rows of a dataset that a job uses."""
+
     positions: Indices
     weights: Vector
-    """Scaled to a mean of 1, so that their unit does not change how strongly a learner is held."""
+    """Scaled to a mean of 1, so that their unit does not change a learner's regularisation."""
     groups: Indices | None
     times: Indices | None
+    """Both are ranks, one for each of `positions`."""
     notes: tuple[str, ...]
 
     def cells(self, table: Table, name: str) -> pl.Series:
+        """Return these rows of the column `name`."""
         cells = table.frame.get_column(name)
         return cells if len(cells) == len(self.positions) else cells.gather(self.positions)
 
 
-def select_rows(question: LearningTask, table: Table) -> SelectedRows:
-    validation = question.validation
+def select_rows(request: LearningTask, table: Table) -> SelectedRows:
+    """Select the rows that have a target, a time if one is named, and a positive weight."""
+    validation = request.validation
     needed = dict.fromkeys(validation.time_columns, "/validation/time")
-    needed |= {} if question.target is None else {question.target: "/target"}
+    needed |= {} if request.target is None else {request.target: "/target"}
     kept, notes = np.ones(table.frame.height, np.bool_), []
     for name, pointer in needed.items():
         present = _cells(table, name, pointer).is_not_null().to_numpy()
         if lost := int((kept & ~present).sum()):
-            notes.append(f"{_count(lost)} left out for having no value in {quoted(name)}.")
+            notes.append(f"{_rows_are(lost)} left out for having no value in {quoted(name)}.")
         kept &= present
     weights = np.ones(len(kept))
-    if question.weight is not None:
-        weights = _weights(table, question.weight, kept)
+    if request.weight is not None:
+        weights = _weights(table, request.weight, kept)
         if lost := int((kept & (weights == 0)).sum()):
-            notes.append(f"{_count(lost)} left out for having a weight of 0.")
+            notes.append(f"{_rows_are(lost)} left out for having a weight of 0.")
         kept &= weights > 0
     positions = np.flatnonzero(kept)
     if len(positions) < 2:
@@ -51,15 +56,15 @@ def select_rows(question: LearningTask, table: Table) -> SelectedRows:
     groups = times = None
     if validation.group is not None:
         groups = _ranks(_cells(table, validation.group, "/validation/group").gather(positions))
-        _need_two(groups, "group", [validation.group])
+        _check_varies(groups, "group", [validation.group])
     if validation.time_columns:
         times = _times(table, validation.time_columns, positions)
-        _need_two(times, "time", validation.time_columns)
+        _check_varies(times, "time", validation.time_columns)
     weights = weights[positions] / weights[positions].max()
     return SelectedRows(positions, weights / weights.mean(), groups, times, tuple(notes))
 
 
-def _count(rows: int) -> str:
+def _rows_are(rows: int) -> str:
     return "1 row is" if rows == 1 else f"{rows} rows are"
 
 
@@ -68,7 +73,7 @@ def _cells(table: Table, name: str, pointer: str) -> pl.Series:
 
 
 def _ranks(cells: pl.Series) -> Indices:
-    """Missing cells are one group, since rows that may belong together must not be parted."""
+    """Return dense ranks. Missing values share one, since those rows may belong together."""
     return cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
@@ -78,11 +83,11 @@ def _weights(table: Table, name: str, kept: Mask) -> Vector:
         found = f"it is of type {column.type}"
     else:
         weights = _cells(table, name, "/weight").cast(pl.Float64).to_numpy()
-        faulty = np.flatnonzero(kept & ~(weights >= 0))
-        if not len(faulty):
+        invalid = np.flatnonzero(kept & ~(weights >= 0))
+        if not len(invalid):
             return weights
-        value = weights[faulty[0]]
-        found = f"row {faulty[0] + 1} " + ("is empty" if np.isnan(value) else f"holds {value:g}")
+        value = weights[invalid[0]]
+        found = f"row {invalid[0] + 1} " + ("is empty" if np.isnan(value) else f"holds {value:g}")
     raise TuttiError(
         Code.INVALID_VALUE,
         f"Column {quoted(name)} gives row weights, but {found}. Give each row 0 or more.",
@@ -91,6 +96,7 @@ def _weights(table: Table, name: str, kept: Mask) -> Vector:
 
 
 def _times(table: Table, names: list[str], positions: Indices) -> Indices:
+    """Rank the rows by these columns, the first being the coarsest."""
     ranks = np.zeros(len(positions), np.int64)
     for name in names:
         column = table.column(name)
@@ -106,7 +112,7 @@ def _times(table: Table, names: list[str], positions: Indices) -> Indices:
     return ranks
 
 
-def _need_two(ranks: Indices, field: str, names: list[str]) -> None:
+def _check_varies(ranks: Indices, field: str, names: list[str]) -> None:
     if np.ptp(ranks) == 0:
         raise TuttiError(
             Code.INVALID_REQUEST,

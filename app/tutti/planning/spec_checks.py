@@ -1,4 +1,4 @@
-"""Does a spec suit the task, the table and the limits?"""
+"""Check that a spec suits the task, the table and the limits."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -22,12 +22,12 @@ from tutti.spec.labels import find_class
 
 
 def allowed_tasks(spec: Spec) -> frozenset[Task]:
-    """The tasks that a spec's own fields allow."""
-    return ANY_TASK.intersection(*(tasks for _, tasks in _demands(spec)))
+    """Return the tasks that a spec's kind and its own fields allow."""
+    return ANY_TASK.intersection(*(tasks for _, tasks in _task_constraints(spec)))
 
 
-def _demands(spec: Spec) -> Iterator[tuple[str, AbstractSet[Task]]]:
-    """Each field that narrows the task, with the tasks that it allows."""
+def _task_constraints(spec: Spec) -> Iterator[tuple[str, AbstractSet[Task]]]:
+    """Yield each field that narrows the task, with the tasks that it allows."""
     yield "kind", spec.traits.tasks
     for field in ("class_weight", "balance"):
         if getattr(spec, field, None):
@@ -43,13 +43,14 @@ def _demands(spec: Spec) -> Iterator[tuple[str, AbstractSet[Task]]]:
 
 
 def check_spec_size(spec: Spec, limits: Limits) -> None:
-    for amount, most, what, setting in (
+    """Refuse a spec that nests too deeply, or has too many members in all."""
+    for amount, limit, what, setting in (
         (_depth(spec), limits.max_spec_depth, "levels", "TUTTI_MAX_SPEC_DEPTH"),
-        (_members(spec), limits.max_members, "members in all", "TUTTI_MAX_MEMBERS"),
+        (_count_members(spec), limits.max_members, "members in all", "TUTTI_MAX_MEMBERS"),
     ):
-        if amount > most:
-            raise _unfit(
-                f"The spec has {amount:,} {what}, and the limit is {most:,}. "
+        if amount > limit:
+            raise _invalid_spec(
+                f"The spec has {amount:,} {what}, and the limit is {limit:,}. "
                 f"Make it smaller, or raise {setting}.",
                 "/ensemble",
             )
@@ -59,35 +60,34 @@ def _depth(spec: Spec) -> int:
     return 1 + max((_depth(child) for _, child in children(spec)), default=0)
 
 
-def _members(spec: Spec) -> int:
-    inner = [_members(child) for _, child in children(spec)] or [1]
-    return (
-        sum(inner)
-        if isinstance(spec, HeterogeneousEnsemble)
-        else getattr(spec, "n_estimators", 1) * max(inner)
-    )
+def _count_members(spec: Spec) -> int:
+    inner = [_count_members(child) for _, child in children(spec)] or [1]
+    if isinstance(spec, HeterogeneousEnsemble):
+        return sum(inner)
+    return getattr(spec, "n_estimators", 1) * max(inner)
 
 
 def check_spec_suits_data(spec: Spec, target: Target, features: int) -> None:
+    """Refuse a spec with any part that cannot be fitted to this target and this many features."""
     for pointer, inner in walk(spec):
-        for field, tasks in _demands(inner):
+        for field, tasks in _task_constraints(inner):
             if target.task not in tasks:
-                raise _unfit(
+                raise _invalid_spec(
                     f"The {field} {quoted(getattr(inner, field))} is for "
                     f"{' or '.join(sorted(tasks))}, but the task is {target.task}. "
                     "Change the spec, the 'task' or the 'target'.",
                     f"{pointer}/{field}",
                 )
-        _check_place(inner, pointer)
-        _check_labels(inner, target, pointer)
+        _check_position(inner, pointer)
+        _check_against_target(inner, target, pointer)
     check_size_limits(spec, len(target.y), features, target, "/ensemble")
 
 
-def _check_place(spec: Spec, pointer: str) -> None:
+def _check_position(spec: Spec, pointer: str) -> None:
     steps = pointer.split("/")
     if spec.traits.role == "external" and (steps[-2] != "members" or "meta" in steps):
-        raise _unfit(
-            f"A '{spec.kind}' stands only in the 'members' of a vote, blend or stack that reads "
+        raise _invalid_spec(
+            f"A '{spec.kind}' can only be among the 'members' of a vote, blend or stack that reads "
             'the table. Wrap it in {"kind": "voting", "members": [...]}.',
             pointer,
         )
@@ -96,15 +96,15 @@ def _check_place(spec: Spec, pointer: str) -> None:
         for name, uses in names.most_common(1):
             if uses > 1:
                 detail = f"{uses} members are named {quoted(name)}. Give each its own name."
-                raise _unfit(detail, f"{pointer}/members")
+                raise _invalid_spec(detail, f"{pointer}/members")
 
 
-def _check_labels(spec: Spec, target: Target, pointer: str) -> None:
+def _check_against_target(spec: Spec, target: Target, pointer: str) -> None:
     weights = getattr(spec, "class_weight", None)
     for label in weights if isinstance(weights, dict) else ():
         find_class(label, target.classes, f"{pointer}/class_weight")
     if getattr(spec, "loss", None) == "poisson" and target.y.min() < 0:
-        raise _unfit(
+        raise _invalid_spec(
             f"The loss 'poisson' is for counts, but the target goes down to {target.y.min():g}. "
             "Use 'squared_error' or 'huber'.",
             f"{pointer}/loss",
@@ -115,17 +115,15 @@ def check_size_limits(spec: Spec, rows: int, features: int, target: Target, poin
     """Refuse a learner that cannot cope with the most rows and features that one fit is given."""
     for limit in spec.size_limits(rows, features, len(target.classes)):
         if limit.amount > limit.maximum:
-            raise _unfit(
+            raise _invalid_spec(
                 f"The learner '{spec.kind}' copes with at most {limit.maximum:,} {limit.unit}, "
                 f"but here it would have {limit.amount:,}. {limit.fix}",
                 pointer,
             )
     if isinstance(spec, Bagging):
         strata = len(target.classes) if spec.balance else 1
-        rows = min(
-            rows,
-            strata * resolve_count(spec.max_samples, min(target.counts) if spec.balance else rows),
-        )
+        stratum = min(target.counts) if spec.balance else rows
+        rows = min(rows, strata * resolve_count(spec.max_samples, stratum))
         features = resolve_count(spec.max_features, features)
     elif isinstance(spec, LearnedEnsemble):
         rows = resolve_count(spec.max_samples, rows)
@@ -133,5 +131,5 @@ def check_size_limits(spec: Spec, rows: int, features: int, target: Target, poin
         check_size_limits(child, rows, features, target, pointer + step)
 
 
-def _unfit(detail: str, pointer: str) -> TuttiError:
+def _invalid_spec(detail: str, pointer: str) -> TuttiError:
     return TuttiError(Code.INVALID_SPEC, detail, pointer)

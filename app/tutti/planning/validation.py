@@ -12,19 +12,20 @@ from tutti.schemas.training import Validation
 
 DEFAULT_FOLDS = 5
 DEFAULT_FRACTION = 0.2
-MOST_ROWS_FOR_FOLDS = 200_000
+MAX_ROWS_FOR_FOLDS = 200_000
 
 
 @dataclass(frozen=True)
 class ValidationScheme:
-    """Folds, unless `holdout` gives the share of one held-out part."""
+    """K-fold cross-validation, unless `holdout` gives the share of one held-out part."""
 
     folds: int = DEFAULT_FOLDS
     holdout: float | None = None
     explicit: bool = False
-    """By the user. Otherwise a method may score itself on splits of its own, such as its bags."""
+    """Whether the user chose it. If not, a method may be scored on its own folds or bags."""
 
     def overridden(self, folds: int | None, holdout: float | None) -> "ValidationScheme":
+        """Return the scheme of a blend or stack: its own fields if it sets any, or else this."""
         return (
             self
             if folds is None and holdout is None
@@ -33,6 +34,7 @@ class ValidationScheme:
 
 
 def choose_scheme(validation: Validation, rows: int) -> ValidationScheme:
+    """Return the scheme asked for, or else five folds, or one holdout for a large table."""
     method, folds, fraction = validation.method, validation.folds, validation.fraction
     if folds is not None and (method in ("holdout", "none") or fraction is not None):
         raise _misplaced("folds", "kfold")
@@ -42,7 +44,7 @@ def choose_scheme(validation: Validation, rows: int) -> ValidationScheme:
         return ValidationScheme(folds or DEFAULT_FOLDS, explicit=True)
     if method == "holdout" or fraction is not None:
         return ValidationScheme(holdout=fraction or DEFAULT_FRACTION, explicit=True)
-    return ValidationScheme(holdout=DEFAULT_FRACTION if rows > MOST_ROWS_FOR_FOLDS else None)
+    return ValidationScheme(holdout=DEFAULT_FRACTION if rows > MAX_ROWS_FOR_FOLDS else None)
 
 
 def _misplaced(field: str, method: str) -> TuttiError:
@@ -54,17 +56,17 @@ def _misplaced(field: str, method: str) -> TuttiError:
     )
 
 
-def fold_notes(scheme: ValidationScheme, used: SelectedRows, target: Target) -> Iterator[str]:
-    """Say where the rows do not allow the folds that were asked for."""
+def fold_notes(scheme: ValidationScheme, selected: SelectedRows, target: Target) -> Iterator[str]:
+    """Yield a note wherever the rows do not allow the folds that were asked for."""
     if target.task == "anomaly":
         return
     folds = 2 if scheme.holdout else scheme.folds
-    if used.times is not None:
-        units, noun = len(np.unique(used.times)) - 1, "later times"
-    elif used.groups is not None:
-        units, noun = len(np.unique(used.groups)), "groups"
+    if selected.times is not None:
+        units, noun = len(np.unique(selected.times)) - 1, "later times"
+    elif selected.groups is not None:
+        units, noun = len(np.unique(selected.groups)), "groups"
     else:
-        units, noun = len(used.positions), "rows"
+        units, noun = len(selected.positions), "rows"
     if units < folds and not scheme.holdout:
         yield f"There are only {units} {noun}, so there are at most {units} folds, not {folds}."
     scarce = [

@@ -1,1 +1,1 @@
-"""What travels over the wire: requests, responses and ensemble specs."""
+"""Ensemble specs: one class for each kind, with its fields and its traits."""

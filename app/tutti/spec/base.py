@@ -67,11 +67,15 @@ Extensible = Annotated[T, _OrNewer()]
 
 
 class Page(Response, Generic[T]):
+    """One page of a list. `next` is the cursor of the following page, if there is one."""
+
     items: list[T]
     next: str | None = None
 
 
 class FieldError(Response):
+    """One thing wrong with a request, and the JSON pointer to it."""
+
     pointer: str
     detail: str
 
@@ -87,6 +91,7 @@ class ProblemDetails(Response):
 
     @classmethod
     def of(cls, error: TuttiError) -> "ProblemDetails":
+        """Return the body that reports `error`."""
         code, pointer = error.code, error.pointer
         faults = [] if pointer is None else [FieldError(pointer=pointer, detail=error.detail)]
         return cls(
@@ -95,7 +100,7 @@ class ProblemDetails(Response):
 
 
 def resolve_count(amount: float | None, total: int) -> int:
-    """An integer is a count, a float a share and None everything: at least 1, at most `total`."""
+    """Return a count from 1 to `total`: an integer is a count, a float a share, and None all."""
     if amount is None:
         return total
     return min(total, max(1, amount if isinstance(amount, int) else int(amount * total + 1e-9)))

@@ -12,6 +12,8 @@ Loss = Literal["log_loss", "squared_error", "absolute_error", "huber", "quantile
 
 
 class GradientBoosting(ClassWeighted):
+    """Gradient-boosted trees: each round fits the gradient of the loss so far."""
+
     traits = Traits(
         role="learner",
         tasks=SUPERVISED,

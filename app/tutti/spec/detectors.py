@@ -9,6 +9,8 @@ from tutti.spec.kind import ANOMALY, BaseSpec, Estimators, Traits
 
 
 class IsolationForest(BaseSpec):
+    """Random trees, in which anomalies are the rows that few splits isolate."""
+
     traits = Traits(
         role="learner",
         tasks=ANOMALY,

@@ -24,6 +24,8 @@ from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 
 
 class Bagging(ClassWeighted):
+    """Copies of any base, each fitted on a random draw of rows and features."""
+
     traits = Traits(
         role="meta", tasks=ANY_TASK, weighting="approximate", predict_cost="low", truncatable=True
     )
@@ -39,6 +41,7 @@ class Bagging(ClassWeighted):
 
     @property
     def bases(self) -> "list[Spec]":
+        """`base` as a list. Members take its specs in turn."""
         return self.base if isinstance(self.base, list) else [self.base]
 
     def base_learner(self, task: Task) -> "Spec":
@@ -46,6 +49,8 @@ class Bagging(ClassWeighted):
 
 
 class AdaBoost(ClassWeighted):
+    """Members fitted in turn, each with more weight on the rows that earlier ones got wrong."""
+
     traits = Traits(
         role="learner",
         tasks=SUPERVISED,
@@ -73,6 +78,8 @@ class HeterogeneousEnsemble(BaseSpec):
 
 
 class Voting(HeterogeneousEnsemble):
+    """Members fitted on all rows, and combined by a fixed rule and weights."""
+
     traits = Traits(
         role="meta", tasks=ANY_TASK, weighting="approximate", predict_cost="low", truncatable=False
     )
@@ -94,7 +101,7 @@ class Voting(HeterogeneousEnsemble):
 
 
 class LearnedEnsemble(HeterogeneousEnsemble):
-    """A team whose combination is learned from its members' held-out predictions."""
+    """An ensemble whose combination is learned from its members' out-of-fold predictions."""
 
     traits = Traits(
         role="meta",
@@ -117,22 +124,26 @@ class LearnedEnsemble(HeterogeneousEnsemble):
 
 
 class Blending(LearnedEnsemble):
+    """A weighted average, with weights chosen on the members' out-of-fold predictions."""
+
     kind: Literal["blending"] = "blending"
     pooling: Literal["mean", "product"] = Field(
-        "mean", description="A product of probabilities lets evidence add up, and is calibrated."
+        "mean", description="'product' is logarithmic pooling of probabilities, and is calibrated."
     )
     calibrate: bool = Field(False, description="Fit a temperature to a mean of probabilities.")
     combine: Rule = "average"
 
 
 class Stacking(LearnedEnsemble):
+    """A meta-learner, fitted on the members' out-of-fold predictions."""
+
     kind: Literal["stacking"] = "stacking"
     meta: "Spec" = Linear()
     passthrough: bool = False
 
 
 class ColumnMember(BaseSpec):
-    """Somebody else's prediction, read from the table."""
+    """Another model's predictions, read from a column of the table."""
 
     traits = Traits(
         role="external",
@@ -147,6 +158,7 @@ class ColumnMember(BaseSpec):
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns that it reads."""
         return [self.column] if isinstance(self.column, str) else list(self.column.values())
 
 
@@ -167,6 +179,8 @@ class VersionMember(BaseSpec):
 
 
 class Auto(BaseSpec):
+    """A search within the time limit, which ends in a blend or stack of the members that help."""
+
     traits = Traits(
         role="search",
         tasks=ANY_TASK,
@@ -244,7 +258,7 @@ _NESTED: TypeAdapter[Any] = TypeAdapter(
 
 
 def children(spec: Spec) -> Iterator[tuple[str, Spec]]:
-    """The specs directly inside `spec`, each with its JSON pointer relative to `spec`."""
+    """Yield the specs directly inside `spec`, each with its JSON pointer relative to `spec`."""
     for field in NESTING_FIELDS:
         inner = getattr(spec, field, None)
         if isinstance(inner, list):
@@ -254,7 +268,7 @@ def children(spec: Spec) -> Iterator[tuple[str, Spec]]:
 
 
 def map_children(spec: Spec, change: Callable[[Spec], Spec]) -> Spec:
-    """`spec`, with `change` applied to each spec directly inside it."""
+    """Return `spec` with `change` applied to each spec directly inside it."""
     update = {
         field: [change(child) for child in inner] if isinstance(inner, list) else change(inner)
         for field in NESTING_FIELDS
@@ -264,14 +278,14 @@ def map_children(spec: Spec, change: Callable[[Spec], Spec]) -> Spec:
 
 
 def walk(spec: Spec, pointer: str = "/ensemble") -> Iterator[tuple[str, Spec]]:
-    """`spec` and everything nested in it, parents first."""
+    """Yield `spec` and everything nested in it, parents first, each with its JSON pointer."""
     yield pointer, spec
     for step, child in children(spec):
         yield from walk(child, pointer + step)
 
 
 def learners_in(spec: Spec) -> Iterator[Spec]:
-    """The specs that read the table: `spec` itself, or those that it is made of."""
+    """Yield the specs that read the table: `spec` itself, or those that it is made of."""
     if not isinstance(spec, HeterogeneousEnsemble) or (
         isinstance(spec, Stacking) and spec.passthrough
     ):

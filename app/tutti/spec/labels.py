@@ -9,7 +9,7 @@ from tutti.spec.base import Label
 
 
 def match_class(given: Label, classes: Sequence[Label]) -> int | None:
-    """The exact label, or else the only one that is equal but for its type, case and spaces.
+    """Return the index of the label, or of the only one equal but for type, case and spaces.
 
     JSON keys and command lines hold only text, so "1" must find 1, and "true" must find true.
     """
@@ -21,6 +21,7 @@ def match_class(given: Label, classes: Sequence[Label]) -> int | None:
 
 
 def find_class(given: Label, classes: Sequence[Label], pointer: str) -> int:
+    """Return what `match_class` does, or raise an error at `pointer` that lists the classes."""
     position = match_class(given, classes)
     if position is None:
         raise TuttiError(
@@ -30,6 +31,11 @@ def find_class(given: Label, classes: Sequence[Label], pointer: str) -> int:
             pointer,
         )
     return position
+
+
+def same_classes(given: Sequence[Label], classes: Sequence[Label]) -> bool:
+    """Return whether the two name the same classes, in the same order."""
+    return [match_class(label, classes) for label in given] == list(range(len(classes)))
 
 
 def _plain(label: Label) -> str | float:

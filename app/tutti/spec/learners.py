@@ -27,11 +27,13 @@ class Linear(ClassWeighted):
 
     kind: Literal["linear"] = "linear"
     C: Positive = 1.0
-    splines: bool = Field(False, description="Bend each number's effect with a spline.")
+    splines: bool = Field(False, description="Fit a spline for each numeric feature.")
     max_iter: int = Field(200, ge=1, le=100_000, description="Ridge needs no iterations.")
 
 
 class Svm(ClassWeighted):
+    """A support vector machine, with calibrated probabilities."""
+
     traits = Traits(
         role="learner",
         tasks=SUPERVISED,
@@ -62,6 +64,8 @@ class Svm(ClassWeighted):
 
 
 class NaiveBayes(ClassWeighted):
+    """Naive Bayes: Gaussian for numbers, categorical for categories, multinomial for words."""
+
     traits = Traits(
         role="learner",
         tasks=CLASSIFICATION,
@@ -72,10 +76,14 @@ class NaiveBayes(ClassWeighted):
 
     kind: Literal["naive_bayes"] = "naive_bayes"
     alpha: Positive = Field(1.0, description="Added to the count of each level and word.")
-    var_smoothing: Positive = Field(1e-9, description="Added to the variance of each score.")
+    var_smoothing: Positive = Field(
+        1e-9, description="Added to each standardised feature's variance."
+    )
 
 
 class Knn(ClassWeighted):
+    """k-nearest neighbours, on standardised features."""
+
     traits = Traits(
         role="learner",
         tasks=SUPERVISED,
@@ -94,6 +102,8 @@ class Knn(ClassWeighted):
 
 
 class Mlp(ClassWeighted):
+    """A multi-layer perceptron, fitted with Adam."""
+
     traits = Traits(
         role="learner",
         tasks=SUPERVISED,
@@ -106,10 +116,12 @@ class Mlp(ClassWeighted):
     hidden_layer_sizes: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
         [128, 128], min_length=1, max_length=8
     )
-    splines: bool = Field(True, description="Also show each number as steps between quantiles.")
+    splines: bool = Field(True, description="Add a spline basis for each numeric feature.")
     alpha: float = Field(0.1, ge=0, le=1e6)
     learning_rate_init: float = Field(0.008, gt=0, le=1)
-    batch_size: int | None = Field(None, ge=1, le=65_536, description="By default, suits the rows.")
+    batch_size: int | None = Field(
+        None, ge=1, le=65_536, description="Default: grows with the rows."
+    )
     max_iter: int | None = Field(
         None, ge=1, le=100_000, description="Epochs. By default, fewer the more rows there are."
     )

@@ -11,8 +11,10 @@ MaxFeatures = Literal["auto", "sqrt", "log2"] | Count | Share | None
 
 
 class TreeParameters(ClassWeighted):
+    """The fields that shape one tree."""
+
     criterion: Literal["gini", "squared_error"] | None = Field(
-        None, description="Splits lower Gini impurity for classes, and squared error for values."
+        None, description="Gini impurity for classification, and squared error for regression."
     )
     max_depth: Count | None = None
     min_samples_split: Annotated[int, Field(ge=2, lt=2**31)] | Share = 2
@@ -24,12 +26,14 @@ class TreeParameters(ClassWeighted):
     )
 
     def resolved(self, auto: MaxFeatures = None) -> Self:
-        """With what 'auto' stands for written out."""
+        """Return the spec with `auto` in place of a `max_features` of 'auto'."""
         is_auto = self.max_features == "auto"
         return self.model_copy(update={"max_features": auto}) if is_auto else self
 
 
 class Tree(TreeParameters):
+    """A single decision tree."""
+
     traits = Traits(
         role="learner", tasks=SUPERVISED, weighting="exact", predict_cost="low", truncatable=False
     )
@@ -38,6 +42,8 @@ class Tree(TreeParameters):
 
 
 class ForestParameters(TreeParameters):
+    """The fields that random forests and extra trees share."""
+
     traits = Traits(
         role="learner",
         tasks=SUPERVISED,
@@ -57,10 +63,14 @@ class ForestParameters(TreeParameters):
 
 
 class RandomForest(ForestParameters):
+    """Trees on bootstrap samples, with a random subset of the features at each split."""
+
     kind: Literal["random_forest"] = "random_forest"
     bootstrap: bool = True
 
 
 class ExtraTrees(ForestParameters):
+    """Extremely randomised trees: a forest whose split thresholds are drawn at random."""
+
     kind: Literal["extra_trees"] = "extra_trees"
     bootstrap: bool = False

@@ -1,4 +1,4 @@
-"""Is a newly trained model better than the live one?"""
+"""Decide whether a newly trained model is better than the live one."""
 
 import numpy as np
 
@@ -9,19 +9,19 @@ from tutti.model.model import Model
 from tutti.planning import Plan
 from tutti.schemas.jobs import LiveComparison
 from tutti.schemas.training import TrainingRequest
-from tutti.spec.labels import match_class
+from tutti.spec.labels import same_classes
 from tutti.training.train import Trained
 from tutti.training.validation.scores import score_at
 
-FEWEST_ROWS = 30
+MIN_ROWS = 30
 TIE = 1e-9
 
 
 def compare(
     trained: Trained, live: Model, live_version: int, table: Table, plan: Plan[TrainingRequest]
 ) -> LiveComparison:
-    """The candidate's held-out predictions against the live version's, on rows new to it."""
-    card, data, evidence = trained.model.card, trained.data, trained.out_of_fold
+    """Score both on the same rows: those held out from the candidate and new to the live version."""
+    card, data, out_of_fold = trained.model.card, trained.data, trained.out_of_fold
     metric = card.metric or "log_loss"
 
     def verdict(
@@ -38,29 +38,25 @@ def compare(
             reason=reason,
         )
 
-    places = [match_class(label, plan.classes) for label in live.card.classes or []]
-    if (live.card.task, live.card.target, places) != (
-        card.task,
-        card.target,
-        [*range(len(plan.classes))],
-    ):
+    same_target = (live.card.task, live.card.target) == (card.task, card.target)
+    if not (same_target and same_classes(live.card.classes or [], plan.classes)):
         return verdict("The live version has another target, task or classes.")
-    if evidence is None:
+    if out_of_fold is None:
         return verdict("The new version has no held-out predictions to compare.")
     try:
-        x = live.encoder.encode_table(table).x[plan.rows[evidence.positions]]
+        x = live.encoder.encode_table(table).x[plan.rows[out_of_fold.positions]]
     except TuttiError as error:
         return verdict(f"The live version cannot read this dataset. {error.detail}")
-    fair = live.unseen_mask(x, data.y[evidence.positions])
-    rows = int(np.count_nonzero(fair))
-    if rows < FEWEST_ROWS:
+    unseen = live.unseen_mask(x, data.y[out_of_fold.positions])
+    rows = int(np.count_nonzero(unseen))
+    if rows < MIN_ROWS:
         return verdict(
-            f"Only {rows} held-out rows are new to the live version, and {FEWEST_ROWS} are needed.",
+            f"Only {rows} held-out rows are new to the live version, and {MIN_ROWS} are needed.",
             rows,
         )
     old, new = (
-        score_at(data, evidence.positions[fair], decision)[metric]
-        for decision in (live.decide(x[fair]), evidence.predictions.take(fair))
+        score_at(data, out_of_fold.positions[unseen], decision)[metric]
+        for decision in (live.decide(x[unseen]), out_of_fold.predictions.take(unseen))
     )
     result = verdict("The new version is no better than the live one.", rows, old, new)
     better = {"reason": "The new version is better than the live one."}

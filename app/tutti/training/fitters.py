@@ -1,15 +1,11 @@
 """The function that fits each kind of spec. A new kind adds one line to `FITTERS`."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from tutti.spec import boosting, detectors, ensembles, learners, trees
-from tutti.spec.ensembles import Spec
 from tutti.spec.kind import BaseSpec
 from tutti.training.auto import fit_auto
-from tutti.training.core.context import FitContext
-from tutti.training.core.data import TrainingSet
-from tutti.training.core.fitted import Fitted
+from tutti.training.core.fitted import Fitter, S
 from tutti.training.ensembles.adaboost import fit_adaboost
 from tutti.training.ensembles.bagging import fit_bagging, fit_forest
 from tutti.training.ensembles.blending import fit_blending
@@ -24,9 +20,6 @@ from tutti.training.learners.mlp import fit_mlp
 from tutti.training.learners.naive_bayes import fit_naive_bayes
 from tutti.training.learners.svm import fit_svm
 from tutti.training.learners.tree import fit_tree
-
-S = TypeVar("S", bound=Spec)
-Fitter = Callable[[S, TrainingSet, FitContext], Fitted]
 
 
 def _entry(spec_class: type[S], fitter: Fitter[S]) -> tuple[type[BaseSpec], Fitter[Any]]:

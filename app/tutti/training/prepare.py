@@ -1,4 +1,4 @@
-"""Encode a planned table, once, as the sample that every fit of the job draws on."""
+"""Encode a planned table, once, as the training set that every fit of the job draws on."""
 
 import numpy as np
 
@@ -11,23 +11,25 @@ from tutti.training.core.data import ExternalInput, TrainingSet, TrainingTable
 
 
 def prepare_data(plan: Plan[LearningTask], table: Table) -> tuple[Encoder, TrainingSet]:
-    """The features come first; what borrowed members read follows, out of other members' sight."""
-    question, used, target = plan.request, plan.selected, plan.target
-    rows = None if len(used.positions) == table.frame.height else used.positions
-    own = Encoder.fit(table, plan.features, rows, calendar_only=question.validation.time_columns)
+    """Fit the encoder, and return it with the encoded rows.
+
+    The job's features come first in the matrix. What external members read follows, and is not
+    among the training set's `columns`, so no other member learns from it.
+    """
+    request, selected, target = plan.request, plan.selected, plan.target
+    rows = None if len(selected.positions) == table.frame.height else selected.positions
+    own = Encoder.fit(table, plan.features, rows, calendar_only=request.validation.time_columns)
     encoder = Encoder.concatenate([own, *(source.encoder for source in plan.external.values())])
     x = encoder.encode_table(table).x
     x = x if rows is None else x.take(rows, axis=0)
 
-    borrowed, offset = {}, len(own.features)
+    external, offset = {}, len(own.features)
     for key, source in plan.external.items():
         stop = offset + len(source.encoder.features)
-        unseen = (
-            source.unseen_mask(x[:, offset:stop].copy(), target.y)
-            if isinstance(source, Model)
-            else None
-        )
-        borrowed[key], offset = ExternalInput(source, offset, unseen), stop
+        unseen = None
+        if isinstance(source, Model):
+            unseen = source.unseen_mask(x[:, offset:stop].copy(), target.y)
+        external[key], offset = ExternalInput(source, offset, unseen), stop
 
     encoded = TrainingTable(
         x,
@@ -36,12 +38,11 @@ def prepare_data(plan: Plan[LearningTask], table: Table) -> tuple[Encoder, Train
         encoder.features,
         target.classes,
         target.positive,
-        question.metric or "log_loss",
-        used.groups,
-        used.times,
+        request.metric or "log_loss",
+        selected.groups,
+        selected.times,
         plan.scheme,
-        borrowed,
+        external,
     )
-    return encoder, TrainingSet(
-        encoded, np.arange(len(x)), used.weights, np.arange(len(own.features))
-    )
+    columns = np.arange(len(own.features))
+    return encoder, TrainingSet(encoded, np.arange(len(x)), selected.weights, columns)

@@ -40,6 +40,8 @@ FITTING_SHARE, SEARCHING_SHARE, CLOSING_SECONDS = 0.7, 0.95, 0.2
 
 @dataclass(frozen=True, eq=False)
 class Trained:
+    """A finished model, with what its report and a comparison with the live version need."""
+
     model: Model
     data: TrainingSet
     out_of_fold: OutOfFold | None
@@ -54,8 +56,12 @@ def train(
     started: float,
     on_progress: Callable[[Progress], None],
 ) -> Trained:
+    """Carry out a plan, and return the model with its scores on its card.
+
+    The time limit counts from `started`, on the `time.time` clock.
+    """
     request, target = plan.request, plan.target
-    watch = _Watch(on_progress)
+    progress = _ProgressReporter(on_progress)
     configure_process()
     encoder, data = prepare_data(plan, table)
     context = FitContext(
@@ -63,22 +69,26 @@ def train(
         deadline=_deadline(request, started),
         threads=crew.threads,
         executor=crew,
-        on_progress=watch.advance,
-        on_leaderboard=watch.rank,
+        on_progress=progress.fitting,
+        on_leaderboard=progress.ranked,
     )
-    watch.advance(0.0)
+    progress.fitting(0.0)
     fitted = fit_and_validate(plan.spec, data, context, request.validation)
-    watch.tell(0.9, "scoring")
+    progress.report(0.9, "scoring")
 
-    root, evidence, threshold = fitted.node, fitted.out_of_fold, None
-    notes = [*plan.notes, *_unused(plan, encoder), *fitted.notes]
-    if evidence is None and request.validation.method != "none" and plan.task != "anomaly":
+    root, out_of_fold, threshold = fitted.node, fitted.out_of_fold, None
+    notes = [*plan.notes, *_unused_features_note(plan, encoder), *fitted.notes]
+    if out_of_fold is None and request.validation.method != "none" and plan.task != "anomaly":
         notes.append("No row could be held out, so this version has no scores.")
     if target.positive is not None and (request.costs or request.min_precision):
-        aim = ThresholdPolicy(target.positive, request.costs, request.min_precision)
-        threshold, evidence, remarks = aim.tune(data, evidence, request.seed)
-        notes += remarks
+        policy = ThresholdPolicy(target.positive, request.costs, request.min_precision)
+        threshold, out_of_fold, threshold_notes = policy.tune(data, out_of_fold, request.seed)
+        notes += threshold_notes
 
+    metrics, fold_metrics = {}, []
+    if out_of_fold is not None:
+        metrics = scores.score_at(data, out_of_fold.positions, out_of_fold.predictions)
+        fold_metrics = scores.fold_scores(data, out_of_fold)
     card = ModelCard(
         task=plan.task,
         target=request.target,
@@ -92,43 +102,36 @@ def train(
         columns=encoder.describe(),
         classes=list(target.classes) or None,
         positive=None if target.positive is None else target.classes[target.positive],
-        threshold=_own_threshold(root, target.positive) if threshold is None else threshold,
-        metrics={}
-        if evidence is None
-        else scores.score_at(data, evidence.positions, evidence.predictions),
-        fold_metrics=[] if evidence is None else scores.fold_scores(data, evidence),
-        members=scores.member_scores(root, data, evidence, request.seed),
+        threshold=_implied_threshold(root, target.positive) if threshold is None else threshold,
+        metrics=metrics,
+        fold_metrics=fold_metrics,
+        members=scores.member_scores(root, data, out_of_fold, request.seed),
         latency_us=round(latency_us(root, data.table.x), 1),
         truncated=fitted.truncated,
         notes=list(dict.fromkeys(notes)),
     )
-    errors = scores.held_out_errors(data, evidence, request.seed)
-    model = Model(
-        card,
-        encoder,
-        root,
-        threshold,
-        (*_fitted_rows(data),),
-        errors,
-        _background(data, request.seed),
-    )
-    return Trained(model, data, evidence)
+    errors = scores.held_out_errors(data, out_of_fold, request.seed)
+    background = _background(data, request.seed)
+    model = Model(card, encoder, root, threshold, (*_fitted_rows(data),), errors, background)
+    return Trained(model, data, out_of_fold)
 
 
-class _Watch:
+class _ProgressReporter:
+    """Turns a fit's reports into the job's progress, which never goes back."""
+
     def __init__(self, on_progress: Callable[[Progress], None]) -> None:
         self._on_progress = on_progress
         self._share = 0.0
         self._leaderboard: list[MemberScore] = []
 
-    def advance(self, share: float) -> None:
-        self.tell(0.05 + 0.85 * share, "fitting")
+    def fitting(self, share: float) -> None:
+        self.report(0.05 + 0.85 * share, "fitting")
 
-    def rank(self, leaderboard: list[MemberScore]) -> None:
+    def ranked(self, leaderboard: list[MemberScore]) -> None:
         self._leaderboard = leaderboard
-        self.advance(0.0)
+        self.fitting(0.0)
 
-    def tell(self, share: float, stage: str) -> None:
+    def report(self, share: float, stage: str) -> None:
         self._share = max(self._share, share)
         self._on_progress(Progress(share=self._share, stage=stage, leaderboard=self._leaderboard))
 
@@ -140,14 +143,14 @@ def _deadline(request: TrainingRequest, started: float) -> float:
     return max(time.time(), started + request.time_limit * share - CLOSING_SECONDS)
 
 
-def _unused(plan: Plan[TrainingRequest], encoder: Encoder) -> list[str]:
+def _unused_features_note(plan: Plan[TrainingRequest], encoder: Encoder) -> list[str]:
     read = {column.name for column in encoder.columns}
     unused = [name for name in plan.features if name not in read]
     return [f"Left out as having nothing that repeats or varies: {listed(unused)}."] * bool(unused)
 
 
-def _own_threshold(root: Node, positive: int | None) -> float | None:
-    """The probability at which the root's labels turn: 0.5, unless it leans."""
+def _implied_threshold(root: Node, positive: int | None) -> float | None:
+    """Return the probability at which the root's label changes: 0.5, but for decision weights."""
     if positive is None:
         return None
     if root.decision_weights is None:
@@ -158,13 +161,15 @@ def _own_threshold(root: Node, positive: int | None) -> float | None:
 
 
 def _fitted_rows(data: TrainingSet) -> Iterator[RowHashes]:
+    """Yield hashes of the rows that this model, or a version inside it, was fitted on."""
     yield RowHashes.of(data.table.x, data.table.y)
-    for borrowed in data.table.external.values():
-        if isinstance(borrowed.source, Model):
-            yield from (rows.shifted(borrowed.offset) for rows in borrowed.source.fitted_rows)
+    for member in data.table.external.values():
+        if isinstance(member.source, Model):
+            yield from (rows.shifted(member.offset) for rows in member.source.fitted_rows)
 
 
 def _background(data: TrainingSet, seed: int) -> Matrix:
+    """Draw the rows that explanations compare a prediction with."""
     x = data.table.x
     size = min(len(x), BACKGROUND_ROWS, max(128, BACKGROUND_CELLS // max(1, x.shape[1])))
     return x[np.random.default_rng(seed).choice(len(x), size, replace=False)]

@@ -8,7 +8,9 @@ import numpy as np
 
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.data.encoding.feature import Feature
+from tutti.metrics import scores
 from tutti.model.model import Model
+from tutti.model.node import Decision
 from tutti.planning.column_members import PredictionColumns
 from tutti.planning.validation import ValidationScheme
 from tutti.spec.base import Label, Metric, Task
@@ -116,6 +118,11 @@ class TrainingSet:
         """Return the rows that were drawn, each with its weight multiplied by its count."""
         drawn = np.flatnonzero(counts)
         return replace(self, rows=self.rows[drawn], weights=self.weights[drawn] * counts[drawn])
+
+    def loss(self, predictions: Decision) -> float:
+        """Score predictions for these rows by the job's metric, turned so that lower is better."""
+        table = self.table
+        return scores.loss(table.metric, self.y, predictions, self.weights, table.positive)
 
     def mean_outputs(self) -> Vector:
         """Return the best constant prediction: the weighted class shares, or the weighted mean."""

@@ -7,23 +7,22 @@ from dataclasses import dataclass
 from typing import Any
 
 
-def _as_it_is(value: object) -> object:
-    return value
-
-
 @dataclass(frozen=True)
 class FitExecutor:
+    """A `concurrent.futures` executor, with what callers need to know to keep it busy."""
+
     pool: Executor
     concurrency: int
     """How many fits run at once."""
     threads: int
     """How many threads this process may use itself."""
-    broadcast: Callable[[Any], Any] = _as_it_is
-    """Gives what is submitted in a large value's place, so that a cluster receives it once."""
+    broadcast: Callable[[Any], Any] = lambda value: value
+    """Returns a handle to submit in a large value's place, so that a cluster receives it once."""
 
 
 @contextmanager
 def thread_executor(threads: int) -> Iterator[FitExecutor]:
+    """Open an executor on `threads` threads. Leaving cancels the fits that have not started."""
     pool = ThreadPoolExecutor(threads, "fit")
     try:
         yield FitExecutor(pool, threads, threads)

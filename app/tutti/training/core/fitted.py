@@ -1,6 +1,8 @@
 """What a fit returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -8,27 +10,37 @@ from tutti.arrays import Matrix
 from tutti.errors import Code, TuttiError
 from tutti.model.node import Node
 from tutti.spec.ensembles import Spec
+from tutti.training.core.context import FitContext
+from tutti.training.core.data import TrainingSet
 from tutti.training.core.out_of_fold import Bags, OutOfFold
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
+    """A compiled node, the spec that gives it again, and what the fit found on its way."""
+
     node: Node
     spec: Spec
     """Resolved: with the same data and seed, and no deadline, it gives this node again."""
     truncated: bool = False
+    """Whether the deadline cut the fit short."""
     notes: tuple[str, ...] = ()
     bags: Bags | None = None
     """Which rows each member of a plain bootstrap drew."""
     out_of_fold: OutOfFold | None = None
-    """Held-out predictions that the method made on its way."""
+    """Set by validation, or by the method itself under `context.wants_out_of_fold`."""
     best_rounds: tuple[int, ...] = ()
     """Under early stopping, each round that was the best so far."""
 
     def node_capped_at(self, n_estimators: int) -> Node:
-        """The node that a fit allowed only this many members or rounds would have kept."""
+        """Return the node that a fit allowed only this many members or rounds would have kept."""
         kept = max((at for at in self.best_rounds if at <= n_estimators), default=n_estimators)
         return self.node.truncate(min(kept, self.node.size))
+
+
+S = TypeVar("S", bound=Spec)
+Fitter = Callable[[S, TrainingSet, FitContext], Fitted]
+"""The function that fits one kind of spec."""
 
 
 def confirm(kind: str, compiled: Matrix, original: Matrix, tolerance: float = 1e-9) -> None:

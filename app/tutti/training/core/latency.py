@@ -1,4 +1,4 @@
-"""What one row costs to serve."""
+"""Measure what one row costs to serve."""
 
 import time
 
@@ -7,19 +7,20 @@ import numpy as np
 from tutti.arrays import Matrix
 from tutti.model.node import Node
 
-MOST_CALLS = 21
-MOST_SECONDS = 0.02
+MAX_CALLS = 21
+MAX_SECONDS = 0.02
 
 
 def latency_us(node: Node, x: Matrix) -> float:
-    """The median time of one-row calls, on different rows so that deep trees miss the cache.
+    """Return the median microseconds of one-row predictions.
 
-    The clock is this thread's own, which other work on the machine does not advance.
+    Each call takes another row, so that deep trees miss the cache. The clock is this thread's own,
+    which other work on the machine does not advance.
     """
-    rows = x[:: max(1, len(x) // MOST_CALLS)]
+    rows = x[:: max(1, len(x) // MAX_CALLS)]
     node.decide(rows[-1:].copy())
     times: list[float] = []
-    while len(times) < MOST_CALLS and (len(times) < 3 or sum(times) < MOST_SECONDS):
+    while len(times) < MAX_CALLS and (len(times) < 3 or sum(times) < MAX_SECONDS):
         row = rows[[len(times) % len(rows)]]
         started = time.thread_time()
         node.decide(row)

@@ -1,4 +1,4 @@
-"""Predictions for rows that fitted nothing, and the models that made them."""
+"""Out-of-fold predictions, each from a model that was not fitted on its row, and those models."""
 
 from dataclasses import dataclass
 
@@ -11,16 +11,17 @@ from tutti.model.node import Decision, Node
 
 @dataclass(frozen=True, eq=False)
 class Bags:
-    """One bit for each member and each row of the sample: whether the member drew the row."""
+    """One bit for each member and each row of the training set: whether the member drew the row."""
 
     bits: AnyArray
     """Shaped (members, ceil(rows / 8)), as `np.packbits` packs."""
 
     def truncate(self, count: int) -> "Bags":
+        """Return the bags of the first `count` members."""
         return Bags(self.bits[:count])
 
     def out_of_bag(self, positions: Indices) -> Mask:
-        """Shaped (members, positions)."""
+        """Return whether each member left each row out, shaped (members, positions)."""
         masks = (128 >> (positions & 7)).astype(np.uint8)
         left_out: Mask = self.bits.take(positions >> 3, axis=1) & masks == 0
         return left_out
@@ -28,10 +29,10 @@ class Bags:
 
 @dataclass(frozen=True, eq=False)
 class FoldModel:
-    """A model that can be questioned on rows that it did not learn from.
+    """A model that was fitted on the positions `train`, and can be scored on `test`.
 
-    Rows are positions within the job's sample. With `bags`, only the members that left a row out
-    answer for it, and the committee is the published one grown `stretch` times as long.
+    With `bags` it was fitted on all rows, and only the members that left a row out predict it.
+    It is then the published ensemble, grown to `size_ratio` times as many members.
     """
 
     node: Node
@@ -41,7 +42,7 @@ class FoldModel:
     size_ratio: float = 1.0
 
     def decide(self, x: Matrix, positions: Indices, count: int | None = None) -> Decision:
-        """Answer for `x`, the rows at `positions` or altered copies, with `count` members.
+        """Predict `x`, the rows at `positions` or altered copies, with the first `count` members.
 
         A row that every one of those members drew gets NaN.
         """
@@ -53,7 +54,7 @@ class FoldModel:
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """Held-out predictions for the rows at `positions` (ascending) within the job's sample."""
+    """Out-of-fold predictions for the rows at `positions` (ascending) in the job's training set."""
 
     positions: Indices
     predictions: Decision
@@ -61,6 +62,11 @@ class OutOfFold:
     """The fold that each of those rows is scored in."""
     fold_models: tuple[FoldModel, ...]
     members: tuple[Decision, ...] = ()
-    """For the same rows, each member of a vote, blend or stack. Empty for other kinds."""
+    """Each member's predictions for the same rows, in a vote, blend or stack; otherwise empty."""
     short_of_time: bool = False
-    """The time limit leaves no room to ask the witnesses about all of those rows again."""
+    """Whether the time limit leaves no room to predict all of those rows again."""
+
+    @property
+    def by_fold(self) -> list[Indices]:
+        """For each fold, the indices of its rows within `positions`."""
+        return [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]

@@ -1,0 +1,1 @@
+"""Ensembles of any specs. Each fits its members through `fit`, which is why they nest."""

@@ -22,6 +22,8 @@ from tutti.training.grower import Grower
 
 
 class BoostedMembers(ABC):
+    """The members that AdaBoost has fitted so far."""
+
     def __init__(self, spec: Spec, data: TrainingSet, context: FitContext) -> None:
         self.spec = spec
         self.data = data
@@ -35,7 +37,7 @@ class BoostedMembers(ABC):
         self._resamples = not data.classifies or "votes_only" in weighting
 
     def add(self, shares: Vector, seed: int) -> AnyArray:
-        """Fit one more member to weights that sum to 1. Gives its label or value for each row."""
+        """Fit one more member to weights that sum to 1, and return its prediction for each row."""
         rows = len(shares)
         if self._resamples:
             counts = np.random.default_rng(seed).multinomial(rows, shares)
@@ -47,18 +49,19 @@ class BoostedMembers(ABC):
     def _fit(self, weights: Vector, seed: int) -> AnyArray: ...
 
     @abstractmethod
-    def committee(self, says: Vector) -> WeightedEnsemble:
-        """The first members, one for each say."""
+    def ensemble(self, alphas: Vector) -> WeightedEnsemble:
+        """Return the first `len(alphas)` members as one node, with those weights."""
 
 
-def members_of(base: Spec, data: TrainingSet, context: FitContext) -> BoostedMembers:
+def boosted_members(base: Spec, data: TrainingSet, context: FitContext) -> BoostedMembers:
+    """Return an empty list of members, of the class that suits `base`."""
     if isinstance(base, Tree) and not base.class_weight:
-        return _Trees(base.resolved(), data, context)
-    return _AnyLearners(base, data, context)
+        return _BoostedTrees(base.resolved(), data, context)
+    return _BoostedNodes(base, data, context)
 
 
-class _Trees(BoostedMembers):
-    """Trees share one binning of the sample, and are served as one forest."""
+class _BoostedTrees(BoostedMembers):
+    """Trees, which share one binning of the data and compile to one forest."""
 
     def __init__(self, spec: Tree, data: TrainingSet, context: FitContext) -> None:
         super().__init__(spec, data, context)
@@ -68,17 +71,20 @@ class _Trees(BoostedMembers):
     def _fit(self, weights: Vector, seed: int) -> AnyArray:
         self._grown.append(self._grower.grow(weights, seed))
         trees = self._grower.concatenate(self._grown[-1:])
-        answers = trees.values.argmax() if self.data.classifies else trees.values.entries
-        # Naming the rows makes the runner walk: planning a sweep would cost more than the fit.
-        asked = np.ones((1, len(weights)), np.bool_)
-        values = KernelValues(answers.astype(np.float64).reshape(-1, 1))
-        return TreePredictor(trees).sums(self._x, values, present=asked)[:, 0]
+        predictions = trees.values.argmax() if self.data.classifies else trees.values.entries
+        # A mask makes the predictor traverse the tree: its batch layout would cost more to
+        # build than the fit did.
+        every_row = np.ones((1, len(weights)), np.bool_)
+        values = KernelValues(predictions.astype(np.float64).reshape(-1, 1))
+        return TreePredictor(trees).sums(self._x, values, present=every_row)[:, 0]
 
-    def committee(self, says: Vector) -> WeightedEnsemble:
-        return Forest(says, self._rule, self._grower.concatenate(self._grown[: len(says)]))
+    def ensemble(self, alphas: Vector) -> WeightedEnsemble:
+        return Forest(alphas, self._rule, self._grower.concatenate(self._grown[: len(alphas)]))
 
 
-class _AnyLearners(BoostedMembers):
+class _BoostedNodes(BoostedMembers):
+    """Members of any other kind, each fitted through `fit`."""
+
     def __init__(self, spec: Spec, data: TrainingSet, context: FitContext) -> None:
         super().__init__(spec, data, context)
         self._nodes: list[Node] = []
@@ -94,8 +100,6 @@ class _AnyLearners(BoostedMembers):
         outputs, labels = fitted.node.decide(self._x)
         return labels if self.data.classifies else outputs[:, 0]
 
-    def committee(self, says: Vector) -> WeightedEnsemble:
-        count = len(says)
-        return VotingEnsemble(
-            says, self._rule, tuple(self._nodes[:count]), numbered_names("member", count)
-        )
+    def ensemble(self, alphas: Vector) -> WeightedEnsemble:
+        nodes = tuple(self._nodes[: len(alphas)])
+        return VotingEnsemble(alphas, self._rule, nodes, numbered_names("member", len(nodes)))

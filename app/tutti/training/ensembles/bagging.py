@@ -1,13 +1,14 @@
-"""Random forests, extra trees and bagged trees: trees grown apart, each on a bag of its own.
+"""Bagging (Breiman, 1996): fit each member on a random draw of rows and features, and vote.
 
-Bagging: fit each member on its own random draw of rows and features, and let them vote.
+Random forests and extra trees are bagging of trees that also draw features at each split. Trees
+share one binning of the data and compile to one `Forest`, so they have a path of their own.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 
@@ -27,81 +28,30 @@ from tutti.training.parallel import FitTask, run_fits
 
 T = TypeVar("T")
 
-
-def fit_forest(spec: RandomForest | ExtraTrees, data: TrainingSet, context: FitContext) -> Fitted:
-    spec = spec.resolved("sqrt" if data.classifies else None)
-    grower = Grower(spec, data, context, random_cuts=isinstance(spec, ExtraTrees))
-    return _bag_trees(spec, grower, data, context)
-
-
-def fit_bagged_trees(spec: Bagging, data: TrainingSet, context: FitContext) -> Fitted:
-    """Bagging whose base is one tree. Its `max_features` are drawn once for each member."""
-    base = cast(Tree, spec.bases[0]).resolved()
-    spec = spec.model_copy(update={"base": base})
-    return _bag_trees(spec, Grower(base, data, context), data, context, spec.max_features)
-
-
-def _bag_trees(
-    spec: RandomForest | ExtraTrees | Bagging,
-    grower: Grower,
-    data: TrainingSet,
-    context: FitContext,
-    features: float | None = None,
-) -> Fitted:
-    def grow(seed: int) -> tuple[Trees, AnyArray]:
-        counts = draw_rows(data, seed, spec.max_samples, spec.bootstrap, spec.balance)
-        columns = draw_features(len(data.columns), seed, features)
-        return grower.grow(counts * data.weights, seed, columns), np.packbits(counts > 0)
-
-    trees, drawn = zip(*_while_time_lasts(grow, spec.n_estimators, context), strict=True)
-    return Fitted(
-        Forest(np.ones(len(trees)), spec.combine, grower.concatenate(trees)),
-        spec.model_copy(update={"n_estimators": len(trees)}),
-        truncated=len(trees) < spec.n_estimators,
-        bags=Bags(np.array(drawn)) if spec.bootstrap and not spec.balance else None,
-    )
-
-
-def _while_time_lasts(grow: Callable[[int], T], wanted: int, context: FitContext) -> list[T]:
-    """The first members, at least one. A ticket that is taken is finished, so none is skipped."""
-    seeds, tickets = context.seeds(wanted), count()
-    grown: dict[int, T] = {}
-
-    def work(thread: int) -> None:
-        while not (grown and context.out_of_time) and (ticket := next(tickets)) < wanted:
-            grown[ticket] = grow(seeds[ticket])
-            if thread == 0:
-                context.report(len(grown) / wanted)
-
-    context.map_in_threads(work, range(context.threads))
-    return [grown[ticket] for ticket in range(len(grown))]
-
-
-BATCH_TURNS = 8
+WAVES_PER_BATCH = 8
 
 
 def fit_bagging(spec: Bagging, data: TrainingSet, context: FitContext) -> Fitted:
+    """Fit `n_estimators` members, taking the bases in turn, or as many as the deadline allows."""
     bases = spec.bases
     if len(bases) == 1 and isinstance(bases[0], Tree) and bases[0].class_weight is None:
-        return fit_bagged_trees(spec.model_copy(update={"base": bases[0]}), data, context)
+        tree = bases[0].resolved()
+        spec = spec.model_copy(update={"base": tree})
+        return _bag_trees(spec, Grower(tree, data, context), data, context, spec.max_features)
 
     seeds = context.seeds(spec.n_estimators)
     # Batches bound the draws held at once, and let a deadline be noticed between them.
-    batch = context.concurrency * (BATCH_TURNS if context.deadline == math.inf else 1)
+    batch = context.concurrency * (WAVES_PER_BATCH if context.deadline == math.inf else 1)
     members: list[Fitted] = []
-    bits = []
+    drawn = []
     while len(members) < len(seeds) and not (members and context.out_of_time):
         tasks = []
-        for index in range(len(members), min(len(members) + batch, len(seeds))):
-            counts = draw_rows(data, seeds[index], spec.max_samples, spec.bootstrap, spec.balance)
-            columns = data.columns[
-                draw_features(len(data.columns), seeds[index], spec.max_features)
-            ]
-            patch = replace(data.resampled(counts), columns=columns)
-            tasks.append(
-                FitTask(bases[index % len(bases)], patch, context.child(seed=seeds[index]))
-            )
-            bits.append(np.packbits(counts > 0))
+        for index, seed in enumerate(seeds[len(members) : len(members) + batch], len(members)):
+            counts = draw_rows(data, seed, spec.max_samples, spec.bootstrap, spec.balance)
+            columns = data.columns[draw_features(len(data.columns), seed, spec.max_features)]
+            bag = replace(data.resampled(counts), columns=columns)
+            tasks.append(FitTask(bases[index % len(bases)], bag, context.child(seed=seed)))
+            drawn.append(np.packbits(counts > 0))
         members += [result.fitted for result in run_fits(tasks, context.child())]
         context.report(len(members) / len(seeds))
 
@@ -113,5 +63,51 @@ def fit_bagging(spec: Bagging, data: TrainingSet, context: FitContext) -> Fitted
         spec.model_copy(update=resolved),
         truncated=finished < len(seeds),
         notes=kept[0].notes,
-        bags=Bags(np.array(bits[: len(kept)])) if spec.bootstrap and not spec.balance else None,
+        bags=Bags(np.array(drawn[: len(kept)])) if spec.bootstrap and not spec.balance else None,
     )
+
+
+def fit_forest(spec: RandomForest | ExtraTrees, data: TrainingSet, context: FitContext) -> Fitted:
+    """Fit a random forest (Breiman, 2001) or extra trees (Geurts, Ernst and Wehenkel, 2006)."""
+    spec = spec.resolved("sqrt" if data.classifies else None)
+    grower = Grower(spec, data, context, random_cuts=isinstance(spec, ExtraTrees))
+    return _bag_trees(spec, grower, data, context)
+
+
+def _bag_trees(
+    spec: RandomForest | ExtraTrees | Bagging,
+    grower: Grower,
+    data: TrainingSet,
+    context: FitContext,
+    features_per_tree: float | None = None,
+) -> Fitted:
+    def grow(seed: int) -> tuple[Trees, AnyArray]:
+        counts = draw_rows(data, seed, spec.max_samples, spec.bootstrap, spec.balance)
+        columns = draw_features(len(data.columns), seed, features_per_tree)
+        return grower.grow(counts * data.weights, seed, columns), np.packbits(counts > 0)
+
+    trees, drawn = zip(*_grow_until_deadline(grow, spec.n_estimators, context), strict=True)
+    return Fitted(
+        Forest(np.ones(len(trees)), spec.combine, grower.concatenate(trees)),
+        spec.model_copy(update={"n_estimators": len(trees)}),
+        truncated=len(trees) < spec.n_estimators,
+        bags=Bags(np.array(drawn)) if spec.bootstrap and not spec.balance else None,
+    )
+
+
+def _grow_until_deadline(grow: Callable[[int], T], wanted: int, context: FitContext) -> list[T]:
+    """Call `grow` with each seed in threads, and return the first results: at least one.
+
+    A thread finishes each index that it takes, so a forest cut short has skipped no tree.
+    """
+    seeds, indices = context.seeds(wanted), count()
+    grown: dict[int, T] = {}
+
+    def work(thread: int) -> None:
+        while not (grown and context.out_of_time) and (index := next(indices)) < wanted:
+            grown[index] = grow(seeds[index])
+            if thread == 0:
+                context.report(len(grown) / wanted)
+
+    context.map_in_threads(work, range(context.threads))
+    return [grown[index] for index in range(len(grown))]

@@ -1,4 +1,4 @@
-"""Which rows a member of a bagged ensemble learns from."""
+"""The random rows and features that one member of a bagged ensemble is fitted on."""
 
 import numpy as np
 
@@ -10,40 +10,36 @@ from tutti.training.core.data import TrainingSet
 def draw_rows(
     data: TrainingSet, seed: int, max_samples: float | None, bootstrap: bool, balance: bool
 ) -> Indices:
-    """How many times one member draws each row of the sample.
+    """Return how many times one member draws each row, shaped (len(data),).
 
     `max_samples` is a count or a share of the rows. Under `balance` the member gets every row of
     the rarest class, or `max_samples` of them, and as many of each other class.
     """
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     if not (balance and data.classifies):
         size = resolve_count(max_samples, len(data))
-        return np.bincount(_pick(random, len(data), size, bootstrap), minlength=len(data))
+        return np.bincount(_pick(rng, len(data), size, bootstrap), minlength=len(data))
 
-    classes = [np.flatnonzero(data.labels == label) for label in _present(data)]
+    classes = [np.flatnonzero(data.labels == label) for label in np.unique(data.labels)]
     rarest = min(classes, key=len)
     size = resolve_count(max_samples, len(rarest))
     drawn = [
-        rows[_pick(random, len(rows), size, bootstrap and rows is not rarest)] for rows in classes
+        rows[_pick(rng, len(rows), size, bootstrap and rows is not rarest)] for rows in classes
     ]
     return np.bincount(np.concatenate(drawn), minlength=len(data))
 
 
 def draw_features(width: int, seed: int, max_features: float | None) -> Indices:
-    """The ascending positions, among `width` features, of those that one member may use."""
+    """Return the ascending indices of one member's features: the random subspace method."""
     size = resolve_count(max_features, width)
     if size == width:
         return np.arange(width)
     return np.sort(np.random.default_rng([seed, 1]).choice(width, size, replace=False))
 
 
-def _present(data: TrainingSet) -> Indices:
-    return np.flatnonzero(np.bincount(data.labels))
-
-
-def _pick(random: np.random.Generator, total: int, size: int, replace: bool) -> Indices:
+def _pick(rng: np.random.Generator, total: int, size: int, replace: bool) -> Indices:
     if replace:
-        return random.integers(total, size=size)
+        return rng.integers(total, size=size)
     if size == total:
         return np.arange(total)
-    return random.choice(total, size, replace=False, shuffle=False)
+    return rng.choice(total, size, replace=False, shuffle=False)

@@ -1,4 +1,4 @@
-"""Score a combiner on held-out predictions that it did not learn from.
+"""Cross-fitting: score a combiner on out-of-fold predictions that it was not fitted on.
 
 Weights chosen among enough noise fit that noise: scored on the rows that chose them, a blend of
 useless members looks useful.
@@ -18,18 +18,22 @@ from tutti.training.validation.cv_plan import CvPlan
 from tutti.training.validation.splits import Fold, cross_fitting_folds
 
 Combiner = Callable[[Sequence[Node]], Node]
-"""A learned combiner: it puts member nodes together into the ensemble."""
+"""Fitted weights or a fitted meta-learner: it joins member nodes into the ensemble."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Replay(Node):
-    """Stands in for a fold's member. The input's last column says which answer to repeat."""
+class _StoredPredictions(Node):
+    """Stands in for a fold's member, so that the combiner runs without predicting anything again.
+
+    The input has an extra last column: each row's index into `predictions`. An ensemble may pass
+    its members any slice of the rows, so the index has to travel with them.
+    """
 
     member: Node
-    answers: Decision
+    predictions: Decision
 
     def decide(self, x: Matrix) -> Decision:
-        return self.answers.take(x[:, -1].astype(np.int64))
+        return self.predictions.take(x[:, -1].astype(np.int64))
 
     def predict(self, x: Matrix) -> Matrix:
         return self.decide(x).outputs
@@ -43,36 +47,40 @@ class _Replay(Node):
 
 
 def cross_fit(
-    schedule: CvPlan,
+    cv: CvPlan,
     members: Sequence[FittedMember],
-    learn: Callable[[Indices], Combiner],
+    fit_combiner: Callable[[Indices], Combiner],
     context: FitContext,
 ) -> OutOfFold | None:
-    """`learn` is given places among the schedule's held-out rows."""
-    held, fold_of = schedule.held_out_data, schedule.fold_ids
-    folds = [np.flatnonzero(fold_of == k) for k in range(len(schedule.folds))]
-    pairs = cross_fitting_folds(held, folds, schedule.seed)
-    if not pairs:
+    """Return the ensemble's out-of-fold predictions, or None if the rows cannot be split again.
+
+    Each fold is predicted by a combiner that was fitted on the other folds. `fit_combiner` takes
+    the indices into `cv.held_out` of the rows to fit on.
+    """
+    data, fold_ids = cv.held_out_data, cv.fold_ids
+    folds = [np.flatnonzero(fold_ids == k) for k in range(len(cv.folds))]
+    splits = cross_fitting_folds(data, folds, cv.seed)
+    if not splits:
         return None
 
-    def examine(pair: Fold) -> tuple[Decision, FoldModel]:
-        turn = fold_of[pair.test[0]]
-        nodes = [member.fold_nodes[turn] for member in members]
-        assemble = learn(pair.train)
-        replays = [_Replay(node, m.out_of_fold) for node, m in zip(nodes, members, strict=True)]
-        x = np.column_stack([held.take(pair.test).full_x, pair.test])
-        witness = FoldModel(
-            assemble(nodes), schedule.folds[turn].train, schedule.held_out[pair.test]
-        )
-        return assemble(replays).decide(x), witness
+    def fit_and_predict(split: Fold) -> tuple[Decision, FoldModel]:
+        fold = fold_ids[split.test[0]]
+        nodes = [member.fold_nodes[fold] for member in members]
+        combine = fit_combiner(split.train)
+        stored = [
+            _StoredPredictions(node, m.out_of_fold) for node, m in zip(nodes, members, strict=True)
+        ]
+        x = np.column_stack([data.take(split.test).full_x, split.test])
+        fold_model = FoldModel(combine(nodes), cv.folds[fold].train, cv.held_out[split.test])
+        return combine(stored).decide(x), fold_model
 
-    decisions, witnesses = zip(*context.map_in_threads(examine, pairs), strict=True)
-    places = np.concatenate([pair.test for pair in pairs])
-    order = np.argsort(places)
+    predictions, fold_models = zip(*context.map_in_threads(fit_and_predict, splits), strict=True)
+    at = np.concatenate([split.test for split in splits])
+    order = np.argsort(at)
     return OutOfFold(
-        schedule.held_out[places[order]],
-        Decision.concatenate(decisions).take(order),
-        fold_of[places[order]] - schedule.warm_up_folds,
-        witnesses,
-        tuple(member.out_of_fold.take(places[order]) for member in members),
+        cv.held_out[at[order]],
+        Decision.concatenate(predictions).take(order),
+        fold_ids[at[order]] - cv.warm_up_folds,
+        fold_models,
+        tuple(member.out_of_fold.take(at[order]) for member in members),
     )

@@ -8,7 +8,17 @@ from dataclasses import dataclass
 
 from tutti.model.ensembles.voting import VotingEnsemble
 from tutti.model.node import Decision, Node
-from tutti.spec.ensembles import AdaBoost, Auto, Bagging, ColumnMember, Spec, VersionMember
+from tutti.spec.ensembles import (
+    AdaBoost,
+    Auto,
+    Bagging,
+    Blending,
+    ColumnMember,
+    Spec,
+    Stacking,
+    VersionMember,
+    Voting,
+)
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
@@ -24,16 +34,20 @@ from tutti.training.validation.cv_plan import ALL_ROWS, CvPlan
 
 # What each waiting member is sure to be left of the time limit, so that one cannot starve the rest.
 RESERVED_SHARE = 0.25
+NO_FOLDS_NOTE = "Too few rows could be held out to weigh the members, so they count equally."
 
 
 @dataclass(frozen=True, eq=False)
 class FittedMember:
+    """One member of a vote, blend or stack, with what its fits on the folds gave."""
+
     spec: Spec
     """Named, and resolved as far as all of its fits agree."""
     node: Node
+    """Fitted on all rows, or else the average of `fold_nodes`."""
     fold_nodes: tuple[Node, ...] = ()
     predictions: Decision | None = None
-    """Out-of-fold predictions for the schedule's held-out rows."""
+    """Out-of-fold predictions for the rows `cv.held_out`; None where there are no folds."""
     truncated: bool = False
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
@@ -42,21 +56,23 @@ class FittedMember:
 
     @property
     def name(self) -> str:
+        """The member's name, unique within its ensemble."""
         return self.spec.name or self.spec.kind
 
     @property
     def out_of_fold(self) -> Decision:
+        """`predictions`, for callers that know there are folds."""
         assert self.predictions is not None
         return self.predictions
 
 
-def named(specs: Sequence[Spec]) -> list[Spec]:
+def _with_unique_names(specs: Sequence[Spec]) -> list[Spec]:
     """Give each spec without a name one that no other has."""
     taken = {spec.name for spec in specs}
     uses: Counter[str] = Counter()
     result = []
     for spec in specs:
-        name, stem = spec.name, _stem(spec)
+        name, stem = spec.name, _default_name(spec)
         while name is None or (spec.name is None and name in taken):
             uses[stem] += 1
             name = stem if uses[stem] == 1 else f"{stem}_{uses[stem]}"
@@ -65,7 +81,7 @@ def named(specs: Sequence[Spec]) -> list[Spec]:
     return result
 
 
-def _stem(spec: Spec) -> str:
+def _default_name(spec: Spec) -> str:
     if isinstance(spec, VersionMember):
         return f"{spec.model}@{spec.version}"
     if isinstance(spec, ColumnMember) and isinstance(spec.column, str):
@@ -82,60 +98,60 @@ def member_context(spec: Spec, context: FitContext, fold: int) -> FitContext:
 
 
 def fit_members(
-    specs: Sequence[Spec], schedule: CvPlan, context: FitContext, *, refit: bool
+    specs: Sequence[Spec], cv: CvPlan, context: FitContext, *, refit: bool
 ) -> list[FittedMember]:
-    """Members that the deadline leaves unfinished are cut short or dropped, but one is kept."""
-    tasks = [_tasks(spec, schedule, context, refit) for spec in named(specs)]
+    """Fit each spec on each fold of `cv`, and on all rows if `refit` or if there are no folds.
+
+    Without a deadline, all fits run side by side. With one, members go in order: those that it
+    leaves unfinished are cut short or dropped, but one is always kept.
+    """
+    tasks = [_tasks(spec, cv, context, refit) for spec in _with_unique_names(specs)]
     if context.deadline == math.inf:
-        remaining = iter(run_fits([task for own in tasks for task in own], context))
-        return [_member(own, [next(remaining) for _ in own], schedule, context) for own in tasks]
+        remaining = iter(run_fits([task for its_tasks in tasks for task in its_tasks], context))
+        return [
+            _merge_fits(its_tasks, [next(remaining) for _ in its_tasks], cv, context)
+            for its_tasks in tasks
+        ]
 
     members: list[FittedMember] = []
-    for index, own in enumerate(tasks):
+    for index, its_tasks in enumerate(tasks):
         if members and context.out_of_time:
             break
         waiting = len(tasks) - 1 - index
-        turn = context.child().with_time_share(max(0.5, 1 - RESERVED_SHARE * waiting))
+        budget = context.child().with_time_share(max(0.5, 1 - RESERVED_SHARE * waiting))
         if members or waiting:
-            results = run_fits_until_deadline(own, turn, at_least=1)
+            results = run_fits_until_deadline(its_tasks, budget, at_least=1)
         else:
-            results = run_fits(stagger_deadlines(own, turn), turn)
-        if len(results) == len(own) and all(map(_answered_all, own, results)):
-            members.append(_member(own, results, schedule, context))
+            results = run_fits(stagger_deadlines(its_tasks, budget), budget)
+        if len(results) == len(its_tasks) and all(map(_predicted_all, its_tasks, results)):
+            members.append(_merge_fits(its_tasks, results, cv, context))
         context.report((index + 1) / len(tasks))
     return [member for member in members if member.repeatable] or members[:1]
 
 
-def _answered_all(task: FitTask, result: FitResult) -> bool:
-    asked, answers = task.test_rows, result.predictions
-    return asked is None or (answers is not None and len(answers.labels) == len(asked))
+def _predicted_all(task: FitTask, result: FitResult) -> bool:
+    rows, predictions = task.test_rows, result.predictions
+    return rows is None or (predictions is not None and len(predictions.labels) == len(rows))
 
 
-def _tasks(spec: Spec, schedule: CvPlan, context: FitContext, refit: bool) -> list[FitTask]:
-    """The fit on all rows, if there is one, comes first: it is the longest."""
-    on_folds = [
-        FitTask(
-            spec,
-            schedule.training_set(turn),
-            member_context(spec, context, turn),
-            schedule.data.rows[fold.test],
-        )
-        for turn, fold in enumerate(schedule.folds)
-    ]
-    if on_folds and not refit:
-        return on_folds
-    return [
-        FitTask(spec, schedule.training_set(ALL_ROWS), member_context(spec, context, ALL_ROWS)),
-        *on_folds,
-    ]
+def _tasks(spec: Spec, cv: CvPlan, context: FitContext, refit: bool) -> list[FitTask]:
+    """Return one member's fits. The one on all rows, if any, comes first: it is the longest."""
+
+    def task(fold: int) -> FitTask:
+        test_rows = None if fold == ALL_ROWS else cv.data.rows[cv.folds[fold].test]
+        return FitTask(spec, cv.training_set(fold), member_context(spec, context, fold), test_rows)
+
+    on_folds = [task(fold) for fold in range(len(cv.folds))]
+    return on_folds if on_folds and not refit else [task(ALL_ROWS), *on_folds]
 
 
-def _member(
-    tasks: list[FitTask], results: list[FitResult], schedule: CvPlan, context: FitContext
+def _merge_fits(
+    tasks: list[FitTask], results: list[FitResult], cv: CvPlan, context: FitContext
 ) -> FittedMember:
+    """Gather the results of one member's tasks, and find one spec that describes them all."""
     fits = [result.fitted for result in results]
-    answers = [result.predictions for result in results if result.predictions is not None]
-    refits = len(fits) - len(answers)
+    predictions = [result.predictions for result in results if result.predictions is not None]
+    refits = len(fits) - len(predictions)
     truncated = any(fitted.truncated for fitted in fits)
     # What a fit resolves can depend on its rows, so a spec that several fits share stays as given.
     spec, nodes, repeatable = tasks[0].spec, [fitted.node for fitted in fits], True
@@ -143,18 +159,18 @@ def _member(
         spec = fits[0].spec.model_copy(update={"name": spec.name})
     # A search that was cut short still ends with a whole ensemble and its spec.
     if truncated and len(fits) > 1 and not isinstance(spec, Auto):
-        repeatable = _prefix_repeats(spec, fits, schedule.data)
+        repeatable = _prefix_repeats(spec, fits, cv.data)
         if spec.traits.truncatable:
             # Each fit got as far as its time allowed. Cut to one length, one spec describes them.
             size = min(fitted.node.size for fitted in fits if fitted.truncated)
             spec = spec.model_copy(update={"n_estimators": size})
             nodes = [fitted.node_capped_at(size) for fitted in fits]
-            answers = schedule.predict_folds(nodes[refits:], context)
+            predictions = cv.predict_folds(nodes[refits:], context)
     return FittedMember(
         spec,
-        nodes[0] if refits else average_fold_nodes(nodes, schedule),
+        nodes[0] if refits else average_fold_nodes(nodes, cv),
         fold_nodes=tuple(nodes[refits:]),
-        predictions=schedule.merge_folds(answers) if answers else None,
+        predictions=cv.merge_folds(predictions) if predictions else None,
         truncated=truncated,
         notes=fits[0].notes,
         seconds=sum(result.seconds for result in results),
@@ -176,22 +192,31 @@ def _prefix_repeats(spec: Spec, fits: list[Fitted], data: TrainingSet) -> bool:
     return not (lone and isinstance(spec, Bagging | AdaBoost))
 
 
-def average_fold_nodes(fold_nodes: Sequence[Node], schedule: CvPlan) -> Node:
-    scored = list(fold_nodes[schedule.warm_up_folds :])
+def average_fold_nodes(fold_nodes: Sequence[Node], cv: CvPlan) -> Node:
+    """Return the node that stands in for a refit: the average of the scored folds' nodes."""
+    scored = list(fold_nodes[cv.warm_up_folds :])
     return scored[0] if len(scored) == 1 else VotingEnsemble.of(scored, "fold")
 
 
-def notes_of(members: Sequence[FittedMember], asked_for: int) -> tuple[str, ...]:
-    notes = [*dict.fromkeys(note for member in members for note in member.notes)]
-    if dropped := asked_for - len(members):
-        notes.append(f"The time limit left no room for {dropped} of {asked_for} members.")
+def ensemble_result(
+    node: Node,
+    spec: Voting | Blending | Stacking,
+    members: Sequence[FittedMember],
+    *,
+    notes: Sequence[str] = (),
+    truncated: bool = False,
+) -> Fitted:
+    """Return `node` with the members' resolved specs and notes, and what the deadline cost."""
+    all_notes = [*dict.fromkeys(note for member in members for note in member.notes)]
+    if dropped := len(spec.members) - len(members):
+        all_notes.append(
+            f"The time limit left no room for {dropped} of {len(spec.members)} members."
+        )
     if not all(member.repeatable for member in members):
-        notes.append(
+        all_notes.append(
             "The time limit stopped a member's fits at different points, so the resolved spec "
             "gives a similar model and not the same one."
         )
-    return tuple(notes)
-
-
-def cut_short(members: Sequence[FittedMember], asked_for: int) -> bool:
-    return len(members) < asked_for or any(member.truncated for member in members)
+    resolved = spec.model_copy(update={"members": [member.spec for member in members]})
+    truncated = truncated or dropped > 0 or any(member.truncated for member in members)
+    return Fitted(node, resolved, truncated, (*all_notes, *notes))

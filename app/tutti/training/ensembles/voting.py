@@ -7,11 +7,12 @@ from tutti.spec.ensembles import Voting
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
-from tutti.training.ensembles.members import cut_short, fit_members, notes_of
+from tutti.training.ensembles.members import ensemble_result, fit_members
 from tutti.training.validation.cv_plan import CvPlan
 
 
 def fit_voting(spec: Voting, data: TrainingSet, context: FitContext) -> Fitted:
+    """Fit every member on all rows, and return their weighted vote."""
     members = fit_members(spec.members, CvPlan(data, context.seed), context, refit=True)
     # The time limit may have dropped the last members, and with them all of the weight.
     given = (spec.weights or [])[: len(members)]
@@ -22,9 +23,4 @@ def fit_voting(spec: Voting, data: TrainingSet, context: FitContext) -> Fitted:
         tuple(member.node for member in members),
         tuple(member.name for member in members),
     )
-    return Fitted(
-        node,
-        spec.model_copy(update={"members": [m.spec for m in members], "weights": weights}),
-        cut_short(members, len(spec.members)),
-        notes_of(members, len(spec.members)),
-    )
+    return ensemble_result(node, spec.model_copy(update={"weights": weights}), members)

@@ -1,0 +1,1 @@
+"""Corrections that follow a fit: calibration, undoing class weights, and thresholds."""

@@ -1,4 +1,4 @@
-"""Choose the probability at which a row is called positive."""
+"""Threshold tuning: choose the probability at which a row is called positive."""
 
 from dataclasses import dataclass, replace
 
@@ -14,67 +14,61 @@ from tutti.training.validation.splits import cross_fitting_folds
 
 
 @dataclass(frozen=True)
-class Threshold:
-    value: float
-    reaches_precision: bool = True
-
-
-@dataclass(frozen=True)
 class ThresholdPolicy:
-    """The least cost, or else the most recall, among thresholds that are precise enough."""
+    """Seeks the least cost, or else the most recall, among thresholds that are precise enough."""
 
     positive: int
     costs: Costs | None
     min_precision: float | None
 
     def tune(
-        self, data: TrainingSet, evidence: OutOfFold | None, seed: int
+        self, data: TrainingSet, out_of_fold: OutOfFold | None, seed: int
     ) -> tuple[float, OutOfFold | None, list[str]]:
-        """The threshold to publish, the evidence relabelled to score it, and any notes."""
-        if evidence is None:
-            return self._uninformed(), None, ["With no held-out rows, the threshold is theory's."]
-        chosen = self.choose(data.take(evidence.positions), evidence.predictions.outputs)
-        missed = [
+        """Return the threshold, the predictions relabelled to score it, and any notes."""
+        if out_of_fold is None:
+            note = "No row was held out, so the threshold assumes calibrated probabilities."
+            return self._theoretical(), None, [note]
+        held_out = data.take(out_of_fold.positions)
+        threshold, precise_enough = self._choose(held_out, out_of_fold.predictions.outputs)
+        note = (
             f"No threshold reaches a precision of {self.min_precision} on held-out rows, "
             "so the most precise one is used."
-        ]
-        return (
-            chosen.value,
-            self._cross_fitted(data, evidence, seed),
-            [] if chosen.reaches_precision else missed,
         )
+        relabelled = self._cross_fitted(held_out, out_of_fold, seed)
+        return threshold, relabelled, [] if precise_enough else [note]
 
-    def choose(self, data: TrainingSet, outputs: Matrix) -> Threshold:
+    def _choose(self, data: TrainingSet, outputs: Matrix) -> tuple[float, bool]:
+        """Return the best threshold for these rows, and whether it reaches `min_precision`."""
         positives = data.weights * (data.labels == self.positive)
-        scores, true, false = binary_curve(outputs[:, self.positive], positives, data.weights)
+        scores, hits, false_alarms = binary_curve(
+            outputs[:, self.positive], positives, data.weights
+        )
         if self.costs is None:
-            harm = -true
+            cost = -hits
         else:
-            harm = self.costs.false_positive * false - self.costs.false_negative * true
+            cost = self.costs.false_positive * false_alarms - self.costs.false_negative * hits
         reached = True
         if self.min_precision is not None:
-            precision = np.append(0.0, true[1:] / (true[1:] + false[1:]))
+            precision = np.append(0.0, hits[1:] / (hits[1:] + false_alarms[1:]))
             reached = bool(precision.max() >= self.min_precision)
-            harm = np.where(precision >= min(self.min_precision, precision.max()), harm, np.inf)
-        best = int(harm.argmin())
+            cost = np.where(precision >= min(self.min_precision, precision.max()), cost, np.inf)
+        best = int(cost.argmin())
         # Midway to the next score down, so that the rows at the edge do not sit on it.
         edges = np.concatenate([[1.0], scores[1:], [0.0]])
-        return Threshold(float(edges[best] + edges[best + 1]) / 2, reached)
+        return float(edges[best] + edges[best + 1]) / 2, reached
 
-    def _cross_fitted(self, data: TrainingSet, evidence: OutOfFold, seed: int) -> OutOfFold:
-        """The evidence, with each row labelled at a threshold that other rows chose."""
-        held, outputs = data.take(evidence.positions), evidence.predictions.outputs
-        decision = apply_threshold(outputs, self.positive, self._uninformed())
-        folds = [np.flatnonzero(evidence.folds == fold) for fold in np.unique(evidence.folds)]
-        for pair in cross_fitting_folds(held, folds, seed):
-            chosen = self.choose(held.take(pair.train), outputs[pair.train]).value
-            decision.labels[pair.test] = apply_threshold(
-                outputs[pair.test], self.positive, chosen
-            ).labels
-        return replace(evidence, predictions=decision)
+    def _cross_fitted(self, data: TrainingSet, out_of_fold: OutOfFold, seed: int) -> OutOfFold:
+        """Label each fold's rows at a threshold that the other folds chose."""
+        outputs = out_of_fold.predictions.outputs
+        decision = apply_threshold(outputs, self.positive, self._theoretical())
+        for split in cross_fitting_folds(data, out_of_fold.by_fold, seed):
+            threshold, _ = self._choose(data.take(split.train), outputs[split.train])
+            tested = apply_threshold(outputs[split.test], self.positive, threshold)
+            decision.labels[split.test] = tested.labels
+        return replace(out_of_fold, predictions=decision)
 
-    def _uninformed(self) -> float:
-        """What true probabilities would call for, for rows with nothing earlier to learn from."""
+    def _theoretical(self) -> float:
+        """Return the threshold for calibrated probabilities, where there are no rows to tune on."""
         costs = self.costs
         even = costs.false_positive / (costs.false_positive + costs.false_negative) if costs else 0
         return max(even, self.min_precision or 0)

@@ -1,4 +1,4 @@
-"""Turn held-out predictions into the scores that a job reports."""
+"""Turn out-of-fold predictions into the scores that a job reports."""
 
 from collections.abc import Iterator
 
@@ -12,38 +12,43 @@ from tutti.spec.base import Metrics
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.out_of_fold import OutOfFold
 
-# A forest's trees are alike, so a few of them, on some rows, say what all would.
-MOST_LISTED_MEMBERS = 200
-POLLED_CELLS = 200_000
-FEWEST_POLLED_ROWS, HURRIED_ROWS = 300, 1_000
-MOST_KEPT_ERRORS = 20_000
+# A forest's trees are alike, so scoring some of them on some rows is enough.
+MAX_LISTED_MEMBERS = 200
+SAMPLED_CELLS = 200_000
+MIN_SAMPLED_ROWS, MAX_ROWS_WHEN_LATE = 300, 1_000
+MAX_KEPT_ERRORS = 20_000
 
 
 def score_at(data: TrainingSet, positions: Indices, decision: Decision) -> Metrics:
+    """Return every metric of the task, for predictions of the rows at `positions`."""
     table = data.table
     return score(table.task, data.y[positions], decision, data.weights[positions], table.positive)
 
 
-def fold_scores(data: TrainingSet, evidence: OutOfFold) -> list[Metrics]:
-    folds = (evidence.folds == fold for fold in np.unique(evidence.folds))
-    return [
-        score_at(data, evidence.positions[rows], evidence.predictions.take(rows)) for rows in folds
-    ]
+def fold_scores(data: TrainingSet, out_of_fold: OutOfFold) -> list[Metrics]:
+    """Return every metric of the task, for each fold."""
+    positions, predictions = out_of_fold.positions, out_of_fold.predictions
+    return [score_at(data, positions[rows], predictions.take(rows)) for rows in out_of_fold.by_fold]
 
 
 def member_scores(
-    root: Node, data: TrainingSet, evidence: OutOfFold | None, seed: int
+    root: Node, data: TrainingSet, out_of_fold: OutOfFold | None, seed: int
 ) -> list[MemberScore]:
-    panel = root.ensemble
-    if panel is None:
+    """Return each member's name, weight and held-out scores; nothing for a single learner."""
+    ensemble = root.ensemble
+    if ensemble is None:
         return []
-    if evidence is not None and evidence.members:
-        names = panel.member_names
-        metrics = [score_at(data, evidence.positions, member) for member in evidence.members]
+    if out_of_fold is not None and out_of_fold.members:
+        names = ensemble.member_names
+        metrics = [score_at(data, out_of_fold.positions, member) for member in out_of_fold.members]
     else:
-        names = panel.member_names[:MOST_LISTED_MEMBERS]
-        metrics = [] if evidence is None else list(_polled_scores(data, evidence, names, seed))
-    weights = panel.member_weights
+        names = ensemble.member_names[:MAX_LISTED_MEMBERS]
+        metrics = (
+            []
+            if out_of_fold is None
+            else list(_sampled_member_scores(data, out_of_fold, names, seed))
+        )
+    weights = ensemble.member_weights
     return [
         MemberScore(
             name=name,
@@ -54,48 +59,45 @@ def member_scores(
     ]
 
 
-def _polled_scores(
-    data: TrainingSet, evidence: OutOfFold, names: tuple[str, ...], seed: int
+def _sampled_member_scores(
+    data: TrainingSet, out_of_fold: OutOfFold, names: tuple[str, ...], seed: int
 ) -> Iterator[Metrics]:
-    """Score the member in each place of the fold models, on rows that it did not learn from."""
+    """Yield the scores of the fold models' first, second, ... members, on some held-out rows."""
     count = len(names)
-    total = max(FEWEST_POLLED_ROWS, POLLED_CELLS // (count * data.table.outputs))
-    most = (min(total, HURRIED_ROWS) if evidence.short_of_time else total) // len(
-        evidence.fold_models
-    )
-    random = np.random.default_rng(seed)
-    heard: list[list[tuple[Indices, Decision]]] = [[] for _ in range(count)]
-    for witness in evidence.fold_models:
-        panel = witness.node.truncate(min(count, witness.node.size)).ensemble
+    total = max(MIN_SAMPLED_ROWS, SAMPLED_CELLS // (count * data.table.outputs))
+    total = min(total, MAX_ROWS_WHEN_LATE) if out_of_fold.short_of_time else total
+    per_fold = total // len(out_of_fold.fold_models) + 1
+    rng = np.random.default_rng(seed)
+    by_member: list[list[tuple[Indices, Decision]]] = [[] for _ in range(count)]
+    for model in out_of_fold.fold_models:
+        ensemble = model.node.truncate(min(count, model.node.size)).ensemble
         # A deadline may have left this fold with other members in these places.
-        if panel is None or panel.member_names[:count] != names[: len(panel.member_names)]:
+        if ensemble is None or ensemble.member_names[:count] != names[: len(ensemble.member_names)]:
             continue
-        rows = np.sort(random.choice(witness.test, min(most + 1, len(witness.test)), replace=False))
-        polls = panel.predict_members(data.take(rows).full_x)
-        fair = (
-            np.ones(polls.labels.shape, np.bool_)
-            if witness.bags is None
-            else witness.bags.truncate(count).out_of_bag(rows)
-        )
-        for answers, outputs, labels, own in zip(heard, *polls, fair, strict=False):
-            answers.append((rows[own], Decision(outputs, labels).take(own)))
-    for answers in heard:
-        if not answers:
+        rows = np.sort(rng.choice(model.test, min(per_fold, len(model.test)), replace=False))
+        predicted = ensemble.predict_members(data.take(rows).full_x)
+        unseen = np.ones(predicted.labels.shape, np.bool_)
+        if model.bags is not None:
+            unseen = model.bags.truncate(count).out_of_bag(rows)
+        for parts, outputs, labels, own in zip(by_member, *predicted, unseen, strict=False):
+            parts.append((rows[own], Decision(outputs, labels).take(own)))
+    for parts in by_member:
+        if not parts:
             return
-        positions, decisions = zip(*answers, strict=True)
+        positions, decisions = zip(*parts, strict=True)
         yield score_at(data, np.concatenate(positions), Decision.concatenate(decisions))
 
 
-def held_out_errors(data: TrainingSet, evidence: OutOfFold | None, seed: int) -> Vector:
-    """How far off each held-out prediction was: what intervals and label sets are made from."""
-    if evidence is None:
+def held_out_errors(data: TrainingSet, out_of_fold: OutOfFold | None, seed: int) -> Vector:
+    """Return the sorted nonconformity scores that conformal intervals and label sets use."""
+    if out_of_fold is None:
         return np.zeros(0)
-    outputs, y = evidence.predictions.outputs, data.y[evidence.positions]
+    outputs, y = out_of_fold.predictions.outputs, data.y[out_of_fold.positions]
     errors = (
         1 - outputs[np.arange(len(y)), y.astype(np.int64)]
         if data.classifies
         else np.abs(outputs[:, 0] - y)
     )
-    if len(errors) > MOST_KEPT_ERRORS:
-        errors = np.random.default_rng(seed).choice(errors, MOST_KEPT_ERRORS, replace=False)
+    if len(errors) > MAX_KEPT_ERRORS:
+        errors = np.random.default_rng(seed).choice(errors, MAX_KEPT_ERRORS, replace=False)
     return np.sort(errors)

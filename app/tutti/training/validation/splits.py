@@ -1,4 +1,4 @@
-"""Every split of rows, inner or outer. Each keeps groups whole and runs forward in time."""
+"""Every split of rows, inner or outer: stratified, with groups whole and forward in time."""
 
 from dataclasses import dataclass
 
@@ -11,13 +11,14 @@ from tutti.training.core.data import TrainingSet
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Ascending positions within a sample."""
+    """Ascending positions within a training set: those to fit on, and those held out."""
 
     train: Indices
     test: Indices
 
 
 def split(data: TrainingSet, scheme: ValidationScheme, seed: int) -> list[Fold]:
+    """Return the folds that `scheme` asks for; none if the data cannot be split."""
     if scheme.holdout is None:
         return kfold(data, scheme.folds, seed)
     fold = holdout(data, scheme.holdout, seed)
@@ -25,9 +26,9 @@ def split(data: TrainingSet, scheme: ValidationScheme, seed: int) -> list[Fold]:
 
 
 def kfold(data: TrainingSet, count: int, seed: int) -> list[Fold]:
-    """Up to `count` folds with disjoint test rows; none if the sample cannot be split."""
+    """Return up to `count` folds with disjoint test rows; none if the data cannot be split."""
     if data.table.times is not None:
-        return _forward(data, np.arange(1, count + 1) / (count + 1), seed)
+        return _time_series_folds(data, np.arange(1, count + 1) / (count + 1), seed)
     unit_of_row, strata, order = _shuffled_units(data, seed)
     # Dealing in turn, largest first within a stratum, evens out both classes and sizes.
     order = order[np.lexsort((-np.bincount(unit_of_row)[order], strata[order]))]
@@ -36,9 +37,9 @@ def kfold(data: TrainingSet, count: int, seed: int) -> list[Fold]:
 
 
 def holdout(data: TrainingSet, fraction: float, seed: int) -> Fold | None:
-    """One fold. A smaller fraction's test rows are among a larger one's."""
+    """Return one fold, or None. A smaller fraction's test rows are among a larger one's."""
     if data.table.times is not None:
-        return next(iter(_forward(data, np.array([1 - fraction]), seed)), None)
+        return next(iter(_time_series_folds(data, np.array([1 - fraction]), seed)), None)
     unit_of_row, strata, order = _shuffled_units(data, seed)
     held = np.zeros(len(order), np.bool_)
     shuffled_strata = strata[order]
@@ -49,29 +50,30 @@ def holdout(data: TrainingSet, fraction: float, seed: int) -> Fold | None:
     return next(iter(_usable([(~held[unit_of_row], held[unit_of_row])])), None)
 
 
-def subsample_rows(data: TrainingSet, most: int, seed: int) -> Indices:
-    """Positions of about `most` rows: the latest under time, else a like share of each class."""
-    if len(data) <= most:
+def subsample_rows(data: TrainingSet, max_rows: int, seed: int) -> Indices:
+    """Return about `max_rows` positions: the latest of a time series, else a stratified draw."""
+    if len(data) <= max_rows:
         return np.arange(len(data))
     if data.table.times is not None:
-        return np.sort(np.argsort(data.table.times[data.rows], kind="stable")[-most:])
-    random = np.random.default_rng(seed)
+        return np.sort(np.argsort(data.table.times[data.rows], kind="stable")[-max_rows:])
+    rng = np.random.default_rng(seed)
     labels = data.labels if data.classifies else np.zeros(len(data), np.int64)
     strata = (np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels)))
-    drawn = [random.choice(rows, -(-len(rows) * most // len(data)), False) for rows in strata]
+    drawn = [rng.choice(rows, -(-len(rows) * max_rows // len(data)), False) for rows in strata]
     return np.sort(np.concatenate(drawn))
 
 
 def cross_fitting_folds(data: TrainingSet, folds: list[Indices], seed: int) -> list[Fold]:
     """Split held-out rows again, so that what is learned from them is scored on others.
 
-    `folds` are the held-out rows of each fold. Under time, the first has nothing to learn from.
+    `folds` are the held-out rows of each fold. In a time series a fold learns only from earlier
+    ones, so the first is never tested.
     """
     if len(folds) == 1:
         rows = folds[0]
         inner = kfold(data.take(rows), ValidationScheme().folds, seed)
         return [Fold(rows[fold.train], rows[fold.test]) for fold in inner]
-    pairs = []
+    splits = []
     for index, test in enumerate(folds):
         others = folds[:index] + (folds[index + 1 :] if data.table.times is None else [])
         train = np.sort(np.concatenate([test[:0], *others]))
@@ -79,11 +81,12 @@ def cross_fitting_folds(data: TrainingSet, folds: list[Indices], seed: int) -> l
             groups = data.table.groups[data.rows]
             train = train[~np.isin(groups[train], groups[test])]
         if len(train) and len(test):
-            pairs.append(Fold(train, test))
-    return pairs
+            splits.append(Fold(train, test))
+    return splits
 
 
 def _groups(data: TrainingSet) -> Indices:
+    """Return each row's group, numbered from 0. Without groups, each row is its own."""
     groups = data.table.groups
     if groups is None:
         return np.arange(len(data))
@@ -91,7 +94,7 @@ def _groups(data: TrainingSet) -> Indices:
 
 
 def _shuffled_units(data: TrainingSet, seed: int) -> tuple[Indices, Indices, Indices]:
-    """Each row's unit (its group, or itself), each unit's stratum, and the units shuffled.
+    """Return each row's unit (its group, or itself), each unit's stratum, and the units shuffled.
 
     A unit's stratum is the rarest class that it holds.
     """
@@ -99,13 +102,13 @@ def _shuffled_units(data: TrainingSet, seed: int) -> tuple[Indices, Indices, Ind
     units = int(unit_of_row.max(initial=-1)) + 1
     strata = np.zeros(units, np.int64)
     if data.classifies:
-        commonness = np.argsort(np.argsort(-np.bincount(data.labels), kind="stable"))
-        np.maximum.at(strata, unit_of_row, commonness[data.labels])
+        rarity = np.argsort(np.argsort(-np.bincount(data.labels), kind="stable"))
+        np.maximum.at(strata, unit_of_row, rarity[data.labels])
     return unit_of_row, strata, np.random.default_rng(seed).permutation(units)
 
 
-def _forward(data: TrainingSet, shares: Vector, seed: int) -> list[Fold]:
-    """Cut time at these shares of the rows; each block is tested on what came before it."""
+def _time_series_folds(data: TrainingSet, shares: Vector, seed: int) -> list[Fold]:
+    """Cut time at these shares of the rows, and test each block on a fit of all before it."""
     assert data.table.times is not None
     times = data.table.times[data.rows]
     distinct = np.unique(times)

@@ -1,4 +1,4 @@
-"""Fit a job's spec, with predictions for rows that fitted nothing, in the cheapest honest way."""
+"""Choose how a job's spec is validated: the cheapest way that gives unbiased scores."""
 
 import time
 from dataclasses import replace
@@ -24,27 +24,30 @@ from tutti.training.validation.splits import Fold
 def fit_and_validate(
     spec: Spec, data: TrainingSet, context: FitContext, validation: Validation
 ) -> Fitted:
+    """Fit `spec` on all rows, with out-of-fold predictions unless none can be made.
+
+    Blends, stacks and searches reuse the folds of their members. Bagged ensembles use their
+    out-of-bag rows. All else is fitted again on each fold.
+    """
     if validation.method == "none" or data.table.task == "anomaly":
         return fit(spec, data, context)
     scheme = data.table.scheme
-    schedule = CvPlan.of(spec, data, scheme, context.seed)
-    if not schedule.folds:
+    cv = CvPlan.of(spec, data, scheme, context.seed)
+    if not cv.folds:
         return fit(spec, data, context)
     if isinstance(spec, Stacking) and CvPlan.for_members(spec, data, context.seed).leaks_target:
+        # Nested cross-validation: the whole stack is fitted again within each fold.
         inner = min(spec.folds or scheme.folds, DEFAULT_FOLDS)
-        return _on_folds(spec, schedule, context, stand_in=spec.model_copy(update={"folds": inner}))
+        return _cross_validate(
+            spec, cv, context, fold_spec=spec.model_copy(update={"folds": inner})
+        )
     if _holds_rows_out_itself(spec, scheme):
         fitted = fit(spec, data, replace(context, wants_out_of_fold=True))
-        return replace(
-            fitted, out_of_fold=fitted.out_of_fold and _by_fold(fitted.out_of_fold, schedule)
-        )
-    if (
-        not scheme.explicit
-        and isinstance(spec, Bagged)
-        and can_score_out_of_bag(spec, data, context)
-    ):
-        return fit_out_of_bag(spec, schedule, context)
-    return _on_folds(spec, schedule, context, stand_in=spec)
+        own = fitted.out_of_fold
+        return replace(fitted, out_of_fold=own and _regrouped(own, cv))
+    if isinstance(spec, Bagged) and can_score_out_of_bag(spec, data, context):
+        return fit_out_of_bag(spec, cv, context)
+    return _cross_validate(spec, cv, context, fold_spec=spec)
 
 
 def _holds_rows_out_itself(spec: Spec, scheme: ValidationScheme) -> bool:
@@ -53,77 +56,82 @@ def _holds_rows_out_itself(spec: Spec, scheme: ValidationScheme) -> bool:
     return isinstance(spec, Auto)
 
 
-def _on_folds(spec: Spec, planned: CvPlan, context: FitContext, stand_in: Spec) -> Fitted:
-    """Fit `spec` on all rows, and `stand_in` on each fold. A deadline may leave rows unscored."""
+def _cross_validate(spec: Spec, planned: CvPlan, context: FitContext, fold_spec: Spec) -> Fitted:
+    """Fit `spec` on all rows, and `fold_spec` on each fold. A deadline may leave rows unscored."""
     data = planned.data
-    turns = [_asking_order(fold, context) for fold in planned.folds]
+    test_orders = [_test_order(fold, context) for fold in planned.folds]
     tasks = [FitTask(spec, data, context.child())] + [
-        FitTask(stand_in, data.take(fold.train), context.child(), data.rows[asked])
-        for fold, asked in zip(planned.folds, turns, strict=True)
+        FitTask(fold_spec, data.take(fold.train), context.child(), data.rows[test])
+        for fold, test in zip(planned.folds, test_orders, strict=True)
     ]
-    whole, *results = run_fits_until_deadline(tasks, context, at_least=2)
+    final, *results = run_fits_until_deadline(tasks, context, at_least=2)
 
-    witnesses, answers = [], []
-    for result, fold, asked in zip(results, planned.folds, turns, strict=False):
+    fold_models, predictions = [], []
+    for result, fold, test in zip(results, planned.folds, test_orders, strict=False):
         assert result.predictions is not None
-        order = np.argsort(asked[: len(result.predictions.labels)])
-        witnesses.append(FoldModel(result.fitted.node, fold.train, asked[order]))
-        answers.append(result.predictions.take(order))
-    done = CvPlan(
-        data, context.seed, tuple(Fold(witness.train, witness.test) for witness in witnesses)
+        order = np.argsort(test[: len(result.predictions.labels)])
+        fold_models.append(FoldModel(result.fitted.node, fold.train, test[order]))
+        predictions.append(result.predictions.take(order))
+    scored = CvPlan(
+        data, context.seed, tuple(Fold(model.train, model.test) for model in fold_models)
     )
-    answering = sum(result.predict_seconds for result in results)
-    hurried = time.time() + answering > context.deadline
-    polls = isinstance(spec, HeterogeneousEnsemble) and not hurried
-    members = _polled(whole.fitted.node, witnesses, done) if polls else ()
-    evidence = OutOfFold(
-        done.held_out, done.merge_folds(answers), done.fold_ids, tuple(witnesses), members, hurried
+    predict_seconds = sum(result.predict_seconds for result in results)
+    short_of_time = time.time() + predict_seconds > context.deadline
+    by_member = isinstance(spec, HeterogeneousEnsemble) and not short_of_time
+    members = _member_predictions(final.fitted.node, fold_models, scored) if by_member else ()
+    out_of_fold = OutOfFold(
+        scored.held_out,
+        scored.merge_folds(predictions),
+        scored.fold_ids,
+        tuple(fold_models),
+        members,
+        short_of_time,
     )
-    fitted = replace(whole.fitted, out_of_fold=evidence)
-    if len(done.held_out) == len(planned.held_out):
+    fitted = replace(final.fitted, out_of_fold=out_of_fold)
+    if len(scored.held_out) == len(planned.held_out):
         return fitted
     note = (
-        f"The time limit left room to score {len(done.held_out):,} of {len(planned.held_out):,} "
-        f"held-out rows, in {len(done.folds)} of {len(planned.folds)} folds."
+        f"The time limit left room to score {len(scored.held_out):,} of {len(planned.held_out):,} "
+        f"held-out rows, in {len(scored.folds)} of {len(planned.folds)} folds."
     )
     return replace(fitted, truncated=True, notes=(*fitted.notes, note))
 
 
-def _asking_order(fold: Fold, context: FitContext) -> Indices:
-    """Shuffled under a deadline, so that the rows answered in time are a fair draw."""
+def _test_order(fold: Fold, context: FitContext) -> Indices:
+    """Shuffle the test rows under a deadline, so that those predicted in time are a fair draw."""
     if np.isinf(context.deadline):
         return fold.test
     return np.random.default_rng(context.seed).permutation(fold.test)
 
 
-def _polled(root: Node, witnesses: list[FoldModel], schedule: CvPlan) -> tuple[Decision, ...]:
-    """Each member's held-out answers; none if some fold ended with another team."""
+def _member_predictions(
+    root: Node, fold_models: list[FoldModel], cv: CvPlan
+) -> tuple[Decision, ...]:
+    """Return each member's out-of-fold predictions; none if a fold ended with other members."""
     assert root.ensemble is not None
-    names, polls = root.ensemble.member_names, []
-    for witness in witnesses:
-        panel = witness.node.ensemble
-        if not isinstance(panel, type(root.ensemble)) or panel.member_names != names:
+    names, predicted = root.ensemble.member_names, []
+    for model in fold_models:
+        ensemble = model.node.ensemble
+        if not isinstance(ensemble, type(root.ensemble)) or ensemble.member_names != names:
             return ()
-        polls.append(panel.predict_members(schedule.data.take(witness.test).full_x))
-    return tuple(
-        schedule.merge_folds(
-            [Decision(poll.outputs[member], poll.labels[member]) for poll in polls]
-        )
-        for member in range(len(names))
+        predicted.append(ensemble.predict_members(cv.data.take(model.test).full_x))
+    by_member = (
+        [Decision(p.outputs[at], p.labels[at]) for p in predicted] for at in range(len(names))
     )
+    return tuple(map(cv.merge_folds, by_member))
 
 
-def _by_fold(evidence: OutOfFold, schedule: CvPlan) -> OutOfFold | None:
+def _regrouped(out_of_fold: OutOfFold, cv: CvPlan) -> OutOfFold | None:
     """Keep the rows that the job's own folds hold out, and count each in its fold."""
-    if len(schedule.folds) == 1:
-        return replace(evidence, folds=np.zeros_like(evidence.folds))
-    _, kept, places = np.intersect1d(evidence.positions, schedule.held_out, return_indices=True)
+    if len(cv.folds) == 1:
+        return replace(out_of_fold, folds=np.zeros_like(out_of_fold.folds))
+    _, kept, at = np.intersect1d(out_of_fold.positions, cv.held_out, return_indices=True)
     if not len(kept):
         return None
     return OutOfFold(
-        evidence.positions[kept],
-        evidence.predictions.take(kept),
-        schedule.fold_ids[places],
-        evidence.fold_models,
-        tuple(member.take(kept) for member in evidence.members),
+        out_of_fold.positions[kept],
+        out_of_fold.predictions.take(kept),
+        cv.fold_ids[at],
+        out_of_fold.fold_models,
+        tuple(member.take(kept) for member in out_of_fold.members),
     )
