@@ -20,7 +20,7 @@ TIE = 1e-9
 def compare(
     trained: Trained, live: Model, live_version: int, table: Table, plan: Plan[TrainingRequest]
 ) -> LiveComparison:
-    """Score both on the same rows: those held out from the candidate and new to the live version."""
+    """Score both on the rows that are held out from the candidate and new to the live version."""
     card, data, out_of_fold = trained.model.card, trained.data, trained.out_of_fold
     metric = card.metric or "log_loss"
 
