@@ -33,7 +33,7 @@ def test_bagged_neighbours_are_scored_in_a_way_that_the_limit_can_stop():
     assert len(trained.out_of_fold.positions) == FIRST_SLICE_ROWS
 
 
-def test_a_member_that_cannot_answer_in_time_gives_way_to_the_last_one():
+def test_a_member_that_cannot_predict_in_time_gives_way_to_the_last_one():
     sample = sample_of(mixed_frame(5000))
     fitted = fit(Blending(members=[Knn(), Linear()]), sample, FitContext(deadline=0.0))
     assert [member.kind for member in fitted.spec.members] == ["linear"]

@@ -17,7 +17,7 @@ from tutti.training.ensembles.adaboost import adaboost_rounds, fit_adaboost
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("rate", [1.0, 0.3])
-def test_samme_gives_scikit_learns_says_and_labels(classes, rate):
+def test_samme_gives_scikit_learns_member_weights_and_labels(classes, rate):
     x, y = noisy(400, classes)
     weights = np.random.default_rng(1).uniform(0.5, 2, len(y))
     settings = {"n_estimators": 15, "learning_rate": rate}
@@ -73,7 +73,7 @@ def test_any_learner_can_be_boosted(base, classes):
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize("rate", [1.0, 20.0, 100.0])
-def test_answers_are_finite_at_any_rate_and_on_gaps_never_seen(classes, rate):
+def test_predictions_are_finite_at_any_rate_and_on_missing_values_never_seen(classes, rate):
     x, y = noisy(200, classes)
     node = fit_adaboost(AdaBoost(learning_rate=rate), sample_of(x, y, classes), FitContext()).node
     assert node.validate(5) == (classes or 1)
@@ -108,7 +108,7 @@ def test_boosting_cut_short_is_repeated_by_its_resolved_spec(base, seconds):
     assert (cut.node.predict(sample.full_x) == again.predict(sample.full_x)).all()
 
 
-def test_gaps_categories_and_absent_classes_are_taken():
+def test_missing_values_categories_and_absent_classes_are_taken():
     sample = awkward(300, 3)
     part = sample.take(np.flatnonzero(sample.y != 1))
     outputs, labels = fit_adaboost(AdaBoost(n_estimators=10), part, FitContext()).node.decide(

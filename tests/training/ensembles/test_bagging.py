@@ -77,7 +77,7 @@ def test_auto_is_resolved_by_task():
 def test_bags_name_the_rows_that_each_tree_knows_by_heart():
     x, y = np.random.default_rng(0).random((2, 100, 1))
     fitted = fit(RandomForest(n_estimators=5), sample_of(x, y[:, 0]), FitContext())
-    known = (fitted.node.poll(x).outputs == y)[:, :, 0]
+    known = (fitted.node.predict_members(x).outputs == y)[:, :, 0]
     assert (fitted.bags.out_of_bag(np.arange(100)) == ~known).all()
 
 

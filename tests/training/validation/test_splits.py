@@ -59,7 +59,7 @@ def test_one_group_or_time_cannot_be_split(structure):
     assert holdout(sample, 0.3, seed=0) is None
 
 
-def test_thinning_keeps_class_shares_or_else_the_latest_rows():
+def test_subsampling_keeps_class_shares_or_else_the_latest_rows():
     labels = np.array([0] * 900 + [1] * 100)
     assert np.bincount(labels[subsample_rows(sample_of(labels), 100, seed=0)]).tolist() == [90, 10]
     assert subsample_rows(sample_of(labels, times=np.arange(1000)[::-1]), 3, seed=0).tolist() == [
