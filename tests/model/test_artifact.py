@@ -1,10 +1,14 @@
 import inspect
+import os
+import subprocess
+import sys
 
 import numpy as np
 import orjson
 import pytest
 import safetensors.numpy
 
+from tests.support.forgeries import places_in, resealed, survives
 from tests.support.problems import mixed_frame, model_of
 from tests.support.stored_trees import plain_leaves, values_at
 from tutti.errors import Code, TuttiError
@@ -38,27 +42,6 @@ def stored():
     return artifact.dump(model_of(frame, EVERY_NODE, validation={"method": "none"}))
 
 
-def resealed(arrays):
-    """What somebody who knows the format could send: the checksum is right."""
-    arrays = {name: array for name, array in arrays.items() if name != "checksum"}
-    return safetensors.numpy.save(arrays | {"checksum": np.array([artifact._checksum(arrays)])})
-
-
-def survives(data):
-    """Whether a file is accepted. If it is, it must predict for any floats without a crash."""
-    try:
-        model = artifact.load(data)
-        wild = np.array([np.nan, -1, 0, 1e300, -1e300, 2.0**31, 70])
-        with np.errstate(all="ignore"):
-            model.decide(np.random.default_rng(0).choice(wild, (70, model.background.shape[1])))
-    except TuttiError as error:
-        assert error.code.status == 422  # noqa: PT017
-        # Numba's bounds checks raise this, and loading would report it as ordinary damage.
-        assert str(error.__cause__) != "index is out of bounds"  # noqa: PT017
-        return False
-    return True
-
-
 def test_every_concrete_node_of_the_package_has_a_stored_name():
     def concrete(base):
         for each in base.__subclasses__():
@@ -81,45 +64,25 @@ def test_any_flipped_bit_or_lost_tail_is_refused(stored):
         assert not survives(stored[:place])
 
 
-def test_forged_arrays_are_refused_or_harmless(stored):
-    random = np.random.default_rng(0)
-    originals = safetensors.numpy.load(stored)
-    verdicts = []
-    for name, array in originals.items():
-        if not name.isdigit() or not array.size:
-            continue
-        poked = array.copy()
-        poked.flat[random.integers(array.size)] = np.array(random.choice([-7, 2**30])).astype(
-            array.dtype
-        )
-        assert not survives(resealed(originals | {name: array.astype(np.float32)}))
-        for forged in (poked, array[:-1].copy(), array.T.copy()):
-            verdicts.append(survives(resealed(originals | {name: forged})))
-    assert 0 < sum(verdicts) < len(verdicts)
-
-
-def places_in(value):
-    keys = value.keys() if isinstance(value, dict) else range(len(value))
-    for key in keys:
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places_in(value[key])
-
-
-def test_a_forged_manifest_is_refused_or_harmless(stored):
-    random = np.random.default_rng(0)
+def test_an_array_of_another_type_is_refused(stored):
     arrays = safetensors.numpy.load(stored)
-    manifest = orjson.loads(arrays["manifest"].tobytes())
-    places = [*places_in(manifest["root"]), *places_in(manifest["encoder"])]
-    places += [(manifest["card"], key) for key in manifest["card"]]
-    oddities = [None, -1, 0, 10**6, 2**63, 0.5, "0", "vote", "median", [], {}, True]
-    verdicts = []
-    for holder, key in places:
-        kept, holder[key] = holder[key], oddities[random.integers(len(oddities))]
-        forged = np.frombuffer(orjson.dumps(manifest), np.uint8)
-        holder[key] = kept
-        verdicts.append(survives(resealed(arrays | {"manifest": forged})))
-    assert 0 < sum(verdicts) < len(verdicts)
+    for name in filter(str.isdigit, arrays):
+        assert not survives(resealed(arrays | {name: arrays[name].astype(np.float32)}))
+
+
+def test_no_forgery_leads_a_kernel_out_of_bounds(stored, tmp_path, pytestconfig):
+    # Numba's cache does not tell checked code from unchecked, so the child gets an empty one.
+    child = subprocess.run(
+        [sys.executable, "-m", "tests.support.forgeries"],
+        input=stored,
+        capture_output=True,
+        cwd=pytestconfig.rootpath,
+        env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)},
+    )
+    assert child.returncode == 0, child.stderr.decode()
+    arrays_accepted, manifests_accepted = map(float, child.stdout.split())
+    assert 0 < arrays_accepted < 1
+    assert 0 < manifests_accepted < 1
 
 
 def test_a_newer_format_says_to_upgrade(stored):

@@ -123,9 +123,8 @@ class PermutationExplainer(Explainer):
     def ranks(self) -> Indices:
         """Shape (orders, columns): the step at which each column changes."""
         backgrounds = len(self.background)
-        repeats = max(
-            1, _predictions_per_row(self.columns) // (2 * backgrounds * (self.columns + 1))
-        )
+        per_repeat = 2 * backgrounds * (self.columns + 1)
+        repeats = max(1, _predictions_per_row(self.columns) // per_repeat)
         in_order = np.tile(np.arange(self.columns), (repeats * backgrounds, 1))
         forwards = np.random.default_rng(0).permuted(in_order, axis=1)
         return np.concatenate([forwards, self.columns - 1 - forwards])
@@ -137,10 +136,9 @@ class PermutationExplainer(Explainer):
 
     def shapley_values(self, predict: Predict, row: Vector) -> Vector:
         """Return an estimate of the Shapley value of each column for one row."""
-        paths = self.predict_hybrids(predict, row, self.predictions, self._masks).reshape(
-            len(self.ranks), -1
-        )
-        phi: Vector = np.take_along_axis(np.diff(paths), self.ranks, axis=1).mean(axis=0)
+        paths = self.predict_hybrids(predict, row, self.predictions, self._masks)
+        steps = np.diff(paths.reshape(len(self.ranks), -1))
+        phi: Vector = np.take_along_axis(steps, self.ranks, axis=1).mean(axis=0)
         return phi
 
     @cached_property
@@ -163,12 +161,10 @@ def choose_explainer(
     """
     budget = _predictions_per_row(columns)
     background = background[: max(MIN_BACKGROUND_ROWS, budget // (2 * (columns + 1)))]
-    enumeration = ExactExplainer(background, feature_columns, columns)
-    return (
-        enumeration
-        if enumeration.predictions <= budget
-        else PermutationExplainer(background, feature_columns, columns)
-    )
+    exact = ExactExplainer(background, feature_columns, columns)
+    if exact.predictions <= budget:
+        return exact
+    return PermutationExplainer(background, feature_columns, columns)
 
 
 def _predictions_per_row(columns: int) -> int:

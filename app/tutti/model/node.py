@@ -155,3 +155,8 @@ def require(condition: object, expectation: str) -> None:
             Code.INVALID_ARTIFACT,
             f"The model file is damaged: it is not true that {expectation}. Export it again.",
         )
+
+
+def in_range(indices: Indices, count: int) -> bool:
+    """Return whether every index is valid for a sequence of `count` items."""
+    return bool(((indices >= 0) & (indices < count)).all())

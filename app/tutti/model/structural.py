@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutti.arrays import Indices, Matrix, Vector
-from tutti.model.node import Decision, Node, require
+from tutti.model.node import Decision, Node, in_range, require
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class SelectColumns(Node):
         return x.take(self.columns, axis=1)
 
     def validate(self, width: int) -> int:
-        require(((self.columns >= 0) & (self.columns < width)).all(), "selected columns exist")
+        require(in_range(self.columns, width), "selected columns exist")
         return len(self.columns)
 
 

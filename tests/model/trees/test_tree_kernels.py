@@ -9,7 +9,15 @@ from tests.support.stored_trees import edge_rows, plain_leaves, random_trees, va
 from tutti.errors import Code, TuttiError
 from tutti.model.ensembles import rules
 from tutti.model.kinds import compile_kernels
-from tutti.model.trees import arrays, boosted, isolation, sweep, sweep_plan, traversal
+from tutti.model.trees import (
+    arrays,
+    boosted,
+    isolation,
+    sweep,
+    sweep_plan,
+    traversal,
+    traversal_layout,
+)
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.boosted import BoostedTrees
 from tutti.model.trees.forest import Forest, SingleTree
@@ -164,7 +172,7 @@ def test_whatever_damage_passes_validation_still_runs_as_stored():
 
 
 def test_no_input_needs_a_kernel_that_the_examples_did_not_reach():
-    modules = (arrays, boosted, isolation, rules, sweep, sweep_plan, traversal)
+    modules = (arrays, boosted, isolation, rules, sweep, sweep_plan, traversal, traversal_layout)
     kernels = [k for module in modules for k in vars(module).values() if isinstance(k, Dispatcher)]
     compile_kernels()
     compiled = [len(kernel.signatures) for kernel in kernels]

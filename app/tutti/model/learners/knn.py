@@ -10,7 +10,7 @@ from tutti.jit import kernel
 from tutti.model.learners.layer import BlockwiseNode
 from tutti.model.learners.neighbour_search import SCAN_POINTS, BruteForce, KdTree
 from tutti.model.learners.preprocessor import Preprocessor
-from tutti.model.node import require
+from tutti.model.node import in_range, require
 
 MAX_KD_TREE_WIDTH = 15
 """In more dimensions than this, a k-d tree prunes too little to beat brute force."""
@@ -58,7 +58,7 @@ class NearestNeighbours(BlockwiseNode):
         require(len(self.values) == len(self.weights) == size, "points have a value and a weight")
         require(0 < self.count <= size, "there are enough neighbours")
         require(0 < self.outputs <= 2**20, "the number of outputs is in range")
-        require(((self.labels >= 0) & (self.labels < self.outputs)).all(), "points' classes exist")
+        require(in_range(self.labels, self.outputs), "points' classes exist")
         require((self.weights > 0).all(), "weights are positive")
         return self.outputs
 

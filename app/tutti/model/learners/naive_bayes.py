@@ -10,7 +10,7 @@ from tutti.jit import kernel
 from tutti.jit.simd import DOUBLE_LANES, add_scaled, load, padded, store_at_least
 from tutti.model.learners.layer import BlockwiseNode, Layer
 from tutti.model.learners.preprocessor import Preprocessor
-from tutti.model.node import require
+from tutti.model.node import in_range, require
 from tutti.model.outputs import softmax
 
 
@@ -49,7 +49,7 @@ class NaiveBayesClassifier(BlockwiseNode):
     def validate(self, width: int) -> int:
         classes = self.tables.validate(self.preprocessor.validate(width))
         numbers, columns = len(self.preprocessor.numbers), self.gaussian_columns
-        require(((columns >= 0) & (columns < numbers)).all(), "Gaussians are over numbers")
+        require(in_range(columns, numbers), "Gaussians are over numbers")
         shapes = {self.means.shape, self.variances.shape, (len(columns), classes)}
         require(len(shapes) == 1, "each Gaussian has a mean and a variance for each class")
         require((self.variances > 0).all(), "variances are positive")

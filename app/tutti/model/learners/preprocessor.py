@@ -9,7 +9,7 @@ import numpy as np
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.jit import kernel
 from tutti.model.learners.layer import LayerInput
-from tutti.model.node import Node, require
+from tutti.model.node import Node, in_range, require
 
 MAX_STANDARDISED = 1e100
 """Its square, and any sum of such squares, is still finite."""
@@ -81,7 +81,7 @@ class Preprocessor(Node):
 
     def validate(self, width: int) -> int:
         read = np.concatenate([self.numbers, self.indicators, self.categories, self.splines])
-        require(((read >= 0) & (read < width)).all(), "input columns exist")
+        require(in_range(read, width), "input columns exist")
         sizes = {len(part) for part in (self.numbers, self.centres, self.scales, self.soft_clip)}
         require(len(sizes) == 1, "each number has a centre, a scale and a clip")
         require(len(self.levels) == len(self.categories), "each category has a count of levels")

@@ -10,11 +10,13 @@ from tutti.jit import kernel
 from tutti.jit.simd import DOUBLE_LANES, add_scaled, load, padded, store_at_least
 from tutti.model.learners.layer import BlockwiseNode, Layer
 from tutti.model.learners.preprocessor import Preprocessor
-from tutti.model.node import Node, require
+from tutti.model.node import Node, in_range, require
 from tutti.model.outputs import OutputScaler, softmax
 
 MIN_EXPONENT = -600.0
 """Lower exponents add nothing, and lead to subnormal floats, which are slow."""
+
+MAX_LOG_ODDS = 300.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +60,8 @@ class KernelSvm(BlockwiseNode):
     def validate(self, width: int) -> int:
         count, classes = sum(self.counts.tolist()), len(self.counts)
         require(classes >= 2 and (self.counts >= 0).all(), "two classes or more have vectors")
-        require(
-            self.vectors.shape == (count, self.preprocessor.validate(width)), "vectors fit rows"
-        )
+        columns = self.preprocessor.validate(width)
+        require(self.vectors.shape == (count, columns), "vectors fit rows")
         require(self.duals.shape == (count, classes - 1), "vectors have their coefficients")
         require(len(self.intercepts) == classes * (classes - 1) // 2, "pairs have an intercept")
         return len(self.intercepts)
@@ -107,9 +108,6 @@ def _pair_margins(
     return margins
 
 
-MAX_LOG_ODDS = 300.0
-
-
 @dataclass(frozen=True, eq=False)
 class PairwiseCoupling(BlockwiseNode):
     """Class probabilities from one-against-one margins (Price and others, 1995).
@@ -139,9 +137,7 @@ class PairwiseCoupling(BlockwiseNode):
     def validate(self, width: int) -> int:
         count = len(self.classes)
         require(self.margins.validate(width) == count * (count - 1) // 2 > 0, "pairs have a margin")
-        require(
-            ((self.classes >= 0) & (self.classes < len(self.bias))).all(), "paired classes exist"
-        )
+        require(in_range(self.classes, len(self.bias)), "paired classes exist")
         return len(self.bias)
 
 

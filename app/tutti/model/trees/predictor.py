@@ -12,7 +12,8 @@ from tutti.model.trees.leaf_values import MAX_DENSE_OUTPUTS, KernelValues, LeafV
 from tutti.model.trees.node_table import LEAF
 from tutti.model.trees.sweep import sweep_sums
 from tutti.model.trees.sweep_plan import MAX_LEAVES, SweepPlan, count_tests, plan_sweep
-from tutti.model.trees.traversal import TraversalLayout, traversal_sums
+from tutti.model.trees.traversal import traversal_sums
+from tutti.model.trees.traversal_layout import TraversalLayout
 
 # Where a sweep stops being quicker than a traversal.
 MIN_SWEEP_ROWS = 32
