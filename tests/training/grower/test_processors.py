@@ -7,6 +7,7 @@ from tests.support.trees import awkward
 
 GROW = """
 import hashlib, pickle, sys
+from tutti.model.serialization import pack
 from tutti.spec.trees import RandomForest
 from tutti.training.core.context import FitContext
 from tutti.training.grower import Grower
@@ -14,8 +15,9 @@ from tutti.training.grower import Grower
 for sample in pickle.load(sys.stdin.buffer):
     for random_cuts in (False, True):
         grower = Grower(RandomForest(), sample, FitContext(), random_cuts=random_cuts)
-        parts = [part for seed in range(3) for part in grower.grow(sample.weights, seed)]
-        print(hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest())
+        arrays = {}
+        pack(grower.concatenate([grower.grow(sample.weights, seed) for seed in range(3)]), arrays)
+        print(hashlib.sha256(b"".join(each.tobytes() for each in arrays.values())).hexdigest())
 """
 
 
