@@ -28,6 +28,7 @@ from benchmarks.wide_kinds import Pairing, pairings
 from tutti.data.encoding import Encoded, Encoder
 from tutti.data.infer.schema import table_from_frame
 from tutti.data.io.json import parse_json
+from tutti.data.io.request_files import read_request
 from tutti.data.table import Table
 from tutti.inference import predict
 from tutti.inference.chunked_json import LONG_BYTES
@@ -118,7 +119,7 @@ def tutti_reads(encoder: Encoder, data: bytes, body: str) -> Encoded:
         ):
             return encoded
         return encoder.encode_rows(parse_json(data, LIMITS)["rows"])
-    return encoder.encode_frame(encoder.read_request(data, OPTIONS, LIMITS))
+    return encoder.encode_frame(read_request(data, encoder.expected_columns, OPTIONS, LIMITS))
 
 
 def pandas_reads(data: bytes, body: str) -> pd.DataFrame:

@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -39,6 +41,23 @@ def test_every_option_gives_what_the_service_gives(service, churn, exported, opt
     assert model.predict_to(rows, tmp_path / "local.csv", **options) == warnings == served.warnings
     assert (tmp_path / "local.csv").read_text() == (tmp_path / "served.csv").read_text()
     assert model.predict_frame(rows, **options)["prediction"].to_list() == served.predictions
+
+
+def test_numpy_and_pandas_cells_mean_what_they_do_to_the_service(service, churn, exported):
+    columns = {
+        "age": np.array([30, 41, 52]),
+        "visits": [np.float32(2.5), float("nan"), pd.NA],
+        "plan": pd.Series(["basic", None, "pro"]),
+    }
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    model = tutti.load(exported)
+    with tutti.Client(service.url, api_key="") as client:
+        served = client.predict(churn, columns, keep=["visits"])
+    for table in (columns, rows):
+        local = model.predict(table, keep=["visits"])
+        assert (local.probabilities, local.kept) == (served.probabilities, served.kept)
+    with pytest.raises(tutti.TuttiError, match="'age' is a number"):
+        model.predict([rows[0] | {"age": np.True_}])
 
 
 def test_a_file_past_a_service_s_limit_is_answered_in_order(exported, monkeypatch):

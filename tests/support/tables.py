@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 
 from tutti.data.infer.schema import read_table
+from tutti.data.io.request_files import read_request
 from tutti.data.table import json_rows
 from tutti.errors import TuttiError
 from tutti.schemas.datasets import ReadOptions
@@ -58,5 +59,6 @@ def workbook(**sheets):
 
 
 def request(encoder, content, limits=LIMITS, **options):
-    frame = encoder.read_request(as_bytes(content), ReadOptions(**options), limits)
-    return encoder.encode_frame(frame)
+    overrides = ReadOptions(**options)
+    frame = read_request(as_bytes(content), encoder.expected_columns, overrides, limits)
+    return encoder.with_options(overrides).encode_frame(frame)

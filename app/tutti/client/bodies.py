@@ -76,7 +76,7 @@ def _chunks(path: Path) -> Iterator[bytes]:
             yield chunk
 
 
-def _plain(value: Any) -> Any:
+def json_default(value: Any) -> Any:
     """The JSON form of a spec, or of a cell from NumPy, pandas or polars, importing none."""
     if isinstance(value, BaseModel):
         return {name: v for name, v in value if name in value.model_fields_set or name == "kind"}
@@ -100,4 +100,4 @@ def _plain(value: Any) -> Any:
     )
 
 
-_ENCODER = json.JSONEncoder(separators=(",", ":"), default=_plain)
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=json_default)

@@ -1,7 +1,7 @@
-"""A column's rule applied to a whole series.
+"""A column's parsing rules, applied to a whole polars series at once.
 
-Cells in a plain spelling are converted by polars. The rule itself reads each distinct one of the
-others, so the two agree wherever polars gives an answer.
+polars converts the cells that are written plainly. `Column.read` then reads each distinct one of
+the rest. `Column.read` is the definition: wherever polars gives a value, the two must agree.
 """
 
 import math
@@ -22,52 +22,58 @@ DTYPES: dict[str, pl.DataType] = {
 }
 _ISO_DATETIME = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?Z?$"
 _DATE_AND_TIME = r"^([0-9]{1,4}[-/.][0-9A-Za-z]{1,3}[-/.][0-9]{1,4})[ T]([0-9]{1,2}:[ -~]{2,30})$"
-_MIN_VECTORIZED_DATETIMES = 5000
+_MIN_BULK_ROWS = 5000
 _FIRST_MICROSECOND, _LAST_MICROSECOND = -62_135_596_800 * 10**6, 253_402_300_800 * 10**6 - 1
 
 
 @dataclass(frozen=True, eq=False)
 class ParsedSeries:
-    """`values` is null where a cell is missing or was refused. `refused` is in order of rows."""
+    """A series before (`cells`) and after (`values`) parsing.
+
+    `values` is null where a cell is missing or invalid. `errors` has each distinct invalid cell, in
+    the order of the rows.
+    """
 
     cells: pl.Series
     values: pl.Series
-    refused: dict[object, CellError]
+    errors: dict[object, CellError]
 
-    def checked(self, column: Column, first_row: int = 0) -> pl.Series:
-        """The values, unless a cell was refused."""
-        for cell, error in self.refused.items():
+    def values_or_raise(self, column: Column, first_row: int = 0) -> pl.Series:
+        """Return the values, or raise for the first invalid cell. Rows count from `first_row`."""
+        for cell, error in self.errors.items():
             raise column.cell_error(cell, first_row + self.row_of(cell), error)
         return self.values
 
     def row_of(self, cell: object) -> int:
+        """Return the position of the first row that holds `cell`."""
         return int((self.cells == pl.Series([cell], dtype=self.cells.dtype)).arg_true()[0])
 
 
 def read_series(column: Column, cells: pl.Series) -> ParsedSeries:
+    """Parse every cell by the column's rules. Invalid cells are collected, not raised."""
     cells = normalize_dtype(cells)
     values = _vectorized_values(column, cells)
     if values.null_count() == cells.null_count():
         return ParsedSeries(cells, values, {})
     unread = values.is_null()
     others = cells.filter(unread).drop_nulls().unique(maintain_order=True)
-    answers: list[Cell] = []
-    refused: dict[object, CellError] = {}
+    parsed: list[Cell] = []
+    errors: dict[object, CellError] = {}
     for cell in others.to_list():
         try:
-            answers.append(column.read(cell))
+            parsed.append(column.read(cell))
         except CellError as error:
-            answers.append(None)
-            refused[cell] = error.with_traceback(None)
-    read = pl.Series(answers, dtype=values.dtype)
+            parsed.append(None)
+            errors[cell] = error.with_traceback(None)
+    read = pl.Series(parsed, dtype=values.dtype)
     if read.null_count() < len(read):
-        ruled = cells.replace_strict(others, read, default=None, return_dtype=values.dtype)
-        values = ruled.zip_with(unread, values)
-    return ParsedSeries(cells, values.alias(cells.name), refused)
+        filled = cells.replace_strict(others, read, default=None, return_dtype=values.dtype)
+        values = filled.zip_with(unread, values)
+    return ParsedSeries(cells, values.alias(cells.name), errors)
 
 
 def normalize_dtype(cells: pl.Series) -> pl.Series:
-    """The same cells as integers, Float64, String, Boolean, or Datetime in UTC."""
+    """Return the same cells as integers, Float64, String, Boolean, or Datetime in UTC."""
     dtype = cells.dtype
     if isinstance(dtype, (pl.Float64, pl.String, pl.Boolean)) or dtype.is_integer():
         return cells
@@ -91,7 +97,7 @@ def normalize_dtype(cells: pl.Series) -> pl.Series:
 
 
 def _vectorized_values(column: Column, cells: pl.Series) -> pl.Series:
-    """The cells that need no rule, and null for the others."""
+    """Convert the cells that polars can read alone, and leave the others null."""
     dtype, text = DTYPES[column.type], cells.dtype == pl.String
     if column.type == "number" and (text or cells.dtype.is_numeric()):
         return _vectorized_numbers(column, cells)
@@ -118,21 +124,18 @@ def _vectorized_numbers(column: Column, cells: pl.Series) -> pl.Series:
 
 
 def _vectorized_datetimes(column: Column, cells: pl.Series) -> pl.Series:
-    """Timestamps, of which a column can hold millions. Its days and its times of day are few."""
-    if (
-        len(cells) < _MIN_VECTORIZED_DATETIMES
-        or not cells.drop_nulls().head(10).str.contains(":").any()
-    ):
+    """Parse timestamps in bulk: a column can hold millions, but few distinct dates and times."""
+    if len(cells) < _MIN_BULK_ROWS or not cells.drop_nulls().head(10).str.contains(":").any():
         return _nulls(cells, DATETIME)
     iso = cells.str.contains(_ISO_DATETIME)
     if iso.any():
         plain = null_where(cells, ~iso).str.strip_suffix("Z").str.replace(" ", "T", literal=True)
         return plain.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
-    days, clocks = cells.str.extract_groups(_DATE_AND_TIME).struct.unnest()
-    distinct = clocks.drop_nulls().unique()
-    since = pl.Series([parse_time(clock) for clock in distinct], dtype=pl.Duration("us"))
-    clocks = clocks.replace_strict(distinct, since, default=None, return_dtype=since.dtype)
-    return (read_series(column, days).values + clocks).alias(cells.name)
+    days, times = cells.str.extract_groups(_DATE_AND_TIME).struct.unnest()
+    distinct = times.drop_nulls().unique()
+    since = pl.Series(list(map(parse_time, distinct)), dtype=pl.Duration("us"))
+    times = times.replace_strict(distinct, since, default=None, return_dtype=since.dtype)
+    return (read_series(column, days).values + times).alias(cells.name)
 
 
 def _nulls(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -140,4 +143,5 @@ def _nulls(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 
 def null_where(series: pl.Series, where: pl.Series) -> pl.Series:
+    """Return `series` with null wherever `where` is true."""
     return series.set(where.fill_null(False), None) if where.any() else series

@@ -1,4 +1,8 @@
-"""The one prediction path: HTTP, other protocols, batches and portable models all go through it."""
+"""The one prediction path, which every protocol, batch jobs and exported models all take.
+
+`inputs` reads a request's body, the model's encoder turns it into a matrix, `predict` runs the
+model, and `PredictionResult` renders the outcome as JSON or as a frame.
+"""
 
 from tutti.inference.prediction import DEFAULT_OPTIONS, PredictOptions, predict
 from tutti.inference.result import PredictionResult

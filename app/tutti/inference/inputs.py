@@ -1,4 +1,4 @@
-"""A request's body as rows, columns or a frame, before any version's rules have read its cells."""
+"""A request's body as rows, columns or a frame, before any model's rules have parsed its cells."""
 
 import json
 import re
@@ -11,16 +11,13 @@ from typing import Any
 import polars as pl
 
 from tutti.data.encoding import Encoded, Encoder
+from tutti.data.encoding.input_columns import common_length
+from tutti.data.io.json_tables import NEXT_LINE_OBJECT
+from tutti.data.io.request_files import read_request
 from tutti.data.table import unknown_column_error
 from tutti.errors import Code, TuttiError, did_you_mean, json_pointer, quoted
+from tutti.inference import chunked_json
 from tutti.inference.budget import checkpoint, reserve
-from tutti.inference.chunked_json import (
-    OPENS_AS_JSON,
-    parse_in_chunks,
-    pause,
-    reserve_parsed,
-    row_chunks,
-)
 from tutti.processes.pool import InlinePool, stop_when
 from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits
@@ -32,22 +29,28 @@ LONG_ROWS = 16 * CHUNK_ROWS
 
 
 class RawInput(ABC):
+    """The rows of a request. Several versions can each encode one, and `keep` echoes from it."""
+
     __slots__ = ()
 
     @abstractmethod
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        """Return the number of rows."""
 
     @abstractmethod
-    def encode(self, encoder: Encoder) -> Encoded: ...
+    def encode(self, encoder: Encoder) -> Encoded:
+        """Return the rows as the encoder's matrix."""
 
     @abstractmethod
-    def names(self) -> Sequence[str]: ...
+    def names(self) -> Sequence[str]:
+        """Return the names of the columns that were sent."""
 
     @abstractmethod
-    def cells(self, name: str) -> list[Any]: ...
+    def cells(self, name: str) -> list[Any]:
+        """Return one column's cells as they were sent."""
 
     def series(self, name: str) -> pl.Series:
-        """Cells of mixed or nested types become text, as they would in a file."""
+        """Return one column as a series. Cells of mixed or nested types become their JSON text."""
         cells = self.cells(name)
         kinds = set(map(type, cells)) - {type(None)}
         if kinds == {int} and all(abs(cell or 0) < 2**63 for cell in cells):
@@ -58,7 +61,7 @@ class RawInput(ABC):
         return pl.Series(name, texts, pl.String)
 
     def select_names(self, wanted: Sequence[str]) -> list[str]:
-        """Each of `wanted` is a column's name, or else several with commas between them."""
+        """Return the columns that `wanted` names. Each is a name, or several joined by commas."""
         known = dict.fromkeys(self.names())
         names = [name for text in wanted for name in ([text] if text in known else text.split(","))]
         for name in names:
@@ -69,6 +72,8 @@ class RawInput(ABC):
 
 @dataclass(slots=True)
 class RowsInput(RawInput):
+    """A list of objects, one for each row."""
+
     rows: list[dict[str, Any]]
 
     def __len__(self) -> int:
@@ -76,9 +81,9 @@ class RowsInput(RawInput):
 
     def encode(self, encoder: Encoder) -> Encoded:
         if len(self.rows) > LONG_ROWS:
-            # In runs, so that other requests go on. A fault is found again in the whole.
+            # In chunks, so that other requests go on. An error is located again in the whole.
             with suppress(TuttiError):
-                return encoder.encode_chunks(self._runs())
+                return encoder.encode_chunks(self._chunks())
         return encoder.encode_rows(self.rows)
 
     def names(self) -> Sequence[str]:
@@ -87,18 +92,21 @@ class RowsInput(RawInput):
     def cells(self, name: str) -> list[Any]:
         return [row.get(name) for row in self.rows]
 
-    def _runs(self) -> Iterator[list[dict[str, Any]]]:
+    def _chunks(self) -> Iterator[list[dict[str, Any]]]:
         for start in range(0, len(self.rows), CHUNK_ROWS):
             yield self.rows[start : start + CHUNK_ROWS]
-            pause()
+            chunked_json.pause()
 
 
 @dataclass(slots=True)
 class ColumnsInput(RawInput):
+    """An object of lists, each of which has `length` cells."""
+
     columns: dict[str, list[Any]]
+    length: int
 
     def __len__(self) -> int:
-        return len(next(iter(self.columns.values()), ()))
+        return self.length
 
     def encode(self, encoder: Encoder) -> Encoded:
         return encoder.encode_columns(self.columns)
@@ -112,6 +120,8 @@ class ColumnsInput(RawInput):
 
 @dataclass(slots=True)
 class FrameInput(RawInput):
+    """A table file that has been read, or a caller's data frame."""
+
     frame: pl.DataFrame
 
     def __len__(self) -> int:
@@ -131,18 +141,23 @@ class FrameInput(RawInput):
 
 
 def read_json(body: bytes, limits: Limits) -> RawInput | None:
-    """None where the body is not JSON of these shapes, but may be JSON Lines or another table."""
+    """Parse a JSON body of rows or columns. Return None for JSON Lines, which is read as a file."""
     try:
-        document = parse_in_chunks(body, limits)
+        document = chunked_json.parse_in_chunks(body, limits)
     except TuttiError as error:
-        if error.code is not Code.BAD_REQUEST or not _has_lines(body):
-            raise
-        return None
+        if error.code is Code.BAD_REQUEST and NEXT_LINE_OBJECT.search(body):
+            return None
+        raise
+    return from_document(document)
+
+
+def from_document(document: Any) -> RawInput:
+    """Return the input in parsed JSON: `[...]`, `{"rows": [...]}` or `{"columns": {...}}`."""
     if type(document) is dict and len(document) == 1:
         if type(rows := document.get("rows")) is list:
             return RowsInput(rows)
         if type(columns := document.get("columns")) is dict:
-            return ColumnsInput(_of_one_length(columns))
+            return ColumnsInput(columns, common_length(list(columns), list(columns.values())))
     if type(document) is list:
         return RowsInput(document)
     raise _shape_error(document)
@@ -153,12 +168,12 @@ def encode_in_chunks(
 ) -> Encoded | None:
     """Encode a long JSON body of rows as it is parsed, so that few of them are alive at once.
 
-    None if it has another shape or a fault. Read it whole then, to learn what and where.
+    Return None if it has another shape or an error. Read it whole then, to learn what and where.
     """
 
     def counted() -> Iterator[list[Any]]:
         count = 0
-        for rows in row_chunks(body, limits):
+        for rows in chunked_json.row_chunks(body, limits):
             count += len(rows)
             check_rows(count)
             yield rows
@@ -174,37 +189,15 @@ def encode_in_chunks(
 def read_file(
     body: bytes, encoder: Encoder, options: ReadOptions, limits: Limits, pool: InlinePool
 ) -> RawInput:
-    """Read a body that is a table file, and count its cells against the request."""
+    """Read a body that is a table file, and count its memory against the request's budget."""
     if not body or body.isspace():
         raise TuttiError(Code.BAD_REQUEST, f"The body is empty. {SHAPES}")
-    if OPENS_AS_JSON.match(body):
-        reserve_parsed(body, limits)
+    if chunked_json.OPENS_AS_JSON.match(body):
+        chunked_json.reserve_parsed(body, limits)
     with stop_when(checkpoint):
-        frame = encoder.read_request(body, options, limits, pool)
+        frame = read_request(body, encoder.expected_columns, options, limits, pool)
     reserve(max(0, int(frame.estimated_size()) - len(body)))
     return FrameInput(frame)
-
-
-def _has_lines(body: bytes) -> bool:
-    return re.search(rb"\}[ \t\r]*\n\s*\{", body) is not None
-
-
-def _of_one_length(columns: dict[str, Any]) -> dict[str, list[Any]]:
-    first = next(iter(columns), "")
-    for name, cells in columns.items():
-        if type(cells) is not list:
-            fault = f"is {quoted(cells)}. Send a list with one value for each row"
-        elif len(cells) != len(columns[first]):
-            fault = (
-                f"has {len(cells):,} values, but {quoted(first)} has {len(columns[first]):,}. "
-                "Send one value for each row"
-            )
-        else:
-            continue
-        raise TuttiError(
-            Code.INVALID_REQUEST, f"Column {quoted(name)} {fault}.", json_pointer("columns", name)
-        )
-    return columns
 
 
 def _shape_error(document: Any) -> TuttiError:
@@ -212,11 +205,11 @@ def _shape_error(document: Any) -> TuttiError:
     unknown = [field for field in fields if field not in ("rows", "columns")]
     if unknown:
         hint = did_you_mean(unknown[0], ["rows", "columns"])
-        fault = f"The body has no field {quoted(unknown[0])}; options go in the query.{hint}"
+        reason = f"The body has no field {quoted(unknown[0])}; options go in the query.{hint}"
     elif len(fields) == 1:
         shape = "a list of objects" if fields[0] == "rows" else "an object of lists"
-        fault = f"'{fields[0]}' should be {shape}, but {quoted(document[fields[0]])} came."
+        reason = f"'{fields[0]}' should be {shape}, but {quoted(document[fields[0]])} came."
     else:
-        fault = "The body should have exactly one of 'rows' and 'columns'."
+        reason = "The body should have exactly one of 'rows' and 'columns'."
     pointer = json_pointer(*(unknown or fields)[:1])
-    return TuttiError(Code.INVALID_REQUEST, f"{fault} {SHAPES}", pointer)
+    return TuttiError(Code.INVALID_REQUEST, f"{reason} {SHAPES}", pointer)

@@ -1,4 +1,4 @@
-"""Run a model over encoded rows, with whatever extras were asked for."""
+"""Running a model over encoded rows, with any extras that were asked for."""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ _MEMBER_OUTPUTS_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class PredictOptions:
+    """The options of a request that change what is predicted. `PredictionQuery` describes each."""
+
     combine: Rule | None = None
     threshold: float | None = None
     members: bool = False
@@ -30,6 +32,7 @@ class PredictOptions:
 
     @classmethod
     def of(cls, query: PredictionQuery) -> "PredictOptions":
+        """Take the options from a query. The defaults give `DEFAULT_OPTIONS` itself, for speed."""
         options = cls(query.combine, query.threshold, query.members, query.interval, query.explain)
         return DEFAULT_OPTIONS if options == DEFAULT_OPTIONS else options
 
@@ -43,35 +46,37 @@ def predict(
     options: PredictOptions = DEFAULT_OPTIONS,
     pool: Executor | None = None,
 ) -> PredictionResult:
-    """Long inputs are split over `pool`, which must not be the one that runs this call."""
+    """Predict encoded rows, adding the members, intervals and explanations that are asked for.
+
+    Long inputs are split over `pool`, which must not be the one that runs this call.
+    """
     x = encoded.x
     if options is DEFAULT_OPTIONS and pool is None:
         return PredictionResult(model, model.decide(x), encoded.warnings)
 
-    answer = PredictionResult(model, _decide(model, x, options, pool), encoded.warnings)
+    result = PredictionResult(model, _decide(model, x, options, pool), encoded.warnings)
     if options.members:
-        answer.members = _member_decisions(
-            require_ensemble(model), x, slice_rows(model.card.latency_us)
-        )
+        result.members = _member_decisions(model, x)
     if options.interval is not None and options.combine is not None:
         dropped = "'interval' is dropped: it was calibrated without 'combine'."
-        answer.warnings = [*answer.warnings, dropped]
+        result.warnings = [*result.warnings, dropped]
     elif options.interval is not None:
-        _add_conformal(answer, options.interval)
+        _add_conformal(result, options.interval)
     if options.explain:
-        answer.explanations = explain(model, x, options.combine)
-    return answer
+        result.explanations = explain(model, x, options.combine)
+    return result
 
 
 def require_ensemble(model: Model) -> Ensemble:
-    panel = model.root.ensemble
-    if panel is None:
+    """Return the model's ensemble node, or raise if it has no members that predict on their own."""
+    ensemble = model.root.ensemble
+    if ensemble is None:
         raise TuttiError(
             Code.INVALID_REQUEST,
-            f"A model of kind '{model.card.ensemble.kind}' has no members that each give a whole "
-            "answer, so 'members' does not apply. Leave it out.",
+            f"A model of kind '{model.card.ensemble.kind}' has no members that predict on their "
+            "own, so 'members' does not apply. Leave it out.",
         )
-    return panel
+    return ensemble
 
 
 def _decide(model: Model, x: Matrix, options: PredictOptions, pool: Executor | None) -> Decision:
@@ -85,22 +90,24 @@ def _decide(model: Model, x: Matrix, options: PredictOptions, pool: Executor | N
     return Decision.concatenate(list(pool.map(decide, slices(x, step))))
 
 
-def _member_decisions(panel: Ensemble, x: Matrix, step: int) -> list[MemberDecision]:
-    names, weights = panel.member_names, panel.member_weights
+def _member_decisions(model: Model, x: Matrix) -> list[MemberDecision]:
+    ensemble, step = require_ensemble(model), slice_rows(model.card.latency_us)
+    names, weights = ensemble.member_names, ensemble.member_weights
     values, labels = [], []
     for rows in slices(x, min(step, max(1, _MEMBER_OUTPUTS_AT_ONCE // len(names) // 8))):
-        polls = panel.predict_members(rows)
+        members = ensemble.predict_members(rows)
         # Only regression reads a member's outputs, and it has one.
-        values.append(polls.outputs[:, :, :1].copy())
-        labels.append(polls.labels)
+        values.append(members.outputs[:, :, :1].copy())
+        labels.append(members.labels)
     decisions = map(Decision, np.concatenate(values, axis=1), np.concatenate(labels, axis=1))
-    shares = [None] * len(names) if weights is None else weights.tolist()
-    return list(map(MemberDecision, names, shares, decisions))
+    listed = [None] * len(names) if weights is None else weights.tolist()
+    return list(map(MemberDecision, names, listed, decisions))
 
 
-def _add_conformal(answer: PredictionResult, level: float) -> None:
-    model, outputs = answer.model, answer.decision.outputs
+def _add_conformal(result: PredictionResult, level: float) -> None:
+    """Add conformal intervals (regression) or label sets (classification) at this coverage."""
+    model, outputs = result.model, result.decision.outputs
     if model.card.task == "regression":
-        answer.intervals = conformal.intervals(model, outputs, level)
+        result.intervals = conformal.intervals(model, outputs, level)
     else:
-        answer.sets = conformal.label_sets(model, outputs, level)
+        result.sets = conformal.label_sets(model, outputs, level)

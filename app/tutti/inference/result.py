@@ -1,4 +1,4 @@
-"""What a model said about some rows, and the two shapes in which it is handed over."""
+"""A model's predictions for some rows, rendered as a JSON document or as a frame."""
 
 from dataclasses import dataclass
 from itertools import compress
@@ -17,7 +17,7 @@ ANOMALY_LABELS: list[Label] = [False, True]
 
 
 class MemberDecision(NamedTuple):
-    """One member's own answer."""
+    """One member's own predictions."""
 
     name: str
     weight: float | None
@@ -26,7 +26,11 @@ class MemberDecision(NamedTuple):
 
 @dataclass(slots=True)
 class PredictionResult:
-    """Not frozen, because one is made for every request and freezing triples that cost."""
+    """A model's predictions, and the extras that were asked for.
+
+    `intervals` has shape (rows, 2), and `sets` (rows, classes). The class is not frozen, because
+    one is made for every request and freezing triples that cost.
+    """
 
     model: Model
     decision: Decision
@@ -39,20 +43,22 @@ class PredictionResult:
     @property
     def predictions(self) -> list[Any]:
         """Labels as they were uploaded (None for an abstention), values, or anomaly flags."""
-        return self._listed(self.decision)
+        return self._as_list(self.decision)
 
     @property
     def probabilities(self) -> Matrix | None:
+        """Shape (rows, classes), for classification only."""
         return self.decision.outputs if self.model.card.task == "classification" else None
 
     @property
     def scores(self) -> Vector | None:
+        """Anomaly scores of shape (rows,), for anomaly detection only."""
         return self.decision.outputs[:, 1].copy() if self.model.card.task == "anomaly" else None
 
     def to_document(self) -> dict[str, Any]:
-        """The fields of `Predictions` that apply, with arrays left as they are for orjson."""
+        """Return the fields of `Predictions` that apply, with arrays left for orjson to write."""
         card = self.model.card
-        fields: dict[str, Any] = {"predictions": self._listed(self.decision)}
+        fields: dict[str, Any] = {"predictions": self._as_list(self.decision)}
         if card.task == "classification":
             fields["classes"] = card.classes
             fields["probabilities"] = np.ascontiguousarray(self.decision.outputs)
@@ -60,7 +66,7 @@ class PredictionResult:
             fields["scores"] = self.scores
         if self.members is not None:
             fields["members"] = [
-                {"name": name, "weight": weight, "predictions": self._listed(decision)}
+                {"name": name, "weight": weight, "predictions": self._as_list(decision)}
                 for name, weight, decision in self.members
             ]
         if self.intervals is not None:
@@ -74,33 +80,33 @@ class PredictionResult:
         return fields
 
     def to_frame(self, kept: pl.DataFrame | None = None) -> pl.DataFrame:
-        """A row for each input row. A kept column whose name is taken gets `_input` added."""
+        """Return a row for each input row, `kept` first. A name that is taken gains `_input`."""
         columns = self._columns()
         taken = set(columns)
-        echoed = [] if kept is None else kept.get_columns()
-        names = taken | {column.name for column in echoed}
-        for position, column in enumerate(echoed):
+        inputs = [] if kept is None else kept.get_columns()
+        names = taken | {column.name for column in inputs}
+        for position, column in enumerate(inputs):
             if column.name in taken:
                 name = column.name
                 while name in names:
                     name += "_input"
                 names.add(name)
-                echoed[position] = column.alias(name)
-        return pl.DataFrame([*echoed, *(pl.Series(name, data) for name, data in columns.items())])
+                inputs[position] = column.alias(name)
+        return pl.DataFrame([*inputs, *(pl.Series(name, data) for name, data in columns.items())])
 
     def _columns(self) -> dict[str, Any]:
-        columns: dict[str, Any] = {"prediction": self._series(self.decision)}
-        spelled = [_label_text(label) for label in self._labels]
+        columns: dict[str, Any] = {"prediction": self._as_series(self.decision)}
+        labels = [_label_text(label) for label in self._labels]
         if (probabilities := self.probabilities) is not None:
-            columns |= _prefixed("probability", spelled, probabilities)
+            columns |= _prefixed("probability", labels, probabilities)
         if (scores := self.scores) is not None:
             columns["score"] = scores
         if self.intervals is not None:
             columns |= _prefixed("interval", ["low", "high"], self.intervals)
         if self.sets is not None:
-            columns |= _prefixed("in_set", spelled, self.sets)
+            columns |= _prefixed("in_set", labels, self.sets)
         for member in self.members or ():
-            columns[f"member_{member.name}"] = self._series(member.decision)
+            columns[f"member_{member.name}"] = self._as_series(member.decision)
         if explanations := self.explanations:
             columns["base"] = [each.base for each in explanations]
             for name in explanations[0].contributions:
@@ -112,14 +118,14 @@ class PredictionResult:
         card = self.model.card
         return ANOMALY_LABELS if card.task == "anomaly" else card.classes or []
 
-    def _listed(self, decision: Decision) -> list[Any]:
+    def _as_list(self, decision: Decision) -> list[Any]:
         labels = self._labels
         if not labels:
             values: list[float] = decision.outputs.ravel().tolist()
             return values
         return [labels[at] if at >= 0 else None for at in decision.labels.tolist()]
 
-    def _series(self, decision: Decision) -> pl.Series:
+    def _as_series(self, decision: Decision) -> pl.Series:
         labels = self._labels
         if not labels:
             return pl.Series(decision.outputs[:, 0])
@@ -129,7 +135,7 @@ class PredictionResult:
 
 
 def _label_text(label: Label) -> str:
-    """A label as JSON spells it."""
+    """Return a label as JSON spells it."""
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from tutti.data.cells import Column
 from tutti.data.infer.schema import read_table
 from tutti.data.io.write import write_frame
-from tutti.data.table import Table, json_rows, open_parquet, write_parquet
+from tutti.data.table import Table, json_rows, open_parquet, scan_parquet, write_parquet
 from tutti.errors import Code, TuttiError, did_you_mean, quoted
 from tutti.processes.pool import InlinePool
 from tutti.schemas.datasets import Dataset, DatasetRows, ReadOptions
@@ -44,8 +44,7 @@ class DatasetFile:
 
     def rows(self, offset: int, limit: int) -> Table:
         most = self.dataset.rows
-        scan = pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
-        frame = scan.slice(min(offset, most), min(limit, most)).collect()
+        frame = scan_parquet(self.path).slice(min(offset, most), min(limit, most)).collect()
         return Table(frame, tuple(self.dataset.columns))
 
     def chunks(self, more_columns: int = 0) -> Iterator[tuple[int, Table]]:
@@ -62,9 +61,9 @@ class DatasetFile:
     def csv_page(self, offset: int, limit: int) -> bytes:
         """Return some rows as CSV, which has a header if they are the first."""
         sink = io.BytesIO()
-        write_frame(
-            _with_original_spellings(self.rows(offset, limit)), "csv", sink, header=offset == 0
-        )
+        table = self.rows(offset, limit)
+        frame = pl.DataFrame([table.as_uploaded(cells) for cells in table.display_frame()])
+        write_frame(frame, "csv", sink, header=offset == 0)
         return sink.getvalue()
 
 
@@ -169,16 +168,6 @@ def _convert(
     table = read_table(source, options, limits)
     write_parquet(table, file)
     return table.frame.height, table.columns, table.notes
-
-
-def _with_original_spellings(table: Table) -> pl.DataFrame:
-    """A yes/no column says what its upload said, as a model's labels for it do."""
-    frame = table.display_frame()
-    return frame.with_columns(
-        pl.Series(column.name, column.spellings).gather(frame[column.name].cast(pl.UInt32))
-        for column in table.columns
-        if column.spellings
-    )
 
 
 def find_dataset(tx: Transaction, dataset: str) -> StoredDataset:

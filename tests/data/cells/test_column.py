@@ -13,7 +13,7 @@ def number(**rules):
     return Column(name="n", type="number", **rules)
 
 
-def moment(**rules):
+def date_column(**rules):
     return Column(name="d", type="datetime", **rules)
 
 
@@ -68,9 +68,9 @@ def test_what_might_be_another_number_is_refused(rules, cell):
 
 
 @pytest.mark.parametrize("cell", [None, "", " ", "NA", "NuLL", "#DIV/0!", "-", float("nan")])
-def test_gaps_are_missing_among_numbers_and_dates(cell):
+def test_markers_are_missing_among_numbers_and_dates(cell):
     assert number().read(cell) is None
-    assert moment().read(cell) is None
+    assert date_column().read(cell) is None
 
 
 @pytest.mark.parametrize("cell", [-200, -200.0, "-200", "-200,0", "-2e2"])
@@ -98,7 +98,7 @@ def test_a_numeric_marker_is_missing_however_it_is_written(cell):
     ],
 )
 def test_dates_are_read_in_their_usual_spellings(dayfirst, cell, iso):
-    assert moment(dayfirst=dayfirst).read(cell) == datetime.fromisoformat(iso)
+    assert date_column(dayfirst=dayfirst).read(cell) == datetime.fromisoformat(iso)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_dates_are_read_in_their_usual_spellings(dayfirst, cell, iso):
 )
 def test_a_date_is_never_guessed(dayfirst, cell):
     with pytest.raises(CellError):
-        moment(dayfirst=dayfirst).read(cell)
+        date_column(dayfirst=dayfirst).read(cell)
 
 
 def test_names_are_trimmed_filled_in_and_made_distinct():

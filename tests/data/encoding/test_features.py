@@ -53,7 +53,7 @@ def test_thousands_of_levels_are_one_bounded_feature():
     assert encoder.features[0].levels == max(coded["v"]) + 1 == 4097
 
 
-def test_a_plain_encoder_pools_nothing():
+def test_a_one_to_one_encoder_gives_every_level_a_code():
     table = one_column(["big"] * 100 + [f"k{n}" for n in range(50)])
     assert len(Encoder.fit_one_to_one(table, ["v"]).levels("v")) == 51
 
@@ -74,7 +74,7 @@ def test_a_tiny_identifier_can_still_be_used_when_it_is_asked_for():
     assert Encoder.fit(table, ["id"]).encode_table(table).x.tolist() == [[0], [1], [2]]
 
 
-def test_joined_encoders_read_one_column_each_by_its_own_rules():
+def test_concatenated_encoders_read_one_column_each_by_its_own_rules():
     numbers = Encoder.fit(read("a,b\n1,5\n2,6\n"), ["b", "a"])
     levels = Encoder.fit(read("a,b\n2,5\n2,6\n1,7\n", types="a:category"), ["a"])
     joined = Encoder.concatenate([numbers, levels])

@@ -39,7 +39,7 @@ def encoder(table):
     return Encoder.model_validate_json(Encoder.fit(table, list(ROW)).model_dump_json())
 
 
-def learn(content, **options):
+def fit(content, **options):
     table = read(content, **options)
     return Encoder.fit(table, [column.name for column in table.columns[:-1]])
 
@@ -95,7 +95,7 @@ def test_a_cell_has_one_value_on_every_path(encoder, name, cell, value):
 @pytest.mark.parametrize("cell", ["forty", "1_0", "inf", "1e999", float("inf"), True, "1,234"])
 @pytest.mark.parametrize("training", ["a,b,y\n2,3,1\n4,5,0\n", "a,b,y\n2,u,1\n4,v,0\n"])
 def test_what_is_no_number_never_slips_through(training, cell):
-    for encode in every_way(learn(training), {"a": cell, "b": 3}):
+    for encode in every_way(fit(training), {"a": cell, "b": 3}):
         assert "Column 'a' is a number, but row 1" in refusal(Code.INVALID_VALUE, encode).detail
 
 
@@ -110,8 +110,8 @@ def test_a_part_of_a_table_counts_rows_from_the_start_of_the_whole(encoder, coun
 
 
 @pytest.mark.parametrize("names", [["a", "b"], ["b", "a"]])
-def test_a_frame_of_floats_binds_by_name_and_refuses_an_infinity(names):
-    encoder = learn("a,b,y\n2,3,1\n4,5,0\n")
+def test_a_frame_of_floats_matches_by_name_and_refuses_an_infinity(names):
+    encoder = fit("a,b,y\n2,3,1\n4,5,0\n")
     frame = pl.DataFrame({"a": [0.5, None], "b": [1.5, 2.5]})[names]
     assert_array_equal(encoder.encode_frame(frame).x, [[0.5, 1.5], [NAN, 2.5]])
     error = refusal(Code.INVALID_VALUE, encoder.encode_frame, frame.fill_null(float("inf")))
@@ -130,7 +130,7 @@ def test_many_number_columns_are_each_read_by_their_own_rules():
 
 @pytest.mark.parametrize("count", [2, 20, 2100])
 @pytest.mark.parametrize(("name", "cell"), [("z", "forty"), ("c", [1]), ("flag", 7), ("day", "x")])
-def test_a_refusal_names_the_row_and_points_at_the_cell(encoder, count, name, cell):
+def test_an_error_names_the_row_and_points_at_the_cell(encoder, count, name, cell):
     rows = [ROW] * (count - 1) + [ROW | {name: cell}]
     error = refusal(Code.INVALID_VALUE, encoder.encode_rows, rows)
     assert (f"row {count} " in error.detail, error.pointer) == (True, f"/rows/{count - 1}/{name}")
@@ -143,7 +143,7 @@ def test_a_refusal_names_the_row_and_points_at_the_cell(encoder, count, name, ce
 
 @pytest.mark.parametrize("token", ["Infinity", "-Infinity", "1e999"])
 def test_an_infinity_in_a_body_is_refused_and_nan_is_missing(token):
-    encoder = learn("a,y\n2,1\n4,0\n")
+    encoder = fit("a,y\n2,1\n4,0\n")
     rows = parse_json(f'[{{"a": NaN}}, {{"a": {token}}}]'.encode(), LIMITS)
     assert np.isnan(encoder.encode_rows(rows[:1]).x).all()
     assert refusal(Code.INVALID_VALUE, encoder.encode_rows, rows).pointer == "/rows/1/a"
@@ -166,7 +166,7 @@ def test_warnings_stay_short(encoder):
 
 
 def test_a_level_matches_by_exact_text_and_then_by_number():
-    encoder = learn("c,y\n00501,1\n501,1\n2,0\n")
+    encoder = fit("c,y\n00501,1\n501,1\n2,0\n")
     code = {level: float(n) for n, level in enumerate(encoder.levels("c"))}
     sent = ["00501", "501", 501, 2, 2.0, "2", "2.0", "0501"]
     expected = [code["00501"], code["501"], code["501"], *[code["2"]] * 4, NAN]
@@ -174,11 +174,11 @@ def test_a_level_matches_by_exact_text_and_then_by_number():
 
 
 def test_a_declared_category_takes_numbers_and_text_as_one_value():
-    encoder = learn("c,y\n1,1\n2,1\n3,0\n", types="c:category")
+    encoder = fit("c,y\n1,1\n2,1\n3,0\n", types="c:category")
     assert encoder.encode_rows([{"c": 2}, {"c": 2.0}, {"c": "2"}]).x.tolist() == [[1.0]] * 3
 
 
-def test_columns_bind_by_name_in_every_format(encoder):
+def test_columns_match_by_name_in_every_format(encoder):
     sent = dict(reversed(ROW.items())) | {"extra": "x"}
     frame = pl.DataFrame([sent]).cast({"a": pl.Int8, "c": pl.Categorical})
     frame = frame.with_columns(pl.col("day").str.to_date())
@@ -194,9 +194,9 @@ def test_columns_bind_by_name_in_every_format(encoder):
         assert_array_equal(request(encoder, content).x, encoder.encode_rows([ROW]).x)
 
 
-def test_names_that_were_tidied_at_upload_bind_as_they_were_written():
+def test_names_that_were_normalized_at_upload_match_as_they_were_written():
     rows = [{" a ": 1, "^b$": "u", "distance, km": 2, "y": 0}]
-    encoder = learn(json.dumps(rows))
+    encoder = fit(json.dumps(rows))
     for encoded in (encoder.encode_rows(rows), request(encoder, pl.DataFrame(rows).write_csv())):
         assert encoded.x.tolist() == [[1, 0, 2]]
 
@@ -231,15 +231,22 @@ def test_a_request_can_state_its_own_rules(encoder):
     assert_array_equal(encoder.with_options(ReadOptions(**options)).encode_rows([row]).x, expected)
 
 
+def test_a_request_s_own_rules_change_no_other_column(encoder):
+    content = "z,a,c,flag,day\n-1,3,b,Maybe,2024-02-01\n"
+    encoded = request(encoder, content, missing="-1")
+    assert_array_equal(encoded.x, encoder.encode_rows([ROW | {"z": None, "flag": None}]).x)
+    assert encoded.unseen == {"flag": 1}
+
+
 def test_thousands_in_a_request_with_another_decimal_mark_are_not_misread():
-    encoder = learn("a,b,y\n1.5,12000,0\n2.5,3,1\n")
+    encoder = fit("a,b,y\n1.5,12000,0\n2.5,3,1\n")
     refusal(Code.AMBIGUOUS_TABLE, request, encoder, "a;b\n1,5;12.000\n")
     assert request(encoder, "a;b\n1,5;12.000\n", decimal=",").x.tolist() == [[1.5, 12000]]
 
 
 def test_a_request_row_of_empty_cells_still_gets_its_answer():
-    assert request(learn("a,b,y\n1,2,0\n"), "a,b\n,\n1,2\n\n,\n").x.shape == (3, 2)
-    assert request(learn("a,y\n1,0\n"), "a\n1\n\n2\n\n").x.shape == (3, 1)
+    assert request(fit("a,b,y\n1,2,0\n"), "a,b\n,\n1,2\n\n,\n").x.shape == (3, 2)
+    assert request(fit("a,y\n1,0\n"), "a\n1\n\n2\n\n").x.shape == (3, 1)
 
 
 def test_a_model_trained_without_a_header_takes_columns_by_position():
@@ -252,12 +259,12 @@ def test_a_model_trained_without_a_header_takes_columns_by_position():
 
 
 def test_rows_past_the_limit_are_refused():
-    encoder = learn("a,y\n1,0\n")
+    encoder = fit("a,y\n1,0\n")
     refusal(Code.TOO_LARGE, request, encoder, "a\n1\n2\n3\n", Limits(max_request_rows=2))
 
 
 def test_a_dataset_that_was_typed_differently_is_read_by_the_models_rules():
-    encoder = learn("c,d,n,y\nYes,007,1,0\nNo,8,2,1\nMaybe,8,3,1\n")
+    encoder = fit("c,d,n,y\nYes,007,1,0\nNo,8,2,1\nMaybe,8,3,1\n")
     other = read("n,d,c\n02,8,No\n01,7,Yes\n")
     rows = [{"c": "No", "d": "8", "n": 2}, {"c": "Yes", "d": "007", "n": 1}]
     assert_array_equal(encoder.encode_table(other).x, encoder.encode_rows(rows).x)

@@ -65,7 +65,9 @@ def test_a_column_gets_the_type_and_values_that_were_meant(written, kind, values
         (["13/02/2024", "02/13/2024"], None, None),
     ],
 )
-def test_real_doubt_is_refused_and_names_the_option_that_settles_it(written, option, first):
+def test_an_ambiguous_column_is_refused_and_names_the_option_that_settles_it(
+    written, option, first
+):
     detail = refusal(Code.AMBIGUOUS_TABLE, one_column, written).detail
     assert "'v'" in detail
     for name in option or ():
@@ -102,7 +104,7 @@ def test_one_late_cell_settles_the_decimal_mark():
     assert cells(one_column([*written, "1.000,5"]))["v"][1] == 2001
 
 
-def test_stray_words_among_numbers_are_named_and_missing():
+def test_odd_words_among_numbers_are_named_and_missing():
     table = one_column([*MANY, "forty", "ask Bob"])
     assert (table.column("v").type, table.column("v").missing) == ("number", 2)
     assert "'forty', 'ask Bob'" in told(table)

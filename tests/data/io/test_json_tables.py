@@ -1,4 +1,4 @@
-"""A long document is read in pieces, and gives what it would if it were parsed whole."""
+"""A long document is read in chunks, and gives what it would if it were parsed whole."""
 
 import json
 import random
@@ -15,7 +15,7 @@ WORDS = ['a,"b"', "]},{", "\\", " é ", '\\"[', "line\nbreak"]
 
 
 def rows():
-    """Each column changes its kind somewhere, which no single piece shows."""
+    """Each column changes its kind somewhere, which no single chunk shows."""
     draw = random.Random(0)
     for n in range(ROWS):
         late = n > ROWS - 5
@@ -42,18 +42,17 @@ SHAPES = {
 
 
 @pytest.fixture
-def small_pieces(monkeypatch):
-    for module in ("json_tables", "json_chunks"):
-        monkeypatch.setattr(f"tutti.data.io.{module}.CHUNK_BYTES", 2**12)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr("tutti.data.io.json_tables.CHUNK_BYTES", 2**12)
     monkeypatch.setattr("tutti.data.io.series_builder._BATCH_CELLS", 1)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_pieces_give_the_table_of_the_whole(shape, monkeypatch, request):
+def test_chunks_give_the_table_of_the_whole(shape, monkeypatch, request):
     monkeypatch.setattr("tutti.data.io.json_tables.CHUNK_BYTES", 2**30)
     content = SHAPES[shape](list(rows()))
     whole = read(content)
-    request.getfixturevalue("small_pieces")
+    request.getfixturevalue("small_chunks")
     monkeypatch.delattr("tutti.data.io.json_tables._from_document")
     table = read(content)
     assert table.frame.equals(whole.frame)
@@ -62,8 +61,8 @@ def test_pieces_give_the_table_of_the_whole(shape, monkeypatch, request):
 
 
 @pytest.mark.parametrize("shape", ["list", "rows", "columns"])
-@pytest.mark.usefixtures("small_pieces")
-def test_a_fault_is_placed_in_the_whole_document(shape):
+@pytest.mark.usefixtures("small_chunks")
+def test_an_error_is_located_in_the_whole_document(shape):
     text = SHAPES[shape](list(rows()))
     end = text.rindex("]")
     for broken in (text[:-2000], text.replace("2990", "29 90"), f"{text[:end]},{text[end:]}"):
@@ -72,7 +71,7 @@ def test_a_fault_is_placed_in_the_whole_document(shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.usefixtures("small_chunks")
 def test_few_python_values_are_alive_at_once(shape):
     content = SHAPES[shape]([{"a": n / 7, "b": n} for n in range(20_000)]).encode()
     read(b'[{"a": 1.5}]')  # Imports.

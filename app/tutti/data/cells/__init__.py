@@ -1,4 +1,7 @@
-"""Column types, and the rule for reading one cell. Uploads and requests both go through it."""
+"""Column types, and the rules for parsing one cell. Uploads and requests share them.
+
+The client imports this package, so it loads no array library.
+"""
 
 from tutti.data.cells.column import Cell, Column, ColumnType
 from tutti.data.cells.text import CellError

@@ -1,4 +1,4 @@
-"""A column: its type, a few counts, and the rules by which its cells are read."""
+"""A column's type, its summary counts, and the rules by which its cells are parsed."""
 
 import math
 import re
@@ -30,18 +30,20 @@ _TYPE_NOUNS = {
 
 
 class Column(BaseModel):
+    """A column of a dataset: its type, and the rules by which its cells are parsed."""
+
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
 
     name: str
     type: ColumnType
     missing: int = 0
     distinct: int = 0
-    identifier: bool = Field(False, description="It names rows, so it is no feature by default.")
+    identifier: bool = Field(False, description="An identifier: not a feature by default.")
     whole: bool = Field(False, description="Every value is a whole number.")
     binary: bool = Field(False, description="Every value is 0 or 1, so booleans are taken too.")
     markers: tuple[str, ...] = Field((), description="Cells that count as missing here.")
     decimal: DecimalMark = Field(".", description="The decimal mark of numbers written as text.")
-    grouped: bool = Field(False, description="The other mark stands between thousands.")
+    grouped: bool = Field(False, description="The other mark separates thousands.")
     unit: str | None = Field(None, description="A sign or unit that may stand beside a number.")
     dayfirst: bool | None = Field(None, description="The order of dates such as 01/02/2024.")
     resolution: Literal["date", "time", "datetime"] | None = Field(
@@ -50,7 +52,7 @@ class Column(BaseModel):
     spellings: tuple[str, str] | None = Field(None, description="The words for false and true.")
 
     def read(self, value: object) -> Cell:
-        """The typed value of one cell, or None where it is missing. Raises `CellError`."""
+        """Return one cell's typed value, or None if it is missing. Raises `CellError`."""
         if self.type == "number" and isinstance(value, (float, int)) and type(value) is not bool:
             return self._number(value)
         text = cell_text(value)
@@ -66,7 +68,7 @@ class Column(BaseModel):
             raise
 
     def label(self, value: bool | int | float | str) -> bool | int | float | str:
-        """A typed value in the type and spelling that it was uploaded in."""
+        """Return a typed value in the type and spelling that it was uploaded in."""
         if self.type == "boolean":
             return self.spellings[int(value)] if self.spellings else bool(value)
         if self.whole:
@@ -74,13 +76,13 @@ class Column(BaseModel):
         return float(value) if self.type == "number" else value
 
     def with_changes(self, **changes: object) -> "Column":
-        """A copy with other fields. `model_copy` would carry over what was derived from the old."""
+        """Return a copy with some fields changed. `model_copy` would keep stale cached values."""
         return Column.model_validate(self.model_dump() | changes)
 
     def cell_error(
         self, value: object, row: int, error: CellError, pointer: str | None = None
     ) -> TuttiError:
-        """The error for a cell in the row at position `row`. Messages count rows from 1."""
+        """Return the error for an invalid cell. `row` counts from 0, the message from 1."""
         found = f"is {_TYPE_NOUNS[self.type]}, but row {row + 1} holds {quoted(value)}"
         return TuttiError(
             Code.INVALID_VALUE, f"Column {quoted(self.name)} {found}. {error}", pointer
@@ -120,8 +122,8 @@ class Column(BaseModel):
 
 
 def _read_boolean(text: str) -> bool:
-    if (truth := BOOLEAN_WORDS.get(fold(text))) is not None:
-        return truth
+    if (boolean := BOOLEAN_WORDS.get(fold(text))) is not None:
+        return boolean
     if re.fullmatch(r"[01]([.,]0*)?", text):
         return text[0] == "1"
     raise CellError("Send true, false or null.")

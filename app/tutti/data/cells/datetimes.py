@@ -1,4 +1,4 @@
-"""Dates and times of day in their usual spellings. A moment is a naive datetime in UTC."""
+"""Dates and times of day in their usual spellings. Every result is a naive datetime in UTC."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
@@ -37,8 +37,8 @@ _NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _DATES = [
-    re.compile(rf"{_WEEKDAY}{form}(?:(?:t|,? (?:at )?)(?P<clock>\d.*))?")
-    for form in (
+    re.compile(rf"{_WEEKDAY}{pattern}(?:(?:t|,? (?:at )?)(?P<time>\d.*))?")
+    for pattern in (
         r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
         rf"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)(?P=mark) ?{_YEAR}",
         rf"{_DAY}[-/ ]?{_NAME}(?:[-/ ]|, )?{_YEAR}",
@@ -53,7 +53,7 @@ _DATES = [
 
 
 class ParsedDate(NamedTuple):
-    """A date's value with the day first and with the month first; None where it has none."""
+    """A date's value with the day first and with the month first; None where that is no date."""
 
     day_first: datetime | None
     month_first: datetime | None
@@ -61,15 +61,20 @@ class ParsedDate(NamedTuple):
 
     @property
     def ambiguous(self) -> bool:
+        """Whether the two orders give different dates, as for `01/02/2024`."""
         return None not in self[:2] and self.day_first != self.month_first
 
 
-def to_utc(moment: datetime) -> datetime:
-    return moment if moment.tzinfo is None else moment.astimezone(UTC).replace(tzinfo=None)
+def to_utc(timestamp: datetime) -> datetime:
+    """Return a timestamp as a naive datetime in UTC. A naive one is taken to be in UTC."""
+    return timestamp if timestamp.tzinfo is None else timestamp.astimezone(UTC).replace(tzinfo=None)
 
 
 def parse_time(text: str) -> timedelta | None:
-    """The time since midnight in UTC, which a zone's offset may push into another day."""
+    """Parse a time of day as the time since midnight UTC, or return None.
+
+    A zone's offset may push the result into another day.
+    """
     parts = _TIME.fullmatch(" ".join(text.lower().split())) if len(text) <= _MAX_LENGTH else None
     if parts is None:
         return None
@@ -78,75 +83,78 @@ def parse_time(text: str) -> timedelta | None:
     if int(hour) > (23 if half == "0" else 12) or int(minute) > 59 or int(second) > 59:
         return None
     micros = int(fraction.ljust(6, "0")[:6])
-    clock = timedelta(hours=hours, minutes=int(minute), seconds=int(second), microseconds=micros)
+    local = timedelta(hours=hours, minutes=int(minute), seconds=int(second), microseconds=micros)
     offset = timedelta(hours=int(zone_hour), minutes=int(zone_minute))
-    return clock + offset if sign == "-" else clock - offset
+    return local + offset if sign == "-" else local - offset
 
 
 def parse_date(text: str) -> ParsedDate | None:
+    """Parse a date, with or without a time, in both orders of day and month, or return None."""
     if len(text) > _MAX_LENGTH:
         return None
     if _ISO.match(text):
         try:
-            moment = to_utc(datetime.fromisoformat(text))
+            timestamp = to_utc(datetime.fromisoformat(text))
         except (ValueError, OverflowError):
             pass  # It may still be one of the looser forms, such as 2024-01-31 09:30 PM.
         else:
-            return ParsedDate(moment, moment)
+            return ParsedDate(timestamp, timestamp)
     text = " ".join(text.lower().split())
-    parts = next(filter(None, (form.fullmatch(text) for form in _DATES)), None)
+    parts = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
     return None if parts is None else _date_from_parts(parts.groupdict())
 
 
 def _date_from_parts(parts: dict[str, str]) -> ParsedDate | None:
-    clock = parse_time(parts["clock"]) if parts["clock"] else timedelta()
-    if clock is None:
+    time_of_day = parse_time(parts["time"]) if parts["time"] else timedelta()
+    if time_of_day is None:
         return None
     year = int(parts["year"])
     if len(parts["year"]) == 2:
         year += 2000 if year <= _LAST_SHORT_YEAR else 1900
     if "first" in parts:
         first, second = int(parts["first"]), int(parts["second"])
-        readings = (
-            _datetime_or_none(year, second, first, clock),
-            _datetime_or_none(year, first, second, clock),
-        )
-        return ParsedDate(*readings, dotted=parts["mark"] == ".") if any(readings) else None
+        day_first = _datetime_or_none(year, second, first, time_of_day)
+        month_first = _datetime_or_none(year, first, second, time_of_day)
+        parsed = ParsedDate(day_first, month_first, dotted=parts["mark"] == ".")
+        return parsed if day_first or month_first else None
     month = _MONTHS.get(parts["name"], 0) if "name" in parts else int(parts["month"])
-    moment = _datetime_or_none(year, month, int(parts.get("day", 1)), clock)
-    return None if moment is None else ParsedDate(moment, moment)
+    timestamp = _datetime_or_none(year, month, int(parts.get("day", 1)), time_of_day)
+    return None if timestamp is None else ParsedDate(timestamp, timestamp)
 
 
-def _datetime_or_none(year: int, month: int, day: int, clock: timedelta) -> datetime | None:
+def _datetime_or_none(year: int, month: int, day: int, time_of_day: timedelta) -> datetime | None:
     try:
-        return datetime.combine(date(year, month, day), time.min) + clock
+        return datetime.combine(date(year, month, day), time.min) + time_of_day
     except (ValueError, OverflowError):
         return None
 
 
 def read_date(text: str, dayfirst: bool | None) -> datetime:
-    """The moment in `text`. A column with no order of its own takes only what is unambiguous."""
-    dated = parse_date(text)
-    if dated is None:
+    """Return the date in `text`, or raise `CellError`.
+
+    If `dayfirst` is None, an ambiguous date is refused, unless dots show that the day is first.
+    """
+    parsed = parse_date(text)
+    if parsed is None:
         raise CellError(SEND_A_DATE)
     if dayfirst is not None:
-        moment = dated.day_first if dayfirst else dated.month_first
+        timestamp = parsed.day_first if dayfirst else parsed.month_first
         why = f"The column's dates have the {'day' if dayfirst else 'month'} first."
     else:
-        unclear = dated.ambiguous and not dated.dotted
-        moment = None if unclear else dated.day_first or dated.month_first
+        ambiguous = parsed.ambiguous and not parsed.dotted
+        timestamp = None if ambiguous else parsed.day_first or parsed.month_first
         why = "Either the day or the month could come first."
-    if moment is None:
+    if timestamp is None:
         raise CellError(f"{why} Write it like 2024-01-31, or send dayfirst=true or dayfirst=false.")
-    return moment
+    return timestamp
 
 
 def read_time(text: str) -> datetime:
-    """A time of day, as that time on the first day of 1970. A date before it is ignored."""
-    clock = parse_time(text)
-    if clock is not None:
-        return EPOCH + clock % timedelta(days=1)
-    dated = parse_date(text)
-    if dated is None or (moment := dated.day_first or dated.month_first) is None:
+    """Return a time of day as that time on 1970-01-01. A date in front of it is ignored."""
+    time_of_day = parse_time(text)
+    if time_of_day is not None:
+        return EPOCH + time_of_day % timedelta(days=1)
+    parsed = parse_date(text)
+    if parsed is None or (timestamp := parsed.day_first or parsed.month_first) is None:
         raise CellError("Send a time such as 18:30:00, or null.")
-    return datetime.combine(EPOCH, moment.time())
+    return datetime.combine(EPOCH, timestamp.time())

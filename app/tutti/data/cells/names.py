@@ -1,30 +1,32 @@
-"""Column names as a table keeps them: trimmed, filled in and distinct."""
+"""Column names as a table stores them: normalized, never empty, and unique."""
 
 import unicodedata
 from collections.abc import Collection
 
 
 def normalize_name(name: str) -> str:
+    """Normalize a name's whitespace and Unicode form."""
     if name.isascii() and name.isidentifier():
         return name
-    tidy = " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    name = " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
     # polars, and so whoever opens a stored table, would take these for patterns.
-    return f"{tidy}_" if tidy == "*" or (tidy.startswith("^") and tidy.endswith("$")) else tidy
+    return f"{name}_" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def positional_name(position: int) -> str:
+    """Return the name of an unnamed column: `column_1` at position 0."""
     return f"column_{position + 1}"
 
 
 def unique_names(written: Collection[str]) -> list[str]:
-    """An empty name becomes `column_3`, and a second `price` becomes `price_2`."""
-    tidy = [normalize_name(name) for name in written]
-    taken, unclaimed, exact = set(tidy), set(tidy) - {""}, set(written)
-    if len(unclaimed) == len(tidy):
-        return tidy
+    """Normalize names. An empty third one becomes `column_3`, and a second `price`, `price_2`."""
+    normalized = [normalize_name(name) for name in written]
+    taken, unclaimed, exact = set(normalized), set(normalized) - {""}, set(written)
+    if len(unclaimed) == len(normalized):
+        return normalized
     copies: dict[str, int] = {}
     names = []
-    for position, (raw, given) in enumerate(zip(written, tidy, strict=True)):
+    for position, (raw, given) in enumerate(zip(written, normalized, strict=True)):
         name = stem = given or positional_name(position)
         if given in unclaimed and (raw == given or given not in exact):
             unclaimed.remove(given)

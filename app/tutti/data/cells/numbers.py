@@ -37,19 +37,25 @@ _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". 
 
 
 class ParsedNumber(NamedTuple):
-    """A number's value under each decimal mark (None where it has none), and its unit."""
+    """A number's value under each decimal mark (None if it has none), its digits and its unit."""
 
     point: float | None
     comma: float | None
     digits: str
     unit: str | None
 
+    def value(self, decimal: DecimalMark) -> float | None:
+        """Return the value under this decimal mark, or None if it is no number under it."""
+        return self.point if decimal == "." else self.comma
+
     @property
     def ambiguous(self) -> bool:
+        """Whether the two decimal marks give different values, as for `1,234`."""
         return self.point is not None and self.comma is not None and self.point != self.comma
 
 
 def parse_number(text: str) -> ParsedNumber | None:
+    """Parse a number under both decimal marks. Return None if it is a number under neither."""
     if not text.isascii():
         text = text.translate(_PLAIN_SIGNS)
     parts = _NUMBER.fullmatch(text) if len(text) <= _MAX_LENGTH else None
@@ -80,25 +86,25 @@ def _value(digits: str, exponent: str | None, decimal: DecimalMark, negative: bo
 
 
 def is_currency(unit: str) -> bool:
+    """Return whether a unit is a currency sign or code."""
     return _IS_CURRENCY.fullmatch(unit) is not None
 
 
 def read_number(text: str, decimal: DecimalMark, grouped: bool, unit: str | None) -> float:
-    """The value of `text` in a column with this decimal mark and unit.
+    """Return the value of `text` in a column with this decimal mark and unit, or raise `CellError`.
 
-    A `grouped` column uses the other mark between thousands. In any other column that mark is
-    taken where it can only be a decimal mark, as in `2,5`, and refused in `2,500`.
+    A `grouped` column uses the other mark to separate thousands. In any other column, that mark is
+    accepted where it can only be a decimal mark, as in `2,5`, and refused in `2,500`.
     """
     if _PLAIN[decimal](text):
         return float(text.replace(",", "."))
-    written = parse_number(text)
-    if written is None:
+    number = parse_number(text)
+    if number is None:
         raise CellError(SEND_A_NUMBER)
-    if written.unit not in (None, unit) and (unit or not is_currency(written.unit or "")):
+    if number.unit not in (None, unit) and (unit or not is_currency(number.unit or "")):
         raise CellError(f"Send a number in {unit}, or null." if unit else SEND_A_NUMBER)
-    point, comma = written.point, written.comma
-    own, other = (point, comma) if decimal == "." else (comma, point)
-    if own is not None and (grouped or not written.ambiguous or decimal in written.digits):
+    own, other = number.value(decimal), number.value("," if decimal == "." else ".")
+    if own is not None and (grouped or not number.ambiguous or decimal in number.digits):
         return own
     if own is None and other is not None and not grouped:
         return other

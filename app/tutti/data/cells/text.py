@@ -1,7 +1,4 @@
-"""A cell that cannot be read, before anyone has said where it stands.
-
-Cells as text: which spellings are one word, and which words mean missing, yes or no.
-"""
+"""Cells as text: normalizing a spelling, and the words that mean missing, true or false."""
 
 import re
 import unicodedata
@@ -11,7 +8,7 @@ from numbers import Integral, Real
 
 
 class CellError(ValueError):
-    """Its one argument is a sentence that gives the fix."""
+    """An invalid cell, not yet located. The message is a sentence that gives the fix."""
 
 
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--", "\u200b\0")
@@ -38,24 +35,24 @@ BOOLEAN_WORDS = {word: bool(side) for pair in BOOLEAN_PAIRS for side, word in en
 
 
 def fold(text: str) -> str:
-    """What is left of a word without its letter case, spacing and Unicode form."""
+    """Normalize letter case, spacing and Unicode form, so that variants of a word compare equal."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
     return _FORMULA_GUARD.sub("", " ".join(text.casefold().split()))
 
 
 def is_missing_marker(text: str) -> bool:
-    """Whether a word stands for a gap among numbers or dates."""
+    """Return whether a word means a missing value in a column of numbers or dates."""
     return fold(text) in _MISSING_MARKERS
 
 
 def is_missing_level(text: str) -> bool:
-    """Whether a word stands for a gap among other words, where `None` and `-` are levels."""
+    """Return whether a word means missing in a category, where `None` and `-` are levels."""
     return text in _MISSING_LEVELS_EXACT or text.casefold() in _MISSING_LEVELS
 
 
 def cell_text(value: object) -> str:
-    """A single value as text that reads back as the same value under either decimal mark."""
+    """Return a single value as text that parses back to it under either decimal mark."""
     match value:
         case str():
             return value.strip()

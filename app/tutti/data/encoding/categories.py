@@ -1,4 +1,4 @@
-"""A category as one code."""
+"""Ordinal encoding of a category."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
@@ -14,27 +14,30 @@ from tutti.arrays import Matrix
 from tutti.data.cells import Column
 from tutti.data.cells.numbers import parse_number
 from tutti.data.cells.text import BOOLEAN_WORDS, fold, is_missing_level
-from tutti.data.encoding.coders import Coder, UnseenLevels
+from tutti.data.encoding.coders import Coder, Unseen
 from tutti.data.encoding.feature import Feature
 
 FEW_LEVELS = 32
-"""Up to this many, even a level that came once keeps a code of its own."""
+"""Up to this many, even a level that occurs once keeps a code of its own."""
 MAX_LEVELS = 4096
 MAX_RARE_LEVELS = 50_000
 
 
 class CategoryCoder(Coder):
-    """Codes follow `levels`. The `rare` levels share the next code, and so do unseen ones then.
+    """A category as the position of its level in `levels`.
 
-    Where nothing was rare, no model has met that code, and an unseen level is missing.
+    The `rare` levels share the next code, and unseen levels join them. If no level was rare, no
+    model has met that code, so an unseen level is missing instead.
     """
 
+    column_types = ("category", "text")
     kind: Literal["levels"] = "levels"
     levels: tuple[str, ...] = Field(description="Commonest first.")
     rare: tuple[str, ...] = ()
 
     @classmethod
-    def learn(cls, column: Column, cells: pl.Series, *, keep_all: bool = False) -> "CategoryCoder":
+    def fit(cls, column: Column, cells: pl.Series, *, keep_all: bool = False) -> "CategoryCoder":
+        """Rank levels by count. Among many, those that occur once are rare, unless `keep_all`."""
         counted = cells.drop_nulls().alias("level").value_counts()
         counted = counted.sort("count", "level", descending=[True, False])
         kept = counted.height
@@ -48,7 +51,7 @@ class CategoryCoder(Coder):
         count = max(1, len(self.levels) + bool(self.rare))
         return (Feature(self.column.name, self.column.name, "category", count),)
 
-    def cell(self, value: object, unseen: UnseenLevels) -> Sequence[float]:
+    def encode_cell(self, value: object, unseen: Unseen) -> Sequence[float]:
         if type(value) is str and (code := self._codes.get(value)) is not None:
             return (code,)
         text = self.column.read(value)
@@ -58,24 +61,24 @@ class CategoryCoder(Coder):
             return (code,)
         if is_missing_level(text):
             return (nan,)
-        self._met(text, unseen)
+        self._count_unseen(text, unseen)
         return (float(len(self.levels)) if self.rare else nan,)
 
-    def cells(self, values: Sequence[Any], unseen: UnseenLevels) -> Matrix:
+    def encode_cells(self, values: Sequence[Any], unseen: Unseen) -> Matrix:
         try:
             codes = list(map(self._codes.get, values))
         except TypeError:  # A list or an object, which the rule refuses.
-            return super().cells(values, unseen)
+            return super().encode_cells(values, unseen)
         if None in codes:
             pairs = zip(codes, values, strict=True)
-            codes = [self.cell(v, unseen)[0] if code is None else code for code, v in pairs]
+            codes = [self.encode_cell(v, unseen)[0] if code is None else code for code, v in pairs]
         return np.fromiter(codes, np.float64, len(codes))[:, None]
 
     def _match(self, text: str) -> float | None:
-        """The code of this very text, or else of the one level that is the same in meaning."""
+        """Return the code of this exact text, or else of the one level with the same meaning."""
         if text in self._codes:
             return self._codes[text]
-        matches = (self._alike.get(key) for key in _match_keys(text))
+        matches = (self._codes_by_key.get(key) for key in _match_keys(text))
         return next((code for code in matches if code is not None), None)
 
     @cached_property
@@ -85,22 +88,23 @@ class CategoryCoder(Coder):
         return codes | dict.fromkeys((None, "", *self.column.markers), nan)
 
     @cached_property
-    def _alike(self) -> dict[Hashable, float | None]:
-        """None where levels with different codes have one meaning, as `01` and `1` do."""
-        alike: dict[Hashable, float | None] = {}
+    def _codes_by_key(self) -> dict[Hashable, float | None]:
+        """Codes by `_match_keys`; None where two levels share a key, as `01` and `1` do."""
+        codes: dict[Hashable, float | None] = {}
         for level in (*self.levels, *self.rare):
             code = self._codes[level]
             for key in _match_keys(level):
-                alike[key] = code if alike.get(key, code) == code else None
-        return alike
+                codes[key] = code if codes.get(key, code) == code else None
+        return codes
 
 
 def _match_keys(text: str) -> Iterable[Hashable]:
+    """Yield the keys under which a text matches a level: its folded form, then its value."""
     word = fold(text)
     yield word
     if word in ("true", "false", "yes", "no"):
         yield "truth", BOOLEAN_WORDS[word]
-    elif (written := parse_number(word)) and not written.unit:
-        value = written.comma if written.point is None else written.point
+    elif (number := parse_number(word)) and not number.unit:
+        value = number.comma if number.point is None else number.point
         # A float cannot tell long codes apart.
         yield Decimal(word) if word.isdecimal() else value

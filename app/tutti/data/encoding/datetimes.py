@@ -1,4 +1,4 @@
-"""A date as a trend and its place in the calendar."""
+"""A datetime as a trend and calendar features."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,7 +13,7 @@ from pydantic import Field
 from tutti.arrays import Indices
 from tutti.data.cells import Column
 from tutti.data.cells.datetimes import EPOCH
-from tutti.data.encoding.coders import Coder, UnseenLevels
+from tutti.data.encoding.coders import Coder, Unseen
 from tutti.data.encoding.feature import Feature
 from tutti.data.series import read_series
 
@@ -27,10 +27,10 @@ _DAY = 24 * _HOUR
 
 
 def calendar_parts(micros: Micros) -> tuple[Any, ...]:
-    """Each `Part` of a moment, or of an array of them, given in microseconds since 1970.
+    """Return each `Part` of a timestamp, or of an array of them, in microseconds since 1970.
 
-    The civil date follows Howard Hinnant's `civil_from_days`, whose years begin on 1 March so
-    that the leap day comes last. `season` is the day of such a year.
+    The civil date follows Howard Hinnant's `civil_from_days`, whose years begin on 1 March so that
+    the leap day comes last. `season` is the day of such a year, and `trend` the days since 1970.
     """
     days = micros // _DAY
     of_era = (days + 719_468) % 146_097
@@ -43,12 +43,15 @@ def calendar_parts(micros: Micros) -> tuple[Any, ...]:
 
 
 class DatetimeCoder(Coder):
+    """A datetime as one feature for each of `parts`."""
+
+    column_types = ("datetime",)
     kind: Literal["calendar"] = "calendar"
     parts: tuple[Part, ...] = Field(max_length=len(_PARTS))
 
     @classmethod
-    def learn(cls, column: Column, cells: pl.Series, *, trend: bool = True) -> "DatetimeCoder":
-        """Only the parts that vary among `cells`."""
+    def fit(cls, column: Column, cells: pl.Series, *, trend: bool = True) -> "DatetimeCoder":
+        """Keep the parts that vary among `cells`. Without `trend`, keep only the cyclic ones."""
         micros = cells.drop_nulls().to_physical().to_numpy()
         spans = [np.ptp(part) if len(part) else 0 for part in calendar_parts(micros)]
         parts = [part for part, span in zip(_PARTS, spans, strict=True) if span]
@@ -66,13 +69,13 @@ class DatetimeCoder(Coder):
         name = self.column.name
         return tuple(Feature(f"{name} ({part})", name) for part in self.parts)
 
-    def cell(self, value: object, unseen: UnseenLevels) -> Sequence[float]:
+    def encode_cell(self, value: object, unseen: Unseen) -> Sequence[float]:
         if type(value) is str and (known := self._recent.get(value)) is not None:
             return known
-        moment = self.column.read(value)
-        if not isinstance(moment, datetime):
+        timestamp = self.column.read(value)
+        if not isinstance(timestamp, datetime):
             return (nan,) * len(self.parts)
-        parts = calendar_parts((moment - EPOCH) // datetime.resolution)
+        parts = calendar_parts((timestamp - EPOCH) // datetime.resolution)
         coded = tuple(float(parts[position]) for position in self._positions)
         if type(value) is str and len(value) < 64:
             if len(self._recent) >= 4096:
@@ -80,10 +83,13 @@ class DatetimeCoder(Coder):
             self._recent[value] = coded
         return coded
 
-    def series(self, cells: pl.Series, unseen: UnseenLevels, first_row: int = 0) -> list[pl.Series]:
-        micros = read_series(self.column, cells).checked(self.column, first_row).to_physical()
-        parts, gaps = calendar_parts(micros.fill_null(0).to_numpy()), micros.is_null().to_numpy()
-        return [pl.Series(np.where(gaps, nan, parts[position])) for position in self._positions]
+    def encode_series(
+        self, cells: pl.Series, unseen: Unseen, first_row: int = 0
+    ) -> list[pl.Series]:
+        parsed = read_series(self.column, cells)
+        micros = parsed.values_or_raise(self.column, first_row).to_physical()
+        parts, missing = calendar_parts(micros.fill_null(0).to_numpy()), micros.is_null().to_numpy()
+        return [pl.Series(np.where(missing, nan, parts[position])) for position in self._positions]
 
     @cached_property
     def _positions(self) -> list[int]:
@@ -91,5 +97,5 @@ class DatetimeCoder(Coder):
 
     @cached_property
     def _recent(self) -> dict[str, tuple[float, ...]]:
-        """Requests repeat a few dates, and parsing one costs as much as a whole row."""
+        """A cache of encoded dates: requests repeat a few, and each costs as much as a row."""
         return {}

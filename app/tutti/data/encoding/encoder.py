@@ -1,9 +1,8 @@
-"""The stored rules that turn a table's columns, or a request's, into a model's matrix."""
+"""The stored rules that turn a table or a request into a model's matrix."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -13,53 +12,47 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from tutti.arrays import AnyArray, Indices, Matrix
 from tutti.data.cells import Column
 from tutti.data.encoding.categories import FEW_LEVELS, CategoryCoder
-from tutti.data.encoding.coders import BooleanCoder, Coder, NumberCoder, UnseenLevels
+from tutti.data.encoding.coders import BooleanCoder, NumberCoder, Unseen
 from tutti.data.encoding.datetimes import DatetimeCoder
 from tutti.data.encoding.feature import Feature
 from tutti.data.encoding.matrix import MatrixBuilder
 from tutti.data.encoding.text import TextCoder
 from tutti.data.io.context import ExpectedColumns
-from tutti.data.io.request_files import apply_options, overrides_rules, read_request
 from tutti.data.table import Table
 from tutti.errors import listed, quoted
-from tutti.processes.pool import InlinePool
 from tutti.schemas.card import InputColumn
 from tutti.schemas.datasets import ReadOptions
-from tutti.settings import Limits
 
 AnyCoder = Annotated[
     NumberCoder | BooleanCoder | CategoryCoder | DatetimeCoder | TextCoder,
     Field(discriminator="kind"),
 ]
 
-_COLUMN_TYPES: dict[type[Coder], Collection[str]] = {
-    NumberCoder: ["number"],
-    BooleanCoder: ["boolean"],
-    DatetimeCoder: ["datetime"],
-    CategoryCoder: ["category", "text"],
-    TextCoder: ["text"],
-}
 _MAX_WARNINGS = 20
 _MAX_DESCRIBED_LEVELS = 100
 
 
 class Encoded(NamedTuple):
+    """A matrix of shape (rows, features), and what was noticed while encoding it."""
+
     x: Matrix
     warnings: list[str]
     unseen: dict[str, int]
-    """For each column that has any, the number of cells with a level that training lacked."""
+    """The number of cells with a level unseen in training, for each column that has any."""
 
 
 class Encoder(BaseModel):
+    """A model's coders, in the order of their features. It is stored in the artifact."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     coders: tuple[AnyCoder, ...]
-    table_columns: tuple[str, ...] = Field(description="All that the training table had, in order.")
+    table_columns: tuple[str, ...] = Field(description="The training table's columns, in order.")
 
     @model_validator(mode="after")
     def _coders_suit_their_columns(self) -> "Encoder":
         for coder in self.coders:
-            if coder.column.type not in _COLUMN_TYPES[type(coder)]:
+            if coder.column.type not in coder.column_types:
                 raise ValueError(f"a {coder.column.type} column cannot be coded as {coder.kind}")
         return self
 
@@ -71,39 +64,36 @@ class Encoder(BaseModel):
         rows: Indices | None = None,
         calendar_only: Collection[str] = (),
     ) -> "Encoder":
-        """Features for the named columns, in that order, from the rows at the given positions."""
+        """Fit a coder to each named column, in that order, on the rows at the positions `rows`.
+
+        A datetime column in `calendar_only` gets no trend, only the parts that repeat.
+        """
         columns = [table.column(name) for name in names]
         texts = sum(column.type == "text" for column in columns)
-        coders: list[AnyCoder] = []
-        for column in columns:
+
+        def fit_coder(column: Column) -> AnyCoder:
             if column.type in ("number", "boolean"):
-                coders.append(_single_feature_coder(column, table, rows))
-                continue
+                return _single_feature_coder(column, table, rows)
             cells = _cells(table, column, rows)
             if column.type == "datetime":
-                coders.append(
-                    DatetimeCoder.learn(column, cells, trend=column.name not in calendar_only)
-                )
-            elif column.type == "text" and not (
-                column.identifier and column.distinct <= FEW_LEVELS
-            ):
-                coders.append(TextCoder.learn(column, cells, text_columns=texts))
-            else:
-                coders.append(CategoryCoder.learn(column, cells))
-        return cls._over(table, (coder for coder in coders if coder.features))
+                return DatetimeCoder.fit(column, cells, trend=column.name not in calendar_only)
+            if column.type == "category" or (column.identifier and column.distinct <= FEW_LEVELS):
+                return CategoryCoder.fit(column, cells)
+            return TextCoder.fit(column, cells, text_columns=texts)
+
+        return cls._over(table, (coder for coder in map(fit_coder, columns) if coder.features))
 
     @classmethod
     def fit_one_to_one(
         cls, table: Table, names: Iterable[str], rows: Indices | None = None
     ) -> "Encoder":
-        """Exactly one feature for each column: a number, 0 or 1, or a code that pools nothing."""
-        return cls._over(
-            table, (_single_feature_coder(table.column(name), table, rows) for name in names)
-        )
+        """Fit exactly one feature for each column. Every level keeps a code of its own."""
+        columns = map(table.column, names)
+        return cls._over(table, (_single_feature_coder(column, table, rows) for column in columns))
 
     @classmethod
     def concatenate(cls, encoders: Sequence["Encoder"]) -> "Encoder":
-        """Their features end to end. A column that several read is read by each one's rules."""
+        """Join encoders' features end to end. Each reads a shared column by its own rules."""
         coders = tuple(coder for encoder in encoders for coder in encoder.coders)
         return cls(coders=coders, table_columns=encoders[0].table_columns if encoders else ())
 
@@ -113,6 +103,7 @@ class Encoder(BaseModel):
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
+        """The columns of the matrix, in order."""
         return tuple(feature for coder in self.coders for feature in coder.features)
 
     @cached_property
@@ -125,10 +116,11 @@ class Encoder(BaseModel):
         return tuple(sorted(first.values(), key=lambda c: place.get(c.name, len(place))))
 
     def levels(self, column: str) -> tuple[str, ...]:
-        """A category's levels in the order of their codes; none for any other column."""
+        """Return a category's levels in the order of their codes, and none for another column."""
         return self._levels.get(column, ())
 
     def describe(self) -> list[InputColumn]:
+        """Return the input columns as a model's card shows them."""
         return [
             InputColumn(
                 name=column.name,
@@ -139,59 +131,49 @@ class Encoder(BaseModel):
         ]
 
     def with_options(self, options: ReadOptions) -> "Encoder":
-        """The same features, for a request that states its own marks, markers or date order."""
-        if not overrides_rules(options):
+        """Return the encoder under a request's own decimal mark, date order and missing markers."""
+        if options.decimal is None and options.dayfirst is None and not options.missing:
             return self
-        coders = [
-            type(coder).model_validate(
-                coder.model_dump() | {"column": apply_options(coder.column, options)}
-            )
-            for coder in self.coders
-        ]
-        return Encoder(coders=tuple(coders), table_columns=self.table_columns)
+        coders = tuple(_with_options(coder, options) for coder in self.coders)
+        return Encoder(coders=coders, table_columns=self.table_columns)
 
-    def read_request(
-        self,
-        source: Path | bytes,
-        options: ReadOptions,
-        limits: Limits,
-        pool: InlinePool | None = None,
-    ) -> pl.DataFrame:
-        """A file in any format as a frame for `encode_frame`. Its other columns are kept."""
-        expected = ExpectedColumns(self.columns, self.table_columns)
-        return read_request(source, expected, options, limits, pool)
+    @property
+    def expected_columns(self) -> ExpectedColumns:
+        """What a reader needs to find the table in a file that is sent for prediction."""
+        return ExpectedColumns(self.columns, self.table_columns)
 
     def encode_rows(self, rows: Sequence[Mapping[str, Any]]) -> Encoded:
-        unseen: UnseenLevels = {}
-        return _with_warnings(self._assembler.rows(rows, unseen), unseen)
+        """Encode rows that map column names to cells. A cell that a row lacks is missing."""
+        unseen: Unseen = {}
+        return _with_warnings(self._builder.from_rows(rows, unseen), unseen)
 
-    def encode_chunks(self, runs: Iterable[Sequence[Mapping[str, Any]]]) -> Encoded:
-        """Rows that come in runs. Each run needs every column, and errors count rows within it."""
-        unseen: UnseenLevels = {}
-        return _with_warnings(
-            np.concatenate([self._assembler.rows(run, unseen) for run in runs]), unseen
-        )
+    def encode_chunks(self, chunks: Iterable[Sequence[Mapping[str, Any]]]) -> Encoded:
+        """Encode chunks of rows. Each needs every column, and errors count rows within it."""
+        unseen: Unseen = {}
+        parts = [self._builder.from_rows(rows, unseen) for rows in chunks]
+        return _with_warnings(np.concatenate(parts), unseen)
 
     def encode_columns(self, columns: Mapping[str, Sequence[Any] | AnyArray]) -> Encoded:
-        unseen: UnseenLevels = {}
-        return _with_warnings(self._assembler.columns(columns, unseen), unseen)
+        """Encode named columns of one length, each a list or a NumPy array."""
+        unseen: Unseen = {}
+        return _with_warnings(self._builder.from_columns(columns, unseen), unseen)
 
     def encode_frame(self, frame: pl.DataFrame, first_row: int = 0) -> Encoded:
-        """Where the frame is part of a longer table, errors count its rows from `first_row`."""
-        unseen: UnseenLevels = {}
-        return _with_warnings(self._assembler.frame(frame, unseen, first_row), unseen)
+        """Encode a frame. If it is part of a longer table, errors count rows from `first_row`."""
+        unseen: Unseen = {}
+        return _with_warnings(self._builder.from_frame(frame, unseen, first_row), unseen)
 
     def encode_table(self, table: Table, first_row: int = 0) -> Encoded:
-        """A stored dataset, whose columns may have been given other types than in training."""
-        worded = {c.column.name for c in self.coders if isinstance(c, CategoryCoder | TextCoder)}
+        """Encode a stored dataset, whose columns may have other types than in training."""
+        as_text = {c.column.name for c in self.coders if isinstance(c, CategoryCoder | TextCoder)}
         columns = [
-            _as_uploaded(series, table.column(series.name)) if series.name in worded else series
+            table.as_uploaded(series) if series.name in as_text else series
             for series in table.frame.get_columns()
         ]
         return self.encode_frame(pl.DataFrame(columns), first_row)
 
     @cached_property
-    def _assembler(self) -> MatrixBuilder:
+    def _builder(self) -> MatrixBuilder:
         return MatrixBuilder(self.coders)
 
     @cached_property
@@ -211,16 +193,20 @@ def _single_feature_coder(column: Column, table: Table, rows: Indices | None) ->
         return BooleanCoder(column=column)
     if column.type == "datetime":
         return DatetimeCoder(column=column, parts=("trend",))
-    return CategoryCoder.learn(column, _cells(table, column, rows), keep_all=True)
+    return CategoryCoder.fit(column, _cells(table, column, rows), keep_all=True)
 
 
-def _as_uploaded(series: pl.Series, column: Column) -> pl.Series:
-    if column.spellings is None:
-        return series
-    return pl.Series(series.name, column.spellings).gather(series.cast(pl.UInt32))
+def _with_options(coder: AnyCoder, options: ReadOptions) -> AnyCoder:
+    column = coder.column
+    changes: dict[str, object] = {"markers": (*column.markers, *options.markers)}
+    if options.decimal and column.type == "number":
+        changes |= {"decimal": options.decimal, "grouped": True}
+    if options.dayfirst is not None and column.type == "datetime":
+        changes["dayfirst"] = options.dayfirst
+    return coder.model_validate(coder.model_dump() | {"column": column.with_changes(**changes)})
 
 
-def _with_warnings(x: Matrix, unseen: UnseenLevels) -> Encoded:
+def _with_warnings(x: Matrix, unseen: Unseen) -> Encoded:
     if not unseen:
         return Encoded(x, [], {})
     warnings = [

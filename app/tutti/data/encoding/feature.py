@@ -6,10 +6,11 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Feature:
-    """In the matrix a missing value is NaN, and no value is infinite.
+    """A feature's name, the input column that it was made from, and its kind.
 
-    A category holds level codes 0 to `levels` - 1, commonest first; an unseen level is missing.
-    A word holds how often it occurs in a text, which is mostly 0.
+    In the matrix, a missing value is NaN and no value is infinite. A category holds level codes
+    from 0 to `levels` - 1, commonest first; an unseen level is missing, or shares the code of the
+    rare ones. A word holds how often it occurs in a text, which is mostly 0.
     """
 
     name: str

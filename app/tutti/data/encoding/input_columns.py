@@ -1,15 +1,16 @@
-"""Finding a model's columns in a request, by name."""
+"""Matching a request's columns to a model's by name, and checking their lengths."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from tutti.data.cells.names import unique_names
-from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
+from tutti.errors import Code, TuttiError, did_you_mean, json_pointer, listed, quoted
 
 
 def match_columns(
     needed: Iterable[str], given: Collection[str], pointer: str | None = None
 ) -> list[str]:
-    """The request's own name for each needed column. Its names are tidied as an upload's are."""
+    """Return the request's name for each needed column, normalizing names as an upload does."""
     needed = list(needed)
     if all(name in given for name in needed):
         return needed
@@ -20,6 +21,24 @@ def match_columns(
             absent, [str(name) for name in own.keys() - set(needed)], pointer
         )
     return [own[name] for name in needed]
+
+
+def common_length(names: Sequence[str], columns: Sequence[Any]) -> int:
+    """Return the length that all the columns have, or raise an error that names the odd one."""
+    for name, values in zip(names, columns, strict=True):
+        if not (isinstance(values, (list, tuple)) or getattr(values, "ndim", 0) == 1):
+            reason = f"is {quoted(values)}. Send a list with one value for each row"
+        elif len(values) != len(columns[0]):
+            reason = (
+                f"has {len(values):,} values, but {quoted(names[0])} has {len(columns[0]):,}. "
+                "Send one value for each row"
+            )
+        else:
+            continue
+        raise TuttiError(
+            Code.INVALID_REQUEST, f"Column {quoted(name)} {reason}.", json_pointer("columns", name)
+        )
+    return len(columns[0]) if columns else 0
 
 
 def _missing_columns_error(

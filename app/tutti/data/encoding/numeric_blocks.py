@@ -1,10 +1,4 @@
-"""Python numbers to an array in one C call, where that is sure to equal reading each by rule.
-
-Number columns with the same rules, read end to end as one series.
-
-A call into polars costs as much as reading a thousand cells, and a wide request has few in each
-column.
-"""
+"""Converting many numbers in one call, where that is sure to equal parsing each by its rules."""
 
 import struct
 from collections import defaultdict
@@ -21,9 +15,9 @@ from tutti.data.series import read_series
 
 
 def pack_numbers(values: Sequence[Any]) -> Vector | None:
-    """None if any value is not a finite number, NaN or None.
+    """Return Python numbers as an array, or None unless all are finite numbers, NaN or None.
 
-    NumPy would parse text by its own rules, so `struct` converts: it takes numbers alone.
+    NumPy would parse text by its own rules, so `struct` converts: it accepts only numbers.
     """
     numbers = np.empty(len(values))
     layout = f"{len(values)}d"
@@ -48,25 +42,31 @@ _WITHOUT_PARAMETERS = {pl.String, pl.Float64, pl.Float32, pl.Int64, pl.Int32}
 
 
 class NumericBlocks:
+    """Parses the number columns that share their rules as one long series.
+
+    A call into polars costs as much as parsing a thousand cells, and a wide request has few cells
+    in each column.
+    """
+
     def __init__(self, numbers: Mapping[int, Column]) -> None:
         """`numbers` are keyed by their position among a model's inputs."""
-        alike: dict[str, list[int]] = defaultdict(list)
+        groups: dict[str, list[int]] = defaultdict(list)
         for position, column in numbers.items():
-            alike[column.model_dump_json(exclude=_DESCRIPTIVE)].append(position)
-        self._alike = [(numbers[positions[0]], positions) for positions in alike.values()]
+            groups[column.model_dump_json(exclude=_DESCRIPTIVE)].append(position)
+        self._groups = [(numbers[positions[0]], positions) for positions in groups.values()]
 
     def read(self, columns: Sequence[pl.Series]) -> Iterator[tuple[list[int], Matrix]]:
-        """Positions, and their values in the shape (positions, rows).
+        """Yield each block's positions, and its values of shape (positions, rows).
 
-        A stack with a refused cell is left out, for each column's own coder to say where it is.
+        A block with an invalid cell is left out, for each column's own coder to locate the cell.
         """
-        for rules, positions in self._alike:
+        for column, positions in self._groups:
             by_type = defaultdict(list)
             for position in positions:
                 by_type[type(columns[position].dtype)].append(position)
-            for kind, stack in by_type.items():
+            for kind, block in by_type.items():
                 if kind in _WITHOUT_PARAMETERS:
-                    cells = pl.concat([columns[position] for position in stack], rechunk=True)
-                    reading = read_series(rules, cells)
-                    if not reading.refused:
-                        yield stack, reading.values.to_numpy().reshape(len(stack), -1)
+                    cells = pl.concat([columns[position] for position in block], rechunk=True)
+                    parsed = read_series(column, cells)
+                    if not parsed.errors:
+                        yield block, parsed.values.to_numpy().reshape(len(block), -1)

@@ -1,4 +1,4 @@
-"""Free text as its length and counts of its commonest words."""
+"""Free text as a bag of words."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ import polars as pl
 from pydantic import Field
 
 from tutti.data.cells import Column
-from tutti.data.encoding.coders import Coder, UnseenLevels
+from tutti.data.encoding.coders import Coder, Unseen
 from tutti.data.encoding.feature import Feature
 
 MAX_WORDS = 512
@@ -26,15 +26,20 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{1,40}}")
 
 
 def tokenize(text: str) -> list[str]:
+    """Split a text into case-folded words."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
 class TextCoder(Coder):
+    """A text as its length in letters and digits, and the count of each of `words`."""
+
+    column_types = ("text",)
     kind: Literal["words"] = "words"
     words: tuple[str, ...] = Field(max_length=MAX_WORDS)
 
     @classmethod
-    def learn(cls, column: Column, cells: pl.Series, *, text_columns: int = 1) -> "TextCoder":
+    def fit(cls, column: Column, cells: pl.Series, *, text_columns: int = 1) -> "TextCoder":
+        """Choose the words that most rows have, within a budget shared by all the text columns."""
         texts = cells.drop_nulls()
         texts = texts.gather_every(len(texts) // _SAMPLE_ROWS + 1)
         counts = Counter(word for text in texts for word in set(tokenize(text)))
@@ -51,7 +56,7 @@ class TextCoder(Coder):
         counts = (Feature(f"{name} [{word}]", name, "word") for word in self.words)
         return (Feature(f"{name} (length)", name), *counts)
 
-    def cell(self, value: object, unseen: UnseenLevels) -> Sequence[float]:
+    def encode_cell(self, value: object, unseen: Unseen) -> Sequence[float]:
         coded = [0.0] * (1 + len(self.words))
         text = self.column.read(value)
         words = tokenize(text) if isinstance(text, str) else []

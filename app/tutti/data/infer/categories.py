@@ -1,4 +1,4 @@
-"""Columns of words: truth values, categories, identifiers and free text."""
+"""Inferring columns of words: booleans, categories, identifiers and free text."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ import polars as pl
 
 from tutti.data.cells import Column, ColumnType
 from tutti.data.cells.text import BOOLEAN_PAIRS, BOOLEAN_WORDS, fold, is_missing_level
-from tutti.data.infer.identifiers import is_key_name
+from tutti.data.infer.identifiers import IDENTIFIER_NOTE, is_key_name
 from tutti.data.infer.profile import SchemaContext
 from tutti.data.io.notes import counted
 from tutti.data.series import normalize_dtype, null_where, read_series
@@ -23,12 +23,12 @@ _INTEGER = r"^(0|-?[1-9][0-9]{0,14})$"
 def infer_boolean(
     cells: pl.Series, declared: bool, context: SchemaContext
 ) -> tuple[Column, pl.Series] | None:
+    """Read a column as booleans, or return None if it does not fit and was not declared."""
     markers, spellings = context.options.markers, None
     if cells.dtype == pl.String:
-        start = (word.strip() for word in cells.head(_FEW_SPELLINGS).drop_nulls())
-        if not declared and any(
-            _is_level(word, context) and fold(word) not in BOOLEAN_WORDS for word in start
-        ):
+        head = map(str.strip, cells.head(_FEW_SPELLINGS).drop_nulls())
+        levels = (fold(word) for word in head if _is_level(word, context))
+        if not declared and any(level not in BOOLEAN_WORDS for level in levels):
             return None
         counts = _counts(cells.str.strip_chars(), most=_FEW_SPELLINGS)
         words = [word for word in counts or () if _is_level(word, context)]
@@ -38,28 +38,28 @@ def infer_boolean(
         if pair is not None and (pair != BOOLEAN_PAIRS[0] or context.raw.typed):
             commonest = {fold(word): word for word in reversed(words)}
             spellings = commonest.get(pair[0], pair[0]), commonest.get(pair[1], pair[1])
-        if gaps := [word for word in counts or () if word and word not in words]:
-            context.notes.about(cells.name, f"{listed(gaps)} is read as missing.")
+        if missing := [word for word in counts or () if word and word not in words]:
+            context.notes.about(cells.name, f"{listed(missing)} is read as missing.")
     column = Column(name=cells.name, type="boolean", markers=markers, spellings=spellings)
-    values = read_series(column, cells).checked(column)
+    values = read_series(column, cells).values_or_raise(column)
     distinct = values.drop_nulls().n_unique()
     return column.with_changes(missing=values.null_count(), distinct=distinct), values
 
 
 def _is_level(word: str, context: SchemaContext) -> bool:
     options = context.options
-    gap = is_missing_level(word) and word not in options.literals
-    return bool(word) and not gap and word not in options.markers
+    missing = is_missing_level(word) and word not in options.literals
+    return bool(word) and not missing and word not in options.markers
 
 
 def _boolean_pair(words: set[str]) -> tuple[str, str] | None:
-    """A lone F or N is more likely a level than half of a pair."""
+    """Return the words for false and true, if any. A lone F or N is more likely a level."""
     fitting = (pair for pair in BOOLEAN_PAIRS if words and words <= set(pair))
     return next((pair for pair in fitting if len(words) == 2 or pair in BOOLEAN_PAIRS[:2]), None)
 
 
 def _counts(words: pl.Series, most: int) -> dict[str, int] | None:
-    """Commonest first, or None if there are more than `most`."""
+    """Count each word, commonest first. Return None if there are more than `most`."""
     counted = words.drop_nulls().alias("word").value_counts()
     if counted.height > most:
         return None
@@ -69,22 +69,25 @@ def _counts(words: pl.Series, most: int) -> dict[str, int] | None:
 def infer_category_or_text(
     cells: pl.Series, declared: ColumnType | None, context: SchemaContext
 ) -> tuple[Column, pl.Series]:
+    """Read a column as a category or as text, one of which always fits."""
     name, markers = cells.name, context.options.markers
     # Most columns are clean, which their distinct cells show at a fraction of the cost.
-    rule, written = Column(name=name, type="text", markers=markers), normalize_dtype(cells).unique()
-    levels = read_series(rule, written).values
+    as_text = Column(name=name, type="text", markers=markers)
+    written = normalize_dtype(cells).unique()
+    levels = read_series(as_text, written).values
     clean = cells.dtype == pl.String and levels.equals(written)
-    words = cells if clean else read_series(rule, cells).values
+    words = cells if clean else read_series(as_text, cells).values
     levels = (levels if clean else levels.unique()).drop_nulls()
-    if gaps := _missing_markers(levels, context):
-        keep = f" If it is a level, send literal={gaps[0]}."
-        context.notes.about(name, f"{listed(gaps)} is read as missing.{keep}")
-        words, levels = null_where(words, words.is_in(gaps)), levels.filter(~levels.is_in(gaps))
+    if missing := _missing_markers(levels, context):
+        keep = f" If it is a level, send literal={missing[0]}."
+        context.notes.about(name, f"{listed(missing)} is read as missing.{keep}")
+        words = null_where(words, words.is_in(missing))
+        levels = levels.filter(~levels.is_in(missing))
     filled, distinct = words.drop_nulls(), len(levels)
     identifier = declared is None and _is_identifier(filled, distinct, context)
     text = declared == "text" or identifier or (declared is None and is_text(filled, distinct))
     if identifier:
-        context.notes.about(name, "it names the rows, so it is no feature by default.")
+        context.notes.about(name, IDENTIFIER_NOTE)
     elif not text and _has_variants(levels):
         words = _merge_variants(words, context)
         distinct = words.drop_nulls().n_unique()
@@ -97,7 +100,7 @@ def infer_category_or_text(
         distinct=distinct,
         identifier=identifier,
         whole=as_numbers and distinct > 0 and bool(filled.str.contains(_INTEGER).all()),
-        markers=(*markers, *gaps),
+        markers=(*markers, *missing),
     )
     return column, words
 
@@ -105,15 +108,17 @@ def infer_category_or_text(
 def _missing_markers(levels: pl.Series, context: SchemaContext) -> list[str]:
     short = levels.filter(levels.str.len_bytes() <= _MAX_MARKER_BYTES)
     suspects = short.filter(short.str.contains(r"^[#nN?(<\\]")).sort()
-    gaps = [word for word in suspects if not _is_level(word, context)]
-    if "NA" in gaps and not context.raw.na_is_missing and _has_codes_like_na(levels):
-        context.notes.about(levels.name, "'NA' is kept as a code. If it is a gap, send missing=NA.")
-        gaps.remove("NA")
-    return gaps
+    missing = [word for word in suspects if not _is_level(word, context)]
+    if "NA" in missing and not context.raw.na_is_missing and _has_codes_like_na(levels):
+        context.notes.about(
+            levels.name, "'NA' is kept as a code. If it is missing, send missing=NA."
+        )
+        missing.remove("NA")
+    return missing
 
 
 def _has_codes_like_na(levels: pl.Series) -> bool:
-    """NA is Namibia among countries and North America among regions."""
+    """Return whether NA may be a level: Namibia among countries, North America among regions."""
     others = levels.filter(levels != "NA")
     codes = others.str.contains("^[A-Z]{2}$").sum()
     return 2 * codes > len(others) or others.is_in(_REGIONS).any()
@@ -127,7 +132,7 @@ def _mean_words(filled: pl.Series) -> float:
 
 
 def _is_identifier(filled: pl.Series, distinct: int, context: SchemaContext) -> bool:
-    """Single words that hardly repeat. In a tiny table anything may be distinct by chance."""
+    """Return whether cells are single words that hardly repeat. A tiny table needs a key's name."""
     if filled.name == context.raw.row_names or is_key_name(filled.name):
         return distinct > 1 and distinct >= 0.95 * len(filled)
     many = distinct >= _MIN_DISTINCT_TEXTS and distinct >= 0.95 * len(filled)
@@ -135,7 +140,7 @@ def _is_identifier(filled: pl.Series, distinct: int, context: SchemaContext) -> 
 
 
 def is_text(filled: pl.Series, distinct: int) -> bool:
-    """Whether cells are better known by their words than as levels."""
+    """Return whether cells are better described by their words than as levels of a category."""
     if distinct >= max(_MIN_DISTINCT_TEXTS, 0.95 * len(filled)):
         return True
     if 2 * distinct > len(filled):
@@ -148,7 +153,7 @@ def _has_variants(levels: pl.Series) -> bool:
 
 
 def _merge_variants(words: pl.Series, context: SchemaContext) -> pl.Series:
-    """Spellings of one level become the commonest of them."""
+    """Replace the variant spellings of each level with the commonest one."""
     counts = _counts(words, most=_MAX_MERGED_LEVELS) or {}
     spellings = defaultdict(list)
     for word in counts:
@@ -168,7 +173,7 @@ def _merge_variants(words: pl.Series, context: SchemaContext) -> pl.Series:
 
 
 def _case_has_meaning(groups: list[list[str]], counts: dict[str, int]) -> bool:
-    """As in the letters A and a, or the genotypes AA, Aa and aa: short, and all in common use."""
+    """Return whether variants are short and all common, as are the genotypes AA, Aa and aa."""
     if any(len(group[0]) > 2 or not group[0].isascii() for group in groups):
         return False
     usual, other = (sum(counts[group[i]] for group in groups) for i in (0, 1))

@@ -1,16 +1,11 @@
-"""Whether a column holds dates or times, and whether the day or the month comes first."""
+"""Inferring whether a column holds dates or times, and whether the day or the month is first."""
 
 from typing import Literal
 
 import polars as pl
 
 from tutti.data.cells import Column
-from tutti.data.infer.invalid_cells import (
-    MAX_INVALID_CELLS,
-    count_invalid,
-    mark_invalid_as_missing,
-    note_mixed_types,
-)
+from tutti.data.infer import invalid_cells
 from tutti.data.infer.profile import ColumnProfile, SchemaContext
 from tutti.data.io.context import ambiguous_error
 from tutti.data.series import read_series
@@ -21,48 +16,50 @@ _OFFSET = r":[0-9]{2}(\.[0-9]+)? ?[+-][0-9]{2}(:?[0-9]{2})?$"
 
 
 def infer_datetime(
-    survey: ColumnProfile, declared: bool, context: SchemaContext
+    profile: ColumnProfile, declared: bool, context: SchemaContext
 ) -> tuple[Column, pl.Series] | None:
-    clock = survey.seems == "times"
-    dayfirst, remark = _dayfirst(survey, context)
+    """Read a column as datetimes, or return None if it does not fit and was not declared."""
+    time_only = profile.content == "times"
+    dayfirst, remark = _dayfirst(profile, context)
     column = Column(
-        name=survey.cells.name,
+        name=profile.cells.name,
         type="datetime",
         markers=context.options.markers,
         dayfirst=dayfirst,
-        resolution="time" if clock else None,
+        resolution="time" if time_only else None,
     )
-    reading = read_series(column, survey.cells)
-    values, strays = reading.values, count_invalid(reading)
+    parsed = read_series(column, profile.cells)
+    values, invalid = parsed.values, invalid_cells.count_rows(parsed)
     # Among times, 25:30 shows that they are durations, of which only the short ones would be kept.
-    durations = clock and any(":" in str(cell) for cell in reading.refused)
-    few = 10 * strays <= values.count() or len(reading.refused) <= min(3, values.count() // 2)
-    if not declared and (durations or not few or len(reading.refused) > MAX_INVALID_CELLS):
-        note_mixed_types(reading, "datetime", context)
+    durations = time_only and any(":" in str(cell) for cell in parsed.errors)
+    few = 10 * invalid <= values.count() or len(parsed.errors) <= min(3, values.count() // 2)
+    if not declared and (durations or not few or len(parsed.errors) > invalid_cells.MAX_DISTINCT):
+        invalid_cells.note_mixed_types(parsed, "datetime", context)
         return None
-    if clock:
+    if time_only:
         context.notes.about(column.name, "read as times of day.")
     if remark:
         context.notes.about(column.name, remark)
-    if survey.cells.dtype == pl.String and survey.cells.head(1000).str.contains(_OFFSET).any():
+    if profile.cells.dtype == pl.String and profile.cells.head(1000).str.contains(_OFFSET).any():
         context.notes.about(column.name, "times are converted to UTC.")
-    column = mark_invalid_as_missing(column, reading, context).with_changes(
+    column = invalid_cells.mark_as_missing(column, parsed, context).with_changes(
         missing=values.null_count(),
         distinct=values.drop_nulls().n_unique(),
-        resolution=resolution(values, clock),
+        resolution=resolution(values, time_only),
     )
     return column, values
 
 
-def resolution(values: pl.Series, clock: bool) -> Literal["date", "time", "datetime"]:
-    if clock:
+def resolution(values: pl.Series, time_only: bool) -> Literal["date", "time", "datetime"]:
+    """Return whether a datetime column holds dates, times of day, or both."""
+    if time_only:
         return "time"
     return "datetime" if (values.to_physical() % _DAY != 0).any() else "date"
 
 
-def _dayfirst(survey: ColumnProfile, context: SchemaContext) -> tuple[bool | None, str | None]:
-    """The option decides; then a date past the 12th, here or in another column; then dots."""
-    stated, proofs, name = context.options.dayfirst, survey.orders, quoted(survey.cells.name)
+def _dayfirst(profile: ColumnProfile, context: SchemaContext) -> tuple[bool | None, str | None]:
+    """Choose the order by the option, a day past the 12th, dots, then the other columns."""
+    stated, proofs, name = context.options.dayfirst, profile.date_orders, quoted(profile.cells.name)
     if len(proofs) > 1 or (stated is not None and proofs.keys() - {stated}):
         found = " and ".join(
             f"{quoted(day)} has the {_first(o)} first" for o, day in proofs.items()
@@ -76,16 +73,16 @@ def _dayfirst(survey: ColumnProfile, context: SchemaContext) -> tuple[bool | Non
         return stated, None
     for order in proofs:
         return order, f"dates have the {_first(order)} first."
-    unclear = [day for day, dated in survey.dates.items() if dated.ambiguous]
-    if not unclear:
-        return (context.dayfirst if survey.dates else None), None
-    if survey.dates[unclear[0]].dotted:
+    ambiguous = [day for day, date in profile.dates.items() if date.ambiguous]
+    if not ambiguous:
+        return (context.dayfirst if profile.dates else None), None
+    if profile.dates[ambiguous[0]].dotted:
         order, why = True, "as is usual with dots"
     elif context.dayfirst is not None:
         order, why = context.dayfirst, "as in the other columns"
     else:
         raise ambiguous_error(
-            f"In column {name}, no date shows whether {quoted(unclear[0])} has the day or the "
+            f"In column {name}, no date shows whether {quoted(ambiguous[0])} has the day or the "
             "month first. Send dayfirst=true or dayfirst=false."
         )
     return order, f"dates are read with the {_first(order)} first, {why}. dayfirst= changes that."

@@ -1,10 +1,12 @@
-"""Columns that name rows rather than measure them."""
+"""Recognizing columns that identify rows rather than measure them."""
 
 import re
 
 import numpy as np
 
 from tutti.arrays import AnyArray
+
+IDENTIFIER_NOTE = "it identifies the rows, so it is not a feature by default."
 
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#")
 _KEY_WORDS = {"id", "uuid", "guid", "key", "pk", "identifier", "unnamed", "rowid", "rownames"}
@@ -20,17 +22,22 @@ def _words(name: str) -> list[str]:
 
 
 def is_key_name(name: str) -> bool:
+    """Return whether a column's name suggests a key, as `customer_id` and `UUID` do."""
     words = _words(name)
     return bool({words[0], words[-1]} & _KEY_WORDS or _JOINED_KEY.fullmatch(words[-1]))
 
 
 def is_consecutive(values: AnyArray) -> bool:
-    """Whether whole numbers go up by one from row to row."""
+    """Return whether whole numbers go up by one from row to row."""
     return len(values) > 2 and bool((np.diff(values) == 1).all())
 
 
-def is_row_number(name: str, values: AnyArray, row_names: bool) -> bool:
-    """For distinct whole numbers. Measurements can be that too, so the name decides."""
-    if row_names or (is_key_name(name) and len(values) > 1):
+def is_row_number(name: str, values: AnyArray, row_names: str | None) -> bool:
+    """Return whether distinct whole numbers identify rows.
+
+    Measurements can be distinct too, so the name decides. `row_names` is the column that holds the
+    file's own row labels, if there is one.
+    """
+    if name == row_names or (is_key_name(name) and len(values) > 1):
         return True
     return _words(name)[-1] in _COUNTER_WORDS and is_consecutive(values)

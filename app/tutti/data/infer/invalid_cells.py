@@ -1,4 +1,4 @@
-"""Cells that do not fit their column: gaps spelled as words, and the odd stray remark."""
+"""Cells that do not fit their column's type, such as an odd remark among numbers."""
 
 import polars as pl
 
@@ -9,46 +9,45 @@ from tutti.data.io.notes import counted
 from tutti.data.series import ParsedSeries
 from tutti.errors import listed
 
-MAX_INVALID_CELLS = 200
+MAX_DISTINCT = 200
 """Each is stored as a marker, so that the training file stays a valid request."""
 
 
-def count_invalid(reading: ParsedSeries) -> int:
-    if not reading.refused:
+def count_rows(parsed: ParsedSeries) -> int:
+    """Count the rows whose cell could not be parsed."""
+    if not parsed.errors:
         return 0
-    strays = pl.Series(list(reading.refused), dtype=reading.cells.dtype)
-    return int(reading.cells.is_in(strays.implode()).sum())
+    invalid = pl.Series(list(parsed.errors), dtype=parsed.cells.dtype)
+    return int(parsed.cells.is_in(invalid.implode()).sum())
 
 
-def mark_invalid_as_missing(
-    column: Column, reading: ParsedSeries, context: SchemaContext
-) -> Column:
-    """The column with its refused cells as markers. Notes name them, and the words for gaps."""
-    if reading.values.null_count() == reading.cells.null_count():
+def mark_as_missing(column: Column, parsed: ParsedSeries, context: SchemaContext) -> Column:
+    """Return the column with its invalid cells as markers of missing values, and note them."""
+    if parsed.values.null_count() == parsed.cells.null_count():
         return column
-    if len(reading.refused) > MAX_INVALID_CELLS or (reading.refused and not reading.values.count()):
-        reading.checked(column)
-    strays = list(dict.fromkeys(map(cell_text, reading.refused)))
-    lost = reading.cells.filter(reading.values.is_null()).drop_nulls().unique(maintain_order=True)
-    if gaps := sorted(set(map(cell_text, lost.head(2 * MAX_INVALID_CELLS))) - {"", *strays}):
-        context.notes.about(column.name, f"{listed(gaps)} is read as missing.")
-    if not strays:
+    if len(parsed.errors) > MAX_DISTINCT or (parsed.errors and not parsed.values.count()):
+        parsed.values_or_raise(column)
+    invalid = list(dict.fromkeys(map(cell_text, parsed.errors)))
+    lost = parsed.cells.filter(parsed.values.is_null()).drop_nulls().unique(maintain_order=True)
+    if missing := sorted(set(map(cell_text, lost.head(2 * MAX_DISTINCT))) - {"", *invalid}):
+        context.notes.about(column.name, f"{listed(missing)} is read as missing.")
+    if not invalid:
         return column
-    first = reading.row_of(next(iter(reading.refused))) + 1
+    first = parsed.row_of(next(iter(parsed.errors))) + 1
     context.notes.about(
         column.name,
-        f"read as {column.type}, so {listed(strays)} is missing in "
-        f"{counted(count_invalid(reading), 'row')}, first in row {first}. "
+        f"read as {column.type}, so {listed(invalid)} is missing in "
+        f"{counted(count_rows(parsed), 'row')}, first in row {first}. "
         f"To keep such cells, send types={column.name[:60]}:category.",
     )
-    return column.with_changes(markers=(*column.markers, *strays))
+    return column.with_changes(markers=(*column.markers, *invalid))
 
 
-def note_mixed_types(reading: ParsedSeries, kind: str, context: SchemaContext) -> None:
-    """Tell why a column that is largely of one type is not read as that type."""
-    name, words = reading.cells.name, listed(list(reading.refused), 3)
+def note_mixed_types(parsed: ParsedSeries, kind: str, context: SchemaContext) -> None:
+    """Note why a column that is largely of one type is not read as that type."""
+    name, words = parsed.cells.name, listed(list(parsed.errors), 3)
     context.notes.about(
         name,
-        f"not read as {kind}, since {counted(count_invalid(reading), 'row')} hold other text, "
+        f"not read as {kind}, since {counted(count_rows(parsed), 'row')} hold other text, "
         f"such as {words}. To count those as missing, send types={name[:60]}:{kind}.",
     )

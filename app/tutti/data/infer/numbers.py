@@ -1,4 +1,4 @@
-"""Whether a column holds numbers, and under which decimal mark and unit."""
+"""Inferring whether a column holds numbers, and their decimal mark and unit."""
 
 import math
 from collections import Counter
@@ -10,13 +10,8 @@ from tutti.arrays import AnyArray
 from tutti.data.cells import Column
 from tutti.data.cells.numbers import DecimalMark, is_currency, parse_number
 from tutti.data.cells.text import cell_text
-from tutti.data.infer.identifiers import is_consecutive, is_row_number
-from tutti.data.infer.invalid_cells import (
-    MAX_INVALID_CELLS,
-    count_invalid,
-    mark_invalid_as_missing,
-    note_mixed_types,
-)
+from tutti.data.infer import invalid_cells
+from tutti.data.infer.identifiers import IDENTIFIER_NOTE, is_consecutive, is_row_number
 from tutti.data.infer.profile import ColumnProfile, SchemaContext
 from tutti.data.io.context import ambiguous_error
 from tutti.data.series import ParsedSeries, read_series
@@ -32,14 +27,15 @@ _SENTINELS = {-1, -9, -99, -200, -999, -9999, -99999, -999999, 999, 9999, 99999,
 
 
 def infer_number(
-    survey: ColumnProfile, declared: bool, context: SchemaContext
+    profile: ColumnProfile, declared: bool, context: SchemaContext
 ) -> tuple[Column, pl.Series] | None:
-    cells = survey.cells
-    if not declared and _is_long_code(survey):
+    """Read a column as numbers, or return None if it does not fit and was not declared."""
+    cells = profile.cells
+    if not declared and _is_long_code(profile):
         context.notes.about(cells.name, "long numbers are kept as text, so that no digit is lost.")
         return None
-    column, remark = _parsing_rules(survey, context)
-    if not declared and (pair := _mixed_scales(survey, column)):
+    column, remark = _parsing_rules(profile, context)
+    if not declared and (pair := _mixed_scales(profile, column)):
         context.notes.about(
             cells.name,
             f"not read as number, since {listed(pair)} seem to be on different scales. "
@@ -48,27 +44,24 @@ def infer_number(
         return None
     if cells.dtype == pl.Boolean:
         cells = cells.cast(pl.Int64)
-    reading = read_series(column, cells)
-    present = reading.values.drop_nulls().to_numpy()
+    parsed = read_series(column, cells)
+    present = parsed.values.drop_nulls().to_numpy()
     values = _distinct(present)
-    if not declared and not _are_quantities(column, reading, values, context):
+    if not declared and not _are_quantities(column, parsed, values, context):
         return None
-    _check_invalid_numbers(column, reading)
+    _check_invalid_numbers(column, parsed)
     if remark:
         context.notes.about(column.name, remark)
     if column.unit:
         context.notes.about(column.name, f"numbers are read without their {quoted(column.unit)}.")
-    column = mark_invalid_as_missing(column, reading, context)
+    column = invalid_cells.mark_as_missing(column, parsed, context)
     _note_sentinels(column.name, present, values, context)
-    whole = _are_whole(values) and bool(
-        len(values) == 0 or np.abs(values[[0, -1]]).max() < _EXACT_IN_FLOAT
-    )
+    exact = len(values) == 0 or bool(np.abs(values[[0, -1]]).max() < _EXACT_IN_FLOAT)
+    whole = exact and _are_whole(values)
     unique = whole and len(values) == len(cells)
-    identifier = unique and is_row_number(
-        column.name, present, column.name == context.raw.row_names
-    )
+    identifier = unique and is_row_number(column.name, present, context.raw.row_names)
     if identifier:
-        context.notes.about(column.name, "it names the rows, so it is no feature by default.")
+        context.notes.about(column.name, IDENTIFIER_NOTE)
     elif unique and len(values) >= 100 and is_consecutive(present):
         context.notes.about(column.name, "it goes up by one each row. Exclude it if it is an id.")
     column = column.with_changes(
@@ -80,7 +73,7 @@ def infer_number(
     )
     if whole and cells.dtype == pl.Int64 and len(present) == cells.count():
         return column, cells
-    return column, reading.values.cast(pl.Int64) if whole else reading.values
+    return column, parsed.values.cast(pl.Int64) if whole else parsed.values
 
 
 def _distinct(present: AnyArray) -> AnyArray:
@@ -93,31 +86,32 @@ def _are_whole(values: AnyArray) -> bool:
     return all(bool((part == np.floor(part)).all()) for part in (values[:100], values))
 
 
-def _is_long_code(survey: ColumnProfile) -> bool:
-    cells = survey.cells
+def _is_long_code(profile: ColumnProfile) -> bool:
+    """Return whether most cells have too many digits for a float, as card numbers do."""
+    cells = profile.cells
     if cells.dtype.is_integer():
         first = cells.drop_nulls().head(_FEW_LABELS).to_list()
         return 2 * sum(abs(value) >= _LONG_CODE for value in first) > len(first)
-    long = [cell for cell in survey.numbers if len(cell) > 15 and cell.isdecimal()]
-    return 2 * len(long) > len(survey.numbers) and all(map(str.isdecimal, survey.numbers))
+    long = [cell for cell in profile.numbers if len(cell) > 15 and cell.isdecimal()]
+    return 2 * len(long) > len(profile.numbers) and all(map(str.isdecimal, profile.numbers))
 
 
-def _parsing_rules(survey: ColumnProfile, context: SchemaContext) -> tuple[Column, str | None]:
-    """The rules that fit the way its numbers are written, and what to say of the decimal mark."""
-    decimal, remark = _decimal_mark(survey, context)
+def _parsing_rules(profile: ColumnProfile, context: SchemaContext) -> tuple[Column, str | None]:
+    """Return the rules that fit how the numbers are written, and any note on the decimal mark."""
+    decimal, remark = _decimal_mark(profile, context)
     group = "," if decimal == "." else "."
-    written = survey.numbers.values()
-    own = [w for w in written if (w.point if decimal == "." else w.comma) is not None]
-    grouped = any(group in w.digits for w in own)
-    if remark is None and (grouped or any("," in w.digits for w in written)):
+    numbers = profile.numbers.values()
+    own = [n for n in numbers if n.value(decimal) is not None]
+    grouped = any(group in n.digits for n in own)
+    if remark is None and (grouped or any("," in n.digits for n in numbers)):
         thousands = f", and '{group}' stands between thousands" if grouped else ""
         remark = f"the decimal mark is '{decimal}'{thousands}."
-    units = Counter(w.unit for w in written if w.unit)
+    units = Counter(n.unit for n in numbers if n.unit)
     unit = units.most_common(1)[0][0] if units else None
-    if unit and not _is_symbol(unit) and 2 * units[unit] <= len(written):
+    if unit and not _is_symbol(unit) and 2 * units[unit] <= len(numbers):
         unit = None
     column = Column(
-        name=survey.cells.name,
+        name=profile.cells.name,
         type="number",
         markers=context.options.markers,
         decimal=decimal,
@@ -127,16 +121,13 @@ def _parsing_rules(survey: ColumnProfile, context: SchemaContext) -> tuple[Colum
     return column, remark
 
 
-def _mixed_scales(survey: ColumnProfile, column: Column) -> list[str]:
-    """Two cells such as 5K and 600, or 50% and 0.25, whose order dropping the unit would upset."""
+def _mixed_scales(profile: ColumnProfile, column: Column) -> list[str]:
+    """Find two cells such as 5K and 600, or 50% and 0.25, that dropping the unit would misorder."""
     if column.unit not in (*_MULTIPLES, "%"):
         return []
-    sizes = {
-        cell: abs((written.point if column.decimal == "." else written.comma) or 0)
-        for cell, written in survey.numbers.items()
-    }
-    marked = [cell for cell in sizes if survey.numbers[cell].unit == column.unit]
-    bare = [cell for cell in sizes if survey.numbers[cell].unit is None and sizes[cell]]
+    sizes = {cell: abs(n.value(column.decimal) or 0) for cell, n in profile.numbers.items()}
+    marked = [cell for cell in sizes if profile.numbers[cell].unit == column.unit]
+    bare = [cell for cell in sizes if profile.numbers[cell].unit is None and sizes[cell]]
     if not bare:
         return []
     pair = [max(marked, key=sizes.__getitem__), max(bare, key=sizes.__getitem__)]
@@ -148,41 +139,41 @@ def _is_symbol(unit: str) -> bool:
     return unit in "%‰" or is_currency(unit)
 
 
-def _decimal_mark(survey: ColumnProfile, context: SchemaContext) -> tuple[DecimalMark, str | None]:
-    """The column's own cells decide; then the other columns; then the habit of the delimiter."""
+def _decimal_mark(profile: ColumnProfile, context: SchemaContext) -> tuple[DecimalMark, str | None]:
+    """Choose the mark by the option, the column's cells, the other columns, then the delimiter."""
     if context.options.decimal:
         return context.options.decimal, None
-    unclear = [cell for cell, written in survey.numbers.items() if written.ambiguous]
-    ranked = survey.marks.most_common()
-    if not unclear:
+    ambiguous = [cell for cell, number in profile.numbers.items() if number.ambiguous]
+    ranked = profile.marks.most_common()
+    if not ambiguous:
         return ranked[0][0] if ranked else context.decimal or ".", None
     if len(ranked) == 1 or (ranked and ranked[0][1] >= 5 * ranked[1][1]):
         return ranked[0][0], None
-    marks = {mark for cell in unclear for mark in ".," if mark in survey.numbers[cell].digits}
+    marks = {mark for cell in ambiguous for mark in ".," if mark in profile.numbers[cell].digits}
     delimiter, decimal = context.raw.delimiter, None if ranked else context.decimal
     if decimal is None and not ranked and len(marks) == 1:
         if delimiter in (",", None) or (delimiter != ";" and marks == {"."}):
             decimal = "."
         elif delimiter == ";" and marks == {","}:
             decimal = ","
-    example = survey.numbers[unclear[0]]
+    example = profile.numbers[ambiguous[0]]
     if decimal is None:
         raise ambiguous_error(
-            f"In column {quoted(survey.cells.name)}, {quoted(unclear[0])} could be "
+            f"In column {quoted(profile.cells.name)}, {quoted(ambiguous[0])} could be "
             f"{example.point:g} or {example.comma:g}. Name the decimal mark with decimal=. or "
             "decimal=,"
         )
     if marks == {"."} == {decimal}:
         return decimal, None
     value, other = (example.point, ",") if decimal == "." else (example.comma, ".")
-    return decimal, f"{quoted(unclear[0])} is read as {value:g}. If not so, send decimal={other}"
+    return decimal, f"{quoted(ambiguous[0])} is read as {value:g}. If not so, send decimal={other}"
 
 
 def _are_quantities(
-    column: Column, reading: ParsedSeries, values: AnyArray, context: SchemaContext
+    column: Column, parsed: ParsedSeries, values: AnyArray, context: SchemaContext
 ) -> bool:
-    """Whether what reads as numbers is meant as numbers, not as codes, labels or levels."""
-    cells, name, count = reading.cells, column.name, reading.values.count()
+    """Return whether cells that parse as numbers are meant as such, not as codes or levels."""
+    cells, name, count = parsed.cells, column.name, parsed.values.count()
     if cells.dtype != pl.String:
         return True
     if not count:
@@ -193,18 +184,17 @@ def _are_quantities(
         return False
     if column.unit and not _is_symbol(column.unit) and len(values) <= _FEW_VALUES and repeats:
         return False
-    strays = count_invalid(reading)
+    invalid = invalid_cells.count_rows(parsed)
     if context.raw.typed and name not in context.raw.mixed and _stays_text(cells, values, repeats):
         return False
-    kinds = len(reading.refused)
+    kinds = len(parsed.errors)
     # As in 1, 2, 3, "4 or more": a word as common as a few whole numbers is a level like them.
-    scale = whole and len(values) <= _FEW_VALUES and strays >= max(3, count // 50)
-    few = 10 * strays <= count or (
-        kinds <= 3 and len(values) >= (2 * kinds if strays < count else 20)
-    )
-    if strays and (scale or not few or kinds > MAX_INVALID_CELLS):
-        if 2 * count >= strays:
-            note_mixed_types(reading, "number", context)
+    scale = whole and len(values) <= _FEW_VALUES and invalid >= max(3, count // 50)
+    varied = len(values) >= (2 * kinds if invalid < count else 20)
+    few = 10 * invalid <= count or (kinds <= 3 and varied)
+    if invalid and (scale or not few or kinds > invalid_cells.MAX_DISTINCT):
+        if 2 * count >= invalid:
+            invalid_cells.note_mixed_types(parsed, "number", context)
         return False
     if context.raw.typed and name not in context.raw.mixed:
         context.notes.about(name, "text is read as numbers. To keep it, declare it in types=.")
@@ -212,7 +202,7 @@ def _are_quantities(
 
 
 def _stays_text(cells: pl.Series, values: AnyArray, repeats: bool) -> bool:
-    """Where the format says text, labels and codes of one length stay text."""
+    """Return whether digits that the format types as text are labels or codes of one length."""
     if not _are_whole(values):
         return len(values) <= _FEW_VALUES and repeats
     lengths = cells.drop_nulls().str.len_bytes().unique()
@@ -220,20 +210,19 @@ def _stays_text(cells: pl.Series, values: AnyArray, repeats: bool) -> bool:
     return digits and (len(values) <= _FEW_LABELS or (len(lengths) == 1 and lengths[0] > 4))
 
 
-def _check_invalid_numbers(column: Column, reading: ParsedSeries) -> None:
-    """An infinity, or a number under the other decimal mark, is no stray word to pass over."""
-    for cell, error in reading.refused.items():
+def _check_invalid_numbers(column: Column, parsed: ParsedSeries) -> None:
+    """Raise for an infinity or a number with the other decimal mark: neither may become missing."""
+    for cell, error in parsed.errors.items():
         text = cell_text(cell)
-        written = parse_number(text)
+        number = parse_number(text)
         infinite = text.lower().lstrip("+-") in ("inf", "infinity", "∞")
-        if infinite or (
-            written and (written.unit in (None, column.unit) or written.point == math.inf)
-        ):
-            raise column.cell_error(cell, reading.row_of(cell), error)
+        numeric = number and (number.unit in (None, column.unit) or number.point == math.inf)
+        if infinite or numeric:
+            raise column.cell_error(cell, parsed.row_of(cell), error)
 
 
 def _note_sentinels(name: str, present: AnyArray, values: AnyArray, context: SchemaContext) -> None:
-    """A round value that recurs at one end, well away from the rest, often stands for a gap."""
+    """Note a value such as -999 that lies at one end, far from the rest: it may mean missing."""
     if len(values) < 4:
         return
     for end, near, far in (values[[0, 1, -1]].tolist(), values[[-1, -2, 0]].tolist()):

@@ -1,4 +1,4 @@
-"""A first look at each column: what it seems to hold, and which marks and date order it proves."""
+"""A first look at each column: what it seems to hold, and its decimal mark or date order."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,51 +25,55 @@ _ORDERED_DATE = r"(?:^|[A-Za-z.,] |^\s+)([0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]
 
 @dataclass(frozen=True, eq=False)
 class ColumnProfile:
+    """What a sample of a column's cells suggests, before its type is chosen."""
+
     cells: pl.Series
-    seems: Content
+    content: Content
     numbers: dict[str, ParsedNumber] = field(default_factory=dict)
-    """Some cells of each spelling that the column has."""
+    """A sample of cells that covers each way in which the column writes numbers."""
     dates: dict[str, ParsedDate] = field(default_factory=dict)
-    """Every date in which day and month could be mistaken for each other's place."""
+    """Every date written like 01/02/2024, where either the day or the month comes first."""
 
     @classmethod
     def of(
         cls, cells: pl.Series, declared: ColumnType | None, markers: Sequence[str]
     ) -> "ColumnProfile":
+        """Profile a column, leaving out the `markers` of missing values."""
         if cells.dtype == pl.Time:
             return cls(cells, "times")
         if cells.dtype != pl.String:
             return cls(cells, "dates" if cells.dtype.is_temporal() else "numbers")
         filled = cells.drop_nulls()
-        seems = _guess_content(_sample(filled, markers), declared)
-        if seems == "numbers":
-            parsed = {
-                cell: parse_number(cell) for cell in _sample_numbers(filled) if cell not in markers
-            }
-            return cls(cells, seems, numbers={c: w for c, w in parsed.items() if w is not None})
-        if seems == "dates":
+        content = _guess_content(_sample(filled, markers), declared)
+        if content == "numbers":
+            parsed = {c: parse_number(c) for c in _sample_numbers(filled) if c not in markers}
+            return cls(cells, content, numbers={c: n for c, n in parsed.items() if n is not None})
+        if content == "dates":
             days = filled.unique(maintain_order=True).str.extract(_ORDERED_DATE)
             days = days.drop_nulls().unique(maintain_order=True)
-            dated = {day: parse_date(day) for day in days if day not in markers}
-            return cls(cells, seems, dates={day: d for day, d in dated.items() if d is not None})
-        return cls(cells, seems)
+            dates = {day: parse_date(day) for day in days if day not in markers}
+            return cls(cells, content, dates={day: d for day, d in dates.items() if d is not None})
+        return cls(cells, content)
 
     @property
     def marks(self) -> Counter[DecimalMark]:
-        """How many of the sampled cells can be read under one decimal mark only."""
-        sure = [w for w in self.numbers.values() if w.point is None or w.comma is None]
-        return Counter("," if written.point is None else "." for written in sure)
+        """For each decimal mark, how many sampled cells are numbers under that mark only."""
+        sure = [n for n in self.numbers.values() if n.point is None or n.comma is None]
+        return Counter("," if number.point is None else "." for number in sure)
 
     @property
-    def orders(self) -> dict[bool, str]:
-        """A date that proves the day is first (True), and one that proves it is not."""
+    def date_orders(self) -> dict[bool, str]:
+        """A date that proves the day is first (True), and one that proves it is not, if any."""
         sure = {day: d for day, d in self.dates.items() if None in (d.day_first, d.month_first)}
         return {d.month_first is None: day for day, d in reversed(sure.items())}
 
 
 @dataclass(frozen=True)
 class SchemaContext:
-    """What is known from outside a column: the options, the format, and the other columns."""
+    """What is known from outside a column: the options, the file, and the other columns.
+
+    `decimal` and `dayfirst` are set only if all the columns that prove one agree.
+    """
 
     options: ReadOptions
     raw: RawTable
@@ -79,12 +83,13 @@ class SchemaContext:
 
     @classmethod
     def of(
-        cls, surveys: Sequence[ColumnProfile], raw: RawTable, options: ReadOptions, notes: Notes
+        cls, profiles: Sequence[ColumnProfile], raw: RawTable, options: ReadOptions, notes: Notes
     ) -> "SchemaContext":
-        marks = {mark for survey in surveys for mark in survey.marks}
-        if raw.delimiter and any(survey.cells.dtype == pl.Float64 for survey in surveys):
+        """Pool the evidence of all the columns."""
+        marks = {mark for profile in profiles for mark in profile.marks}
+        if raw.delimiter and any(profile.cells.dtype == pl.Float64 for profile in profiles):
             marks.add(".")
-        orders = {order for survey in surveys for order in survey.orders}
+        orders = {order for profile in profiles for order in profile.date_orders}
         return cls(options, raw, notes, _unanimous(marks), _unanimous(orders))
 
 
@@ -121,12 +126,12 @@ def _guess_content(sample: list[str], declared: ColumnType | None) -> Content:
 
 
 def _is_date(cell: str, declared: ColumnType | None) -> bool:
-    """20240131 is a number unless the column is said to hold dates."""
+    """Return whether a cell is a date. 20240131 is a number unless declared otherwise."""
     return parse_date(cell) is not None and (declared is not None or not cell.isdecimal())
 
 
 def _sample_numbers(filled: pl.Series) -> list[str]:
-    """The first cells, and the first with each mark, clear or unclear, wherever they stand."""
+    """Return the first cells, and the first with each mark, ambiguous or not, wherever they are."""
     if len(filled) <= _MAX_UNSAMPLED_ROWS:
         return list(dict.fromkeys(cell.strip() for cell in filled.to_list()))
     groups = [filled]

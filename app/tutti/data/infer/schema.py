@@ -1,4 +1,4 @@
-"""From a file to a typed table: deciding what each column means."""
+"""From a file to a typed table: choosing each column's type."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -25,52 +25,54 @@ _MIN_THREADED_ROWS = 20_000
 
 
 def read_table(source: Path | bytes, options: ReadOptions, limits: Limits) -> Table:
-    """Read a file in any format. Each decision is a note, and a real doubt is an error."""
-    order = ReadContext(options, limits)
-    raw = read_raw(source, order)
+    """Read a file in any format and infer its schema.
+
+    Each decision is reported in the table's notes. A file that reads two ways is refused.
+    """
+    reading = ReadContext(options, limits)
+    raw = read_raw(source, reading)
     if raw.frame.is_empty():
         hint = " If its only row is data, send header=false." if raw.delimiter else ""
         raise unreadable_error(f"The table has no rows. Send at least one under the header.{hint}")
     declared = {normalize_name(name): kind for name, kind in options.declared.items()}
     for name in sorted(declared.keys() - set(raw.frame.columns)):
         raise unknown_column_error(name, raw.frame.columns)
-    markers = options.markers
 
-    def survey(cells: pl.Series) -> ColumnProfile:
-        return ColumnProfile.of(cells, declared.get(cells.name), markers)
+    def profile_column(cells: pl.Series) -> ColumnProfile:
+        return ColumnProfile.of(cells, declared.get(cells.name), options.markers)
 
-    def settle(survey: ColumnProfile, notes: Notes) -> tuple[Column, pl.Series]:
-        return _infer_column(survey, declared.get(survey.cells.name), replace(context, notes=notes))
+    def infer(profile: ColumnProfile, notes: Notes) -> tuple[Column, pl.Series]:
+        own_context = replace(context, notes=notes)
+        return _infer_column(profile, declared.get(profile.cells.name), own_context)
 
     # Each column has its own notes, so that their order does not depend on the threads.
     notes = [Notes() for _ in raw.frame.columns]
-    with ThreadPoolExecutor(
-        available_cpus() if raw.frame.height > _MIN_THREADED_ROWS else 1
-    ) as pool:
-        surveys = list(pool.map(survey, raw.frame.get_columns()))
-        context = SchemaContext.of(surveys, raw, options, order.notes)
-        columns, series = zip(*pool.map(settle, surveys, notes), strict=True)
+    threads = available_cpus() if raw.frame.height > _MIN_THREADED_ROWS else 1
+    with ThreadPoolExecutor(threads) as pool:
+        profiles = list(pool.map(profile_column, raw.frame.get_columns()))
+        context = SchemaContext.of(profiles, raw, options, reading.notes)
+        columns, series = zip(*pool.map(infer, profiles, notes), strict=True)
     for each in notes:
-        order.notes.extend(each)
-    return Table(pl.DataFrame(list(series)), columns, order.notes.told())
+        reading.notes.extend(each)
+    return Table(pl.DataFrame(list(series)), columns, reading.notes.messages())
 
 
 def _infer_column(
-    survey: ColumnProfile, declared: ColumnType | None, context: SchemaContext
+    profile: ColumnProfile, declared: ColumnType | None, context: SchemaContext
 ) -> tuple[Column, pl.Series]:
-    """The first type that fits. Each `as_` gives None where it does not, unless it is declared."""
-    cells, typed = survey.cells, None
+    """Return the first type that fits. Each `infer_` gives None for a misfit, unless declared."""
+    cells, inferred = profile.cells, None
     if declared == "boolean" or (declared is None and cells.dtype in (pl.String, pl.Boolean)):
-        typed = infer_boolean(cells, declared is not None, context)
-    if typed is None and (declared == "number" or (not declared and survey.seems == "numbers")):
-        typed = infer_number(survey, declared is not None, context)
-    if declared == "datetime" or (not declared and survey.seems in ("dates", "times")):
-        typed = infer_datetime(survey, declared is not None, context)
-    return typed or infer_category_or_text(cells, declared, context)
+        inferred = infer_boolean(cells, declared is not None, context)
+    if not inferred and (declared == "number" or (not declared and profile.content == "numbers")):
+        inferred = infer_number(profile, declared is not None, context)
+    if declared == "datetime" or (not declared and profile.content in ("dates", "times")):
+        inferred = infer_datetime(profile, declared is not None, context)
+    return inferred or infer_category_or_text(cells, declared, context)
 
 
 def table_from_frame(frame: pl.DataFrame) -> Table:
-    """Describe a frame whose types are settled, such as a batch's result. No cell is reread."""
+    """Describe a frame whose types are settled, such as a batch's result. No cell is parsed."""
     columns, series = [], []
     for given in frame.get_columns():
         cells = normalize_dtype(given)

@@ -1,4 +1,4 @@
-"""Searches through a whole file that cost a small share of parsing it."""
+"""Searches through a whole file's bytes that cost a small share of parsing it."""
 
 import re
 from collections.abc import Iterator
@@ -16,54 +16,56 @@ _MAGIC_MIDDLES = (b"\x22\x4d", b"\xb5\x2f")
 
 
 def _blocks(data: bytes, start: int = 0, overlap: int = 0) -> Iterator[Uint8s]:
-    """Views small enough that what is computed from one stays in the processor's cache."""
+    """Yield views small enough that what is computed from one stays in the processor's cache."""
     whole = np.frombuffer(data, np.uint8)
     return (whole[at : at + _BLOCK_BYTES + overlap] for at in range(start, len(data), _BLOCK_BYTES))
 
 
-def _matches(piece: Uint8s, pattern: str) -> bool:
+def _matches(block: Uint8s, pattern: str) -> bool:
     # The regular expressions of polars are many times quicker than Python's.
-    return bool(pl.Series([piece.tobytes().decode("latin-1")]).str.contains(pattern).item())
+    return bool(pl.Series([block.tobytes().decode("latin-1")]).str.contains(pattern).item())
 
 
 def count_byte(data: bytes, character: str, start: int = 0) -> int:
-    return sum(int(np.count_nonzero(piece == ord(character))) for piece in _blocks(data, start))
+    """Count an ASCII character from byte `start` on."""
+    return sum(int(np.count_nonzero(block == ord(character))) for block in _blocks(data, start))
 
 
 def has_lone_return(data: bytes) -> bool:
-    pieces = _blocks(data, overlap=1) if b"\r" in data else ()
-    return any(((piece[:-1] == ord("\r")) & (piece[1:] != ord("\n"))).any() for piece in pieces)
+    """Return whether any carriage return is followed by something other than a line feed."""
+    blocks = _blocks(data, overlap=1) if b"\r" in data else ()
+    return any(((block[:-1] == ord("\r")) & (block[1:] != ord("\n"))).any() for block in blocks)
 
 
 def has_spaced_quote(data: bytes, delimiter: str) -> bool:
-    """Whether a field starts with a space and then a quote."""
+    """Return whether any field starts with a space and then a quote."""
     return any(
-        ((piece[:-1] == ord(" ")) & (piece[1:] == ord('"'))).any()
-        and _matches(piece, rf'[\n\x{ord(delimiter):02x}] +"')
-        for piece in _blocks(data, overlap=_OVERLAP)
+        ((block[:-1] == ord(" ")) & (block[1:] == ord('"'))).any()
+        and _matches(block, rf'[\n\x{ord(delimiter):02x}] +"')
+        for block in _blocks(data, overlap=_OVERLAP)
     )
 
 
 def has_padded_number(data: bytes, delimiter: str) -> bool:
-    """Whether a field is a whole number with a leading zero, such as 00501."""
+    """Return whether any field is a whole number with a leading zero, such as 00501."""
     edge = rf'[\t\n\r "\x{ord(delimiter):02x}]'
-    for piece in _blocks(data, overlap=_OVERLAP):
-        before, first, second = piece[:-2], piece[1:-1], piece[2:]
+    for block in _blocks(data, overlap=_OVERLAP):
+        before, first, second = block[:-2], block[1:-1], block[2:]
         starts = (before <= ord('"')) | (before == ord(delimiter))
         padded = starts & (first == ord("0")) & (second - ord("0") < 10)
-        if padded.any() and _matches(piece, rf"{edge}0[0-9]+(?:{edge}|$)"):
+        if padded.any() and _matches(block, rf"{edge}0[0-9]+(?:{edge}|$)"):
             return True
     return False
 
 
 def has_compressed_frame(data: bytes) -> bool:
-    """Whether an LZ4 or Zstandard frame may start anywhere. Other bytes seldom look like one.
+    """Return whether an LZ4 or Zstandard frame may start anywhere. False alarms are rare.
 
-    pyarrow cannot say whether a file is compressed before it has inflated it.
+    pyarrow cannot say whether a file is compressed before it has decompressed it.
     """
-    for piece in _blocks(data, overlap=3):
+    for block in _blocks(data, overlap=3):
         for first, second in _MAGIC_MIDDLES:
-            at = np.flatnonzero((piece[1:-2] == first) & (piece[2:-1] == second))
-            if len(at) and _FRAME_MAGIC.search(piece[at[:, None] + np.arange(4)].tobytes()):
+            at = np.flatnonzero((block[1:-2] == first) & (block[2:-1] == second))
+            if len(at) and _FRAME_MAGIC.search(block[at[:, None] + np.arange(4)].tobytes()):
                 return True
     return False

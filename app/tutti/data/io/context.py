@@ -1,4 +1,4 @@
-"""What the readers of each format are given, and what they hand back."""
+"""What every format's reader is given (`ReadContext`), and what it returns (`RawTable`)."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -18,31 +18,39 @@ _CELLS_PER_BYTE = 8
 
 @dataclass(frozen=True)
 class ExpectedColumns:
-    """What a model knows of a request's columns before it is read."""
+    """The columns that a model reads (`inputs`), and the names of all its training table's."""
 
     inputs: Sequence[Column]
     table_columns: Sequence[str]
 
     def is_training_layout(self, names: Sequence[str]) -> bool:
-        """Whether a file has the target and all else, and so may be the training file itself."""
+        """Return whether a file has every training column, and so may be the training file."""
         return len(self.table_columns) > len(self.inputs) and set(self.table_columns) <= set(names)
 
 
 @dataclass(frozen=True)
 class ReadContext:
-    """An order to read one file: an upload, or a request if there is anything `expected`."""
+    """The options, limits and notes of reading one file.
+
+    `expected` is None for an upload. For a prediction request, it holds the model's columns. Each
+    `check_` method raises `TOO_LARGE` if its limit is passed.
+    """
 
     options: ReadOptions
     limits: Limits
     expected: ExpectedColumns | None = None
     notes: Notes = field(default_factory=Notes)
 
-    def is_upload_like(self, names: Sequence[str]) -> bool:
-        """Whether rows may be dropped on slight evidence. Other requests get an answer a row."""
+    def may_drop_rows(self, names: Sequence[str]) -> bool:
+        """Return whether empty rows, repeated headers and a row of units may be dropped.
+
+        They are dropped from an upload, and from the training file sent back as a request. Any
+        other request gets one prediction for each of its rows.
+        """
         return self.expected is None or self.expected.is_training_layout(names)
 
-    def names(self, written: Collection[str]) -> list[str]:
-        """The names that the table will have, with a note where that takes more than trimming."""
+    def column_names(self, written: Collection[str]) -> list[str]:
+        """Return the table's column names, and note any that changed by more than trimming."""
         names = unique_names(written)
         for given, name in zip(written, names, strict=True):
             if given != name and given.strip() not in ("", name):
@@ -50,6 +58,7 @@ class ReadContext:
         return names
 
     def check_width(self, columns: int) -> None:
+        """Refuse a table with too many columns."""
         if columns > self.limits.max_columns:
             raise TuttiError(
                 Code.TOO_LARGE,
@@ -58,15 +67,17 @@ class ReadContext:
             )
 
     def check_height(self, rows: int) -> None:
+        """Refuse a request with too many rows. An upload may have any number."""
         if self.expected is not None and rows > self.limits.max_request_rows:
             raise TuttiError(
                 Code.TOO_LARGE,
-                f"The request has more than {self.limits.max_request_rows:,} rows. Split it, score "
-                "it as a batch, or raise TUTTI_MAX_REQUEST_ROWS.",
+                f"The request has more than {self.limits.max_request_rows:,} rows. Split it, "
+                "predict it as a batch, or raise TUTTI_MAX_REQUEST_ROWS.",
             )
 
     @property
-    def most_inflated_bytes(self) -> int:
+    def max_inflated_bytes(self) -> int:
+        """The size that the file may reach once it is decompressed."""
         limits = self.limits
         if self.expected is None:
             return limits.max_inflated_bytes
@@ -74,16 +85,17 @@ class ReadContext:
         return min(limits.max_inflated_bytes, 4 * limits.max_request_bytes)
 
     def check_inflated(self, size: int) -> None:
-        if size > self.most_inflated_bytes:
+        """Refuse a file that decompresses to more than the limit."""
+        if size > self.max_inflated_bytes:
             request = "" if self.expected is None else " and TUTTI_MAX_REQUEST_BYTES"
             raise TuttiError(
                 Code.TOO_LARGE,
-                f"The file inflates to more than the limit of {self.most_inflated_bytes:,} bytes. "
+                f"The file inflates to more than the limit of {self.max_inflated_bytes:,} bytes. "
                 f"Send a smaller table, or raise TUTTI_MAX_INFLATED_BYTES{request}.",
             )
 
     def check_sparse(self, rows: int, columns: int, size: int) -> None:
-        """A few long rows among many short ones would make a huge table of a small file."""
+        """Refuse a small file whose few long rows would span a huge, nearly empty table."""
         if not is_dense(rows, columns, size):
             raise TuttiError(
                 Code.TOO_LARGE,
@@ -92,7 +104,7 @@ class ReadContext:
             )
 
     def skip_nested(self, name: str) -> None:
-        """Lists and objects are refused, except in a column that a model does not read."""
+        """Refuse a column of lists or objects, unless it is one that the model does not read."""
         if self.expected is None or any(column.name == name for column in self.expected.inputs):
             raise TuttiError(
                 Code.INVALID_VALUE,
@@ -102,12 +114,13 @@ class ReadContext:
 
 
 def is_dense(rows: int, columns: int, size: int) -> bool:
+    """Return whether a table of this shape is in proportion to a file of `size` bytes."""
     return rows * columns <= max(_CELLS_ALWAYS_ALLOWED, _CELLS_PER_BYTE * size)
 
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
-    """Named columns of cells whose meaning is still open, and what the file hints about it."""
+    """Named columns whose types are not inferred yet, and the file's hints about them."""
 
     frame: pl.DataFrame
     typed: bool = False
@@ -122,8 +135,10 @@ class RawTable:
 
 
 def unreadable_error(detail: str) -> TuttiError:
+    """Return the error for a file in which no table can be found."""
     return TuttiError(Code.UNREADABLE_TABLE, detail)
 
 
 def ambiguous_error(detail: str) -> TuttiError:
+    """Return the error for a file that reads two ways, until an option chooses one."""
     return TuttiError(Code.AMBIGUOUS_TABLE, detail)

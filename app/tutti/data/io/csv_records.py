@@ -1,4 +1,4 @@
-"""The records of delimited text, read strictly, and the delimiter that parts their fields."""
+"""Splitting delimited text into records, and detecting its delimiter."""
 
 import csv
 import re
@@ -19,10 +19,13 @@ csv.field_size_limit(2**31 - 1)
 
 
 class CsvRecords:
-    """Iterates over the records from byte `start` on. `end` and `line` follow the latest one."""
+    """A strict iterator over the records from byte `start` on.
 
-    def __init__(self, data: bytes, start: int, delimiter: str, order: ReadContext) -> None:
-        self._data, self._delimiter, self._order = data, delimiter, order
+    `line` is the line on which the latest record starts, and `end` the byte after it.
+    """
+
+    def __init__(self, data: bytes, start: int, delimiter: str, context: ReadContext) -> None:
+        self._data, self._delimiter, self._order = data, delimiter, context
         self.end = start
         self.line = self._lines_read = len(data[:start].splitlines())
 
@@ -38,39 +41,39 @@ class CsvRecords:
                 return
             except csv.Error as error:
                 unclosed = "end of data" in str(error)
-                fault = "is never closed" if unclosed else "has more text after its closing quote"
+                reason = "is never closed" if unclosed else "has more text after its closing quote"
                 raise unreadable_error(
-                    f"A quoted field that starts on line {self.line} {fault}. Put the whole field "
+                    f"A quoted field that starts on line {self.line} {reason}. Put the whole field "
                     "in double quotes and double each quote inside it, or name the delimiter with "
                     "delimiter=."
                 ) from None
 
     def _lines(self) -> Iterator[str]:
-        most = self._order.limits.max_columns
+        limit = self._order.limits.max_columns
         for match in _LINE.finditer(self._data, self.end):
             line = match[0].decode()
-            if len(line) > most and line.count(self._delimiter) > most:
+            if len(line) > limit and line.count(self._delimiter) > limit:
                 self._order.check_width(_QUOTED.sub("", line).count(self._delimiter) + 1)
             self.end = match.end()
             self._lines_read += 1
             yield line
 
 
-def find_delimiter(data: bytes, order: ReadContext) -> tuple[str, int]:
-    """The delimiter, and the byte at which the table starts."""
+def find_delimiter(data: bytes, context: ReadContext) -> tuple[str, int]:
+    """Return the delimiter, and the byte at which the table starts, after any `sep=` line."""
     hint = _SEP_LINE.match(data)
     start = hint.end() if hint else 0
-    if order.options.delimiter:
-        return order.options.delimiter, start
-    delimiter = hint[1].decode() if hint else _sniff_delimiter(data, order)
+    if context.options.delimiter:
+        return context.options.delimiter, start
+    delimiter = hint[1].decode() if hint else _sniff_delimiter(data, context)
     if hint or delimiter != ",":
         source = ", as the sep= line says" if hint else ""
         name = _DELIMITERS.get(delimiter, quoted(delimiter))
-        order.notes.add(f"Fields are separated by {name}{source}.")
+        context.notes.add(f"Fields are separated by {name}{source}.")
     return delimiter, start
 
 
-def _sniff_delimiter(data: bytes, order: ReadContext) -> str:
+def _sniff_delimiter(data: bytes, context: ReadContext) -> str:
     found = (match[0] for match in _LINE.finditer(data[: 32 * _SNIFFED_BYTES]))
     lines = [
         line[: _SNIFFED_BYTES // 4].decode(errors="ignore").strip("\r\n")
@@ -78,18 +81,17 @@ def _sniff_delimiter(data: bytes, order: ReadContext) -> str:
     ]
     unquoted = _QUOTED.sub("", "\n".join(lines))
     present = [delimiter for delimiter in _DELIMITERS if delimiter in unquoted]
-    if not present:
-        return ","
     if present == [","] and "," not in lines[0] and all(map(parse_number, lines[1:])):
-        return ";"  # One column of numbers with decimal commas.
-    if len(present) == 1:
-        return present[0]
-    if order.expected is not None and len(order.expected.inputs) > 1:
-        names = {column.name for column in order.expected.inputs}
+        return ";"  # One column of numbers with decimal commas, which a sniffer would split.
+    if len(present) <= 1:
+        return present[0] if present else ","
+    # A request's header settles it, which spares a small request a millisecond or two of sniffing.
+    if context.expected is not None and len(context.expected.inputs) > 1:
+        names = {column.name for column in context.expected.inputs}
         for delimiter in present:
             if len(names & {name.strip('" ') for name in lines[0].split(delimiter)}) > 1:
                 return delimiter
-    # Only a file in doubt pays for importing this.
+    # Imported here, so that only an ambiguous file pays for it.
     from clevercsv import Sniffer
 
     sample = "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Which format a file is in, told from its content alone."""
+"""Detecting a file's format, compression and character set from its content alone."""
 
 import codecs
 import gzip
@@ -29,36 +29,36 @@ _CHUNK = 2**20
 
 
 def may_inflate(data: bytes) -> bool:
-    """Whether reading a file can take far more memory than its size before any limit is checked."""
+    """Return whether reading a file can take far more memory than its size, unchecked."""
     if data.startswith(_ARROW):
         return has_compressed_frame(data)
     return data.startswith((_GZIP, _ZIP, _PARQUET))
 
 
-def read_raw(source: Path | bytes, order: ReadContext) -> RawTable:
+def read_raw(source: Path | bytes, context: ReadContext) -> RawTable:
     """Read a file in any format into named columns."""
     data = source if isinstance(source, bytes) else source.read_bytes()
     if data.startswith(_GZIP):
-        data = _gunzip(data, order)
+        data = _gunzip(data, context)
     # Readers are imported on first use, to spare a serving process the memory of the others.
     if data.startswith(_ZIP):
         from tutti.data.io.excel import read_excel
 
-        return read_excel(data, order)
+        return read_excel(data, context)
     if data.startswith((_PARQUET, *_ARROW)):
-        from tutti.data.io.arrow import read_arrow, read_parquet
+        from tutti.data.io.arrow import read_columnar
 
-        return (read_parquet if data.startswith(_PARQUET) else read_arrow)(data, order)
-    data = _as_utf8(data, order).removesuffix(_DOS_END)
-    return read_json_table(data, order) if _JSON.match(data) else read_csv(data, order)
+        return read_columnar(data, context, parquet=data.startswith(_PARQUET))
+    data = _as_utf8(data, context).removesuffix(_DOS_END)
+    return read_json_table(data, context) if _JSON.match(data) else read_csv(data, context)
 
 
-def _gunzip(data: bytes, order: ReadContext) -> bytes:
-    """Measured before it is kept, so that a file past the limit takes no memory."""
+def _gunzip(data: bytes, context: ReadContext) -> bytes:
+    """Decompress twice, first only to measure, so that a file past the limit takes no memory."""
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
             while stream.read(_CHUNK):
-                order.check_inflated(stream.tell())
+                context.check_inflated(stream.tell())
             size = stream.tell()
             stream.seek(0)
             return stream.read(size)
@@ -66,8 +66,8 @@ def _gunzip(data: bytes, order: ReadContext) -> bytes:
         raise unreadable_error(f"The gzip file is damaged ({error}). Compress it again.") from None
 
 
-def _as_utf8(data: bytes, order: ReadContext) -> bytes:
-    if encoding := order.options.encoding:
+def _as_utf8(data: bytes, context: ReadContext) -> bytes:
+    if encoding := context.options.encoding:
         return _transcode(data, encoding)
     if data.isascii() and b"\0" not in data:
         return data
@@ -84,17 +84,17 @@ def _as_utf8(data: bytes, order: ReadContext) -> bytes:
             "encoding=.",
         )
     doubt = " If letters look wrong, send encoding=." * (not encoding.startswith("utf"))
-    order.notes.add(f"The text is read as {encoding}.{doubt}")
+    context.notes.add(f"The text is read as {encoding}.{doubt}")
     return _transcode(data, encoding)
 
 
 def _transcode(data: bytes, encoding: str) -> bytes:
-    """A piece at a time, since Python's own text can take four times the room."""
+    """Convert to UTF-8 in chunks, since a Python string can take four times the memory."""
     decoder, text = codecs.getincrementaldecoder(encoding)(), io.BytesIO()
     try:
         for start in range(0, len(data), _CHUNK):
-            piece = decoder.decode(data[start : start + _CHUNK], start + _CHUNK >= len(data))
-            text.write((piece if start else piece.removeprefix("\ufeff")).encode())
+            chunk = decoder.decode(data[start : start + _CHUNK], start + _CHUNK >= len(data))
+            text.write((chunk if start else chunk.removeprefix("\ufeff")).encode())
     except UnicodeError as error:
         line = data.count(b"\n", 0, start + getattr(error, "start", 0)) + 1
         raise unreadable_error(

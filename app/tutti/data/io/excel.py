@@ -36,13 +36,13 @@ _READ_ERRORS = (
 )
 
 
-def read_excel(data: bytes, order: ReadContext) -> RawTable:
+def read_excel(data: bytes, context: ReadContext) -> RawTable:
     """Read one sheet of an xlsx workbook."""
     try:
         size = _stated_size(data)
-        order.check_inflated(size)
-        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), size, order)
-        header = find_header(_head_rows(sheet), order)
+        context.check_inflated(size)
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(io.BytesIO(data)), size, context)
+        header = find_header(_head_rows(sheet), context)
         columns = [SeriesBuilder() for _ in header.names[: sheet.width]]
         for batch in batched(islice(_rows(sheet), header.start, None)):
             for column, cells in zip(columns, zip(*batch, strict=True), strict=False):
@@ -54,14 +54,14 @@ def read_excel(data: bytes, order: ReadContext) -> RawTable:
                 Code.TOO_LARGE, f"{why}. Remove the cells that stand apart from the data."
             ) from None
         raise unreadable_error(f"The workbook is damaged ({why}). Save it again as xlsx.") from None
-    del sheet  # It takes more room than the columns.
+    del sheet  # It takes more memory than the columns.
     frame = pl.DataFrame([c.build(name) for c, name in zip(columns, header.names, strict=False)])
-    order.check_inflated(int(frame.estimated_size()))
-    return RawTable(drop_non_data(frame, header, order), row_names=header.row_names)
+    context.check_inflated(int(frame.estimated_size()))
+    return RawTable(drop_non_data(frame, header, context), row_names=header.row_names)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
-    """The rows of the rectangle around the sheet's cells."""
+    """Iterate over the rows of the smallest rectangle that holds the sheet's cells."""
     if sheet.start is None:
         return iter(())
     return islice(sheet.iter_rows(empty_as_none=True), sheet.start[0], None)
@@ -80,18 +80,19 @@ def _cell_value(cell: Any) -> Any:
     return cell.total_seconds() if type(cell) is timedelta else cell
 
 
-def _choose_sheet(book: CalamineWorkbook, size: int, order: ReadContext) -> CalamineSheet:
+def _choose_sheet(book: CalamineWorkbook, size: int, context: ReadContext) -> CalamineSheet:
+    """Return the sheet that the options name, or else the first visible one with a table."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
-    if order.options.sheet is None:
+    if context.options.sheet is None:
         candidates = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     else:
-        candidates = [_sheet_name(order.options.sheet, names)]
+        candidates = [_sheet_name(context.options.sheet, names)]
     chosen = None
     for name in candidates:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        order.check_width(sheet.width)
-        order.check_sparse(sheet.height, sheet.width, size // _XML_BYTES_PER_CELL)
+        context.check_width(sheet.width)
+        context.check_sparse(sheet.height, sheet.width, size // _XML_BYTES_PER_CELL)
         # A cover sheet with one column of remarks is taken only if there is nothing else.
         tabular = sheet.width > 1 and sheet.height > 1
         cells = (cell for row in _rows(sheet) for cell in row)
@@ -103,7 +104,7 @@ def _choose_sheet(book: CalamineWorkbook, size: int, order: ReadContext) -> Cala
         raise unreadable_error(f"There are no cells in {listed(candidates) or 'the workbook'}.")
     if others := [name for name in names if name != chosen.name]:
         read = quoted(chosen.name)
-        order.notes.add(f"Sheet {read} is read. sheet= chooses another: {listed(others)}.")
+        context.notes.add(f"Sheet {read} is read. sheet= chooses another: {listed(others)}.")
     return chosen
 
 
@@ -116,12 +117,12 @@ def _sheet_name(wanted: str, names: list[str]) -> str:
 
 
 def _stated_size(data: bytes) -> int:
-    """What the archive says that it inflates to. If that is untrue, the memory limit applies."""
+    """Return the inflated size that the archive states. The memory limit catches a false one."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
     if not any(part.filename.lower().endswith("workbook.xml") for part in parts):
         raise TuttiError(
             Code.UNSUPPORTED_FORMAT,
-            "The file is a zip archive, but no xlsx workbook. Unpack it and send the table.",
+            "The file is a zip archive, but not an xlsx workbook. Unpack it and send the table.",
         )
     return sum(part.file_size for part in parts)

@@ -1,4 +1,4 @@
-"""Rows and columns that stand in a sheet but are not data: blanks, totals and footnotes."""
+"""Dropping the rows and columns of a sheet that are not data: blanks, totals and footnotes."""
 
 import math
 import re
@@ -23,26 +23,27 @@ _FOOTNOTE = re.compile(
 )
 
 
-def drop_non_data(frame: pl.DataFrame, header: Header, order: ReadContext) -> pl.DataFrame:
-    if order.is_upload_like(header.names):
-        frame = _drop_rows_equal_to(frame, [""] * frame.width, "empty row", order)
+def drop_non_data(frame: pl.DataFrame, header: Header, context: ReadContext) -> pl.DataFrame:
+    """Drop empty rows, repeated headers, footers and unnamed empty columns, and note each."""
+    if context.may_drop_rows(header.names):
+        frame = _drop_rows_equal_to(frame, [""] * frame.width, "empty row", context)
         if any(header.written):
-            frame = _drop_rows_equal_to(frame, header.written, "repeated header row", order)
+            frame = _drop_rows_equal_to(frame, header.written, "repeated header row", context)
     for _ in range(_MAX_FOOTER_ROWS):
         if frame.height < 2 or (what := _describe_footer(frame)) is None:
             break
-        order.notes.add(f"Dropped 1 row below the data: {what}.")
+        context.notes.add(f"Dropped 1 row below the data: {what}.")
         frame = frame.head(-1)
     if frame.height > 2 and _total_label_position([label := cell_text(frame.item(-1, 0))]) == 0:
         kept = f"The last row starts with {quoted(label)}, but it is kept as data."
-        order.notes.add(f"{kept} If it holds totals, remove it and any subtotals.")
-    return frame if order.expected is not None else _drop_blank_columns(frame, header, order)
+        context.notes.add(f"{kept} If it holds totals, remove it and any subtotals.")
+    return frame if context.expected is not None else _drop_blank_columns(frame, header, context)
 
 
 def _drop_rows_equal_to(
-    frame: pl.DataFrame, cells: list[str], noun: str, order: ReadContext
+    frame: pl.DataFrame, cells: list[str], noun: str, context: ReadContext
 ) -> pl.DataFrame:
-    """The rows that differ from `cells`. The first column usually shows that all do."""
+    """Drop the rows that equal `cells`. The first column usually shows that there are none."""
     same = None
     for series, cell in zip(frame.get_columns(), cells, strict=True):
         same = _equals(series, cell) if same is None else same & _equals(series, cell)
@@ -50,7 +51,7 @@ def _drop_rows_equal_to(
             return frame
     if same is None or (any(cells) and (frame.width == 1 or all(map(is_value, cells)))):
         return frame
-    order.notes.add(f"Dropped {counted(int(same.sum()), noun)}.")
+    context.notes.add(f"Dropped {counted(int(same.sum()), noun)}.")
     return frame.filter(~same)
 
 
@@ -60,21 +61,21 @@ def _equals(series: pl.Series, cell: str) -> pl.Series:
     return series.is_null() & (not cell)
 
 
-def _drop_blank_columns(frame: pl.DataFrame, header: Header, order: ReadContext) -> pl.DataFrame:
+def _drop_blank_columns(frame: pl.DataFrame, header: Header, context: ReadContext) -> pl.DataFrame:
     kept = []
     for series, written in zip(frame.get_columns(), header.written, strict=True):
         if written or not _equals(series, "").all():
             kept.append(series)
             if not written and any(header.written):
-                order.notes.about(series.name, "the header has no name for it.")
+                context.notes.about(series.name, "the header has no name for it.")
     if len(kept) == frame.width or not kept:
         return frame
-    order.notes.add(f"Dropped {counted(frame.width - len(kept), 'empty column')} without a name.")
+    context.notes.add(f"Dropped {counted(frame.width - len(kept), 'empty column')} without a name.")
     return pl.DataFrame(kept)
 
 
 def _describe_footer(frame: pl.DataFrame) -> str | None:
-    """What the last row is, if it is not data."""
+    """Say what the last row is if it is a footnote or totals, and return None if it is data."""
     cells = [cell_text(cell) for cell in frame.row(-1)]
     position = next((i for i, cell in enumerate(cells) if cell), None)
     if position is None or frame.width == 1:
@@ -100,7 +101,7 @@ def _holds_values(frame: pl.DataFrame, position: int) -> bool:
 
 
 def _is_totals(frame: pl.DataFrame, cells: list[str], labelled: int | None) -> bool:
-    """Total is also a brand and a kind of eclipse, so the word alone does not settle it."""
+    """Return whether the last row holds totals. The word is not enough: Total is also a brand."""
     others = [i for i, cell in enumerate(cells) if i != labelled and not is_missing_marker(cell)]
     if frame.height < 3 or not others or not all(parse_number(cells[i]) for i in others):
         return False
@@ -120,7 +121,7 @@ def _is_full(frame: pl.DataFrame, position: int) -> bool:
 
 
 def _is_sum(frame: pl.DataFrame, position: int, cell: str) -> bool:
-    """Whether the cell is the sum of those above it, under either decimal mark."""
+    """Return whether the cell is the sum of those above it, under either decimal mark."""
     total, above = parse_number(cell), frame.to_series(position).head(-1).cast(pl.String)
     if total is None:
         return False

@@ -1,4 +1,4 @@
-"""Which of a file's first rows holds the column names, and where the data starts."""
+"""Finding which of a file's first rows holds the column names, and where the data starts."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ _POSITIONAL = re.compile(r"column_(\d{1,5})")
 
 @dataclass(frozen=True)
 class HeadRow:
-    """A row that has some text. `start` and `end` are places in the file, in the reader's unit."""
+    """One of the first non-blank rows. `start` and `end` are byte offsets, or rows of a sheet."""
 
     cells: list[str]
     line: int
@@ -31,11 +31,14 @@ class HeadRow:
 
     @property
     def filled(self) -> int:
+        """The number of cells that are not empty."""
         return len(self.cells) - self.cells.count("")
 
 
 @dataclass(frozen=True)
 class Header:
+    """A file's column names, and the position of its first row of data."""
+
     written: list[str]
     """The names as the file has them; all empty where it has no header."""
     names: list[str]
@@ -44,44 +47,49 @@ class Header:
 
     @property
     def row_names(self) -> str | None:
+        """The name given to an unnamed first column, where R and pandas write row labels."""
         return self.names[0] if not self.written[0] and any(self.written) else None
 
 
-def find_header(head: Sequence[HeadRow], order: ReadContext) -> Header:
+def find_header(head: Sequence[HeadRow], context: ReadContext) -> Header:
+    """Find the header among a file's first rows, and note the rows that are skipped.
+
+    A header may stand under titles or group names, over units or dashes, or be absent.
+    """
     if not head:
         raise unreadable_error("The file is empty. Send a table with at least one row.")
-    order.check_width(max(len(row.cells) for row in head))
-    if order.expected is not None:
-        return _request_header(head, order.expected, order)
-    rows, stated = _after_titles(head), order.options.header
+    context.check_width(max(len(row.cells) for row in head))
+    if context.expected is not None:
+        return _request_header(head, context.expected, context)
+    rows, stated = _after_titles(head), context.options.header
     named = _is_header(rows[0], rows[1:]) if stated is None else stated
     if not named:
         rows = _headerless_rows(head)
     if skipped := len(head) - len(rows):
         title = quoted(next(filter(None, head[0].cells)))
-        order.notes.add(f"Skipped {counted(skipped, 'row')} above the table, from {title}.")
+        context.notes.add(f"Skipped {counted(skipped, 'row')} above the table, from {title}.")
     if not named:
         blank = [""] * _usual_width(rows)
-        order.notes.add(
+        context.notes.add(
             "There is no header, so the columns are named column_1, column_2 and so on."
             + " If the first row holds names, send header=true." * (stated is None)
         )
         return Header(blank, unique_names(blank), rows[0].start)
-    sure = len(rows) > 1 and any(map(is_value, rows[1].cells))
-    if stated is None and (not sure or any(map(is_value, rows[0].cells))):
-        order.notes.add(f"Line {rows[0].line} is the header. If it is data, send header=false.")
+    certain = len(rows) > 1 and any(map(is_value, rows[1].cells))
+    if stated is None and (not certain or any(map(is_value, rows[0].cells))):
+        context.notes.add(f"Line {rows[0].line} is the header. If it is data, send header=false.")
     if _has_second_header_row(rows) and len({*rows[0].cells, ""}) < len({*rows[1].cells, ""}):
-        order.notes.add(f"Skipped 1 row of group names above the header, on line {rows[0].line}.")
+        context.notes.add(f"Skipped 1 row of group names above the header, on line {rows[0].line}.")
         rows = rows[1:]
-    return _header_at(rows, order)
+    return _header_at(rows, context)
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell is a number, date, time or truth value, which a name seldom is."""
+    """Return whether a cell is a number, date, time or boolean, which a name seldom is."""
     if not any(map(str.isdigit, cell[:12])):
         return cell.lower() in ("true", "false")
-    written = parse_number(cell)
-    if written is not None and not (written.unit and cell[-1].isalpha() and " " not in cell):
+    number = parse_number(cell)
+    if number is not None and not (number.unit and cell[-1].isalpha() and " " not in cell):
         return True
     return parse_date(cell) is not None or parse_time(cell) is not None
 
@@ -95,7 +103,7 @@ def _usual_width(rows: Sequence[HeadRow]) -> int:
 
 
 def _after_titles(head: Sequence[HeadRow]) -> Sequence[HeadRow]:
-    """Skips lone titles, and any run of narrow rows that ends at a full header."""
+    """Skip lone titles, and any run of narrow rows that ends at a full header."""
     widest = max(row.filled for row in head)
     first = 0
     for position, (row, below) in enumerate(pairwise(head)):
@@ -112,7 +120,7 @@ def _after_titles(head: Sequence[HeadRow]) -> Sequence[HeadRow]:
 
 
 def _headerless_rows(head: Sequence[HeadRow]) -> Sequence[HeadRow]:
-    """With no header under it, a sparse row that has every field and joins the rest is data."""
+    """Return the data rows of a file with no header, where a sparse full-width row is no title."""
     first, width = len(head) - len(_after_titles(head)), _usual_width(head)
     for above in reversed(head[:first]):
         if len(above.cells) != width or above.line + 1 < head[first].line:
@@ -122,7 +130,7 @@ def _headerless_rows(head: Sequence[HeadRow]) -> Sequence[HeadRow]:
 
 
 def _is_title(row: HeadRow, apart: bool, widest: int) -> bool:
-    """One word over two columns may be a header with a name missing, so that needs more."""
+    """Return whether a row is a title. One word over two columns may be a header, though."""
     if row.filled > 1 or any(map(is_value, row.cells)):
         return False
     return apart or (row.cells[0] != "" and (widest > 2 or len(row.cells) == 1))
@@ -134,7 +142,7 @@ def _is_full_header(row: HeadRow, below: Sequence[HeadRow], widest: int) -> bool
 
 
 def _columns_below(row: HeadRow, below: Sequence[HeadRow]) -> list[tuple[str, list[str]]]:
-    """Some of the row's cells, each with the cells under it that are not missing."""
+    """Return a sample of the row's cells, each with the cells under it that are not missing."""
     positions = range(len(row.cells))
     if len(positions) > _COMPARED_COLUMNS:
         positions = range(0, len(positions), len(positions) // _COMPARED_COLUMNS)
@@ -150,7 +158,7 @@ def _holds_values(cells: list[str]) -> bool:
 
 
 def _is_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
-    """Names differ from the cells under them: words over values, or words that never recur."""
+    """Return whether a row is unlike those below: words over values, or words that never recur."""
     columns = _columns_below(row, below)
     over_values = [cell for cell, cells in columns if _holds_values(cells)]
     over_words = [(cell, cells) for cell, cells in columns if cells and not _holds_values(cells)]
@@ -165,7 +173,7 @@ def _is_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
 
 
 def _is_numeric_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
-    """Whether numbers serve as names: years, wavelengths, or the 0, 1, 2 that pandas writes."""
+    """Return whether numbers serve as names: years, wavelengths, or pandas' 0, 1, 2."""
 
     def steps(cells: list[str]) -> set[int]:
         return {b - a for a, b in pairwise(int(c) for c in cells if c.isdecimal() and len(c) < 9)}
@@ -185,7 +193,7 @@ def _is_numeric_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
 
 
 def _has_second_header_row(rows: Sequence[HeadRow]) -> bool:
-    """Whether the row under the first is no data either: it has only words where values belong."""
+    """Return whether the second row is not data either: it has only words where values belong."""
     if len(rows) < 3:
         return False
     columns = _columns_below(rows[1], rows[2:])
@@ -198,56 +206,55 @@ def _has_second_header_row(rows: Sequence[HeadRow]) -> bool:
     return len(words) > 1 or bracketed or (len(words) == rows[1].filled and len(columns) > 2)
 
 
-def _header_at(rows: Sequence[HeadRow], order: ReadContext) -> Header:
+def _header_at(rows: Sequence[HeadRow], context: ReadContext) -> Header:
     written, start = rows[0].cells, rows[0].end
     if _lacks_name_for_row_labels(rows):
         written = ["", *written]
-    names = order.names(written)
+    names = context.column_names(written)
     if len(rows) > 1 and _is_underline(rows[1]):
-        order.notes.add("Skipped 1 row of dashes under the header.")
+        context.notes.add("Skipped 1 row of dashes under the header.")
         start = rows[1].end
-    elif order.is_upload_like(names) and _has_second_header_row(rows):
+    elif context.may_drop_rows(names) and _has_second_header_row(rows):
         units = listed(list(filter(None, rows[1].cells)), 4)
-        order.notes.add(f"Skipped 1 row of units under the header: {units}.")
+        context.notes.add(f"Skipped 1 row of units under the header: {units}.")
         start = rows[1].end
     return Header(written, names, start)
 
 
 def _is_underline(row: HeadRow) -> bool:
-    """The line that Markdown and database shells draw under a header."""
+    """Return whether a row is the line that Markdown and database shells draw under a header."""
     return row.filled > 1 and all(_DASHES.fullmatch(cell) for cell in row.cells if cell)
 
 
 def _lacks_name_for_row_labels(rows: Sequence[HeadRow]) -> bool:
-    """R's `write.table` numbers the rows, and writes a header that is one name short."""
+    """Detect R's `write.table`, which numbers the rows and writes a header one name short."""
     labels = [row.cells[0] for row in rows[1:] if len(row.cells) == len(rows[0].cells) + 1]
     numbered = [str(number) for number in range(1, len(rows))]
     return len(labels) > 2 and labels == numbered and any(row.cells[-1] for row in rows[1:])
 
 
 def _request_header(
-    head: Sequence[HeadRow], expected: ExpectedColumns, order: ReadContext
+    head: Sequence[HeadRow], expected: ExpectedColumns, context: ReadContext
 ) -> Header:
-    """In a request nothing is guessed: the header is the row that has the model's names."""
-    if order.options.header is not False:
+    """Find a request's header without guessing: it is the row that has the model's names."""
+    if context.options.header is not False:
         known = {column.name for column in expected.inputs}
         matches = []
         for row in head:
             matches.append(len(known.intersection(map(normalize_name, row.cells))))
             if matches[-1] == len(known):
                 break
-        if 2 * max(matches) > len(known) or not all(
-            map(_POSITIONAL.fullmatch, expected.table_columns)
-        ):
-            return _header_at(head[matches.index(max(matches)) :], order)
+        trained_with_names = not all(map(_POSITIONAL.fullmatch, expected.table_columns))
+        if 2 * max(matches) > len(known) or trained_with_names:
+            return _header_at(head[matches.index(max(matches)) :], context)
     names = _names_by_position(head, expected)
-    titled = len(head[0].cells) < len(names) or order.is_upload_like(names)
+    titled = len(head[0].cells) < len(names) or context.may_drop_rows(names)
     first = _headerless_rows(head)[0] if titled else head[0]
-    return Header([""] * len(names), names, first.end if order.options.header else first.start)
+    return Header([""] * len(names), names, first.end if context.options.header else first.start)
 
 
 def _names_by_position(rows: Sequence[HeadRow], expected: ExpectedColumns) -> list[str]:
-    """Only a layout that cannot be mistaken: a column out of place would be misread silently."""
+    """Name columns by position, but only in an unmistakable layout: a shift would go unnoticed."""
     inputs, trained = [column.name for column in expected.inputs], list(expected.table_columns)
     if trained and all(map(_POSITIONAL.fullmatch, trained)):
         # The file has its empty columns too, which the table dropped.

@@ -1,4 +1,4 @@
-"""The one JSON parser, for tables and for every other request."""
+"""The one JSON parser, for tables and for every other request body."""
 
 import json
 from itertools import chain
@@ -15,9 +15,9 @@ _MIN_NUMPY_BYTES = 4096
 
 
 def parse_json(data: bytes, limits: Limits, origin: tuple[int, int] = (1, 1)) -> Any:
-    """Parse JSON. `NaN` is null, and an infinity is kept for the rule of its column to refuse.
+    """Parse JSON. `NaN` becomes None, and an infinity is kept for its column's rules to refuse.
 
-    `origin` is the line and column at which `data` starts in its file, for errors.
+    `origin` is the line and column at which `data` starts in its file, for error messages.
     """
     try:
         document = orjson.loads(data)
@@ -30,7 +30,7 @@ def parse_json(data: bytes, limits: Limits, origin: tuple[int, int] = (1, 1)) ->
 
 
 def _parse_leniently(data: bytes, limits: Limits, origin: tuple[int, int]) -> Any:
-    """The standard parser takes the tokens that Python clients send, and a byte-order mark."""
+    """Parse with the standard library, which accepts `NaN`, `Infinity` and a byte-order mark."""
     try:
         document = json.loads(data, parse_constant=lambda t: None if t == "NaN" else float(t))
         json.dumps(document, ensure_ascii=False).encode()  # Half a surrogate pair is no text.
@@ -57,7 +57,7 @@ def _opening_brackets(data: bytes) -> int:
 
 
 def _is_too_deep(document: Any, brackets: int, limit: int) -> bool:
-    """Walks down a level at a time, and only while enough brackets are left to pass the limit."""
+    """Walk down a level at a time, but only while enough brackets are left to pass the limit."""
     level = [document] if type(document) in _CONTAINERS else []
     depth = 0
     while level:

@@ -80,7 +80,7 @@ class SeriesBuilder:
 def _compact(
     values: Sequence[Any], kinds: frozenset[type], missing: int
 ) -> pl.Series | Sequence[Any]:
-    """A series that loses nothing of the values, or else the values themselves."""
+    """Return the values as a series if that loses nothing, and otherwise as they are."""
     if not kinds:
         return _nulls(missing)
     if kinds not in _DTYPES:

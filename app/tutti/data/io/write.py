@@ -1,4 +1,4 @@
-"""Frames as files for other programs."""
+"""Writing frames as CSV, Arrow or Parquet files for other programs."""
 
 import re
 from pathlib import Path
@@ -15,12 +15,12 @@ _SIGNED_NUMBER = r"^[+-]\d+(\.\d+)?$"
 
 
 def write_frame(
-    frame: pl.DataFrame, form: FileFormat, sink: Path | IO[bytes], *, header: bool = True
+    frame: pl.DataFrame, file_format: FileFormat, sink: Path | IO[bytes], *, header: bool = True
 ) -> None:
     """Write `frame` to `sink`. With `header=False`, CSV continues a file that has been begun."""
-    if form == "csv":
+    if file_format == "csv":
         _spreadsheet_safe(frame).write_csv(sink, include_header=header, check_extension=False)
-    elif form == "arrow":
+    elif file_format == "arrow":
         # Older Arrow readers do not know string views.
         frame.write_ipc(sink, compat_level=pl.CompatLevel.oldest())
     else:
@@ -28,13 +28,11 @@ def write_frame(
 
 
 def _spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
-    """An apostrophe goes before text that a spreadsheet would run as a formula."""
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     names = [f"'{name}" if re.match(_FORMULA, name) else name for name in frame.columns]
     if len(set(names)) < len(names):
         names = unique_names(names)
-    return pl.DataFrame(
-        [_escape_formulas(s).alias(name) for s, name in zip(frame, names, strict=True)]
-    )
+    return pl.DataFrame(dict(zip(names, map(_escape_formulas, frame), strict=True)))
 
 
 def _escape_formulas(series: pl.Series) -> pl.Series:

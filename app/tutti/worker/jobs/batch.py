@@ -12,7 +12,7 @@ import polars as pl
 
 from tutti.data.cells import Column
 from tutti.data.infer.schema import table_from_frame
-from tutti.data.table import Table
+from tutti.data.table import Table, scan_parquet
 from tutti.errors import quoted
 from tutti.inference import predict
 from tutti.model.model import Model
@@ -46,7 +46,7 @@ def run_batch(job: JobContext, file: DatasetFile, crew: FitExecutor) -> None:
 
         job.report(Progress(share=0.9, stage="storing"))
         whole = scratch.enter_context(services.scratch())
-        _scan(parts).sink_parquet(whole, compression="lz4", statistics=False)
+        scan_parquet(parts).sink_parquet(whole, compression="lz4", statistics=False)
         notes = [f"Scored by version {number} of {quoted(request.model)} from {source.id}."]
         notes += [
             f"Column {quoted(name)} has {count:,} cells with levels that training did not. "
@@ -91,13 +91,9 @@ def _score(part: Table, offset: int, keep: list[str], model: Model) -> Scored:
 
 def _describe(path: Path, kept: list[Column]) -> list[Column]:
     """Kept columns hold what they held. The others are counted, one in memory at a time."""
-    scan = _scan([path])
+    scan = scan_parquet(path)
     names = scan.collect_schema().names()
     columns = [column.with_changes(name=name) for column, name in zip(kept, names, strict=False)]
     for position in range(len(kept), len(names)):
         columns += table_from_frame(scan.select(pl.nth(position)).collect()).columns
     return columns
-
-
-def _scan(paths: list[Path]) -> pl.LazyFrame:
-    return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
