@@ -21,8 +21,8 @@ import httpx
 import numpy as np
 import polars as pl
 
-from benchmarks.fleet import Fleet, Program, free_port, wait_for
 from benchmarks.harness import figure, print_table, synthetic
+from tests.support.fleet import Fleet, Program, free_port, wait_for
 from tutti.cpus import available_cpus
 from tutti.settings import MIB
 

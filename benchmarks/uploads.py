@@ -22,8 +22,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.fleet import TIMEOUT_SECONDS, Fleet, wait_for
 from benchmarks.upload_files import WRITERS, File, table, write_file
+from tests.support.fleet import TIMEOUT_SECONDS, Fleet, wait_for
 
 AT_ONCE = 4
 MOST_RATIO = 4

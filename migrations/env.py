@@ -2,8 +2,8 @@
 
 from alembic import context
 
+from tutti.storage.db.migrate import VERSION_TABLE
 from tutti.storage.db.schema import metadata
-from tutti.storage.migrate import VERSION_TABLE
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -42,6 +42,8 @@ class Limits(BaseSettings):
 
 
 class Settings(Limits):
+    """Where the service keeps its data and how it runs, with its limits."""
+
     home: Path = Path("tutti-data")
     database_url: SecretStr | None = None
     store_url: str | None = None

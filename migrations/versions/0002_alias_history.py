@@ -1,4 +1,4 @@
-"""Make the history of aliases append-only, and record who changed them and why."""
+"""Make the history of aliases append-only, record who changed them, and name the fencing token."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Text
@@ -15,3 +15,4 @@ def upgrade() -> None:
     # Until now a rollback removed rows, so each remaining one steps back to the one before it.
     op.execute("UPDATE aliases SET previous = step - 1 WHERE step > 1")
     op.add_column("jobs", Column("actor", Text))
+    op.alter_column("jobs", "attempt", new_column_name="fencing_token")

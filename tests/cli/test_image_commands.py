@@ -12,5 +12,5 @@ def test_compile_caches_the_kernels_of_training_and_serving_and_needs_no_home(tm
     terminal = Terminal(tmp_path, nowhere)
     terminal.environment["NUMBA_DEBUG_CACHE"] = "1"
     cached = terminal.run("compile").stdout
-    assert all(f"/{module}." in cached for module in ("growing", "binning", "walk", "layer"))
+    assert all(f"/{module}." in cached for module in ("kernel", "binning", "traversal", "layer"))
     assert not list(tmp_path.iterdir())

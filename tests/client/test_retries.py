@@ -89,7 +89,7 @@ def test_an_interrupt_before_the_jobs_id_has_come_still_cancels_it(server, monke
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("tutti.client.transport._pause", interrupt)
+    monkeypatch.setattr("tutti.client.transport._back_off", interrupt)
     server.script = [HANG_UP, JOB, JOB | {"status": "cancelled"}]
     with Client(server.url) as client, pytest.raises(KeyboardInterrupt):
         client.train("d", model="m", target="y")

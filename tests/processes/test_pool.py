@@ -101,9 +101,9 @@ def test_a_child_that_has_grown_is_replaced(pool):
 
 def test_a_busy_child_ends_with_its_parent():
     source = (
-        "import functools; from tutti.processes.pool import Pool\n"
+        "import functools; from tutti.processes.pool import ProcessPool\n"
         "task = 'import os, time; print(os.getpid(), flush=True); time.sleep(60)'\n"
-        "Pool([], 2**30).run(functools.partial(exec, task))"
+        "ProcessPool([], 2**30).run(functools.partial(exec, task))"
     )
     with subprocess.Popen([sys.executable, "-c", source], stdout=subprocess.PIPE) as parent:
         child = psutil.Process(int(parent.stdout.readline()))

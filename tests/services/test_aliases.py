@@ -60,11 +60,14 @@ def test_rollback_ends_a_canary_and_never_brings_back_what_it_flees(services):
 def test_imports_and_rollbacks_repeated_under_one_key_happen_once(services):
     add_versions(services, 1)
     for key in "aabb":
-        services.models.import_version("churn", artifact(), promote=True, once=key)
+        services.models.import_version("churn", artifact(), promote=True, idempotency_key=key)
     assert live(services).version == 3
-    assert [services.aliases.rollback("churn", once="c").version for _ in range(2)] == [2, 2]
+    assert [services.aliases.rollback("churn", idempotency_key="c").version for _ in range(2)] == [
+        2,
+        2,
+    ]
     with refused(Code.IDEMPOTENCY_MISMATCH):
-        services.aliases.rollback("churn", once="a")
+        services.aliases.rollback("churn", idempotency_key="a")
 
 
 def test_history_only_grows_and_says_who_did_what_and_why(services):

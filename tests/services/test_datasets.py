@@ -75,7 +75,9 @@ def test_odd_text_is_refused_or_not_found_but_breaks_nothing(services):
         with refused(Code.INVALID_REQUEST):
             upload(services, name=text)
         with refused(Code.INVALID_REQUEST):
-            services.jobs.train(training().model_copy(update={"dataset": text}), once=text)
+            services.jobs.train(
+                training().model_copy(update={"dataset": text}), idempotency_key=text
+            )
     for number in (0, -1, 2**31, 10**30):
         with refused(Code.NOT_FOUND):
             services.models.version("churn", number)
@@ -88,7 +90,7 @@ def test_any_printable_name_is_kept_as_it_came(services):
 
 def test_an_upload_repeated_under_one_key_is_stored_once(services):
     def send(data):
-        return services.datasets.upload(data, "churn", ReadOptions(), once="key")
+        return services.datasets.upload(data, "churn", ReadOptions(), idempotency_key="key")
 
     with ThreadPoolExecutor(4) as pool:
         answers = list(pool.map(send, [churn_csv()] * 4))

@@ -48,15 +48,15 @@ def test_what_is_knowable_in_advance_queues_nothing(services):
 def test_a_full_queue_refuses_new_jobs_but_answers_repeats(settings):
     with closing(open_services(changed(settings, max_queued_jobs=1))) as services:
         upload(services)
-        job = services.jobs.train(training(), once="a")
+        job = services.jobs.train(training(), idempotency_key="a")
         with refused(Code.OVERLOADED, "TUTTI_MAX_QUEUED_JOBS"):
-            services.jobs.train(training(), once="b")
-        assert services.jobs.train(training(), once="a") == job
+            services.jobs.train(training(), idempotency_key="b")
+        assert services.jobs.train(training(), idempotency_key="a") == job
         with refused(Code.IDEMPOTENCY_MISMATCH):
-            services.jobs.train(training(seed=1), once="a")
+            services.jobs.train(training(seed=1), idempotency_key="a")
         services.jobs.cancel(job.id)
-        assert services.jobs.train(training(), once="a").status == "cancelled"
-        assert services.jobs.train(training(), once="b").id != job.id
+        assert services.jobs.train(training(), idempotency_key="a").status == "cancelled"
+        assert services.jobs.train(training(), idempotency_key="b").id != job.id
 
 
 def test_jobs_are_claimed_oldest_first_and_each_by_one_worker(services, queue, job):

@@ -14,8 +14,7 @@ from tutti.errors import Code
 from tutti.schemas.admin import KeyRequest
 from tutti.services import open_services
 from tutti.settings import Settings
-from tutti.storage import migrate
-from tutti.storage.db import schema
+from tutti.storage.db import migrate, schema
 from tutti.storage.db.database import Database
 
 

@@ -19,7 +19,7 @@ from tutti.errors import Code
 from tutti.services import open_services
 from tutti.services.queue import JobQueue
 from tutti.settings import Settings
-from tutti.storage import migrate
+from tutti.storage.db import migrate
 from tutti.storage.db.database import Database
 from tutti.storage.db.engines import connect
 

@@ -96,7 +96,7 @@ def test_deleting_an_absent_key_succeeds_where_the_store_says_404(proxy, setting
 
 
 def test_a_blob_that_cannot_be_deleted_holds_up_no_other(proxy, settings, monkeypatch):
-    monkeypatch.setattr("tutti.services.blobs.COLLECTING_SECONDS", 60)
+    monkeypatch.setattr("tutti.services.blobs.COLLECT_SECONDS", 60)
     with closing(open_services(settings)) as services:
         digests = [services.blobs.put_bytes(bytes([number])) for number in range(3)]
         proxy.intercept = lambda method, path: digests[0] in path and (403, "AccessDenied")

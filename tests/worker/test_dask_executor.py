@@ -80,20 +80,20 @@ def test_a_cluster_gives_the_same_model_and_batch_as_one_machine(
 
 def test_a_shared_table_outlives_every_worker_that_held_it(on_cluster, cluster, workers):
     table = TrainingTable(np.ones((100, 1)), np.zeros(100), "regression", ())
-    with open_executor(on_cluster) as crew:
-        shared = crew.broadcast(table)
-        assert crew.pool.submit(getattr, shared, "x").result().sum() == 100
+    with open_executor(on_cluster) as executor:
+        shared = executor.broadcast(table)
+        assert executor.pool.submit(getattr, shared, "x").result().sum() == 100
         workers.pop().kill()
-        later = crew.pool.submit(getattr, shared, "x")
+        later = executor.pool.submit(getattr, shared, "x")
         workers.append(cluster.add_worker())
         assert later.result(120).sum() == 100
 
 
 def test_fits_start_in_the_order_that_they_were_submitted(on_cluster):
-    with open_executor(on_cluster) as crew:
-        crew.pool.submit(time.sleep, 0.5)  # The others pile up behind this.
-        shared = crew.broadcast(TrainingTable(np.ones((1, 1)), np.zeros(1), "regression", ()))
-        starts = [crew.pool.submit(lambda _: time.monotonic(), shared) for _ in range(20)]
+    with open_executor(on_cluster) as executor:
+        executor.pool.submit(time.sleep, 0.5)  # The others pile up behind this.
+        shared = executor.broadcast(TrainingTable(np.ones((1, 1)), np.zeros(1), "regression", ()))
+        starts = [executor.pool.submit(lambda _: time.monotonic(), shared) for _ in range(20)]
         times = [start.result() for start in starts]
     assert times == sorted(times)
 
@@ -101,9 +101,9 @@ def test_fits_start_in_the_order_that_they_were_submitted(on_cluster):
 def test_killing_a_jobs_process_releases_its_tasks(on_cluster, observer):
     program = f"""
 import time
-from tutti.worker.dask_executor import cluster_crew
-with cluster_crew({on_cluster.dask_scheduler!r}, 1) as crew:
-    list(crew.executor.map(time.sleep, [1] * 1000))
+from tutti.worker.dask_executor import dask_executor
+with dask_executor({on_cluster.dask_scheduler!r}, 1) as executor:
+    list(executor.pool.map(time.sleep, [1] * 1000))
 """
     with process(sys.executable, "-c", program):
         wait_until(lambda: len(tasks(observer)) > 500)
@@ -115,13 +115,13 @@ def test_a_result_that_cannot_be_fetched_resolves_its_future(on_cluster):
         def __reduce__(self):
             return int, ("not a number",)
 
-    with open_executor(on_cluster) as crew, pytest.raises(ValueError, match="not a number"):
-        crew.pool.submit(lambda: Unloadable()).result(120)
+    with open_executor(on_cluster) as executor, pytest.raises(ValueError, match="not a number"):
+        executor.pool.submit(lambda: Unloadable()).result(120)
 
 
 def test_cancelling_a_future_releases_its_task(on_cluster, observer):
-    with open_executor(on_cluster) as crew:
-        future = crew.pool.submit(abs, -1, resources={"that no worker has": 1})
+    with open_executor(on_cluster) as executor:
+        future = executor.pool.submit(abs, -1, resources={"that no worker has": 1})
         wait_until(lambda: tasks(observer))
         assert future.cancel()
         wait_until(lambda: not tasks(observer))
@@ -131,12 +131,12 @@ def test_a_worker_with_another_release_is_named(on_cluster, cluster, observer, t
     (tmp_path / "tutti_ensembles-0.0.9.dist-info").mkdir()
     (tmp_path / "tutti_ensembles-0.0.9.dist-info/METADATA").write_text("Version: 0.0.9\n")
     mismatch = partial(refused, Code.INVALID_SETTING, r"worker at .* has Tutti 0\.0\.9")
-    with mismatch(), open_executor(on_cluster) as crew:
+    with mismatch(), open_executor(on_cluster) as executor:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
             older = cluster.add_worker()
         observer.wait_for_workers(2)
-        crew.pool.submit(abs, -1).result(120)
+        executor.pool.submit(abs, -1).result(120)
     with mismatch(), open_executor(on_cluster):
         pass
     older.kill()
@@ -145,11 +145,14 @@ def test_a_worker_with_another_release_is_named(on_cluster, cluster, observer, t
 
 def test_losing_every_worker_ends_the_attempt(on_cluster, cluster, workers, observer, monkeypatch):
     monkeypatch.setattr("tutti.worker.dask_executor.WORKERS_SECONDS", 2)
-    with refused(Code.UNAVAILABLE, "no worker for 2 seconds"), open_executor(on_cluster) as crew:
-        running = [crew.pool.submit(time.sleep, 600) for _ in range(3)]
+    with (
+        refused(Code.UNAVAILABLE, "no worker for 2 seconds"),
+        open_executor(on_cluster) as executor,
+    ):
+        running = [executor.pool.submit(time.sleep, 600) for _ in range(3)]
         workers.pop().kill()
         assert not wait(running, timeout=120).not_done
-        crew.pool.submit(abs, -1).result(120)
+        executor.pool.submit(abs, -1).result(120)
     workers.append(cluster.add_worker())
     observer.wait_for_workers(1)
 
@@ -165,7 +168,7 @@ def test_losing_the_scheduler_ends_the_attempt(on_cluster, cluster, observer, mo
     """Last in this file, as the cluster does not come back."""
     monkeypatch.setattr("tutti.worker.dask_executor.CONNECT_SECONDS", 1)
     observer.close()
-    with refused(Code.UNAVAILABLE, "lost its scheduler"), open_executor(on_cluster) as crew:
-        running = [crew.pool.submit(time.sleep, 600) for _ in range(2)]
+    with refused(Code.UNAVAILABLE, "lost its scheduler"), open_executor(on_cluster) as executor:
+        running = [executor.pool.submit(time.sleep, 600) for _ in range(2)]
         cluster.scheduler.kill()
         next(as_completed(running, timeout=120)).result()

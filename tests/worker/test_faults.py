@@ -1,7 +1,7 @@
-"""The fault benchmark's short forms: whole services, killed under load."""
+"""Whole services, killed under load. `benchmarks/faults.py` does the same for longer."""
 
-from benchmarks.faults import MODEL, ROW, SETTINGS, VICTIMS, run
-from benchmarks.fleet import Fleet
+from tests.support.faults import MODEL, ROW, SETTINGS, VICTIMS, run
+from tests.support.fleet import Fleet
 
 
 def test_nothing_is_lost_duplicated_or_stuck_whatever_is_killed(tmp_path):

@@ -21,15 +21,15 @@ def main() -> None:
         from tutti.cli.output import print_stderr
         from tutti.client.errors import UnreachableError
 
-        if not (messages := _explained(error)):
+        if not (messages := _error_messages(error)):
             raise
         for message in messages:
             print_stderr(f"Error: {message}")
         sys.exit(UNREACHABLE if isinstance(error, UnreachableError) else FAILED)
 
 
-def _explained(error: Exception) -> list[str]:
-    """What to tell the user; nothing where the fault is Tutti's own."""
+def _error_messages(error: Exception) -> list[str]:
+    """Return what to tell the user, or nothing for a bug in Tutti, which gets a traceback."""
     if isinstance(error, TuttiError):
         return [error.detail]
     if isinstance(error, OSError):
@@ -42,7 +42,7 @@ def _explained(error: Exception) -> list[str]:
     if isinstance(error, ValidationError) and error.title in (Settings.__name__, Limits.__name__):
         # The value is left out, since it may be a secret.
         return [
-            f"{'_'.join(['TUTTI', *map(str, fault['loc'][:1])]).upper()}: {fault['msg']}."
-            for fault in error.errors()
+            f"{'_'.join(['TUTTI', *map(str, item['loc'][:1])]).upper()}: {item['msg']}."
+            for item in error.errors()
         ]
     return []

@@ -48,6 +48,7 @@ app.add_typer(admin.keys, name="keys", rich_help_panel="Operate")
 
 
 def show_version(asked: bool) -> None:
+    """Print the version and exit, if `--version` was given."""
     if asked:
         print(f"tutti {__version__}")
         raise typer.Exit

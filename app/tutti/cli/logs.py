@@ -1,6 +1,5 @@
 """Logs as JSON lines on standard error."""
 
-import atexit
 import json
 import logging
 import os
@@ -17,12 +16,13 @@ STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({}))) | {"message", "colo
 
 
 def start_logging(level: str) -> None:
+    """Send all of this process's logs to standard error, with Tutti's own from `level` up."""
     if level.lower() not in LEVELS:
         raise TuttiError(
             Code.INVALID_SETTING,
             f"TUTTI_LOG_LEVEL should be one of {', '.join(LEVELS)}, but it is {quoted(level)}.",
         )
-    handler = _Unblocking()
+    handler = _NonBlockingHandler()
     handler.setFormatter(JsonFormatter())
     # Libraries stay at warnings: below that some of them log the values that they are given.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
@@ -30,7 +30,10 @@ def start_logging(level: str) -> None:
 
 
 class JsonFormatter(logging.Formatter):
+    """Formats a record as one line of JSON, with its `extra` fields."""
+
     def format(self, record: logging.LogRecord) -> str:
+        """Return the line, without an exception's message."""
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
@@ -49,15 +52,18 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line, default=str)
 
 
-class _Unblocking(logging.Handler):
-    """Drops lines when standard error is full or gone, so that a stuck reader stops no request."""
+class _NonBlockingHandler(logging.Handler):
+    """Drops lines when standard error is full or gone, so that a stuck reader stops nothing.
+
+    `QueueListener` with a `StreamHandler` would wait for that reader for ever when the process
+    exits. `logging` calls `close` then, which waits only briefly.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self._lines: queue.Queue[str | None] = queue.Queue(10_000)
         self._writer = threading.Thread(target=self._write, name="logs", daemon=True)
         self._writer.start()
-        atexit.register(self.close)
 
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(queue.Full):

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
+from tutti.client.options import ReadArgs, without_none
+
 if TYPE_CHECKING:
     from types import ModuleType
 
     from tutti.client.client import Client
-    from tutti.client.options import ReadArgs
 
-READING = "Reading the file (each is found by itself where it can be)"
+READ_PANEL = "Reading the file (each is detected where it can be)"
 
+Texts = list[str] | None
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Url = Annotated[
     str | None,
@@ -31,6 +33,7 @@ Wait = Annotated[bool, Option(help="Follow the job to its end. Ctrl-C cancels it
 
 
 def connect(url: Url = None) -> "Client":
+    """Return a client for the service at `url`."""
     # A client command is mostly imports. They leave no garbage worth looking for, and httpx does
     # without its own command line, and the libraries behind that, when it cannot import it.
     gc.set_threshold(200_000)
@@ -40,46 +43,26 @@ def connect(url: Url = None) -> "Client":
     return Client(url)
 
 
-def reading(
-    header: Annotated[
-        bool | None, Option(help="Whether the file has a header row.", rich_help_panel=READING)
-    ] = None,
-    delimiter: Annotated[
-        str | None, Option(help="What separates cells.", rich_help_panel=READING)
-    ] = None,
-    decimal: Annotated[
-        str | None, Option(help="The decimal mark: '.' or ','.", rich_help_panel=READING)
-    ] = None,
-    encoding: Annotated[
-        str | None, Option(help="The text encoding, such as cp1252.", rich_help_panel=READING)
-    ] = None,
-    sheet: Annotated[
-        str | None, Option(help="A workbook's sheet.", rich_help_panel=READING)
-    ] = None,
-    dayfirst: Annotated[
-        bool | None, Option(help="Whether 01/02/2024 is 1 February.", rich_help_panel=READING)
-    ] = None,
-    missing: Annotated[
-        list[str] | None,
-        Option(help="One more marker of a missing value. Repeatable.", rich_help_panel=READING),
-    ] = None,
-    literal: Annotated[
-        list[str] | None,
-        Option(help="A word, such as NA, that is a level. Repeatable.", rich_help_panel=READING),
-    ] = None,
-    types: Annotated[
-        list[str] | None, Option(help="Such as zip:category,age:number.", rich_help_panel=READING)
-    ] = None,
-) -> "ReadArgs":
-    return cast("ReadArgs", given(**locals()))
+def _read(text: str) -> Any:
+    return Option(help=text, rich_help_panel=READ_PANEL)
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """The options that the user gave, so that the others keep the service's defaults."""
-    return {name: value for name, value in options.items() if value is not None}
+def read_args(
+    header: Annotated[bool | None, _read("Whether the file has a header row.")] = None,
+    delimiter: Annotated[str | None, _read("What separates cells.")] = None,
+    decimal: Annotated[str | None, _read("The decimal mark: '.' or ','.")] = None,
+    encoding: Annotated[str | None, _read("The text encoding, such as cp1252.")] = None,
+    sheet: Annotated[str | None, _read("A workbook's sheet.")] = None,
+    dayfirst: Annotated[bool | None, _read("Whether 01/02/2024 is 1 February.")] = None,
+    missing: Annotated[Texts, _read("One more marker of a missing value. Repeatable.")] = None,
+    literal: Annotated[Texts, _read("A word, such as NA, that is a level. Repeatable.")] = None,
+    types: Annotated[Texts, _read("Such as zip:category,age:number.")] = None,
+) -> ReadArgs:
+    """Return the read options that were given. A test holds them to `ReadOptions`' fields."""
+    return cast(ReadArgs, without_none(**locals()))
 
 
-SHARED: dict[str, Callable[..., Any]] = {"client": connect, "reading": reading}
+SHARED: dict[str, Callable[..., Any]] = {"client": connect, "read_args": read_args}
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,7 +1,4 @@
-"""`tutti serve` and `tutti worker`: the wiring of processes.
-
-What the children of `tutti serve` run. Each imports only what its own role needs.
-"""
+"""The processes of `tutti serve` and `tutti worker`. Each imports only what its role needs."""
 
 import ipaddress
 import socket
@@ -23,7 +20,7 @@ BACKLOG = 2048
 
 
 def serve(host: str, port: int, processes: int, workers: int) -> None:
-    """This process only holds the socket and replaces its children, so it imports little."""
+    """Listen, and keep the API processes and workers running until SIGINT or SIGTERM."""
     settings = Settings()
     start_logging(settings.log_level)
     with (
@@ -72,14 +69,15 @@ def _prepare(settings: Settings, exposed: bool) -> None:
     """Migrate, and make a key where nobody could get in without one. A bad setting fails here."""
     open_store(settings).check()
     with closing(Database(settings)) as database:
-        guarded = exposed or CatalogCache(database).current().requires_key
-        if guarded and settings.api_key is None and (made := KeyService(database).create_first()):
+        needs_key = exposed or CatalogCache(database).current().requires_key
+        if needs_key and settings.api_key is None and (made := KeyService(database).create_first()):
             # On standard output, apart from the logs.
             print("This service needs a key, so an admin key was made. It is shown only this once:")
             print(f"\n    export TUTTI_API_KEY={made.key}\n", flush=True)
 
 
 def run_api(listener: socket.socket, exposed: bool, pages: list[CounterPage], slot: int) -> None:
+    """Serve HTTP on `listener`. `slot` is this process's page of the shared counters."""
     settings = Settings()
     start_logging(settings.log_level)
     # Numba loads SciPy's BLAS wherever it can, which costs memory and time. Serving never calls it.
@@ -101,6 +99,7 @@ def run_api(listener: socket.socket, exposed: bool, pages: list[CounterPage], sl
 
 
 def run_worker() -> None:
+    """Run jobs until SIGTERM."""
     settings = Settings()
     start_logging(settings.log_level)
 

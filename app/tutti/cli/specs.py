@@ -10,14 +10,15 @@ from typer.core import TyperCommand, TyperOption
 
 from tutti.errors import Code, TuttiError, quoted
 
-HOLDS_A_SPEC = ("base", "meta", "ensemble")
-HOLDS_A_LIST = ("members", "weights", "features", "exclude", "methods", "versions")
+SPEC_FIELDS = ("base", "meta", "ensemble")
+LIST_FIELDS = ("members", "weights", "features", "exclude", "methods", "versions")
 
 
 class CommandListingKinds(TyperCommand):
     """Fills `{kinds}` into an option's help only when it is shown, as the specs load slowly."""
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
+        """Fill in the kinds, and write the help."""
         from tutti.spec.ensembles import SPEC_CLASSES
 
         kinds = [kind for kind, cls in SPEC_CLASSES.items() if cls.traits.role != "external"]
@@ -28,7 +29,7 @@ class CommandListingKinds(TyperCommand):
 
 
 def read_spec(ensemble: str) -> Any:
-    """`ensemble` is a kind, the path of a JSON file, or JSON itself. The service checks it."""
+    """Return a spec from a kind, a JSON file's path, or JSON itself. The service checks it."""
     if ensemble.isidentifier():
         return {"kind": ensemble}
     inline = ensemble.lstrip().startswith("{")
@@ -41,7 +42,7 @@ def read_spec(ensemble: str) -> Any:
 
 
 def apply_assignments(document: Any, assignments: Iterable[str]) -> Any:
-    """`document` with each `path.to.field=value` set, in order."""
+    """Set each `path.to.field=value` in `document`, in order, and return it."""
     for assignment in assignments:
         path, equals, text = assignment.partition("=")
         *parents, field = path.split(".")
@@ -67,14 +68,14 @@ def _value(field: str, text: str) -> Any:
     value = _literal(text)
     if isinstance(value, list | dict):
         return value
-    if field in HOLDS_A_LIST or (field == "base" and "," in text):
+    if field in LIST_FIELDS or (field == "base" and "," in text):
         read = read_spec if field in ("members", "base") else _literal
         return [read(item.strip()) for item in text.split(",")]
-    return read_spec(text) if field in HOLDS_A_SPEC and value is not None else value
+    return read_spec(text) if field in SPEC_FIELDS and value is not None else value
 
 
 def _literal(text: str) -> Any:
-    """A number, true, false or null where the text is one, and otherwise the text."""
+    """Parse a number, true, false or null, and return any other text as it is."""
     try:
         return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
     except (ValueError, RecursionError):

@@ -17,10 +17,12 @@ MEMBERS_SHOWN = 15
 
 
 def dataset_line(dataset: "Dataset") -> str:
+    """Return a dataset's id and shape, as a sentence."""
     return f"Dataset {dataset.id}: {dataset.rows:,} rows, {len(dataset.columns):,} columns."
 
 
 def show_dataset(dataset: "Dataset") -> None:
+    """Print a dataset's shape, columns and notes."""
     print_line(dataset_line(dataset))
     print_line()
     print_table(
@@ -31,6 +33,7 @@ def show_dataset(dataset: "Dataset") -> None:
 
 
 def show_job(job: "Job") -> None:
+    """Print a job's state, or the scores of the version that it trained."""
     if job.kind == "training" and job.status == "succeeded":
         state = "live" if job.live else "not live"
         print_line(f"Trained {job.model} version {job.version} ({state}): {_work_done(job)}.")
@@ -49,6 +52,7 @@ def show_job(job: "Job") -> None:
 
 
 def show_version(version: "Version") -> None:
+    """Print a version's scores, columns and notes."""
     aliases = f" ({', '.join(version.aliases)})" if version.aliases else ""
     target = f" of {version.target}" if version.target else ""
     print_line(
@@ -62,6 +66,7 @@ def show_version(version: "Version") -> None:
 
 
 def alias_line(alias: "Alias") -> str:
+    """Return where an alias points, as a sentence."""
     line = f"{alias.model}: {alias.alias} is version {alias.version}"
     if alias.canary:
         line += (
@@ -73,7 +78,7 @@ def alias_line(alias: "Alias") -> str:
 
 
 def show_scores(metrics: "Metrics", members: "list[MemberScore]") -> None:
-    """The ensemble's held-out scores below those of its heaviest members."""
+    """Print the ensemble's held-out scores below those of its heaviest members."""
     names = headline_metrics([metrics, *(member.metrics for member in members)])
     if not names and not members:
         return
@@ -88,11 +93,12 @@ def show_scores(metrics: "Metrics", members: "list[MemberScore]") -> None:
 
 
 def headline_metrics(scores: "list[Metrics]") -> list[str]:
-    """The metrics worth a column, of those that anybody has."""
+    """Return the metrics worth a column, of those that occur in `scores`."""
     return [name for name in HEADLINE_METRICS if any(s.get(name) is not None for s in scores)]
 
 
 def show_notes(notes: "list[str]") -> None:
+    """Print notes, after a blank line."""
     if notes:
         print_line()
     for note in notes:

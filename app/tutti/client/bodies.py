@@ -27,22 +27,24 @@ TableSource: TypeAlias = FileSource | DataFrameLike | RowDicts | ColumnDict
 
 @dataclass(frozen=True)
 class Body:
-    """Content that can be sent again. A file is streamed, not held in memory."""
+    """Request content that can be sent again. A file is streamed, not held in memory."""
 
     source: bytes | Path
     media_type: str = ANY_FILE
 
     @property
     def headers(self) -> dict[str, str]:
+        """The content's type and length."""
         size = len(self.source) if isinstance(self.source, bytes) else self.source.stat().st_size
         return {"Content-Type": self.media_type, "Content-Length": str(size)}
 
     def content(self) -> bytes | Iterator[bytes]:
+        """Return the content, from its start."""
         return self.source if isinstance(self.source, bytes) else _chunks(self.source)
 
 
 def table_body(source: TableSource) -> Body:
-    """A path or a file's bytes as they are, rows and columns as JSON, a frame as Arrow."""
+    """Encode a table: a file as it is, rows and columns as JSON, and a frame as Arrow."""
     if isinstance(source, list | tuple):
         return json_body({"rows": source})
     if isinstance(source, Mapping):
@@ -55,6 +57,7 @@ def table_body(source: TableSource) -> Body:
 
 
 def file_body(file: FileSource) -> Body:
+    """Return the body for a path, or for a file's bytes."""
     if isinstance(file, bytes):
         return Body(file)
     path = Path(file)
@@ -66,6 +69,7 @@ def file_body(file: FileSource) -> Body:
 
 
 def json_body(value: object) -> Body:
+    """Encode a value as JSON, including specs and the scalars of NumPy, pandas and polars."""
     # This encoder keeps NaN and Infinity apart, where faster ones turn both into null.
     return Body(_ENCODER.encode(value).encode(), MEDIA_TYPES["json"])
 
@@ -77,7 +81,7 @@ def _chunks(path: Path) -> Iterator[bytes]:
 
 
 def json_default(value: Any) -> Any:
-    """The JSON form of a spec, or of a cell from NumPy, pandas or polars, importing none."""
+    """Convert a spec, or a cell from NumPy, pandas or polars, without importing any of them."""
     if isinstance(value, BaseModel):
         return {name: v for name, v in value if name in value.model_fields_set or name == "kind"}
     if type(value).__name__ in ("NAType", "NaTType"):

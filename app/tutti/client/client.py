@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from tutti.client.bodies import FileSource, TableSource, file_body, json_body, table_body
 from tutti.client.formats import format_of, media_type_of
-from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, safe_name
+from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, safe_name, without_none
 from tutti.client.resources import Datasets, Jobs, Keys, Models
 from tutti.client.terminal import progress_bar
 from tutti.client.transport import Transport, api_path, save_to
@@ -57,6 +57,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connections."""
         self._transport.close()
 
     def check_ready(self) -> None:
@@ -64,12 +65,12 @@ class Client:
         self._transport.send("GET", "/readyz", retries=0)
 
     def upload(
-        self, table: TableSource, *, name: str | None = None, **reading: Unpack[ReadArgs]
+        self, table: TableSource, *, name: str | None = None, **read_args: Unpack[ReadArgs]
     ) -> Dataset:
         """Store a table: a path, a file's bytes, a pandas or polars frame, rows or columns."""
         if name is None and isinstance(table, str | os.PathLike):
             name = safe_name(Path(os.fspath(table).removesuffix(".gz")).stem)
-        query = {"name": name, **reading}
+        query = {"name": name, **read_args}
         return self._transport.post_idempotent(
             Dataset, api_path("datasets"), query=query, body=table_body(table)
         )
@@ -88,7 +89,7 @@ class Client:
         """Train the next version of `model`. `ensemble` is a spec, or just its kind."""
         spec = {"kind": ensemble} if isinstance(ensemble, str) else ensemble
         request = {"model": model, "ensemble": spec, **fields}
-        return self._run("jobs", dataset, request, idempotency_key, wait, progress)
+        return self._submit("jobs", dataset, request, idempotency_key, wait, progress)
 
     def predict(
         self,
@@ -98,14 +99,14 @@ class Client:
         version: int | str | None = None,
         **options: Unpack[PredictArgs],
     ) -> Predictions:
-        """Score a table with the live version, or with the given number or alias."""
+        """Predict for a table with the live version, or with the given number or alias."""
         return self._transport.fetch(
             Predictions,
             "POST",
             api_path("models", model, "predict"),
             query={"version": version, **options},
             body=table_body(table),
-            repeatable=True,
+            idempotent=True,
         )
 
     def predict_to(
@@ -117,14 +118,14 @@ class Client:
         version: int | str | None = None,
         **options: Unpack[PredictArgs],
     ) -> list[str]:
-        """Score a table into a file of the format that its suffix names. Returns the warnings."""
+        """Predict into a file of the format that its suffix names, and return the warnings."""
         response = self._transport.send(
             "POST",
             api_path("models", model, "predict"),
             query={"version": version, **options},
             body=table_body(table),
             headers={"Accept": media_type_of(Path(to))},
-            repeatable=True,
+            idempotent=True,
             receive=save_to(Path(to)),
         )
         if format_of(Path(to)) == "json":
@@ -142,9 +143,9 @@ class Client:
         progress: bool = True,
         idempotency_key: str | None = None,
     ) -> Job:
-        """Score a stored dataset of any size. The job's `result["dataset"]` holds the answers."""
+        """Predict for a stored dataset of any size, into the job's `result["dataset"]`."""
         request = {"model": model, "version": version, "keep": keep}
-        return self._run("batches", dataset, request, idempotency_key, wait, progress)
+        return self._submit("batches", dataset, request, idempotency_key, wait, progress)
 
     def analyse(
         self,
@@ -158,7 +159,7 @@ class Client:
     ) -> Job:
         """Run an analysis, such as `outliers` or `evaluation`. The job's `result` holds it."""
         request = {"kind": kind, **fields}
-        return self._run("analyses", dataset, request, idempotency_key, wait, progress)
+        return self._submit("analyses", dataset, request, idempotency_key, wait, progress)
 
     def promote(
         self,
@@ -176,10 +177,10 @@ class Client:
         `force` allows another task, target or classes than the alias's callers get now.
         """
         split = canary and {"version": canary[0], "share": canary[1]}
-        fields = _given(canary=split, shadow=shadow, reason=reason, force=force or None)
+        fields = without_none(canary=split, shadow=shadow, reason=reason, force=force or None)
         body = json_body({"version": version, **fields})
         path = api_path("models", model, "aliases", alias)
-        return self._transport.fetch(Alias, "PUT", path, body=body, repeatable=True)
+        return self._transport.fetch(Alias, "PUT", path, body=body, idempotent=True)
 
     def rollback(
         self, model: str, *, from_version: int | None = None, reason: str | None = None
@@ -188,7 +189,7 @@ class Client:
 
         With `from_version`, the service refuses unless that version is still live.
         """
-        body = json_body(_given(from_version=from_version, reason=reason))
+        body = json_body(without_none(from_version=from_version, reason=reason))
         return self._transport.post_idempotent(
             Alias, api_path("models", model, "rollback"), body=body
         )
@@ -209,7 +210,7 @@ class Client:
         query = {"promote": promote, "force": force or None}
         return self._transport.post_idempotent(Version, path, query=query, body=file_body(file))
 
-    def _run(
+    def _submit(
         self,
         collection: str,
         dataset: Dataset | str,
@@ -218,7 +219,7 @@ class Client:
         wait: bool,
         progress: bool,
     ) -> Job:
-        request = _given(**fields)
+        request = without_none(**fields)
         request["dataset"] = dataset if isinstance(dataset, str) else dataset.id
         path, body = api_path(collection), json_body(request)
         submit = partial(
@@ -235,7 +236,3 @@ class Client:
                 with suppress(TuttiError):
                     self.jobs.cancel(submit().id)
                 raise
-
-
-def _given(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}

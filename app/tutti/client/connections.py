@@ -41,7 +41,7 @@ def proxy_hint(url: httpx.URL) -> str:
 
 
 def _is_loopback(host: str) -> bool:
-    """Whether the host is this machine in any spelling, 0.0.0.0 and 127.1 among them."""
+    """Return whether the host is this machine in any spelling, such as 0.0.0.0 or 127.1."""
     if f".{host}".rstrip(".").endswith(".localhost"):
         return True
     try:

@@ -17,6 +17,7 @@ SUFFIXES: dict[str, OutputFormat] = {
 
 
 def format_of(file: Path) -> OutputFormat:
+    """Return the format that a file's suffix names, or raise."""
     if file.suffix.lower() not in SUFFIXES:
         raise TuttiError(
             Code.NOT_ACCEPTABLE,
@@ -27,4 +28,5 @@ def format_of(file: Path) -> OutputFormat:
 
 
 def media_type_of(file: Path) -> str:
+    """Return the media type that a file's suffix names, or raise."""
     return MEDIA_TYPES[format_of(file)]

@@ -13,11 +13,12 @@ class DataFrameLike(Protocol):
     """A pandas or polars DataFrame."""
 
     @property
-    def columns(self) -> Any: ...
+    def columns(self) -> Any:
+        """The names of the columns."""
 
 
 def as_polars(frame: Any) -> "pl.DataFrame":
-    """The frame's columns; a pandas index is not one of them."""
+    """Convert a pandas or polars frame to an eager polars one. A pandas index is dropped."""
     import polars as pl
 
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):

@@ -1,16 +1,19 @@
 """The keyword options of the client's verbs. The service checks their values."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from tutti.data.cells import ColumnType
-from tutti.schemas.training import Costs, Validation
+if TYPE_CHECKING:  # The command line imports this module at every start.
+    from tutti.data.cells import ColumnType
+    from tutti.schemas.training import Costs, Validation
 from tutti.spec.base import Label, Metric, Rule, Task
 
 
 class ReadArgs(TypedDict, total=False):
-    """How a file is read. Each is found from the file when it is left out."""
+    """How a file is read: the fields of `ReadOptions`. Each is detected when left out."""
 
     header: bool
     delimiter: str
@@ -24,6 +27,8 @@ class ReadArgs(TypedDict, total=False):
 
 
 class PredictArgs(ReadArgs, total=False):
+    """What a prediction returns: the fields of `PredictionQuery`."""
+
     combine: Rule
     threshold: float
     keep: Sequence[str]
@@ -33,6 +38,8 @@ class PredictArgs(ReadArgs, total=False):
 
 
 class TrainArgs(TypedDict, total=False):
+    """What is trained, and how it is validated: the fields of `TrainingRequest`."""
+
     target: str
     task: Task
     features: Sequence[str]
@@ -49,12 +56,17 @@ class TrainArgs(TypedDict, total=False):
 
 
 def as_query(options: Mapping[str, Any]) -> dict[str, str | list[str]]:
-    """Options as query parameters. One with several values is repeated."""
+    """Convert options to query parameters. One with several values is repeated."""
     return {name: _texts(value) for name, value in options.items() if value is not None}
 
 
+def without_none(**options: Any) -> dict[str, Any]:
+    """Return the options that were given, so that the others keep the service's defaults."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def safe_name(text: str) -> str:
-    """A name that a model may have: `Q1 sales` gives `Q1-sales`."""
+    """Convert text to a name that a model may have: `Q1 sales` gives `Q1-sales`."""
     return re.sub("[^A-Za-z0-9._-]+", "-", text).strip("._-")[:100] or "table"
 
 

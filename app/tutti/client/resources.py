@@ -26,17 +26,24 @@ RETRIES_WHILE_WAITING = 12
 
 @dataclass(frozen=True)
 class Collection:
+    """The routes under one path. Each `list` fetches pages as it is iterated."""
+
     _transport: Transport
 
 
 class Datasets(Collection):
+    """Stored datasets. A `dataset` is an id, or a name for its newest upload."""
+
     def list(self) -> Iterator[Dataset]:
+        """Iterate over the datasets, newest first."""
         return self._transport.items(Page[Dataset], api_path("datasets"))
 
     def get(self, dataset: str) -> Dataset:
+        """Return a dataset's columns and notes."""
         return self._transport.fetch(Dataset, "GET", api_path("datasets", dataset))
 
     def rows(self, dataset: str, *, limit: int | None = None, offset: int = 0) -> DatasetRows:
+        """Return up to `limit` typed rows from `offset`."""
         path, query = api_path("datasets", dataset, "rows"), {"limit": limit, "offset": offset}
         return self._transport.fetch(DatasetRows, "GET", path, query=query)
 
@@ -48,23 +55,32 @@ class Datasets(Collection):
         return file
 
     def delete(self, dataset: str) -> None:
+        """Delete a dataset by its id."""
         self._transport.send("DELETE", api_path("datasets", dataset))
 
 
 class Jobs(Collection):
+    """Training, batch and analysis jobs, by id."""
+
     def list(self) -> Iterator[Job]:
+        """Iterate over the jobs, newest first."""
         return self._transport.items(Page[Job], api_path("jobs"))
 
     def get(self, job: str) -> Job:
+        """Return a job as it is now."""
         return self._transport.fetch(Job, "GET", api_path("jobs", job))
 
     def cancel(self, job: str) -> Job:
-        return self._transport.fetch(Job, "POST", api_path("jobs", job, "cancel"), repeatable=True)
+        """Stop a queued or running job."""
+        return self._transport.fetch(Job, "POST", api_path("jobs", job, "cancel"), idempotent=True)
 
     def wait(
         self, job: str, *, timeout: float | None = None, watcher: JobCallback | None = None
     ) -> Job:
-        """The job once it has succeeded. `watcher` sees it twice a second until then."""
+        """Return the job once it has succeeded, or raise `JobError` or `TimeoutError`.
+
+        `watcher` is called with the job twice a second until then.
+        """
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         while True:
             seconds = max(0.0, min(0.5 if watcher else 30.0, deadline - time.monotonic()))
@@ -73,7 +89,7 @@ class Jobs(Collection):
                 "GET",
                 api_path("jobs", job),
                 query={"wait": round(seconds, 3)},
-                held_seconds=seconds,
+                long_poll_seconds=seconds,
                 retries=RETRIES_WHILE_WAITING if timeout is None else None,
             )
             if watcher:
@@ -87,25 +103,31 @@ class Jobs(Collection):
 
 
 class Models(Collection):
+    """Models and their versions. A `version` is a number or an alias."""
+
     def list(self) -> Iterator[ModelInfo]:
+        """Iterate over the models, newest first."""
         return self._transport.items(Page[ModelInfo], api_path("models"))
 
     def get(self, model: str) -> ModelInfo:
+        """Return a model with its versions and aliases."""
         return self._transport.fetch(ModelInfo, "GET", api_path("models", model))
 
     def version(self, model: str, version: int | str = LIVE) -> Version:
-        """A version's spec, columns and scores, by its number or an alias."""
+        """Return a version's spec, columns and metrics."""
         return self._transport.fetch(Version, "GET", self.version_route(model, version))
 
     def report(self, model: str, version: int | str = LIVE) -> Report:
+        """Return a version's report."""
         return self._transport.fetch(Report, "GET", self.version_route(model, version) + "/report")
 
     def history(self, model: str, alias: str = LIVE) -> Iterator[AliasChange]:
-        """Every change to an alias, newest first, with who made it and why."""
+        """Iterate over an alias's changes, newest first, with who made each and why."""
         path = api_path("models", model, "aliases", alias, "history")
         return self._transport.items(Page[AliasChange], path)
 
     def traffic(self, model: str) -> ModelTraffic:
+        """Return each version's recent requests, latency and drift."""
         return self._transport.fetch(ModelTraffic, "GET", api_path("models", model, "traffic"))
 
     def delete(self, model: str) -> None:
@@ -113,9 +135,11 @@ class Models(Collection):
         self._transport.send("DELETE", api_path("models", model))
 
     def delete_version(self, model: str, version: int) -> None:
+        """Delete one version, which no alias may point at."""
         self._transport.send("DELETE", api_path("models", model, "versions", version))
 
     def version_route(self, model: str, version: int | str) -> str:
+        """Return a version's path, asking the service for an alias's number."""
         if not str(version).isdecimal():
             path = api_path("models", model, "aliases", version)
             version = self._transport.fetch(Alias, "GET", path).version
@@ -123,10 +147,14 @@ class Models(Collection):
 
 
 class Keys(Collection):
+    """API keys. These calls need an admin key."""
+
     def list(self) -> Iterator[Key]:
+        """Iterate over the valid keys, newest first."""
         return self._transport.items(Page[Key], api_path("keys"))
 
     def create(self, name: str, *, role: Role = "predict") -> NewKey:
+        """Create a key. Its secret is in the response, and is never shown again."""
         body = json_body({"name": name, "role": role})
         return self._transport.fetch(NewKey, "POST", api_path("keys"), body=body)
 

@@ -16,13 +16,13 @@ _CONTROLS = {
 
 
 def printable(text: str) -> str:
-    """`text` with its control characters spelled out, so that it cannot drive a terminal."""
+    """Escape the control characters in `text`, so that it cannot drive a terminal."""
     return text.translate(_CONTROLS)
 
 
 @contextmanager
 def progress_bar() -> Iterator[JobCallback]:
-    """Draws in a terminal or a notebook, and leaves nothing in a log."""
+    """Yield a callback that draws a job's progress in a terminal or notebook, but not a log."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 

@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -30,11 +31,11 @@ TOO_MANY_REQUESTS = 429
 TRANSIENT_STATUSES = (502, 503, 504)
 
 # Parsing a URL is a fair share of the work of a small request.
-_parsed = lru_cache(256)(httpx.URL)
+_parse_url = lru_cache(256)(httpx.URL)
 
 
 def api_path(*segments: str | int) -> str:
-    """A path under /v1. A name can never step out of its segment and reach another resource."""
+    """Return a path under /v1. A name can never leave its segment and reach another resource."""
     names = [str(segment) for segment in segments]
     for name in names:
         if name in ("", ".", "..") or "/" in name:
@@ -43,6 +44,8 @@ def api_path(*segments: str | int) -> str:
 
 
 class Transport:
+    """Sends requests to one service."""
+
     def __init__(self, url: str, api_key: str | None, timeout: float | None, retries: int) -> None:
         base = _base_url(url)
         self._root = str(base).rstrip("/")
@@ -53,13 +56,14 @@ class Transport:
         self._http = open_http(base, headers, _timeouts(timeout))
 
     def close(self) -> None:
+        """Close the connections."""
         self._http.close()
 
-    def fetch(self, answer: type[M], method: str, path: str, **request: Any) -> M:
-        """`send`, with the answer read as a typed value."""
+    def fetch(self, schema: type[M], method: str, path: str, **request: Any) -> M:
+        """Send a request, and parse the response as `schema`."""
         response = self.send(method, path, **request)
         try:
-            return answer.model_validate_json(response.content)
+            return schema.model_validate_json(response.content)
         except ValidationError as error:
             raise TuttiError(
                 Code.INVALID_SETTING,
@@ -68,7 +72,7 @@ class Transport:
             ) from error
 
     def items(self, page: type[Page[M]], path: str, **query: Any) -> Iterator[M]:
-        """Every item of a paged list, fetched a page at a time."""
+        """Yield every item of a paged list, fetching a page at a time."""
         cursor = None
         while True:
             listed = self.fetch(page, "GET", path, query={**query, "cursor": cursor})
@@ -77,11 +81,11 @@ class Transport:
                 return
 
     def post_idempotent(
-        self, answer: type[M], path: str, *, key: str | None = None, **request: Any
+        self, schema: type[M], path: str, *, key: str | None = None, **request: Any
     ) -> M:
         """POST under an idempotency key, so that a retry cannot do the work twice."""
         headers = {"Idempotency-Key": f'"{quote(key or str(uuid4()))}"'}
-        return self.fetch(answer, "POST", path, headers=headers, repeatable=True, **request)
+        return self.fetch(schema, "POST", path, headers=headers, idempotent=True, **request)
 
     def send(
         self,
@@ -91,26 +95,26 @@ class Transport:
         query: Mapping[str, Any] | None = None,
         body: Body | None = None,
         headers: Mapping[str, str] | None = None,
-        repeatable: bool = False,
-        held_seconds: float = 0.0,
+        idempotent: bool = False,
+        long_poll_seconds: float = 0.0,
         retries: int | None = None,
         receive: Callable[[httpx.Response], object] = httpx.Response.read,
     ) -> httpx.Response:
-        """One request, tried again where that cannot do its work twice.
+        """Send a request, retrying where that cannot do its work twice.
 
-        Any request is retried if it was never sent, or was turned away with a 429. A GET or a
-        `repeatable` one is also retried when its answer was lost or was a passing fault.
-        `held_seconds` is how long the service is asked to hold the answer back.
+        Any request is retried if it was never sent, or was refused with a 429. A GET or an
+        `idempotent` one is also retried when its response was lost or was a 502, 503 or 504.
+        `long_poll_seconds` is how long the service is asked to hold the response back.
         """
-        repeatable = repeatable or method == "GET"
+        idempotent = idempotent or method == "GET"
         params = as_query(query) if query else None
         headers = {**(body.headers if body else {}), **(headers or {})}
-        timeout = _timeouts(self.timeout and self.timeout + held_seconds)
+        timeout = _timeouts(self.timeout and self.timeout + long_poll_seconds)
         for attempt in count():
             last = attempt >= (self._retries if retries is None else retries)
             request = self._http.build_request(
                 method,
-                _parsed(self._root + path),
+                _parse_url(self._root + path),
                 params=params or None,
                 content=body.content() if body else None,
                 headers=headers,
@@ -119,28 +123,25 @@ class Transport:
             try:
                 response = self._exchange(request, receive)
             except httpx.RequestError as error:
-                if last or not (repeatable or isinstance(error, NEVER_SENT)):
+                if last or not (idempotent or isinstance(error, NEVER_SENT)):
                     raise self._unreachable(error) from error
-                _pause(attempt)
+                _back_off(attempt)
                 continue
             if response.is_success:
                 break
             status = response.status_code
             if last or not (
-                status == TOO_MANY_REQUESTS or (repeatable and status in TRANSIENT_STATUSES)
+                status == TOO_MANY_REQUESTS or (idempotent and status in TRANSIENT_STATUSES)
             ):
                 raise ApiError(self._problem(response))
-            _pause(attempt, response.headers.get("Retry-After", ""))
+            _back_off(attempt, response.headers.get("Retry-After", ""))
         return response
 
     def _exchange(
         self, request: httpx.Request, receive: Callable[[httpx.Response], object]
     ) -> httpx.Response:
-        response = self._http.send(request, stream=True)
-        try:
+        with closing(self._http.send(request, stream=True)) as response:
             (receive if response.is_success else httpx.Response.read)(response)
-        finally:
-            response.close()
         return response
 
     def _unreachable(self, error: httpx.RequestError) -> UnreachableError:
@@ -148,7 +149,7 @@ class Transport:
             detail = (
                 f"Cannot reach Tutti at {self.url} ({error}). "
                 "Start it with 'tutti serve', or set TUTTI_URL to where it runs."
-                + proxy_hint(_parsed(self.url))
+                + proxy_hint(_parse_url(self.url))
             )
         elif isinstance(error, httpx.TimeoutException):
             detail = f"{self.url} did not answer within {self.timeout:g} s. Raise the timeout."
@@ -166,7 +167,7 @@ class Transport:
 
 
 def save_to(path: Path) -> Callable[[httpx.Response], None]:
-    """A `receive` that streams the answer to a file. A refused request leaves the file alone."""
+    """Return a `receive` that streams the response to a file. An error leaves the file alone."""
 
     def receive(response: httpx.Response) -> None:
         with path.open("wb") as file:
@@ -175,7 +176,7 @@ def save_to(path: Path) -> Callable[[httpx.Response], None]:
     return receive
 
 
-def _pause(attempt: int, retry_after: str = "") -> None:
+def _back_off(attempt: int, retry_after: str = "") -> None:
     # The jitter keeps clients that failed together from coming back together.
     backoff = 0.1 * 2 ** min(attempt, 10) * random.uniform(1, 1.5)
     asked = float(retry_after) if retry_after.isdecimal() else 0.0

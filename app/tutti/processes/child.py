@@ -6,12 +6,16 @@ import subprocess
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any
 
 import psutil
+
+from tutti import cgroups
 
 NICENESS = 10
 """How far below serving a child's work is scheduled."""
@@ -35,19 +39,19 @@ class ExceptionReport:
 
 
 class ChildProcess:
-    """Runs `module` in a fresh interpreter. A fork would inherit locks and database connections."""
+    """Runs `module` in a fresh interpreter, as a fork would inherit locks and connections."""
 
     def __init__(self, module: str) -> None:
-        self._pipe, theirs = Pipe()
-        with theirs:
+        self._pipe, child_end = Pipe()
+        with child_end:
             # Nothing is written to its input. That closes when this process dies, however it dies.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, str(theirs.fileno())],
+                [sys.executable, "-P", "-m", module, str(child_end.fileno())],
                 stdin=subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[child_end.fileno()],
             )
         self.pid = self._process.pid
-        self._state = psutil.Process(self.pid)
+        self._stats = psutil.Process(self.pid)
 
     def send(self, message: object) -> None:
         """Send a message, waiting while the pipe is full."""
@@ -66,7 +70,7 @@ class ChildProcess:
     def memory(self, *, libraries: bool = True) -> int:
         """Return its resident bytes. On Linux, the pages of `libraries` can be left out."""
         try:
-            info = self._state.memory_info()
+            info = self._stats.memory_info()
         except psutil.NoSuchProcess as error:
             raise ChildDiedError from error
         return info.rss - (0 if libraries else getattr(info, "shared", 0))
@@ -76,7 +80,7 @@ class ChildProcess:
         return self._process.poll()
 
     def kill(self) -> None:
-        """End it, and wait until it is gone."""
+        """End the process, and wait until it is gone."""
         with self._pipe, self._process:
             self._process.kill()
 
@@ -89,10 +93,20 @@ def connect_to_parent() -> "Connection[Any, Any]":
     # A signal to the whole process group is for the parent to act on, which may finish work first.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    on_parent_exit(sys.stdin.fileno(), lambda: os._exit(0))
     return Connection(int(sys.argv[1]))
 
 
-def _die_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
+def on_parent_exit(sentinel: int, action: Callable[[], object]) -> None:
+    """Call `action` in a thread once `sentinel`, a pipe that the parent holds open, closes."""
+
+    def watch() -> None:
+        wait([sentinel])
+        action()
+
+    threading.Thread(target=watch, name="parent", daemon=True).start()
+
+
+def available_memory(root: Path = cgroups.ROOT) -> int:
+    """Return the bytes that the machine has, or that the control groups allow if that is less."""
+    return int(min(psutil.virtual_memory().total, cgroups.memory_limit(root)))

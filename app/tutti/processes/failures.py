@@ -12,8 +12,8 @@ log = logging.getLogger(__name__)
 def task_failed(failure: Exception | tuple[ExceptionReport, str]) -> Exception:
     """Return the exception to raise for what a task raised in its child."""
     if isinstance(failure, tuple):
-        trouble, message = failure
-        log.error("task raised", extra=vars(trouble))
+        report, message = failure
+        log.error("task raised", extra=vars(report))
         return RuntimeError(message)
     return out_of_memory("the machine has") if isinstance(failure, MemoryError) else failure
 

@@ -10,19 +10,16 @@ from contextvars import ContextVar
 from time import monotonic
 from typing import Any, TypeVar, cast
 
-import psutil
-
-from tutti import cgroups
 from tutti.errors import Code, TuttiError
-from tutti.processes.child import NICENESS, ChildDiedError, ChildProcess
+from tutti.processes.child import NICENESS, ChildDiedError, ChildProcess, available_memory
 from tutti.processes.failures import child_died, out_of_memory, task_failed
 from tutti.settings import MIB
 
 T = TypeVar("T")
 
-MOST_CHILDREN = 8
+MAX_CHILDREN = 8
 POLL_SECONDS = 0.01
-PATIENCE_SECONDS = 0.25
+WAIT_SECONDS = 0.25
 """How long a task waits for a busy child before another is started, which takes far longer."""
 IDLE_SECONDS = 2.0
 """After this long without a task, a child that is spare or has grown is let go."""
@@ -34,7 +31,7 @@ _abandoned: ContextVar[Callable[[], bool | None]] = ContextVar("abandoned", defa
 
 def default_memory() -> int:
     """Return half of what the machine or the control groups allow."""
-    return int(min(psutil.virtual_memory().total, cgroups.memory_limit())) // 2
+    return available_memory() // 2
 
 
 @contextmanager
@@ -61,7 +58,7 @@ class InlinePool:
         """Release what is held."""
 
 
-class _Member(ChildProcess):
+class _PoolChild(ChildProcess):
     """A child, with what the pool knows of it. Sizes are in bytes."""
 
     def __init__(self, modules: Sequence[str], import_niceness: int) -> None:
@@ -82,7 +79,7 @@ class _Member(ChildProcess):
         return self.grown
 
 
-class _CrowdedOutError(Exception):
+class _EvictedError(Exception):
     """The task has to make room for older ones."""
 
 
@@ -93,8 +90,8 @@ class ProcessPool(InlinePool):
         self._modules = modules
         self._memory = memory
         self._changed = threading.Condition()
-        self._idle: list[_Member] = []
-        self._busy: list[_Member] = []
+        self._idle: list[_PoolChild] = []
+        self._busy: list[_PoolChild] = []
         """The oldest task comes first."""
         self._closed = threading.Event()
 
@@ -115,7 +112,7 @@ class ProcessPool(InlinePool):
             child = self._acquire()
             try:
                 result, failure = self._watch(child, task, memory)
-            except _CrowdedOutError:
+            except _EvictedError:
                 self._discard(child)
                 self._await_large_tasks()
                 continue
@@ -137,44 +134,44 @@ class ProcessPool(InlinePool):
         for child in idle:
             child.kill()
 
-    def _start_child(self) -> _Member:
+    def _start_child(self) -> _PoolChild:
         # Every task waits for the only child, which a busy machine would take minutes to start.
-        return _Member(self._modules, import_niceness=NICENESS if self._busy else 0)
+        return _PoolChild(self._modules, import_niceness=NICENESS if self._busy else 0)
 
-    def _acquire(self) -> _Member:
-        impatient_at = monotonic() + PATIENCE_SECONDS
+    def _acquire(self) -> _PoolChild:
+        start_another_at = monotonic() + WAIT_SECONDS
         with self._changed:
             while True:
-                self._check_wanted()
-                self._bury_dead()
+                self._raise_if_stopped()
+                self._reap()
                 if self._idle:
                     child = self._idle.pop()
                     break
                 if not self._busy or (
-                    len(self._busy) < MOST_CHILDREN and monotonic() > impatient_at
+                    len(self._busy) < MAX_CHILDREN and monotonic() > start_another_at
                 ):
                     child = self._start_child()
                     break
-                self._changed.wait(PATIENCE_SECONDS / 4)
+                self._changed.wait(WAIT_SECONDS / 4)
             self._busy.append(child)
         return child
 
-    def _watch(self, child: _Member, task: Callable[[], object], memory: int | None) -> Any:
+    def _watch(self, child: _PoolChild, task: Callable[[], object], memory: int | None) -> Any:
         while not child.await_ready(POLL_SECONDS):
-            self._check_wanted()
+            self._raise_if_stopped()
         before = child.measure()
         limit = min(self._memory, memory or self._memory)
         child.send(task)
         while (reply := child.receive(POLL_SECONDS)) is None:
-            self._check_wanted()
+            self._raise_if_stopped()
             if child.measure() - before > limit:
                 raise out_of_memory(f"the limit of {limit // MIB:,} MiB", limit == self._memory)
-            if self._must_give_way(child):
-                raise _CrowdedOutError
+            if self._must_evict(child):
+                raise _EvictedError
         return reply
 
-    def _must_give_way(self, child: _Member) -> bool:
-        """Whether tasks pass the limit together, and this is the newest of several large ones."""
+    def _must_evict(self, child: _PoolChild) -> bool:
+        """Return whether tasks pass the limit together, and this is the newest large one."""
         with self._changed:
             large = self._large()
             total = sum(each.grown for each in self._busy)
@@ -184,21 +181,21 @@ class ProcessPool(InlinePool):
         with self._changed:
             older = set(self._large())
             while older.intersection(self._large()):
-                self._check_wanted()
-                self._changed.wait(PATIENCE_SECONDS)
+                self._raise_if_stopped()
+                self._changed.wait(WAIT_SECONDS)
 
-    def _large(self) -> list[_Member]:
-        return [child for child in self._busy if child.grown > self._memory // MOST_CHILDREN]
+    def _large(self) -> list[_PoolChild]:
+        return [child for child in self._busy if child.grown > self._memory // MAX_CHILDREN]
 
-    def _check_wanted(self) -> None:
+    def _raise_if_stopped(self) -> None:
         if self._closed.is_set() or _abandoned.get()():
             raise TuttiError(Code.UNAVAILABLE, "The work was stopped unfinished. Send it again.")
 
-    def _release(self, child: _Member) -> None:
+    def _release(self, child: _PoolChild) -> None:
         """Keep a child for the next task, unless it holds on to too much of the pool's memory."""
-        most = max(SMALL_BYTES, self._memory // MOST_CHILDREN)
+        limit = max(SMALL_BYTES, self._memory // MAX_CHILDREN)
         with suppress(ChildDiedError), self._changed:
-            if child.measure() < most and not self._closed.is_set():
+            if child.measure() < limit and not self._closed.is_set():
                 child.used_at = monotonic()
                 self._busy.remove(child)
                 self._idle.append(child)
@@ -206,31 +203,31 @@ class ProcessPool(InlinePool):
                 return
         self._discard(child)
 
-    def _discard(self, child: _Member) -> None:
+    def _discard(self, child: _PoolChild) -> None:
         child.kill()
         with self._changed:
             self._busy.remove(child)
             self._changed.notify_all()
 
-    def _bury_dead(self) -> None:
+    def _reap(self) -> None:
         for child in [child for child in self._idle if child.exit_status() is not None]:
             self._idle.remove(child)
             child.kill()
 
     def _maintain(self) -> None:
-        while not self._closed.wait(PATIENCE_SECONDS):
+        while not self._closed.wait(WAIT_SECONDS):
             with self._changed, suppress(ChildDiedError, OSError):
-                self._bury_dead()
-                for child in self._renew():
+                self._reap()
+                for child in self._replenish():
                     self._idle.remove(child)
                     child.kill()
 
-    def _renew(self) -> list[_Member]:
+    def _replenish(self) -> list[_PoolChild]:
         """See that a small child is ready or on its way, and return those that it makes spare."""
-        rested = [child for child in self._idle if monotonic() > child.used_at + IDLE_SECONDS]
+        long_idle = [child for child in self._idle if monotonic() > child.used_at + IDLE_SECONDS]
         small = [child for child in self._idle if child.grown < SMALL_BYTES]
         if small:
-            return [c for c in rested if c is not small[-1]] if small[-1].await_ready(0) else []
-        if rested == self._idle and not self._busy and not self._closed.is_set():
+            return [c for c in long_idle if c is not small[-1]] if small[-1].await_ready(0) else []
+        if long_idle == self._idle and not self._busy and not self._closed.is_set():
             self._idle.insert(0, self._start_child())
         return []

@@ -1,7 +1,4 @@
-"""API keys.
-
-Backups.
-"""
+"""API keys and backups."""
 
 from datetime import datetime
 from typing import Literal
@@ -15,11 +12,15 @@ Role = Literal["predict", "train", "admin"]
 
 
 class KeyRequest(Request):
+    """A key to create."""
+
     name: str = Field(min_length=1, max_length=100)
     role: Role = "predict"
 
 
 class Key(Response):
+    """An API key, without its secret."""
+
     id: str
     name: str
     role: Extensible[Role]
@@ -27,6 +28,8 @@ class Key(Response):
 
 
 class NewKey(Key):
+    """A key that has just been created, with its secret."""
+
     key: str = Field(description="Shown once; only its hash is stored.")
 
 

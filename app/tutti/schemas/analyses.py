@@ -22,6 +22,8 @@ class RefitAnalysis(LearningTask):
 
 
 class BiasVarianceRequest(RefitAnalysis):
+    """Split an ensemble's error, and its base learner's, into bias, variance and noise."""
+
     kind: Literal["bias_variance"] = "bias_variance"
     ensemble: Spec = RandomForest()
     base: Spec | None = Field(None, description="Default: the learner that `ensemble` is made of.")
@@ -34,6 +36,8 @@ class BiasVarianceRequest(RefitAnalysis):
 
 
 class OutliersRequest(RefitAnalysis):
+    """Find the rows that are far from their own class, by random forest proximity."""
+
     kind: Literal["outliers"] = "outliers"
     n_estimators: int = Field(200, ge=20, le=1_000)
     limit: RowLimit = 50
@@ -41,6 +45,8 @@ class OutliersRequest(RefitAnalysis):
 
 
 class FeatureSelectionRequest(RefitAnalysis):
+    """Find the columns that help across resamples (stability selection)."""
+
     kind: Literal["feature_selection"] = "feature_selection"
     methods: list[SelectionMethod] = Field(["forest", "boosting", "linear"], min_length=1)
     rounds: Rounds = 10
@@ -48,17 +54,23 @@ class FeatureSelectionRequest(RefitAnalysis):
 
 
 class HardRowsRequest(RefitAnalysis):
+    """Find the rows that AdaBoost gives the most weight."""
+
     kind: Literal["hard_rows"] = "hard_rows"
     ensemble: AdaBoost = AdaBoost()
     limit: RowLimit = 50
 
 
 class VersionReference(Request):
+    """A version of any model."""
+
     model: ModelName
     version: VersionNumber | None = Field(None, description="Default: the live one.")
 
 
 class EvaluationRequest(Request):
+    """Score stored versions on a labelled dataset."""
+
     kind: Literal["evaluation"] = "evaluation"
     dataset: str = Field(description="An id, or a name (its newest upload).")
     model: ModelName | None = None
@@ -83,7 +95,7 @@ AnalysisRequest = Annotated[
 
 
 class ErrorDecomposition(Response):
-    """Squared errors (the Brier score, for classes): `bias` + `variance` + `noise` = `error`."""
+    """Squared error (for classification, Brier score): `bias` + `variance` + `noise` = `error`."""
 
     spec: ReportedSpec
     error: float
@@ -96,6 +108,8 @@ class ErrorDecomposition(Response):
 
 
 class BiasVariance(Response):
+    """The result of a bias-variance analysis."""
+
     kind: Literal["bias_variance"] = "bias_variance"
     ensemble: ErrorDecomposition
     base: ErrorDecomposition | None
@@ -106,12 +120,16 @@ class BiasVariance(Response):
 
 
 class Neighbour(Response):
+    """A row that is near an outlier."""
+
     row: int
     label: Label
     proximity: float = Field(description="How often the two rows share a leaf.")
 
 
 class Outlier(Response):
+    """A row that is far from its own class."""
+
     row: int
     label: Label
     score: float = Field(description="0: as near its class as is usual there. 1: never near it.")
@@ -119,6 +137,8 @@ class Outlier(Response):
 
 
 class Outliers(Response):
+    """The result of an outlier analysis."""
+
     kind: Literal["outliers"] = "outliers"
     outliers: list[Outlier]
     rows: int
@@ -126,6 +146,8 @@ class Outliers(Response):
 
 
 class ColumnStability(Response):
+    """How reliably one column helped."""
+
     column: str
     stability: float = Field(description="The share of fits that the column clearly helped.")
     by_method: dict[str, float]
@@ -133,6 +155,8 @@ class ColumnStability(Response):
 
 
 class FeatureSelection(Response):
+    """The result of a feature selection."""
+
     kind: Literal["feature_selection"] = "feature_selection"
     selected: list[str]
     columns: list[ColumnStability]
@@ -141,6 +165,8 @@ class FeatureSelection(Response):
 
 
 class HardRow(Response):
+    """A row that the members kept getting wrong."""
+
     row: int
     target: Label
     weight: float = Field(description="Its mean weight over the rounds; an average row has 1.")
@@ -148,6 +174,8 @@ class HardRow(Response):
 
 
 class HardRows(Response):
+    """The result of a hard-rows analysis."""
+
     kind: Literal["hard_rows"] = "hard_rows"
     hardest: list[HardRow]
     weight_share: float = Field(description="How much of all the weight the listed rows drew.")
@@ -157,6 +185,8 @@ class HardRows(Response):
 
 
 class VersionEvaluation(Response):
+    """One version's scores on the dataset."""
+
     model: str
     version: int
     rows: int
@@ -169,6 +199,8 @@ class VersionEvaluation(Response):
 
 
 class Evaluation(Response):
+    """The result of an evaluation."""
+
     kind: Literal["evaluation"] = "evaluation"
     versions: list[VersionEvaluation]
     unseen_rows: int

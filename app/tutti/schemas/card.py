@@ -1,4 +1,4 @@
-"""What a trained model says of itself. It travels inside the artifact."""
+"""The model card, which is stored inside the artifact, and a running job's progress."""
 
 from pydantic import Field
 
@@ -8,6 +8,8 @@ from tutti.spec.ensembles import Spec
 
 
 class MemberScore(Response):
+    """One member's weight in the ensemble, and its own held-out metrics."""
+
     name: str
     weight: float | None = None
     metrics: Metrics = Field(default_factory=dict)
@@ -15,12 +17,16 @@ class MemberScore(Response):
 
 
 class InputColumn(Response):
+    """A column that a model reads."""
+
     name: str
     type: str
     levels: list[Label] | None = Field(None, description="A category's commonest levels.")
 
 
 class ModelCard(Response):
+    """What a model predicts from which columns, how it was trained, and how it scored."""
+
     task: Task
     target: str | None
     ensemble: Spec
@@ -37,7 +43,7 @@ class ModelCard(Response):
     metrics: Metrics
     fold_metrics: list[Metrics]
     members: list[MemberScore]
-    latency_us: float = Field(description="The measured time to score one row in process.")
+    latency_us: float = Field(description="The measured time to predict one row in process.")
     truncated: bool
     notes: list[str]
 

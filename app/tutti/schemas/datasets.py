@@ -19,12 +19,12 @@ _NOT_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "u
 
 Repeatable = Annotated[
     list[Annotated[str, Field(max_length=100_000)]],
-    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
 
 
 class ReadOptions(Request):
-    """Each is found from the file when it is left out."""
+    """How a file is read. Each option is detected from the file when it is left out."""
 
     # They come as query parameters, where every value is text.
     model_config = ConfigDict(strict=False)
@@ -38,7 +38,7 @@ class ReadOptions(Request):
     sheet: str | None = Field(None, description="A workbook's sheet, by name or counted from 1.")
     dayfirst: bool | None = Field(None, description="Whether 01/02/2024 is 1 February.")
     missing: Repeatable = Field(
-        default_factory=list, description="More markers of a missing cell, such as `-200,none`."
+        default_factory=list, description="More markers of a missing value, such as `-200,none`."
     )
     literal: Repeatable = Field(
         default_factory=list, description="Words that are levels, not markers, such as `NA`."
@@ -49,47 +49,49 @@ class ReadOptions(Request):
 
     @field_validator("delimiter")
     @classmethod
-    def _one_character(cls, given: str | None) -> str | None:
-        if given is None:
+    def _one_character(cls, value: str | None) -> str | None:
+        if value is None:
             return None
-        delimiter = _DELIMITER_NAMES.get(given, given)
+        delimiter = _DELIMITER_NAMES.get(value, value)
         if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
-            raise ValueError(f"expected one character, such as ';', or 'tab', not {quoted(given)}")
+            raise ValueError(f"expected one character, such as ';', or 'tab', not {quoted(value)}")
         return delimiter
 
     @field_validator("encoding")
     @classmethod
-    def _character_set(cls, given: str | None) -> str | None:
-        if given is None:
+    def _character_set(cls, value: str | None) -> str | None:
+        if value is None:
             return None
         try:
-            name = codecs.lookup(given).name
+            name = codecs.lookup(value).name
             "a".encode(name)
         except (LookupError, ValueError):
             name = "undefined"
         if name in _NOT_CHARACTER_SETS:
-            raise ValueError(f"expected a character set, such as 'cp1252', not {quoted(given)}")
+            raise ValueError(f"expected a character set, such as 'cp1252', not {quoted(value)}")
         return name
 
     @field_validator("types")
     @classmethod
-    def _declarations(cls, given: list[str]) -> list[str]:
-        for text in given:
+    def _declarations(cls, value: list[str]) -> list[str]:
+        for text in value:
             if rest := _DECLARATION.split(text)[-1]:
                 raise ValueError(f"expected COLUMN:TYPE with one of {_TYPES}, not {quoted(rest)}")
-        return given
+        return value
 
     @property
     def markers(self) -> tuple[str, ...]:
+        """The extra markers of a missing value, one word each."""
         return _split_words(self.missing)
 
     @property
     def literals(self) -> tuple[str, ...]:
+        """The words that never mark a missing value."""
         return _split_words(self.literal)
 
     @property
     def declared(self) -> dict[str, ColumnType]:
-        """Splitting at the types, not at commas, lets a name hold commas and colons."""
+        """The declared types, by column. Splitting at the types lets a name hold commas."""
         pieces = [piece for text in self.types for piece in _DECLARATION.split(text)[:-1]]
         pairs = zip(pieces[::2], pieces[1::2], strict=True)
         return {name.strip(): cast(ColumnType, kind) for name, kind in pairs}
@@ -101,6 +103,8 @@ def _split_words(lists: list[str]) -> tuple[str, ...]:
 
 
 class Dataset(Response):
+    """A stored table, with its inferred column types."""
+
     id: str
     name: str
     rows: int
@@ -110,4 +114,6 @@ class Dataset(Response):
 
 
 class DatasetRows(Response):
+    """Some rows of a dataset."""
+
     rows: list[dict[str, Label | None]] = Field(description="Typed values; dates in ISO 8601.")

@@ -22,6 +22,8 @@ ENDED: tuple[JobStatus, ...] = ("succeeded", "failed", "cancelled")
 
 
 class BatchRequest(Request):
+    """Predict for every row of a stored dataset, into a new dataset."""
+
     dataset: str
     model: str
     version: VersionNumber | str | None = Field(None, description="A number or an alias.")
@@ -82,6 +84,8 @@ class JobDetails(Response):
 
 
 class Job(JobDetails, JobState):
+    """A training, batch or analysis job."""
+
     @property
     def ended(self) -> bool:
         """Whether the job is over, even under a status from a newer release."""

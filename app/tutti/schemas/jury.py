@@ -1,4 +1,4 @@
-"""What a vote among independent members would get wrong."""
+"""The error of a majority vote among independent members (Condorcet's jury theorem)."""
 
 from typing import Annotated
 
@@ -8,6 +8,8 @@ from tutti.spec.base import Request, Response
 
 
 class VoteRequest(Request):
+    """The error rates of independent voters."""
+
     error_rates: list[Annotated[float, Field(ge=0, le=1)]] = Field(
         min_length=1,
         max_length=10_000,
@@ -17,6 +19,8 @@ class VoteRequest(Request):
 
 
 class VoteProbabilities(Response):
+    """How likely each outcome of the vote is."""
+
     majority_error: float = Field(description="The chance that more than half are wrong.")
     tie: float = Field(description="The chance that exactly half are wrong.")
     all_wrong: float

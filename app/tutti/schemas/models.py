@@ -26,6 +26,8 @@ Reason = Annotated[str | None, Field(max_length=1000, description="Kept in the a
 
 
 class Canary(Request):
+    """A version that is to answer a share of an alias's requests."""
+
     version: VersionNumber
     share: float = Field(ge=0, le=1)
 
@@ -105,6 +107,8 @@ class AliasHistory(Page[AliasChange]):
 
 
 class VersionSummary(Response):
+    """A version, as its model lists it."""
+
     version: int
     kind: str
     task: Extensible[Task]
@@ -130,6 +134,8 @@ class Version(ModelCard):
 
 
 class ModelInfo(Response):
+    """A model, with its versions and aliases."""
+
     name: str
     versions: list[VersionSummary]
     aliases: dict[str, Alias]

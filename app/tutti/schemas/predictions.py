@@ -1,4 +1,4 @@
-"""Prediction requests and their answers."""
+"""Prediction requests and their responses."""
 
 from typing import Any, Literal
 
@@ -38,25 +38,29 @@ class PredictionQuery(ReadOptions):
 
 
 class PredictionRequest(Request):
-    """One of `rows` and `columns`."""
+    """The rows to predict for, as either `rows` or `columns`."""
 
     rows: list[dict[str, Any]] | None = None
     columns: dict[str, list[Any]] | None = None
 
 
 class MemberPredictions(Response):
+    """One member's own prediction for each row."""
+
     name: str
     weight: float | None
     predictions: list[Label | None]
 
 
 class Explanation(Response):
+    """One row's Shapley values: each column's contribution, on top of `base`."""
+
     base: float
     contributions: dict[str, float]
 
 
 class Predictions(Response):
-    """Fields that the task or the query does not call for are left out."""
+    """A prediction for each row. Fields that the task or query does not call for are left out."""
 
     model_config = Response.model_config | {"json_schema_serialization_defaults_required": False}
 

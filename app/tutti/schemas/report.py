@@ -1,7 +1,7 @@
 """A version's report: whether its ensemble earns its cost, and why.
 
-Scores are `brier` and `error_rate` for classes, and `rmse` and `mae` for values. A part that does
-not apply to the model is null, and `notes` says what was sampled or left out.
+Scores are `brier` and `error_rate` for classification, and `rmse` and `mae` for regression.
+A part that does not apply to the model is null, and `notes` says what was sampled or left out.
 """
 
 from typing import Literal
@@ -12,7 +12,7 @@ from tutti.spec.base import Extensible, Label, Metrics, Response
 
 
 class Gain(Response):
-    """Gains are the share of the other's error, by the report's `measure`, that is removed."""
+    """The share of a baseline's error, by the report's `measure`, that the ensemble removes."""
 
     ensemble: Metrics
     constant: Metrics
@@ -25,6 +25,8 @@ class Gain(Response):
 
 
 class MemberContribution(Response):
+    """One member's own scores, and what it adds to the ensemble."""
+
     name: str
     weight: float | None
     scores: Metrics
@@ -42,7 +44,7 @@ class StagedScore(Response):
 
 
 class Diversity(Response):
-    """Tables have a row and a column for each of `members`."""
+    """How much the members differ. Each matrix has a row and a column for each of `members`."""
 
     members: list[str]
     disagreement: list[list[float | None]] = Field(
@@ -60,8 +62,10 @@ class Diversity(Response):
 
 
 class ConfusionMatrix(Response):
+    """Counts of held-out rows by true and predicted class."""
+
     classes: list[Label] = Field(description="The commonest, where there are many.")
-    counts: list[list[int]] = Field(description="A row a true class, a column a predicted one.")
+    counts: list[list[int]] = Field(description="Rows are true classes, columns predicted ones.")
     other: list[int] = Field(description="For each true class: predicted as an unlisted class.")
     abstained: list[int]
 
@@ -85,12 +89,14 @@ class ReliabilityCurve(Response):
 
 
 class Histogram(Response):
+    """Counts of values between consecutive `edges`."""
+
     edges: list[float]
     counts: list[int]
 
 
 class Residuals(Response):
-    """A sample of rows, and the spread of actual less predicted."""
+    """A sample of predicted and actual values, and a histogram of actual less predicted."""
 
     predicted: list[float]
     actual: list[float]
@@ -98,15 +104,19 @@ class Residuals(Response):
 
 
 class Importance(Response):
+    """One column's permutation importance."""
+
     column: str
     importance: float = Field(
         description="The rise in squared error when the column is shuffled, as a share of a "
-        "constant guess's. For a detector, the mean change in its score."
+        "constant guess's. For anomaly detection, the mean change in the score."
     )
     standard_error: float
 
 
 class Report(Response):
+    """A version's diagnostics on held-out rows."""
+
     measure: Extensible[Literal["brier", "rmse"]] | None = None
     held_out_rows: int = 0
     gain: Gain | None = None

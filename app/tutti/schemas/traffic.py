@@ -1,4 +1,4 @@
-"""What a model's versions have been asked lately."""
+"""Recent traffic to a model's versions: volume, latency, drift and shadow agreement."""
 
 from pydantic import Field
 
@@ -6,7 +6,7 @@ from tutti.spec.base import Response
 
 
 class Latency(Response):
-    """Milliseconds from a whole body to a whole reply."""
+    """Milliseconds from receiving a whole body to having the whole response."""
 
     mean: float
     p50: float
@@ -15,6 +15,8 @@ class Latency(Response):
 
 
 class ColumnTraffic(Response):
+    """How one input column's served values compare with its training values."""
+
     name: str
     missing_rate: float
     training_missing_rate: float
@@ -32,11 +34,15 @@ class ShadowTraffic(Response):
     against: int
     rows: int
     disagreement: float | None = Field(description="The share of rows with another prediction.")
-    mean_difference: float | None = Field(description="For regression: the mean absolute gap.")
+    mean_difference: float | None = Field(
+        description="For regression: the mean absolute difference."
+    )
     failures: int = Field(description="Requests that this version could not read.")
 
 
 class VersionTraffic(Response):
+    """One version's recent traffic."""
+
     version: int
     requests: int
     rows: int
@@ -46,6 +52,8 @@ class VersionTraffic(Response):
 
 
 class ModelTraffic(Response):
+    """The traffic of each of a model's versions over the last `hours`."""
+
     model: str
     hours: int
     versions: list[VersionTraffic]

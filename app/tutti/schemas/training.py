@@ -11,6 +11,8 @@ Cost = Annotated[float, Field(gt=0, le=1e12)]
 
 
 class Validation(Request):
+    """How rows are held out to score the model. `group` and `time` name columns."""
+
     method: Literal["auto", "kfold", "holdout", "none"] = "auto"
     folds: Folds | None = None
     fraction: ProperShare | None = None
@@ -19,10 +21,13 @@ class Validation(Request):
 
     @property
     def time_columns(self) -> list[str]:
+        """The columns that order the rows in time, if any."""
         return [self.time] if isinstance(self.time, str) else self.time or []
 
 
 class Costs(Request):
+    """The costs of the two errors of binary classification, which set the threshold."""
+
     false_negative: Cost = 1.0
     false_positive: Cost = 1.0
 
@@ -43,6 +48,8 @@ class LearningTask(Request):
 
 
 class TrainingRequest(LearningTask):
+    """Train an ensemble on a dataset, as the next version of `model`."""
+
     model: ModelName
     ensemble: Spec = Auto()
     costs: Costs | None = None

@@ -1,12 +1,9 @@
-"""Aliases: which version answers, and the way back.
-
-Whether a version answers the same question as the one that an alias's callers rely on.
-"""
+"""Aliases: which version answers a request, and rollback to an earlier one."""
 
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tutti.errors import Code, TuttiError, quoted
@@ -29,13 +26,13 @@ class _ConcurrentChangeError(Exception):
     """`live` was changed while a rollback loaded its version."""
 
 
+@dataclass(frozen=True)
 class AliasService:
-    """Changes to aliases. Each is checked, loaded with no lock held, checked again and recorded."""
+    """Changes aliases. Each change is checked, loaded with no lock held, rechecked and stored."""
 
-    def __init__(self, database: Database, blobs: BlobService, directory: CatalogCache) -> None:
-        self._database = database
-        self._blobs = blobs
-        self._directory = directory
+    _database: Database
+    _blobs: BlobService
+    _catalog: CatalogCache
 
     def get(self, name: str, alias: str) -> Alias:
         """Return where an alias points."""
@@ -47,12 +44,12 @@ class AliasService:
     ) -> AliasHistory:
         """Return an alias's changes, newest first. They outlive the alias itself."""
         with self._database.read() as tx:
-            directory = self._directory.as_of(tx)
-            listing = directory.entry(name)
+            catalog = self._catalog.as_of(tx)
+            entry = catalog.entry(name)
             page = tx.aliases.history(name, alias, limit, cursor)
             if not page.items and cursor is None:
-                directory.alias(name, alias)
-            step = _rollback_step(tx, name, listing) if alias == LIVE else None
+                catalog.alias(name, alias)
+            step = _rollback_step(tx, name, entry) if alias == LIVE else None
         target = None if step is None else step.route.version
         return AliasHistory(items=page.items, next=page.next, rollback_to=target)
 
@@ -80,7 +77,7 @@ class AliasService:
     def delete(self, name: str, alias: str, *, actor: str | None = None) -> None:
         """Remove an alias other than `live`."""
         with self._database.write() as tx:
-            route = self._directory.as_of(tx).alias(name, alias)
+            route = self._catalog.as_of(tx).alias(name, alias)
             if alias == LIVE:
                 raise TuttiError(
                     Code.CONFLICT,
@@ -93,7 +90,7 @@ class AliasService:
     def rollback(
         self,
         name: str,
-        once: str | None = None,
+        idempotency_key: str | None = None,
         *,
         from_version: int | None = None,
         actor: str | None = None,
@@ -102,59 +99,60 @@ class AliasService:
     ) -> Alias:
         """Return `live` to the version that it had before, with no canary or shadow."""
         rollback = IdempotentWrite.of(
-            self._database, Alias, once, lambda: (name, from_version, reason)
+            self._database, Alias, idempotency_key, lambda: (name, from_version, reason)
         )
 
         def record(tx: Transaction, loaded: HistoryStep) -> Alias:
-            if self._step_back(tx, name, from_version) != loaded:
+            if self._check_rollback(tx, name, from_version) != loaded:
                 raise _ConcurrentChangeError
             tx.bump_revision()
             return tx.aliases.return_to(name, LIVE, loaded, ChangeCause("rollback", actor, reason))
 
         while True:
-            # One snapshot for both: a retry that misses its twin's receipt also misses its change.
+            # One snapshot for both: a retry sees the first try's response and change, or neither.
             with self._database.read() as tx:
                 if earlier := rollback.replay(tx):
                     return earlier
-                step = self._step_back(tx, name, from_version)
+                step = self._check_rollback(tx, name, from_version)
             self._load(name, step.route, load)
             with suppress(_ConcurrentChangeError):
                 return rollback.commit(partial(record, loaded=step))
 
     def _find(self, tx: Transaction, name: str, alias: str) -> Alias:
-        self._directory.as_of(tx).alias(name, alias)
+        self._catalog.as_of(tx).alias(name, alias)
         return next(each for each in tx.aliases.of(name) if each.alias == alias)
 
     def _check(
         self, tx: Transaction, name: str, alias: str, route: AliasRoute, force: bool
     ) -> bool:
         """Raise unless the alias may take the route, and return whether that changes it."""
-        directory = self._directory.as_of(tx)
-        listing = directory.entry(name)
+        catalog = self._catalog.as_of(tx)
+        entry = catalog.entry(name)
         _check_alias_name(alias)
         with named_in_body():
             for pointer, number in route.versions.items():
-                directory.digest(name, number, pointer)
-        changes = listing.aliases.get(alias) != route
+                catalog.digest(name, number, pointer)
+        changes = entry.aliases.get(alias) != route
         if changes and not force:
             check_compatible(tx, name, alias, route)
         return changes
 
     def _load(self, name: str, route: AliasRoute, load: Loader | None) -> None:
-        """Check each file even if its version is in memory: a restart or a replica needs it."""
-        directory = self._directory.current()
+        """Load a route's versions. Even one in memory has its file checked, for replicas."""
+        catalog = self._catalog.current()
         for number in route.versions.values():
             try:
-                self._blobs.confirm(directory.digest(name, number))
+                self._blobs.confirm(catalog.digest(name, number))
             except TuttiError as error:
                 detail = f"Version {number} cannot be loaded, so nothing changed. {error.detail}"
                 raise TuttiError(error.code, detail) from error
         if load is not None:
             load(name, route)
 
-    def _step_back(self, tx: Transaction, name: str, from_version: int | None) -> HistoryStep:
-        listing = self._directory.as_of(tx).entry(name)
-        live = listing.aliases.get(LIVE)
+    def _check_rollback(self, tx: Transaction, name: str, from_version: int | None) -> HistoryStep:
+        """Return the step that a rollback goes to, or raise if there can be none."""
+        entry = self._catalog.as_of(tx).entry(name)
+        live = entry.aliases.get(LIVE)
         if live and from_version not in (None, live.version):
             raise TuttiError(
                 Code.CONFLICT,
@@ -162,7 +160,7 @@ class AliasService:
                 "back. Its history shows who changed it.",
                 "/from_version",
             )
-        if (step := _rollback_step(tx, name, listing)) is None:
+        if (step := _rollback_step(tx, name, entry)) is None:
             raise TuttiError(
                 Code.CONFLICT,
                 f"Model {quoted(name)} has no earlier '{LIVE}' version to go back to. "
@@ -171,11 +169,11 @@ class AliasService:
         return step
 
 
-def _rollback_step(tx: Transaction, name: str, listing: CatalogEntry) -> HistoryStep | None:
+def _rollback_step(tx: Transaction, name: str, entry: CatalogEntry) -> HistoryStep | None:
     """Return the nearest earlier step whose version still exists and, alone, changes `live`."""
     for step in tx.aliases.earlier_steps(name, LIVE):
         alone = AliasRoute(version=step.route.version)
-        if alone.version in listing.artifacts and alone != listing.aliases[LIVE]:
+        if alone.version in entry.artifacts and alone != entry.aliases[LIVE]:
             return replace(step, route=alone)
     return None
 

@@ -132,5 +132,5 @@ def _summary(tx: Transaction, left_out: list[str]) -> BackupSummary:
         versions=sum(map(len, artifacts.values())),
         jobs=sum(tx.jobs.counts().values()),
         bytes=sum(size for digest, size in tx.blobs.in_use().items() if digest not in left_out),
-        left_out=[name for digest in left_out for name in tx.blobs.users(digest)],
+        left_out=[name for digest in left_out for name in tx.blobs.used_by(digest)],
     )

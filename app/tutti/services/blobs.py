@@ -1,9 +1,9 @@
-"""Storing blobs, and clearing away those that nothing names.
+"""Storing blobs, and collecting those that no row refers to.
 
-A blob is registered, then written and synced, and only then named by a row. The collector takes
-only what has been neither registered nor named for the grace period, and it deletes a blob in a
-writer's turn. So whoever stores the same bytes again registers either before that turn, and the
-blob is spared, or after it, and writes the blob anew.
+A blob is registered, then written and synced, and only then referred to by a row. The collector
+takes only what has been neither registered nor referred to for the grace period, and it deletes a
+blob within a write transaction. So whoever stores the same bytes again registers either before that
+transaction, and the blob is spared, or after it, and writes the blob anew.
 """
 
 import time
@@ -17,10 +17,12 @@ from tutti.storage.blobs.store import BlobStore
 from tutti.storage.db.database import Database
 from tutti.storage.disk import scratch_file
 
-COLLECTING_SECONDS = 2.0
+COLLECT_SECONDS = 2.0
 
 
 class BlobService:
+    """A blob store whose writes are registered in the database."""
+
     def __init__(self, database: Database, store: BlobStore) -> None:
         self._database = database
         self._store = store
@@ -29,15 +31,17 @@ class BlobService:
         self.read = store.read
 
     def scratch(self) -> AbstractContextManager[Path]:
+        """Return a context that gives a temporary path, from which `put_file` can move a file."""
         return scratch_file(self._store.scratch)
 
     def put_file(self, file: Path) -> str:
-        """Take over a scratch file, and give its digest."""
+        """Move a scratch file into the store, and return its digest."""
         return self._put(digest_of(file), file)
 
     def put_bytes(self, data: bytes) -> str:
-        with self.scratch() as file, ThreadPoolExecutor(1) as beside:
-            digest = beside.submit(digest_of, data)
+        """Store bytes, and return their digest."""
+        with self.scratch() as file, ThreadPoolExecutor(1) as hasher:
+            digest = hasher.submit(digest_of, data)
             file.write_bytes(data)
             return self._put(digest.result(), file)
 
@@ -48,16 +52,16 @@ class BlobService:
         return digest
 
     def collect_garbage(self, grace_seconds: float) -> None:
-        """Delete abandoned blobs, for a short while at most.
+        """Delete unused blobs, for a short while at most.
 
         One that cannot be deleted waits another grace period, so that it holds up no other. Its
         error is raised at the end.
         """
-        until = time.monotonic() + COLLECTING_SECONDS
+        until = time.monotonic() + COLLECT_SECONDS
         failures: dict[str, Exception] = {}
         while time.monotonic() < until:
             with self._database.write() as tx:
-                digest = tx.blobs.abandoned(grace_seconds)
+                digest = tx.blobs.oldest_unused(grace_seconds)
                 if digest is None or digest in failures:
                     break
                 try:
@@ -66,7 +70,7 @@ class BlobService:
                     failures[digest] = error
                     tx.blobs.touch(digest)
                 else:
-                    tx.blobs.forget(digest)
+                    tx.blobs.remove(digest)
         if failures:
             raise next(iter(failures.values()))
 

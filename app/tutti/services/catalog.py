@@ -1,4 +1,4 @@
-"""All that serving needs from the database, as one snapshot that is read only when it changes."""
+"""The catalog: all that serving needs from the database, read again only when it changes."""
 
 import re
 from collections.abc import Mapping
@@ -12,6 +12,8 @@ from tutti.storage.db.database import Database, Transaction
 
 @dataclass(frozen=True)
 class CatalogEntry:
+    """One model's versions and aliases."""
+
     artifacts: Mapping[int, str]
     """The digest of each version's artifact, in the order of their numbers."""
     aliases: Mapping[str, AliasRoute]
@@ -19,6 +21,8 @@ class CatalogEntry:
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
+    """A snapshot of every model, alias and key. Its look-ups raise `NOT_FOUND` with a hint."""
+
     revision: int
     models: Mapping[str, CatalogEntry]
     keys: Mapping[str, Key]
@@ -27,12 +31,14 @@ class Catalog:
     """Whether a key was ever made. Revoking the last one must not open the service."""
 
     def entry(self, name: str) -> CatalogEntry:
+        """Return a model's versions and aliases."""
         if name not in self.models:
             hint = did_you_mean(name, self.models) or " GET /v1/models lists those there are."
             raise TuttiError(Code.NOT_FOUND, f"There is no model {quoted(name)}.{hint}")
         return self.models[name]
 
     def digest(self, name: str, version: int, pointer: str | None = None) -> str:
+        """Return the digest of a version's artifact. `pointer` goes into the error."""
         artifacts = self.entry(name).artifacts
         if version not in artifacts:
             newest = ", ".join(map(str, list(artifacts)[-10:]))
@@ -45,13 +51,14 @@ class Catalog:
         return artifacts[version]
 
     def route(self, name: str, version: int | str | None = None) -> AliasRoute:
-        """Where a number or an alias leads; by default, `live`."""
+        """Return the route for a version number or an alias; by default, for `live`."""
         if isinstance(version, int) or (version and re.fullmatch("[0-9]{1,30}", version)):
             self.digest(name, int(version))
             return AliasRoute(version=int(version))
         return self.alias(name, LIVE if version is None else version)
 
     def alias(self, name: str, alias: str) -> AliasRoute:
+        """Return an alias's route."""
         aliases = self.entry(name).aliases
         if alias not in aliases:
             hint = did_you_mean(alias, aliases) or " Ask for a version by number, or set the alias."
@@ -62,17 +69,22 @@ class Catalog:
 
 
 class CatalogCache:
+    """Keeps the latest catalog, and rereads it when the database's revision has moved."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._latest: Catalog | None = None
 
     def current(self) -> Catalog:
-        """The same object as last time, unless something has changed."""
+        """Return the catalog: the same object as last time, unless something has changed."""
         with self._database.read() as tx:
             return self.as_of(tx)
 
     def as_of(self, tx: Transaction) -> Catalog:
-        """As `tx` sees it. Ask before `tx` changes anything, since it may yet be rolled back."""
+        """Return the catalog as `tx` sees it.
+
+        Call it before `tx` changes anything, since the change may yet be rolled back.
+        """
         latest, revision = self._latest, tx.revision()
         if latest is None or latest.revision != revision:
             latest = self._latest = _read(tx, revision)
@@ -85,4 +97,4 @@ def _read(tx: Transaction, revision: int) -> Catalog:
     for alias in tx.aliases.in_force():
         routes[alias.model][alias.alias] = alias.route
     models = {name: CatalogEntry(artifacts[name], routes[name]) for name in artifacts}
-    return Catalog(revision, models, tx.keys.by_hash(), tx.keys.ever_made())
+    return Catalog(revision, models, tx.keys.by_hash(), tx.keys.ever_created())

@@ -19,6 +19,8 @@ from tutti.storage.db.database import Database
 
 
 class Services:
+    """The services that one process uses."""
+
     def __init__(self, settings: Settings, pool: InlinePool) -> None:
         store = open_store(settings)
         self.settings = settings
@@ -35,8 +37,10 @@ class Services:
         self.traffic = TrafficService(database)
 
     def scratch(self) -> AbstractContextManager[Path]:
+        """Return a context that gives a temporary path beside the blob store."""
         return self.blobs.scratch()
 
     def close(self) -> None:
+        """End the pool's processes, and close the database."""
         self.pool.close()
         self.database.close()

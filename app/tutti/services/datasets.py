@@ -39,17 +39,18 @@ class DatasetFile:
     path: Path
 
     def table(self, names: Iterable[str] | None = None) -> Table:
-        """It describes every column, but holds the cells of those in `names` alone."""
+        """Load the dataset. Every column is described, but only those in `names` have cells."""
         return open_parquet(self.path, self.dataset.columns, names)
 
     def rows(self, offset: int, limit: int) -> Table:
+        """Load up to `limit` rows from `offset`."""
         most = self.dataset.rows
         frame = scan_parquet(self.path).slice(min(offset, most), min(limit, most)).collect()
         return Table(frame, tuple(self.dataset.columns))
 
-    def chunks(self, more_columns: int = 0) -> Iterator[tuple[int, Table]]:
-        """Runs of rows, each after its offset, that stay small with `more_columns` added."""
-        step = max(1, CHUNK_CELLS // (len(self.dataset.columns) + more_columns))
+    def chunks(self, extra_columns: int = 0) -> Iterator[tuple[int, Table]]:
+        """Yield each chunk's first row and table, small enough to take `extra_columns` more."""
+        step = max(1, CHUNK_CELLS // (len(self.dataset.columns) + extra_columns))
         return ((start, self.rows(start, step)) for start in range(0, self.dataset.rows, step))
 
     def json_page(self, offset: int, limit: int) -> bytes:
@@ -67,24 +68,27 @@ class DatasetFile:
         return sink.getvalue()
 
 
+@dataclass(frozen=True)
 class DatasetService:
-    """`dataset` is an id, or a name, which stands for its newest upload."""
+    """Stores and reads datasets. A `dataset` is an id, or a name for its newest upload."""
 
-    def __init__(
-        self, database: Database, blobs: BlobService, limits: Limits, pool: InlinePool
-    ) -> None:
-        self._pool = pool
-        self._database = database
-        self._blobs = blobs
-        self._limits = limits
+    _database: Database
+    _blobs: BlobService
+    _limits: Limits
+    _pool: InlinePool
 
     def upload(
-        self, source: Path | bytes, name: str | None, options: ReadOptions, once: str | None = None
+        self,
+        source: Path | bytes,
+        name: str | None,
+        options: ReadOptions,
+        idempotency_key: str | None = None,
     ) -> Dataset:
+        """Read a file, infer its column types, and store it as a dataset."""
         if name is not None:
             check_title("dataset", name)
         request = IdempotentWrite.of(
-            self._database, Dataset, once, lambda: (name, options, digest_of(source))
+            self._database, Dataset, idempotency_key, lambda: (name, options, digest_of(source))
         )
         if earlier := request.earlier():
             return earlier
@@ -101,7 +105,7 @@ class DatasetService:
         columns: Sequence[Column],
         notes: Sequence[str],
     ) -> StoredDataset:
-        """Keep a Parquet file, ready for `add_dataset`."""
+        """Move a Parquet file into the blob store, ready for `add_dataset`."""
         dataset_id = new_id("ds")
         dataset = Dataset(
             id=dataset_id,
@@ -114,14 +118,17 @@ class DatasetService:
         return StoredDataset(dataset, self._blobs.put_file(file))
 
     def get(self, dataset: str) -> Dataset:
+        """Return a dataset's description."""
         with self._database.read() as tx:
             return find_dataset(tx, dataset).dataset
 
     def page(self, limit: int, cursor: str | None) -> Page[Dataset]:
+        """Return a page of datasets, newest first."""
         with self._database.read() as tx:
             return tx.datasets.page(limit, cursor)
 
     def open(self, dataset: str) -> DatasetFile:
+        """Return a dataset with a local copy of its file."""
         with self._database.read() as tx:
             stored = find_dataset(tx, dataset)
         return DatasetFile(stored.dataset, stored.blob, self._blobs.fetch(stored.blob))
@@ -131,6 +138,7 @@ class DatasetService:
         return self._pool.run(partial(self.open(dataset).json_page, offset, limit))
 
     def file(self, dataset: str) -> Path:
+        """Return the path of a dataset's Parquet file."""
         return self.open(dataset).path
 
     def csv(self, dataset: str) -> Iterator[bytes]:
@@ -141,6 +149,7 @@ class DatasetService:
             yield self._pool.run(partial(file.csv_page, start, step))
 
     def delete(self, dataset: str) -> None:
+        """Delete a dataset by its id, unless an unfinished job needs it."""
         with self._database.write() as tx:
             stored = find_dataset(tx, dataset)
             found = stored.dataset.id
@@ -171,6 +180,7 @@ def _convert(
 
 
 def find_dataset(tx: Transaction, dataset: str) -> StoredDataset:
+    """Return the dataset with this id or name, or raise `NOT_FOUND`."""
     stored = tx.datasets.by_id(dataset) or tx.datasets.newest_named(dataset)
     if stored is None:
         hint = did_you_mean(dataset, tx.datasets.recent_names())
@@ -183,6 +193,7 @@ def find_dataset(tx: Transaction, dataset: str) -> StoredDataset:
 
 
 def add_dataset(tx: Transaction, stored: StoredDataset) -> Dataset:
+    """Insert the row of a dataset whose file is stored."""
     tx.blobs.touch(stored.blob)
     tx.datasets.add(stored)
     return stored.dataset

@@ -18,7 +18,7 @@ KEY_LIFETIME_SECONDS = 24 * 3600
 
 @dataclass(frozen=True)
 class IdempotentWrite(Generic[R]):
-    """One request's write. Without a key it simply runs."""
+    """One request's write, whose response is stored with it. Without a key it simply runs."""
 
     database: Database
     response: type[R]
@@ -29,43 +29,47 @@ class IdempotentWrite(Generic[R]):
     def of(
         cls, database: Database, response: type[R], key: str | None, request: Callable[[], object]
     ) -> Self:
-        """`request` gives whatever makes this request differ from others, by its `repr`."""
+        """Prepare a write. The `repr` of what `request` returns tells it from other requests."""
         if key is None:
             return cls(database, response)
-        return cls(database, response, _hashed(key), _hashed((response.__name__, request())))
+        return cls(database, response, _hash(key), _hash((response.__name__, request())))
 
     def earlier(self) -> R | None:
-        """Ask before any dear work or check, whose outcome may have changed since."""
+        """Return the response that this request has already had, or None.
+
+        Call it before any expensive work, and before any check whose outcome may have changed.
+        """
         if self.key is None:
             return None
         with self.database.read() as tx:
             return self.replay(tx)
 
     def commit(self, write: Callable[[Transaction], R]) -> R:
+        """Run `write` and store its response in one transaction, unless that has been done."""
         with self.database.write() as tx:
-            # A twin of this request may have got in since `earlier`.
-            if (answer := self.replay(tx)) is not None:
-                return answer
-            answer = write(tx)
+            # A retry of this request may have committed since `earlier`.
+            if (response := self.replay(tx)) is not None:
+                return response
+            response = write(tx)
             if self.key is not None:
                 tx.idempotency_keys.add(
-                    StoredResponse(self.key, self.fingerprint, answer.model_dump_json())
+                    StoredResponse(self.key, self.fingerprint, response.model_dump_json())
                 )
-            return answer
+            return response
 
     def replay(self, tx: Transaction) -> R | None:
-        """Return the answer that this request already had, if any, as `tx` sees it."""
-        receipt = None if self.key is None else tx.idempotency_keys.get(self.key)
-        if receipt is None:
+        """Return the response that this request has already had as `tx` sees it, or None."""
+        stored = None if self.key is None else tx.idempotency_keys.get(self.key)
+        if stored is None:
             return None
-        if receipt.fingerprint != self.fingerprint:
+        if stored.fingerprint != self.fingerprint:
             raise TuttiError(
                 Code.IDEMPOTENCY_MISMATCH,
                 "This Idempotency-Key was already used for a different request. "
                 "Send a new key with each new request.",
             )
-        return self.response.model_validate_json(receipt.response)
+        return self.response.model_validate_json(stored.response)
 
 
-def _hashed(value: object) -> str:
+def _hash(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()

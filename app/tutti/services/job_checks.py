@@ -1,4 +1,4 @@
-"""What is checked before a job is queued, so that a mistake is refused now and fails no job."""
+"""Checks before a job is queued, so that a mistake is refused at once and fails no job."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,7 +35,7 @@ class JobChecker:
     """Checks one request against its dataset. It needs no database, so a child process can."""
 
     file: DatasetFile
-    directory: Catalog
+    catalog: Catalog
     settings: Settings
     _inputs: dict[tuple[str, int], None] = field(default_factory=dict)
     _loaded: dict[str, Model] = field(default_factory=dict)
@@ -56,9 +56,9 @@ class JobChecker:
     def batch(self, request: BatchRequest) -> CheckedJob:
         """Check that the version can read the dataset."""
         with named_in_body("/model"):
-            self.directory.entry(request.model)
+            self.catalog.entry(request.model)
         with named_in_body("/version"):
-            route = self.directory.route(request.model, request.version)
+            route = self.catalog.route(request.model, request.version)
         number, model = self._version(request.model, route.version)
         first = self.file.rows(0, 1)
         for position, name in enumerate(request.keep):
@@ -69,9 +69,9 @@ class JobChecker:
         return CheckedJob(request.model_copy(update=pinned), details, list(self._inputs))
 
     def _version(self, name: str, version: int | None) -> tuple[int, Model]:
-        number = self.directory.route(name, version).version
+        number = self.catalog.route(name, version).version
         self._inputs[name, number] = None
-        if (digest := self.directory.digest(name, number)) not in self._loaded:
+        if (digest := self.catalog.digest(name, number)) not in self._loaded:
             self._loaded.clear()  # An evaluation may name dozens, and needs one at a time.
             self._loaded[digest] = artifact.load(self._store.read(digest))
         return number, self._loaded[digest]

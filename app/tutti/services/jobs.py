@@ -1,6 +1,7 @@
 """Submitting, reading and cancelling jobs."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar, get_args
 
@@ -23,37 +24,36 @@ from tutti.storage.db.database import Database, Transaction
 R = TypeVar("R", bound=TrainingRequest | BatchRequest | AnalysisRequest)
 
 
+@dataclass(frozen=True)
 class JobService:
-    def __init__(
-        self,
-        database: Database,
-        datasets: DatasetService,
-        directory: CatalogCache,
-        settings: Settings,
-        pool: InlinePool,
-    ) -> None:
-        self._database = database
-        self._datasets = datasets
-        self._pool = pool
-        self._directory = directory
-        self._settings = settings
+    """Checks and queues jobs. `actor` is the name of the key that submits one."""
+
+    _database: Database
+    _datasets: DatasetService
+    _catalog: CatalogCache
+    _settings: Settings
+    _pool: InlinePool
 
     def train(
-        self, request: TrainingRequest, once: str | None = None, actor: str | None = None
+        self, request: TrainingRequest, idempotency_key: str | None = None, actor: str | None = None
     ) -> Job:
-        return self._submit("training", request, JobChecker.training, once, actor)
+        """Queue a training job."""
+        return self._submit("training", request, JobChecker.training, idempotency_key, actor)
 
     def batch(
-        self, request: BatchRequest, once: str | None = None, actor: str | None = None
+        self, request: BatchRequest, idempotency_key: str | None = None, actor: str | None = None
     ) -> Job:
-        return self._submit("batch", request, JobChecker.batch, once, actor)
+        """Queue a batch prediction."""
+        return self._submit("batch", request, JobChecker.batch, idempotency_key, actor)
 
     def analyse(
-        self, request: AnalysisRequest, once: str | None = None, actor: str | None = None
+        self, request: AnalysisRequest, idempotency_key: str | None = None, actor: str | None = None
     ) -> Job:
-        return self._submit("analysis", request, JobChecker.analysis, once, actor)
+        """Queue an analysis."""
+        return self._submit("analysis", request, JobChecker.analysis, idempotency_key, actor)
 
     def get(self, job_id: str) -> Job:
+        """Return a job, or raise `NOT_FOUND`."""
         with self._database.read() as tx:
             return _find(tx, job_id)
 
@@ -65,15 +65,17 @@ class JobService:
         kind: JobKind | None = None,
         model: str | None = None,
     ) -> Page[Job]:
+        """Return a page of the jobs that match the filters, newest first."""
         with self._database.read() as tx:
             return tx.jobs.page(limit, cursor, status=status, kind=kind, model=model)
 
     def counts(self) -> dict[JobStatus, int]:
+        """Return the number of jobs with each status."""
         with self._database.read() as tx:
             return dict.fromkeys(get_args(JobStatus), 0) | tx.jobs.counts()
 
     def cancel(self, job_id: str) -> Job:
-        """The job ends now and can publish nothing. Its worker notices a moment later."""
+        """End a job now, so that it can publish nothing. Its worker notices a moment later."""
         with self._database.write() as tx:
             tx.queue.cancel(job_id)
             job = _find(tx, job_id)
@@ -89,37 +91,39 @@ class JobService:
         self,
         kind: JobKind,
         request: R,
-        vet: Callable[[JobChecker, R], CheckedJob],
-        once: str | None,
+        check: Callable[[JobChecker, R], CheckedJob],
+        idempotency_key: str | None,
         actor: str | None,
     ) -> Job:
-        written = _as_json(request)
-        submission = IdempotentWrite.of(self._database, Job, once, lambda: (kind, written))
+        request_json = _as_json(request)
+        submission = IdempotentWrite.of(
+            self._database, Job, idempotency_key, lambda: (kind, request_json)
+        )
         if earlier := submission.earlier():
             return self.get(earlier.id)
         with self._database.read() as tx:
-            self._check_room(tx)
+            self._check_queue_length(tx)
         with named_in_body("/dataset"):
             file = self._datasets.open(request.dataset)
-        vetting = JobChecker(file, self._directory.current(), self._settings)
+        checker = JobChecker(file, self._catalog.current(), self._settings)
         with named_in_body():
-            vetted = self._pool.run(partial(vet, vetting, request))
+            checked = self._pool.run(partial(check, checker, request))
 
         def enqueue(tx: Transaction) -> Job:
-            # Vetting held no lock, so what it read may have been deleted since.
+            # The check held no lock, so what it read may have been deleted since.
             with named_in_body():
                 find_dataset(tx, file.dataset.id)
-                for model, version in vetted.inputs:
-                    self._directory.as_of(tx).digest(model, version)
-            self._check_room(tx)
-            pinned = _as_json(vetted.request)
+                for model, version in checked.inputs:
+                    self._catalog.as_of(tx).digest(model, version)
+            self._check_queue_length(tx)
+            pinned = _as_json(checked.request)
             return tx.jobs.add(
-                new_id("job"), kind, file.dataset.id, pinned, vetted.details, vetted.inputs, actor
+                new_id("job"), kind, file.dataset.id, pinned, checked.details, checked.inputs, actor
             )
 
         return submission.commit(enqueue)
 
-    def _check_room(self, tx: Transaction) -> None:
+    def _check_queue_length(self, tx: Transaction) -> None:
         if tx.jobs.queued() >= self._settings.max_queued_jobs:
             raise TuttiError(
                 Code.OVERLOADED,

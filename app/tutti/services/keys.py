@@ -11,29 +11,34 @@ from tutti.storage.db.database import Database, Transaction
 
 
 def hash_key(key: str) -> str:
-    """A stored key is 256 random bits, so a slow or salted hash would add nothing."""
+    """Return a key's SHA-256. A key is 256 random bits, so a slow or salted hash adds nothing."""
     return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()
 
 
 class KeyService:
+    """Creates, lists and revokes API keys."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def create(self, request: KeyRequest) -> NewKey:
+        """Create a key, and return it with its secret, which is not stored."""
         check_title("key", request.name, "/name")
         with self._database.write() as tx:
             return _add(tx, request)
 
     def create_first(self) -> NewKey | None:
-        """An admin key, if there is no valid key. Of replicas that start together, one gets it."""
+        """Create an admin key if there is no valid key. Of concurrent replicas, one gets it."""
         with self._database.write() as tx:
             return None if tx.keys.by_hash() else _add(tx, KeyRequest(name="first", role="admin"))
 
     def page(self, limit: int, cursor: str | None) -> Page[Key]:
+        """Return a page of the valid keys, newest first."""
         with self._database.read() as tx:
             return tx.keys.page(limit, cursor)
 
     def revoke(self, key_id: str) -> None:
+        """Revoke a key by its id."""
         with self._database.write() as tx:
             if not tx.keys.revoke(key_id):
                 # What came is not repeated: it may be the key itself, sent in its id's place.

@@ -1,5 +1,6 @@
 """Models and their versions."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -22,37 +23,42 @@ from tutti.storage.repositories.aliases import ChangeCause
 from tutti.storage.repositories.models import NewVersion
 
 
+@dataclass(frozen=True)
 class ModelService:
-    def __init__(
-        self, database: Database, blobs: BlobService, directory: CatalogCache, pool: InlinePool
-    ) -> None:
-        self._pool = pool
-        self._database = database
-        self._blobs = blobs
-        self._directory = directory
+    """Reads, imports and deletes models and versions. An unknown one raises `NOT_FOUND`."""
+
+    _database: Database
+    _blobs: BlobService
+    _catalog: CatalogCache
+    _pool: InlinePool
 
     def page(self, limit: int, cursor: str | None) -> Page[ModelInfo]:
+        """Return a page of models, newest first."""
         with self._database.read() as tx:
             return tx.models.page(limit, cursor)
 
     def get(self, name: str) -> ModelInfo:
+        """Return a model with its versions and aliases."""
         with self._database.read() as tx:
-            self._directory.as_of(tx).entry(name)
+            self._catalog.as_of(tx).entry(name)
             return tx.models.info(name)
 
     def versions(self, name: str, limit: int, cursor: str | None) -> Page[Version]:
+        """Return a page of a model's versions, newest first."""
         with self._database.read() as tx:
-            self._directory.as_of(tx).entry(name)
+            self._catalog.as_of(tx).entry(name)
             return tx.models.versions(name, limit, cursor)
 
     def version(self, name: str, number: int) -> Version:
+        """Return one version."""
         with self._database.read() as tx:
-            self._directory.as_of(tx).digest(name, number)
+            self._catalog.as_of(tx).digest(name, number)
             return tx.models.version(name, number)
 
     def report(self, name: str, number: int) -> Report:
+        """Return a version's report."""
         with self._database.read() as tx:
-            self._directory.as_of(tx).digest(name, number)
+            self._catalog.as_of(tx).digest(name, number)
             report = tx.models.report(name, number)
         if report is None:
             raise TuttiError(
@@ -63,19 +69,21 @@ class ModelService:
         return Report.model_validate_json(report)
 
     def artifact(self, name: str, number: int) -> Path:
-        return self._blobs.fetch(self._directory.current().digest(name, number))
+        """Return the path of a version's artifact."""
+        return self._blobs.fetch(self._catalog.current().digest(name, number))
 
     def load(self, digest: str) -> Model:
+        """Load and validate the artifact with this digest."""
         return artifact.load(self._blobs.read(digest))
 
     def resolve(self, name: str, version: int | str | None) -> tuple[int, Model]:
-        """A version, by default the live one, with its number."""
-        directory = self._directory.current()
-        number = directory.route(name, version).version
-        return number, self.load(directory.digest(name, number))
+        """Load a version by number or alias, by default `live`, and return it with its number."""
+        catalog = self._catalog.current()
+        number = catalog.route(name, version).version
+        return number, self.load(catalog.digest(name, number))
 
     def store(self, name: str, model: Model, data: bytes) -> NewVersion:
-        """Keep a model's artifact, ready for `add_version`."""
+        """Put a model's artifact into the blob store, ready for `add_version`."""
         return NewVersion(name, self._blobs.put_bytes(data), model.card, _report_json(model))
 
     def import_version(
@@ -83,7 +91,7 @@ class ModelService:
         name: str,
         source: Path | bytes,
         promote: bool | None = None,
-        once: str | None = None,
+        idempotency_key: str | None = None,
         *,
         force: bool = False,
         actor: str | None = None,
@@ -91,7 +99,10 @@ class ModelService:
         """Add an artifact as the model's next version. A refused promotion adds nothing."""
         check_path_name("model", name)
         request = IdempotentWrite.of(
-            self._database, Version, once, lambda: (name, promote, force, digest_of(source))
+            self._database,
+            Version,
+            idempotency_key,
+            lambda: (name, promote, force, digest_of(source)),
         )
         if earlier := request.earlier():
             return earlier
@@ -108,10 +119,11 @@ class ModelService:
         return request.commit(publish)
 
     def delete_version(self, name: str, number: int) -> None:
+        """Delete a version, unless an alias or an unfinished job needs it."""
         with self._database.write() as tx:
-            directory = self._directory.as_of(tx)
-            digest = directory.digest(name, number)
-            for alias, route in directory.entry(name).aliases.items():
+            catalog = self._catalog.as_of(tx)
+            digest = catalog.digest(name, number)
+            for alias, route in catalog.entry(name).aliases.items():
                 if number in route.versions.values():
                     raise TuttiError(
                         Code.CONFLICT,
@@ -124,12 +136,12 @@ class ModelService:
     def delete(self, name: str, *, actor: str | None = None) -> None:
         """Delete a model with its versions and aliases. The history of the aliases is kept."""
         with self._database.write() as tx:
-            listing = self._directory.as_of(tx).entry(name)
-            for alias, route in listing.aliases.items():
+            entry = self._catalog.as_of(tx).entry(name)
+            for alias, route in entry.aliases.items():
                 tx.aliases.append(name, alias, route, ChangeCause("delete", actor))
-            for number, digest in listing.artifacts.items():
+            for number, digest in entry.artifacts.items():
                 _remove_version(tx, name, number, digest)
-            tx.models.retire(name)
+            tx.models.mark_deleted(name)
             tx.bump_revision()
 
 
@@ -146,7 +158,7 @@ def _report_json(model: Model) -> str | None:
 
 
 def add_version(tx: Transaction, new: NewVersion, promote: bool | None) -> tuple[int, bool]:
-    """Number a version, and say if it is to go live. Unless told, only a model's first is."""
+    """Insert a version; return its number and whether it is to go live (by default, a first)."""
     live = not tx.models.has_versions(new.model) if promote is None else promote
     tx.blobs.touch(new.blob)
     number = tx.models.add_version(new)

@@ -1,7 +1,4 @@
-"""Ids, and the rules for the names that users choose.
-
-Things that a request's body names, as opposed to its URL.
-"""
+"""Ids, the rules for the names that users choose, and the error for an unknown name in a body."""
 
 import re
 import secrets
@@ -15,25 +12,26 @@ MAX_TITLE = 200
 
 
 def new_id(prefix: str) -> str:
+    """Return a random id such as `ds_3f9a...`."""
     return f"{prefix}_{secrets.token_hex(10)}"
 
 
-def check_path_name(thing: str, name: str) -> None:
-    """Models and aliases are named in URLs."""
+def check_path_name(noun: str, name: str) -> None:
+    """Raise unless `name` is safe in a URL's path, as the names of models and aliases must be."""
     if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
         raise TuttiError(
             Code.INVALID_REQUEST,
-            f"The {thing} name {quoted(name)} is not allowed. Use up to 100 letters, digits, "
+            f"The {noun} name {quoted(name)} is not allowed. Use up to 100 letters, digits, "
             "dots, dashes and underscores, starting with a letter or digit.",
         )
 
 
-def check_title(thing: str, name: str, pointer: str | None = None) -> None:
-    """Datasets and keys may be called anything that can be shown on one line."""
+def check_title(noun: str, name: str, pointer: str | None = None) -> None:
+    """Raise unless `name` can be shown on one line, as the names of datasets and keys must."""
     if not 0 < len(name) <= MAX_TITLE or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise TuttiError(
             Code.INVALID_REQUEST,
-            f"The {thing} name {quoted(name)} is not allowed. Use 1 to {MAX_TITLE} characters, "
+            f"The {noun} name {quoted(name)} is not allowed. Use 1 to {MAX_TITLE} characters, "
             "none of them a control character.",
             pointer,
         )
@@ -41,7 +39,7 @@ def check_title(thing: str, name: str, pointer: str | None = None) -> None:
 
 @contextmanager
 def named_in_body(pointer: str | None = None) -> Iterator[None]:
-    """What is not found in this block makes the request invalid: the URL itself does exist."""
+    """Turn `NOT_FOUND` into `INVALID_REQUEST` for what a body names: the URL itself exists."""
     try:
         yield
     except TuttiError as error:

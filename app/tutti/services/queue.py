@@ -1,4 +1,4 @@
-"""The queue as a worker's supervisor uses it. Nothing here imports a numerical library."""
+"""The job queue, as a worker's supervisor uses it. This loads no array library."""
 
 from typing import get_args
 
@@ -20,6 +20,8 @@ SCRATCH_IDLE_SECONDS = 6 * 3600
 
 
 class JobQueue:
+    """Claims and ends jobs, each call in a transaction of its own."""
+
     def __init__(self, settings: Settings) -> None:
         store = open_store(settings)
         self._settings = settings
@@ -27,11 +29,12 @@ class JobQueue:
         self._blobs = BlobService(self._database, store)
 
     def ping(self) -> None:
+        """Raise unless the database answers."""
         with self._database.read() as tx:
             tx.revision()
 
     def has_queued(self, kinds: tuple[JobKind, ...]) -> bool:
-        """Say whether a job of one of these kinds is queued."""
+        """Return whether a job of one of these kinds is queued."""
         with self._database.read() as tx:
             return tx.queue.has_queued(kinds)
 
@@ -44,14 +47,17 @@ class JobQueue:
             return tx.queue.claim(kinds, self._settings.lease_seconds)
 
     def claim_lost(self, claim: Claim) -> bool:
+        """Return whether the job was cancelled or taken away from this claim."""
         with self._database.read() as tx:
             return tx.queue.claim_lost(claim)
 
     def renew(self, claim: Claim, progress: Progress | None = None) -> None:
+        """Extend a claim's lease, and store the job's progress if it is given."""
         with self._database.write_row() as tx:
             tx.queue.renew(claim, self._settings.lease_seconds, progress)
 
     def fail(self, claim: Claim, error: TuttiError) -> None:
+        """End the job with an error."""
         with self._database.write_row() as tx:
             tx.queue.fail(claim, ProblemDetails.of(error))
 
@@ -66,7 +72,7 @@ class JobQueue:
             self._retry(tx, claim, cause)
 
     def recover(self) -> list[Claim]:
-        """Retry the jobs whose workers have fallen silent."""
+        """Retry the jobs whose leases have expired, and return their claims."""
         with self._database.read() as tx:
             if not tx.queue.expired():
                 return []
@@ -74,12 +80,14 @@ class JobQueue:
             return [claim for claim in tx.queue.expired() if self._retry(tx, claim, None)]
 
     def clean_up(self) -> None:
+        """Delete stale scratch files, expired idempotency keys and unused blobs."""
         self._blobs.delete_stale_scratch(SCRATCH_IDLE_SECONDS)
         with self._database.write() as tx:
             tx.idempotency_keys.expire(KEY_LIFETIME_SECONDS)
         self._blobs.collect_garbage(self._settings.blob_grace_seconds)
 
     def close(self) -> None:
+        """Close the database."""
         self._database.close()
 
     def _retry(self, tx: Transaction, claim: Claim, cause: TuttiError | None) -> bool:

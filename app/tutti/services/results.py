@@ -23,6 +23,8 @@ class LiveMovedError(Exception):
 
 
 class ResultService:
+    """Ends jobs that have succeeded. Each method raises `ClaimLostError` for a stale claim."""
+
     def __init__(self, database: Database, models: ModelService) -> None:
         self._database = database
         self._models = models
@@ -37,7 +39,7 @@ class ResultService:
             _publish(tx, claim, new, details, promote)
 
     def publish_if_better(self, claim: Claim, new: NewVersion, details: JobDetails) -> None:
-        """Act on `details.comparison`. There is none when the model has no live version."""
+        """Publish a version, live if `details.comparison` favours it or there is no live one."""
         comparison = details.comparison
         promote = comparison is None or comparison.promoted
         if promote:
@@ -48,11 +50,13 @@ class ResultService:
                 raise LiveMovedError
             _publish(tx, claim, new, details, promote)
 
-    def finish(self, claim: Claim, details: JobDetails, made: StoredDataset | None = None) -> None:
+    def finish(
+        self, claim: Claim, details: JobDetails, output: StoredDataset | None = None
+    ) -> None:
         """End a batch, with its dataset, or an analysis."""
         with self._database.write() as tx:
-            if made is not None:
-                add_dataset(tx, made)
+            if output is not None:
+                add_dataset(tx, output)
             _succeed(tx, claim, details)
 
 
@@ -72,9 +76,9 @@ def _publish(
     _succeed(tx, claim, details)
 
 
-def _not_promoted(details: JobDetails, why: str) -> JobDetails:
+def _not_promoted(details: JobDetails, reason: str) -> JobDetails:
     comparison = details.comparison and details.comparison.model_copy(update={"promoted": False})
-    update = {"live": False, "notes": [*details.notes, why], "comparison": comparison}
+    update = {"live": False, "notes": [*details.notes, reason], "comparison": comparison}
     return details.model_copy(update=update)
 
 

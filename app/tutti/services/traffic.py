@@ -1,10 +1,9 @@
-"""Traffic figures: every API process adds to one row for each version and hour."""
+"""Traffic and drift: every API process adds its counts to one row for each version and hour."""
 
 import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -42,7 +41,7 @@ class FeatureHistograms(BaseModel):
 
 
 class TrafficCounts(BaseModel):
-    """Counts only, so that those of any processes and hours add up."""
+    """A version's traffic, as counts only, so that those of any processes and hours add up."""
 
     requests: int = 0
     rows: int = 0
@@ -55,6 +54,7 @@ class TrafficCounts(BaseModel):
     differed: Counter[int] = Field(default_factory=Counter)
     failed: Counter[int] = Field(default_factory=Counter)
     gaps: dict[int, float] = Field(default_factory=dict)
+    """For regression: the sum of absolute differences. These field names are stored."""
 
     def __add__(self, other: "TrafficCounts") -> "TrafficCounts":
         both = self.spread and other.spread and self.spread + other.spread
@@ -73,68 +73,66 @@ class TrafficCounts(BaseModel):
 
 
 class TrafficService:
+    """Stores traffic counts, and summarises them as latency, drift and shadow agreement."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, model: str, version: int, figures: TrafficCounts) -> None:
+    def add(self, model: str, version: int, counts: TrafficCounts) -> None:
+        """Add counts to a version's row for this hour."""
         hour = _this_hour()
         with self._database.write() as tx:
             if stored := tx.traffic.get(model, version, hour):
-                figures += TrafficCounts.model_validate_json(stored)
+                counts += TrafficCounts.model_validate_json(stored)
             else:
-                tx.traffic.forget_before(model, hour - KEPT_HOURS)
-            tx.traffic.put(model, version, hour, figures.model_dump_json())
+                tx.traffic.delete_before(model, hour - KEPT_HOURS)
+            tx.traffic.put(model, version, hour, counts.model_dump_json())
 
     def report(self, model: str, versions: Iterable[int], hours: int) -> ModelTraffic:
-        """The clock hour now running, and `hours` whole ones before it."""
+        """Summarise the current clock hour and the `hours` whole ones before it."""
         with self._database.read() as tx:
             rows = tx.traffic.since(model, _this_hour() - hours)
         stored: dict[int, list[str]] = {version: [] for version in sorted(versions)}
-        for row in rows:
-            stored.setdefault(row.version, []).append(row.figures)
-        summaries = [
-            _summary(
-                version,
-                reduce(TrafficCounts.__add__, map(TrafficCounts.model_validate_json, texts), _NIL),
-            )
-            for version, texts in stored.items()
-        ]
+        for version, text in rows:
+            stored.setdefault(version, []).append(text)
+        summaries = [_summary(version, _total(texts)) for version, texts in stored.items()]
         return ModelTraffic(model=model, hours=hours, versions=summaries)
 
 
-_NIL = TrafficCounts()
+def _total(texts: Iterable[str]) -> TrafficCounts:
+    return sum(map(TrafficCounts.model_validate_json, texts), TrafficCounts())
 
 
 def _this_hour() -> int:
     return int(time.time() // 3600)
 
 
-def _summary(version: int, figures: TrafficCounts) -> VersionTraffic:
+def _summary(version: int, counts: TrafficCounts) -> VersionTraffic:
     shadow = [
         ShadowTraffic(
             against=against,
-            rows=(rows := figures.compared[against]),
-            disagreement=figures.differed[against] / rows if rows else None,
-            mean_difference=figures.gaps[against] / rows if against in figures.gaps else None,
-            failures=figures.failed[against],
+            rows=(rows := counts.compared[against]),
+            disagreement=counts.differed[against] / rows if rows else None,
+            mean_difference=counts.gaps[against] / rows if against in counts.gaps else None,
+            failures=counts.failed[against],
         )
-        for against in sorted(figures.compared + figures.failed)
+        for against in sorted(counts.compared + counts.failed)
     ]
     return VersionTraffic(
         version=version,
-        requests=figures.requests,
-        rows=figures.rows,
-        latency_ms=_latency(figures) if figures.requests else None,
-        columns=_columns(figures.spread, figures.unseen, figures.rows) if figures.spread else [],
+        requests=counts.requests,
+        rows=counts.rows,
+        latency_ms=_latency(counts) if counts.requests else None,
+        columns=_columns(counts.spread, counts.unseen, counts.rows) if counts.spread else [],
         shadow=shadow,
     )
 
 
-def _latency(figures: TrafficCounts) -> Latency:
-    buckets, counts = np.array(sorted(figures.durations.items())).T
-    ranks = np.searchsorted(counts.cumsum(), np.array([0.5, 0.95, 0.99]) * counts.sum())
+def _latency(counts: TrafficCounts) -> Latency:
+    buckets, hits = np.array(sorted(counts.durations.items())).T
+    ranks = np.searchsorted(hits.cumsum(), np.array([0.5, 0.95, 0.99]) * hits.sum())
     p50, p95, p99 = (1e3 * 2 ** (buckets[ranks] / BUCKETS_PER_DOUBLING)).round(4).tolist()
-    mean = round(1e3 * figures.seconds / figures.requests, 4)
+    mean = round(1e3 * counts.seconds / counts.requests, 4)
     return Latency(mean=mean, p50=p50, p95=p95, p99=p99)
 
 
@@ -148,7 +146,7 @@ def _columns(
     columns = []
     for name, own in features.items():
         unseen_rate = unseen.get(name, 0) / rows
-        drift, noise = _stability(training[own], served[own], spread.sampled)
+        drift, noise = _stability_index(training[own], served[own], spread.sampled)
         enough = spread.sampled >= MIN_DRIFT_ROWS
         columns.append(
             ColumnTraffic(
@@ -164,11 +162,12 @@ def _columns(
     return columns
 
 
-def _stability(training: Matrix, served: Matrix, sampled: int) -> tuple[float, float]:
-    """The mean population stability index of some features, and its standard error by chance.
+def _stability_index(training: Matrix, served: Matrix, sampled: int) -> tuple[float, float]:
+    """Return the mean population stability index (PSI), and its standard error by chance.
 
-    Between two samples of one population the index is about (1/n + 1/m) times a chi-squared with
-    one degree of freedom fewer than the bins. That much is taken off.
+    `training` and `served` are counts of shape (features, bins). Between two samples of one
+    population the index is about (1/n + 1/m) times a chi-squared with one degree of freedom fewer
+    than the bins. That much is subtracted.
     """
     trained = max(1.0, training[0].sum())
     # Half a row in the smaller sample, on both sides, keeps an empty bin from counting infinitely.

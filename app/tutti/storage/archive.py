@@ -21,8 +21,8 @@ from sqlalchemy import Connection, exc, inspect, text
 
 from tutti.errors import Code, TuttiError, quoted
 from tutti.settings import Settings
-from tutti.storage import migrate
 from tutti.storage.blobs.folder import digest_of
+from tutti.storage.db import migrate
 from tutti.storage.db.engines import SQLITE_FILE, connect
 from tutti.storage.disk import move_durably, scratch_file
 

@@ -14,6 +14,7 @@ DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def disk_full_error() -> TuttiError:
+    """Return the error for a write that found no room."""
     return TuttiError(
         Code.DISK_FULL,
         "The service's disk is full, so nothing was stored. Free some space and send it again.",
@@ -22,7 +23,10 @@ def disk_full_error() -> TuttiError:
 
 @contextmanager
 def scratch_file(folder: Path) -> Iterator[Path]:
-    """A path to write, gone after the block. Running out of room inside it is `DISK_FULL`."""
+    """Yield a path to write, which is deleted after the block.
+
+    Running out of room inside the block raises `DISK_FULL`.
+    """
     path = folder / f".{secrets.token_hex(12)}.part"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -40,7 +44,7 @@ def scratch_file(folder: Path) -> Iterator[Path]:
 
 
 def move_durably(source: Path, target: Path) -> None:
-    """Once this returns, a power cut leaves the whole of `target`; before, none of it."""
+    """Rename a file and sync it, so that a power cut leaves all of `target` or none of it."""
     _sync(source)
     source.replace(target)
     _sync(target.parent)

@@ -1,4 +1,4 @@
-"""Runs jobs. A light supervisor holds the lease, and a child that can be killed does the work."""
+"""The worker, which runs jobs: a light supervisor holds the lease, and its child does the work."""
 
 from tutti.worker.main import run
 

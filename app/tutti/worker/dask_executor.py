@@ -1,14 +1,9 @@
-"""An executor on a Dask client, whose futures always resolve.
-
-A crew on a Dask cluster.
-"""
+"""Run a job's fits on a Dask cluster."""
 
 
 # mypy: allow-untyped-calls
 
 import asyncio
-
-# mypy: allow-untyped-calls
 import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
@@ -18,8 +13,8 @@ from typing import Any, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
 import dask.config
-import distributed
 from distributed import Client, KilledWorker
+from distributed import Future as DaskFuture
 from distributed.comm.core import CommClosedError
 
 from tutti.errors import Code, TuttiError, quoted
@@ -31,6 +26,33 @@ T = TypeVar("T")
 DISTRIBUTION = "tutti-ensembles"
 WORKERS_SECONDS = 60.0
 POLL_SECONDS = 0.5
+CONNECT_SECONDS = 10
+# Dask warns of a table that is sent within a task, which `_broadcast` does on purpose.
+CONFIG = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+
+
+@contextmanager
+def dask_executor(address: str, threads: int) -> Iterator[FitExecutor]:
+    """Connect to the scheduler at `address`, and yield an executor on its workers.
+
+    Each job is a Dask client of its own. When that goes, even by a kill, its tasks are released.
+    """
+    with dask.config.set(CONFIG), ExitStack() as opened:
+        try:
+            # Fitted forests are large, and would otherwise all pass through the scheduler.
+            client = Client(
+                address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=True
+            )
+            opened.enter_context(client).wait_for_workers(1, timeout=WORKERS_SECONDS)
+            concurrency = max(1, sum(client.nthreads().values()))
+            executor = opened.enter_context(ClusterExecutor(client))
+        except OSError as error:
+            raise _unavailable("does not answer, or has no workers") from error
+        broadcast = partial(_broadcast, client, WeakKeyDictionary())
+        try:
+            yield FitExecutor(executor, concurrency, threads, broadcast)
+        except (CancelledError, CommClosedError, ConnectionError, KilledWorker) as error:
+            raise _unavailable("lost its scheduler, or every worker that tried a task") from error
 
 
 class ClusterExecutor(Executor):
@@ -41,7 +63,7 @@ class ClusterExecutor(Executor):
     event loop, so it resolves however that ends.
     """
 
-    def __init__(self, client: distributed.Client) -> None:
+    def __init__(self, client: Client) -> None:
         self._client = client
         self._loop: asyncio.AbstractEventLoop = client.loop.asyncio_loop  # type: ignore[union-attr]
         self._checked: set[str] = set()
@@ -61,7 +83,7 @@ class ClusterExecutor(Executor):
         """Stop watching the cluster, which cancels every unresolved future."""
         self._loop.call_soon_threadsafe(self._watchdog.cancel)
 
-    async def _result(self, task: "distributed.Future[T]") -> T:
+    async def _result(self, task: "DaskFuture[T]") -> T:
         fetched = asyncio.create_task(self._fetch(task))
         try:
             await asyncio.wait([fetched, self._watchdog], return_when=asyncio.FIRST_COMPLETED)
@@ -72,7 +94,7 @@ class ClusterExecutor(Executor):
             fetched.cancel()
             task.release()
 
-    async def _fetch(self, task: "distributed.Future[T]") -> T:
+    async def _fetch(self, task: "DaskFuture[T]") -> T:
         try:
             result: T = await task
             return result
@@ -86,10 +108,10 @@ class ClusterExecutor(Executor):
     async def _watch(self) -> Exception:
         """Wait until the cluster is of no more use, and return the error that says why."""
         try:
-            async with asyncio.timeout(WORKERS_SECONDS) as patience:
+            async with asyncio.timeout(WORKERS_SECONDS) as timeout:
                 while True:
                     if await self._check_workers():
-                        patience.reschedule(self._loop.time() + WORKERS_SECONDS)
+                        timeout.reschedule(self._loop.time() + WORKERS_SECONDS)
                     await asyncio.sleep(POLL_SECONDS)
         except TimeoutError:
             return _unavailable(f"has had no worker for {WORKERS_SECONDS:g} seconds")
@@ -97,7 +119,7 @@ class ClusterExecutor(Executor):
             return error
 
     async def _check_workers(self) -> bool:
-        """Say whether there is any worker. One with another release of Tutti is an error."""
+        """Return whether there is any worker. One with another release of Tutti is an error."""
         if self._client.status != "running":
             raise ConnectionError("The scheduler is gone.")
         workers = await self._client.nthreads()
@@ -110,11 +132,11 @@ class ClusterExecutor(Executor):
         return bool(workers)
 
 
-def _unavailable(fault: str) -> TuttiError:
+def _unavailable(reason: str) -> TuttiError:
     """Return the error for a cluster that failed, after which the job is tried again."""
     return TuttiError(
         Code.UNAVAILABLE,
-        f"The Dask cluster {fault}. Check TUTTI_DASK_SCHEDULER and the cluster, then submit again.",
+        f"The Dask cluster {reason}. Check it and TUTTI_DASK_SCHEDULER, then submit again.",
     )
 
 
@@ -128,36 +150,11 @@ def _require_same_release(who: str, theirs: dict[str, Any], ours: dict[str, Any]
         )
 
 
-CONNECT_SECONDS = 10
-# Dask warns of a table that is sent within a task, which `_share` does on purpose.
-CONFIG = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
-
-
-@contextmanager
-def dask_executor(address: str, threads: int) -> Iterator[FitExecutor]:
-    """Each job is a client of its own. When that goes, even by a kill, its tasks are released."""
-    with dask.config.set(CONFIG), ExitStack() as opened:
-        try:
-            # Fitted forests are large, and would otherwise all pass through the scheduler.
-            client = Client(
-                address, timeout=CONNECT_SECONDS, set_as_default=False, direct_to_workers=True
-            )
-            opened.enter_context(client).wait_for_workers(1, timeout=WORKERS_SECONDS)
-            width = max(1, sum(client.nthreads().values()))
-            executor = opened.enter_context(ClusterExecutor(client))
-        except OSError as error:
-            raise _unavailable("does not answer, or has no workers") from error
-        share = partial(_share, client, WeakKeyDictionary())
-        try:
-            yield FitExecutor(executor, width, threads, share)
-        except (CancelledError, CommClosedError, ConnectionError, KilledWorker) as error:
-            raise _unavailable("lost its scheduler, or every worker that tried a task") from error
-
-
-def _share(client: Client, sent: "WeakKeyDictionary[object, object]", value: object) -> object:
+def _broadcast(client: Client, sent: "WeakKeyDictionary[object, object]", value: object) -> object:
+    """Return a Dask future that stands for `value` in tasks, sending the value only once."""
     # Scattered data dies with the workers that hold it. A task's result can be made again, from
     # the scheduler's copy, and each worker still fetches it only once.
     if value not in sent:
-        packed = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        sent[value] = client.submit(pickle.loads, packed, pure=False)
+        pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        sent[value] = client.submit(pickle.loads, pickled, pure=False)
     return sent[value]

@@ -5,34 +5,40 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 from tutti import cgroups
 from tutti.errors import Code, TuttiError
+from tutti.processes.child import available_memory
 from tutti.services.queue import Claim
 from tutti.settings import MIB
 
 JOB_SHARE = 0.8
-OVERTIME_SECONDS = 60.0
+GRACE_SECONDS = 60.0
 
 
 def default_memory_limit(root: Path = cgroups.ROOT) -> int:
-    """Most of what the machine or the control groups allow, which leaves some for serving."""
-    return int(JOB_SHARE * min(psutil.virtual_memory().total, cgroups.memory_limit(root)))
+    """Return a job's default limit: most of the available memory, leaving some for serving."""
+    return int(JOB_SHARE * available_memory(root))
 
 
 @dataclass(frozen=True)
 class JobLimits:
+    """The resident bytes and the running time that one job may reach."""
+
     memory: int
     seconds: float
 
     @classmethod
     def of(cls, claim: Claim, memory: int) -> "JobLimits":
-        """Training keeps its own `time_limit`. This catches a fit that cannot be interrupted."""
-        time_limit = json.loads(claim.request).get("time_limit") or math.inf
-        return cls(memory, 2 * time_limit + OVERTIME_SECONDS)
+        """Return a claimed job's limits.
 
-    def breach(self, memory: int, seconds: float) -> TuttiError | None:
+        Training keeps to its own `time_limit`. This later one catches a fit that cannot be
+        interrupted.
+        """
+        time_limit = json.loads(claim.request).get("time_limit") or math.inf
+        return cls(memory, 2 * time_limit + GRACE_SECONDS)
+
+    def exceeded(self, memory: int, seconds: float) -> TuttiError | None:
+        """Return the error for a job that has passed a limit, or None."""
         if memory > self.memory:
             return TuttiError(
                 Code.MEMORY_LIMIT,

@@ -1,4 +1,4 @@
-"""A worker's process: its two supervisors, and its chores."""
+"""A worker's main process: its two supervisors and its periodic tasks."""
 
 import importlib.metadata
 import signal
@@ -7,15 +7,16 @@ from contextlib import closing
 
 from tutti.services.queue import JobQueue
 from tutti.settings import Settings, needs_extra
-from tutti.worker.leases import LeaseRecovery, run_periodically
+from tutti.worker.leases import LeaseRecovery
+from tutti.worker.retries import run_periodically
 from tutti.worker.supervisor import JobSupervisor, SecondarySupervisor
 
 RECOVERY_SECONDS = 0.5
-TIDY_SECONDS = 60.0
+CLEAN_UP_SECONDS = 60.0
 
 
 def run(settings: Settings) -> None:
-    """Work until SIGTERM or SIGINT, which hand running jobs back to the queue."""
+    """Run jobs until SIGTERM or SIGINT, which release the running ones back to the queue."""
     if settings.dask_scheduler:
         with needs_extra("dask", "TUTTI_DASK_SCHEDULER"):
             importlib.metadata.version("distributed")
@@ -29,18 +30,17 @@ def run(settings: Settings) -> None:
 
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, stop)
+        recovery = LeaseRecovery(queue, settings.lease_seconds)
         with (
-            run_periodically(
-                LeaseRecovery(queue, settings.lease_seconds).recover, RECOVERY_SECONDS
-            ),
-            run_periodically(queue.clean_up, min(TIDY_SECONDS, settings.blob_grace_seconds)),
+            run_periodically(recovery.recover, RECOVERY_SECONDS),
+            run_periodically(queue.clean_up, min(CLEAN_UP_SECONDS, settings.blob_grace_seconds)),
             ThreadPoolExecutor(1, "secondary") as thread,
         ):
             # An unexpected error in either supervisor ends the whole worker.
-            beside = thread.submit(secondary.work)
-            beside.add_done_callback(stop)
+            secondary_done = thread.submit(secondary.work)
+            secondary_done.add_done_callback(stop)
             try:
                 primary.work()
             finally:
                 stop()
-            beside.result()
+            secondary_done.result()

@@ -12,12 +12,13 @@ from tutti.processes.child import NICENESS, connect_to_parent
 from tutti.schemas.card import Progress
 from tutti.services.queue import Claim
 from tutti.worker.messages import Idle, Message
+from tutti.worker.retries import retry_on_outage
 
 PROGRESS_STEP = 0.005
 
 
 class Reporter:
-    """Sends to the supervisor, from any thread."""
+    """Sends messages to the supervisor, from any thread."""
 
     def __init__(self, pipe: "Connection[Message, Any]") -> None:
         self._pipe = pipe
@@ -25,16 +26,17 @@ class Reporter:
         self._last: Progress | None = None
 
     def send(self, message: Message) -> None:
+        """Send a message, unless it is progress that has hardly changed."""
         with self._lock:
             if not isinstance(message, Progress):
                 self._last = None
-            elif self._is_news(message):
+            elif self._has_changed(message):
                 self._last = message
             else:
                 return
             self._pipe.send(message)
 
-    def _is_news(self, progress: Progress) -> bool:
+    def _has_changed(self, progress: Progress) -> bool:
         last = self._last
         return (
             last is None
@@ -44,6 +46,7 @@ class Reporter:
 
 
 def main() -> None:
+    """Warm up, then answer each claim with `Idle` once its job has ended."""
     pipe = connect_to_parent()
     reporter = Reporter(pipe)
 
@@ -57,7 +60,7 @@ def main() -> None:
     # Threads inherit this, and none that does a job's work has started yet.
     os.nice(NICENESS)
     warmup.train_tiny_model()
-    services = context.retry_on_outage(lambda: open_services(settings))
+    services = retry_on_outage(open_services, settings)
     gc.freeze()
 
     reporter.send(Idle())

@@ -1,10 +1,8 @@
-"""Claims jobs and watches the child that runs them. It imports no numerical library.
-
-Runs analyses and batches beside a training job, so that they need not wait for it.
-"""
+"""Claim jobs, and watch the child process that runs them. This loads no array library."""
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from tutti.cpus import available_cpus
@@ -13,13 +11,13 @@ from tutti.processes.child import ChildDiedError, ChildProcess, ExceptionReport
 from tutti.schemas.card import Progress
 from tutti.services.queue import ALL_KINDS, Claim, JobQueue
 from tutti.settings import Settings
-from tutti.worker.leases import BEAT_SECONDS, Heartbeat, log, log_failure, run_periodically
+from tutti.worker.leases import HEARTBEAT_SECONDS, Heartbeat
 from tutti.worker.limits import JobLimits, default_memory_limit
 from tutti.worker.messages import Idle
+from tutti.worker.retries import RETRY_SECONDS, log, log_failure, retry, run_periodically
 
 POLL_SECONDS = 0.04
-RETRY_SECONDS = 0.5
-BLOAT_SHARE = 0.25
+MAX_GROWTH_SHARE = 0.25
 """A child that has kept this much of the memory limit since it was warm is replaced."""
 
 
@@ -39,7 +37,7 @@ class JobSupervisor:
         self._stopping = False
 
     def stop(self) -> None:
-        """Make `work` hand its job back and return."""
+        """Make `work` release its job and return."""
         self._stopping = True
 
     def work(self) -> None:
@@ -50,7 +48,7 @@ class JobSupervisor:
                 continue
             child = ChildProcess("tutti.worker.runner")
             try:
-                self._employ(child)
+                self._run_jobs(child)
             except ChildDiedError:
                 log.warning("training process died", extra={"child": child.pid})
                 time.sleep(RETRY_SECONDS)
@@ -66,94 +64,92 @@ class JobSupervisor:
     def _must_kill(self, child: ChildProcess) -> bool:
         return self._stopping
 
-    def _employ(self, child: ChildProcess) -> None:
+    def _run_jobs(self, child: ChildProcess) -> None:
         """Give a child one job after another, until it has to be replaced."""
         child.send(self._settings)
         # Nothing is claimed until the child is warm, so warming is on no job's clock.
         while child.receive(POLL_SECONDS) is None:
             if self._must_kill(child) or not self._takes_jobs():
                 return
-        bloated = child.memory() + BLOAT_SHARE * self._memory_limit
+        replace_at = child.memory() + MAX_GROWTH_SHARE * self._memory_limit
         log.info("worker ready", extra={"child": child.pid})
-        while self._takes_jobs() and not self._must_kill(child) and child.memory() < bloated:
+        while self._takes_jobs() and not self._must_kill(child) and child.memory() < replace_at:
             claim = self._claim()
             if claim is None:
                 child.receive(POLL_SECONDS)
-            elif not self._run(child, claim):
+            elif not self._run_job(child, claim):
                 return
 
     def _claim(self) -> Claim | None:
         try:
             return self._queue.claim(self.kinds)
         except TuttiError:
-            time.sleep(RETRY_SECONDS)  # The recovery chore has logged the outage.
+            time.sleep(RETRY_SECONDS)  # `LeaseRecovery` has logged the outage.
             return None
 
-    def _run(self, child: ChildProcess, claim: Claim) -> bool:
-        """See a claim through, and say whether the child can take another."""
-        about = {"job": claim.job, "kind": claim.kind, "attempt": claim.attempts}
-        log.info("job started", extra=about)
+    def _run_job(self, child: ChildProcess, claim: Claim) -> bool:
+        """Run a claimed job, record how it ended, and return whether the child can be reused."""
+        fields = {"job": claim.job, "kind": claim.kind, "attempt": claim.attempts}
+        log.info("job started", extra=fields)
         heartbeat = Heartbeat(self._queue, claim, self._settings.lease_seconds)
-        with run_periodically(heartbeat.beat, BEAT_SECONDS):
+        with run_periodically(heartbeat.beat, HEARTBEAT_SECONDS):
             self.claim = claim
             try:
-                ending = self._watch(child, claim, heartbeat)
+                outcome = self._watch(child, claim, heartbeat)
             except ChildDiedError:
                 self._record(partial(self._queue.retry, claim))
                 raise
             finally:
                 self.claim, self.memory = None, 0
-            if not isinstance(ending, Idle):
+            if not isinstance(outcome, Idle):
                 child.kill()
-            error = ending.error if isinstance(ending, Idle) else ending
+            error = outcome.error if isinstance(outcome, Idle) else outcome
             if error is not None:
                 # An error's detail may quote a cell, so only its code is logged.
-                log.warning("job failed", extra=about | {"code": error.code.slug})
+                log.warning("job failed", extra=fields | {"code": error.code.slug})
                 end = self._queue.retry if error.code is Code.UNAVAILABLE else self._queue.fail
                 self._record(partial(end, claim, error))
-            elif ending is None:
-                log.info("job interrupted", extra=about)
+            elif outcome is None:
+                log.info("job interrupted", extra=fields)
                 self._record(partial(self._queue.release, claim))
             else:
-                log.info("job finished", extra=about)
-        return isinstance(ending, Idle)
+                log.info("job finished", extra=fields)
+        return isinstance(outcome, Idle)
 
     def _watch(
         self, child: ChildProcess, claim: Claim, heartbeat: Heartbeat
     ) -> Idle | TuttiError | None:
         """Wait for the child to finish, to pass a limit, or (None) to be no longer wanted."""
-        allowance = JobLimits.of(claim, self._memory_limit)
+        limits = JobLimits.of(claim, self._memory_limit)
         started = time.monotonic()
         child.send(claim)
-        while not self._must_kill(child) and not heartbeat.withdrawn:
+        while not self._must_kill(child) and not heartbeat.claim_lost:
             match child.receive(POLL_SECONDS):
                 case Idle() as idle:
                     return idle
                 case Progress() as progress:
                     heartbeat.progress = progress
-                case ExceptionReport() as trouble:
-                    log.error("job raised", extra={"job": claim.job, **vars(trouble)})
+                case ExceptionReport() as report:
+                    log.error("job raised", extra={"job": claim.job, **vars(report)})
             self.memory = child.memory()
-            if breach := allowance.breach(self.memory, time.monotonic() - started):
-                return breach
+            if exceeded := limits.exceeded(self.memory, time.monotonic() - started):
+                return exceeded
         return None
 
     def _record(self, transition: Callable[[], None]) -> None:
-        """Wait out an outage. If this worker stops first, the lease runs out and covers for it."""
-        while True:
-            try:
-                return transition()
-            except TuttiError as error:
-                if self._stopping:
-                    return log_failure("record", error)
-                time.sleep(RETRY_SECONDS)
+        """Store a transition, waiting out an outage. If the worker stops, the lease expires."""
+        try:
+            retry(transition, lambda _: not self._stopping)
+        except TuttiError as error:
+            log_failure("record", error)
 
 
 class SecondarySupervisor(JobSupervisor):
-    """Has a child only while the primary supervisor trains, and only once such a job has waited.
+    """Runs analyses and batches beside a training job, so that they need not wait for it.
 
-    The two children share the worker's one memory limit. When they pass it together, this one
-    hands its job back, which uses no attempt, and starts no other until that training has ended.
+    It has a child only while the primary supervisor trains and such a job is queued. The two
+    children share the worker's one memory limit. When they pass it together, this one releases its
+    job, which uses no attempt, and starts no other until that training has ended.
     """
 
     kinds = ("analysis", "batch")
@@ -163,24 +159,20 @@ class SecondarySupervisor(JobSupervisor):
         threads = max(1, (settings.threads or available_cpus()) // 2)
         super().__init__(queue, settings.model_copy(update={"threads": threads}))
         self._primary = primary
-        self._no_room_beside: Claim | None = None
+        self._evicted_by: Claim | None = None
 
     def _needs_child(self) -> bool:
-        try:
-            return (
-                self._takes_jobs() and available_cpus() > 1 and self._queue.has_queued(self.kinds)
-            )
-        except TuttiError:
-            return False  # The recovery chore has logged the outage.
+        with suppress(TuttiError):  # `LeaseRecovery` has logged the outage.
+            if self._takes_jobs() and available_cpus() > 1:
+                return self._queue.has_queued(self.kinds)
+        return False
 
     def _takes_jobs(self) -> bool:
-        running = self._primary.claim
-        return (
-            running is not None and running.kind == "training" and running != self._no_room_beside
-        )
+        claim = self._primary.claim
+        return claim is not None and claim.kind == "training" and claim != self._evicted_by
 
     def _must_kill(self, child: ChildProcess) -> bool:
         if child.memory() + self._primary.memory > self._memory_limit:
-            self._no_room_beside = self._primary.claim
+            self._evicted_by = self._primary.claim
             return True
         return super()._must_kill(child)

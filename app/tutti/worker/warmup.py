@@ -1,4 +1,4 @@
-"""Pay for imports and compiled kernels before any job's clock starts."""
+"""Load libraries and compile kernels before any job's clock starts."""
 
 import importlib
 import time
@@ -28,6 +28,7 @@ from tutti.training.train import train
 
 
 def load_kernels(settings: Settings) -> None:
+    """Import every fitting library, and compile each kernel or load it from Numba's cache."""
     if settings.dask_scheduler:
         importlib.import_module("tutti.worker.dask_executor")
     kinds.compile_kernels()
@@ -38,11 +39,11 @@ def load_kernels(settings: Settings) -> None:
 
 
 def train_tiny_model() -> None:
-    """A tiny job, stored nowhere, runs what the first real one would otherwise run first."""
+    """Train and discard a tiny model, so that no real job pays for first-call costs."""
     x = np.arange(60.0)
     table = table_from_frame(pl.DataFrame({"x": np.sin(x), "y": x % 7 < 3}))
     request = TrainingRequest(
-        dataset="rehearsal", model="rehearsal", target="y", ensemble=RandomForest(n_estimators=20)
+        dataset="warmup", model="warmup", target="y", ensemble=RandomForest(n_estimators=20)
     )
     plan = plan_training(request, table, Limits.model_construct(), _no_versions)
     with thread_executor(1) as crew:

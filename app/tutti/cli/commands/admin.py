@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Context, Option, Typer
 
@@ -14,6 +14,7 @@ from tutti.cli.output import print_line, print_result, print_stderr, print_table
 from tutti.errors import Code, TuttiError, quoted
 
 if TYPE_CHECKING:
+    from tutti.client.resources import Keys
     from tutti.schemas.admin import BackupSummary, Key, NewKey, Role
     from tutti.services import Services
 
@@ -52,6 +53,7 @@ def restore(
 
 @keys.callback(invoke_without_command=True)
 def list_by_default(context: Context, as_json: AsJson = False, url: Url = None) -> None:
+    """List the keys when no subcommand is given."""
     if context.invoked_subcommand is None:
         list_keys(as_json, url)
 
@@ -59,8 +61,8 @@ def list_by_default(context: Context, as_json: AsJson = False, url: Url = None) 
 @keys.command("list")
 def list_keys(as_json: AsJson = False, url: Url = None) -> None:
     """List the valid keys. The keys themselves are not stored."""
-    with _keyring(url) as keyring:
-        print_result(list(keyring.list()), _show_keys, as_json)
+    with _open_keys(url) as manager:
+        print_result(list(manager.list()), _show_keys, as_json)
 
 
 @keys.command()
@@ -75,31 +77,28 @@ def create(
     url: Url = None,
 ) -> None:
     """Make a key and print it, this once. From the first key on, every request needs one."""
-    with _keyring(url, may_be_new=True) as keyring:
+    with _open_keys(url, may_be_new=True) as manager:
         print_result(
-            keyring.create(role if name is None else name, role=role), _show_new_key, as_json
+            manager.create(role if name is None else name, role=role), _show_new_key, as_json
         )
 
 
 @keys.command()
 def revoke(key: Annotated[str, Argument(help="The key's id.")], url: Url = None) -> None:
     """Revoke a key. A running service refuses it within a second."""
-    with _keyring(url) as keyring:
-        keyring.revoke(key)
+    with _open_keys(url) as manager:
+        manager.revoke(key)
     print_line(f"Revoked {key}.")
 
 
-class Keyring(Protocol):
-    def list(self) -> Iterator["Key"]: ...
-    def create(self, name: str, *, role: "Role") -> "NewKey": ...
-    def revoke(self, key: str) -> None: ...
+class LocalKeys:
+    """The methods of `client.keys`, on the database itself."""
 
-
-class HomeKeyring:
     def __init__(self, services: "Services") -> None:
         self._keys = services.keys
 
     def list(self) -> Iterator["Key"]:
+        """Yield the valid keys, newest first."""
         page = self._keys.page(1000, None)
         yield from page.items
         while page.next is not None:
@@ -107,6 +106,7 @@ class HomeKeyring:
             yield from page.items
 
     def create(self, name: str, *, role: "Role") -> "NewKey":
+        """Create a key."""
         from pydantic import ValidationError
 
         from tutti.schemas.admin import KeyRequest
@@ -118,11 +118,12 @@ class HomeKeyring:
         return self._keys.create(request)
 
     def revoke(self, key: str) -> None:
+        """Revoke a key by its id."""
         self._keys.revoke(key)
 
 
 @contextmanager
-def _keyring(url: str | None, *, may_be_new: bool = False) -> Iterator[Keyring]:
+def _open_keys(url: str | None, *, may_be_new: bool = False) -> Iterator["Keys | LocalKeys"]:
     at_home = os.environ.get("TUTTI_HOME") or os.environ.get("TUTTI_DATABASE_URL")
     if url or (os.environ.get("TUTTI_URL") and not at_home):
         yield connect(url).keys
@@ -138,12 +139,12 @@ def _keyring(url: str | None, *, may_be_new: bool = False) -> Iterator[Keyring]:
             raise TuttiError(Code.NOT_FOUND, f"{absent}. Set TUTTI_HOME, or give --url.")
         print_stderr(f"{absent}, so one is made. Only a service with that home will know the key.")
     with closing(open_services(settings)) as services:
-        yield HomeKeyring(services)
+        yield LocalKeys(services)
 
 
-def _show_keys(listed: "list[Key]") -> None:
+def _show_keys(items: "list[Key]") -> None:
     print_table(
-        ["id", "name", "role", "created"], ([k.id, k.name, k.role, k.created_at] for k in listed)
+        ["id", "name", "role", "created"], ([k.id, k.name, k.role, k.created_at] for k in items)
     )
 
 

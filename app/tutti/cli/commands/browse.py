@@ -79,7 +79,7 @@ def history(
     print_result(list(islice(client.models.history(model, alias), limit)), _list_changes, as_json)
 
 
-def _list_changes(listed: "list[AliasChange]") -> None:
+def _list_changes(items: "list[AliasChange]") -> None:
     def canary(change: "AliasChange") -> str | None:
         trial = change.canary
         return f"{trial.version} ({100 * trial.share:g}%)" if trial else None
@@ -88,35 +88,35 @@ def _list_changes(listed: "list[AliasChange]") -> None:
         ["when", "action", "version", "canary", "shadow", "actor", "reason"],
         (
             [c.updated_at, c.action, c.version, canary(c), c.shadow, c.actor, c.reason]
-            for c in listed
+            for c in items
         ),
     )
 
 
-def _list_datasets(listed: "list[Dataset]") -> None:
+def _list_datasets(items: "list[Dataset]") -> None:
     print_table(
         ["id", "name", "rows", "columns", "created"],
-        ([d.id, d.name, d.rows, len(d.columns), d.created_at] for d in listed),
+        ([d.id, d.name, d.rows, len(d.columns), d.created_at] for d in items),
     )
 
 
-def _list_jobs(listed: "list[Job]") -> None:
+def _list_jobs(items: "list[Job]") -> None:
     print_table(
         ["id", "kind", "status", "progress", "model", "version", "created"],
         (
             [j.id, j.kind, j.status, f"{j.progress:.0%}", j.model, j.version, j.created_at]
-            for j in listed
+            for j in items
         ),
     )
 
 
-def _list_models(listed: "list[ModelInfo]") -> None:
+def _list_models(items: "list[ModelInfo]") -> None:
     def aliases(model: "ModelInfo") -> str:
         return " ".join(f"{name}={alias.version}" for name, alias in model.aliases.items())
 
     print_table(
         ["name", "versions", "aliases", "created"],
-        ([model.name, len(model.versions), aliases(model), model.created_at] for model in listed),
+        ([model.name, len(model.versions), aliases(model), model.created_at] for model in items),
     )
 
 

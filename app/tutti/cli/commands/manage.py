@@ -9,10 +9,10 @@ from tutti.cli.files import source_of
 from tutti.cli.options import AsJson, ModelArgument
 from tutti.cli.output import print_line, print_result
 from tutti.cli.views import alias_line, show_dataset, show_job, show_version
+from tutti.client.options import ReadArgs, safe_name
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
-    from tutti.client.options import ReadArgs
     from tutti.schemas.models import Alias
 
 Reason = Annotated[str | None, Option(help="Why; it is kept in the alias's history.")]
@@ -23,13 +23,13 @@ Force = Annotated[
 
 def upload(
     client: "Client",
-    reading: "ReadArgs",
+    read_args: ReadArgs,
     file: Annotated[str, Argument(help="A table; '-' is standard input.")],
     name: Annotated[str | None, Option(help="Its name.", show_default="the file's name")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a table as a dataset, and show how it was read."""
-    print_result(client.upload(source_of(file), name=name, **reading), show_dataset, as_json)
+    print_result(client.upload(source_of(file), name=name, **read_args), show_dataset, as_json)
 
 
 def promote(
@@ -41,7 +41,9 @@ def promote(
     share: Annotated[
         float | None, Option(min=0, max=1, help="The canary's share.", show_default="0.1")
     ] = None,
-    shadow: Annotated[int | None, Option(help="A version that is scored unseen.")] = None,
+    shadow: Annotated[
+        int | None, Option(help="A version that predicts too, only for comparison.")
+    ] = None,
     reason: Reason = None,
     force: Force = False,
     as_json: AsJson = False,
@@ -95,8 +97,6 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Add an exported file as a model's next version."""
-    from tutti.client.options import safe_name
-
     version = client.import_model(name or safe_name(file.stem), file, promote=promote, force=force)
     print_result(version, show_version, as_json)
 

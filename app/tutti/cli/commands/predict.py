@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, BadParameter, Option
 
 from tutti.cli.files import dataset_for_job, source_of
-from tutti.cli.options import AsJson, ModelArgument, TableArgument, Url, connect, given
+from tutti.cli.options import AsJson, ModelArgument, TableArgument, Url, connect
 from tutti.cli.output import print_line, print_stderr
+from tutti.client.options import ReadArgs, without_none
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
-    from tutti.client.options import ReadArgs
 
 Version = Annotated[str | None, Option(help="A number or an alias.", show_default="live")]
 Keep = Annotated[
@@ -25,11 +25,11 @@ Keep = Annotated[
 
 
 def predict(
-    reading: "ReadArgs",
+    read_args: ReadArgs,
     model: Annotated[
         str, Argument(help="A model's name, or an exported file, which needs no service.")
     ],
-    file: Annotated[str, Argument(help="The rows to score; '-' is standard input.")],
+    file: Annotated[str, Argument(help="The rows to predict for; '-' is standard input.")],
     output: Annotated[
         Path | None,
         Option(
@@ -56,19 +56,19 @@ def predict(
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
-    """Score a file, with a served model or an exported one."""
+    """Predict for a file, with a served model or an exported one."""
     from tutti.client.formats import format_of
 
     if as_json and output is not None and format_of(output) != "json":
         raise BadParameter("the output's name must then end in .json.", param_hint="--json")
-    options = given(
+    options = without_none(
         keep=keep,
         combine=combine,
         threshold=threshold,
         interval=interval,
         members=members or None,
         explain=explain or None,
-        **reading,
+        **read_args,
     )
     exported = model.endswith(".tutti") or Path(model).name != model or Path(model).is_file()
     if exported and version is not None:
@@ -87,7 +87,7 @@ def predict(
 
 def batch(
     client: "Client",
-    reading: "ReadArgs",
+    read_args: ReadArgs,
     model: ModelArgument,
     file: TableArgument,
     output: Annotated[
@@ -99,12 +99,12 @@ def batch(
     version: Version = None,
     keep: Keep = None,
 ) -> None:
-    """Score a table of any size as a job. The answers also stay stored, as a dataset."""
+    """Predict for a table of any size, as a job. The result is also stored as a dataset."""
     with _destination(output, "csv") as to:
-        with dataset_for_job(client, file, reading) as dataset:
+        with dataset_for_job(client, file, read_args) as dataset:
             job = client.batch(dataset, model=model, version=version, keep=keep or ())
         assert job.result is not None
-        print_stderr(f"Scored with version {job.version}, as dataset {job.result['dataset']}.")
+        print_stderr(f"Predicted with version {job.version}, as dataset {job.result['dataset']}.")
         for note in job.notes:
             print_stderr(f"Note: {note}")
         client.datasets.download(job.result["dataset"], to)
@@ -112,7 +112,7 @@ def batch(
 
 @contextmanager
 def _destination(output: Path | None, suffix: str) -> Iterator[Path]:
-    """The file to write. Without `output` it is a passing one, which is then printed."""
+    """Yield the file to write. Without `output` it is a temporary one, which is then printed."""
     from tutti.client.formats import format_of
 
     if output is not None:

@@ -9,31 +9,31 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from tutti.cli.files import dataset_for_job
-from tutti.cli.options import AsJson, TableArgument, Wait, given
+from tutti.cli.options import AsJson, TableArgument, Wait
 from tutti.cli.output import print_json, print_line
 from tutti.cli.specs import apply_assignments, read_spec
 from tutti.cli.views import show_job
+from tutti.client.options import ReadArgs, safe_name, without_none
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
-    from tutti.client.options import ReadArgs
     from tutti.schemas.jobs import Job
 
 PROMOTIONS: dict[str | None, Any] = {"true": True, "false": False, "if_better": "if_better"}
-LONGEST_INLINE_ROW = 4000
+MAX_INLINE_ROW = 4000
 
 
-def _columns(text: str, *flags: str) -> Any:
+def _column(text: str, *flags: str) -> Any:
     return Option(*flags, help=text, metavar="COLUMN", rich_help_panel="Columns")
 
 
-def _scoring(text: str, metavar: str | None = None) -> Any:
+def _validation(text: str, metavar: str | None = None) -> Any:
     return Option(help=text, metavar=metavar, rich_help_panel="Validation and decisions")
 
 
 def train(
     client: "Client",
-    reading: "ReadArgs",
+    read_args: ReadArgs,
     file: TableArgument,
     target: Annotated[
         str | None, Option("--target", "-t", help="The column to predict; none for anomalies.")
@@ -71,23 +71,25 @@ def train(
         Option(metavar="WHEN", help="true, false or if_better; else only a first version."),
     ] = None,
     features: Annotated[
-        list[str] | None, _columns("Use only these. Repeatable.", "--feature")
+        list[str] | None, _column("Use only these. Repeatable.", "--feature")
     ] = None,
-    exclude: Annotated[list[str] | None, _columns("Leave it out. Repeatable.")] = None,
-    weight: Annotated[str | None, _columns("It holds the rows' weights.")] = None,
-    group: Annotated[str | None, _columns("Rows that share it stay in one fold.")] = None,
-    time: Annotated[list[str] | None, _columns("Validate only on later rows. Repeatable.")] = None,
+    exclude: Annotated[list[str] | None, _column("Leave it out. Repeatable.")] = None,
+    weight: Annotated[str | None, _column("It holds the rows' weights.")] = None,
+    group: Annotated[str | None, _column("Rows that share it stay in one fold.")] = None,
+    time: Annotated[list[str] | None, _column("Validate only on later rows. Repeatable.")] = None,
     validation: Annotated[
         Literal["auto", "kfold", "holdout", "none"] | None,
-        _scoring("auto, kfold, holdout or none.", "METHOD"),
+        _validation("auto, kfold, holdout or none.", "METHOD"),
     ] = None,
-    folds: Annotated[int | None, _scoring("How many folds.")] = None,
-    fraction: Annotated[float | None, _scoring("The share of rows in a holdout.")] = None,
-    metric: Annotated[str | None, _scoring("What to optimise, such as roc_auc or mae.")] = None,
-    positive: Annotated[str | None, _scoring("The positive label; by default the rarer.")] = None,
-    false_negative_cost: Annotated[float | None, _scoring("Picks the threshold.")] = None,
-    false_positive_cost: Annotated[float | None, _scoring("Picks the threshold.")] = None,
-    min_precision: Annotated[float | None, _scoring("A floor that picks the threshold.")] = None,
+    folds: Annotated[int | None, _validation("How many folds.")] = None,
+    fraction: Annotated[float | None, _validation("The share of rows in a holdout.")] = None,
+    metric: Annotated[str | None, _validation("What to optimise, such as roc_auc or mae.")] = None,
+    positive: Annotated[
+        str | None, _validation("The positive label; by default the rarer.")
+    ] = None,
+    false_negative_cost: Annotated[float | None, _validation("Picks the threshold.")] = None,
+    false_positive_cost: Annotated[float | None, _validation("Picks the threshold.")] = None,
+    min_precision: Annotated[float | None, _validation("A floor that picks the threshold.")] = None,
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
@@ -95,12 +97,10 @@ def train(
 
     For example: tutti train churn.csv --target Churn -e random_forest -s n_estimators=300
     """
-    from tutti.client.options import safe_name
-
     spec = apply_assignments(read_spec(ensemble), settings or ())
-    split = given(method=validation, folds=folds, fraction=fraction, group=group, time=time)
-    costs = given(false_negative=false_negative_cost, false_positive=false_positive_cost)
-    fields = given(
+    split = without_none(method=validation, folds=folds, fraction=fraction, group=group, time=time)
+    costs = without_none(false_negative=false_negative_cost, false_positive=false_positive_cost)
+    fields = without_none(
         target=target,
         task=task,
         features=features,
@@ -115,7 +115,7 @@ def train(
         seed=seed,
         promote=PROMOTIONS.get(promote),
     )
-    with dataset_for_job(client, file, reading) as dataset:
+    with dataset_for_job(client, file, read_args) as dataset:
         model = name or safe_name(dataset.name)
         job = client.train(dataset, model=model, ensemble=spec, wait=wait, **fields)
     if as_json:
@@ -132,7 +132,7 @@ def train(
 
 def analyse(
     client: "Client",
-    reading: "ReadArgs",
+    read_args: ReadArgs,
     kind: Annotated[
         Literal["bias_variance", "outliers", "feature_selection", "hard_rows", "evaluation"],
         Argument(help="Which analysis."),
@@ -146,14 +146,14 @@ def analyse(
     ] = None,
 ) -> None:
     """Run an analysis of a table or of a model, and print its result as JSON."""
-    fields = apply_assignments(given(target=target, model=model), settings or ())
-    with dataset_for_job(client, file, reading) as dataset:
+    fields = apply_assignments(without_none(target=target, model=model), settings or ())
+    with dataset_for_job(client, file, read_args) as dataset:
         job = client.analyse(kind, dataset, **fields)
     print_json(job.result)
 
 
 def _curl_line(client: "Client", job: "Job", file: str) -> str:
-    """A request that scores the table's first row with the new version."""
+    """Return a curl command that predicts the table's first row with the new version."""
     assert job.model is not None
     assert job.version is not None
     inputs = client.models.version(job.model, job.version).columns
@@ -161,7 +161,7 @@ def _curl_line(client: "Client", job: "Job", file: str) -> str:
     # ASCII JSON has no character that a terminal would act on, or that printing would alter.
     body = json.dumps({"rows": [{column.name: first[column.name] for column in inputs}]})
     data = ["-d", body]
-    if len(body) > LONGEST_INLINE_ROW and Path(file).is_file():
+    if len(body) > MAX_INLINE_ROW and Path(file).is_file():
         data = ["--data-binary", f"@{file}"]
     query = "" if job.live else f"?version={job.version}"
     line = shlex.join(["curl", f"{client.url}/v1/models/{job.model}/predict{query}", *data])

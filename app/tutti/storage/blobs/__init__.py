@@ -1,0 +1,1 @@
+"""Content-addressed files (datasets and artifacts), in a folder or an S3 bucket."""

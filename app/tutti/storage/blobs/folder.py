@@ -9,21 +9,25 @@ from tutti.storage.disk import move_durably
 
 
 def digest_of(source: Path | bytes) -> str:
+    """Return the SHA-256 of a file or of bytes, in hexadecimal."""
     if isinstance(source, bytes):
         return hashlib.sha256(source).hexdigest()
     with source.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def damaged_blob_error(digest: str, fault: str) -> TuttiError:
+def damaged_blob_error(digest: str, reason: str) -> TuttiError:
+    """Return the error for a blob that is missing or fails its checksum."""
     return TuttiError(
         Code.DAMAGED_BLOB,
-        f"The stored file {digest} {fault}. Copy it back from a backup, or send the same "
+        f"The stored file {digest} {reason}. Copy it back from a backup, or send the same "
         "dataset or artifact again.",
     )
 
 
 class FolderStore:
+    """A `BlobStore` in a local folder."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.scratch = root / "scratch"
@@ -31,18 +35,18 @@ class FolderStore:
         self.scratch.mkdir(parents=True, exist_ok=True)
 
     def check(self) -> None:
-        """Refuse a store that cannot be used. Making the scratch folder has shown that this can."""
+        """Do nothing: making the scratch folder has shown that the store can be used."""
 
     def put(self, digest: str, file: Path) -> None:
-        """Take the file over. It replaces any earlier copy, which mends a damaged one."""
+        """Move the file into the folder durably, replacing any earlier copy."""
         move_durably(file, self.root / digest)
 
     def fetch(self, digest: str) -> Path:
-        """A local file with the blob's bytes, checked."""
+        """Return the blob's file, after verifying its checksum."""
         path = self.root / digest
         try:
             state = path.stat()
-            found = _digest_when(path, state.st_ino, state.st_size, state.st_mtime_ns)
+            found = _cached_digest(path, state.st_ino, state.st_size, state.st_mtime_ns)
         except FileNotFoundError:
             raise damaged_blob_error(digest, "is missing") from None
         if found != digest:
@@ -50,11 +54,11 @@ class FolderStore:
         return path
 
     def confirm(self, digest: str) -> None:
-        """Raise unless the blob is stored whole, where every process can find it."""
+        """Raise unless the blob's file is whole."""
         self.fetch(digest)
 
     def read(self, digest: str) -> bytes:
-        """The blob's bytes, checked as they are in memory."""
+        """Return the blob's bytes, verified as they are in memory."""
         try:
             data = (self.root / digest).read_bytes()
         except FileNotFoundError:
@@ -64,10 +68,11 @@ class FolderStore:
         return data
 
     def delete(self, digest: str) -> None:
+        """Delete the blob's file, if it exists."""
         (self.root / digest).unlink(missing_ok=True)
 
 
 @lru_cache(maxsize=256)
-def _digest_when(path: Path, *state: int) -> str:
-    """Paging through a large dataset hashes it once, and again whenever the file has changed."""
+def _cached_digest(path: Path, *state: int) -> str:
+    """Return a file's digest, cached by its `state` so that paging a dataset hashes it once."""
     return digest_of(path)

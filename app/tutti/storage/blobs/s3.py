@@ -27,7 +27,7 @@ READ_TIMEOUT_SECONDS = 60.0
 DOWNLOAD_SECONDS = 24 * 3600.0
 DELETE_SECONDS = 5.0
 PART_BYTES = 5 * MIB
-PARTS_AT_ONCE = 4
+CONCURRENT_PARTS = 4
 SLOWEST_BYTES_PER_SECOND = 10_000
 PROBE = "probe"
 ENDPOINT_VARIABLES = ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
@@ -37,7 +37,7 @@ _FAILURES = (obstore.exceptions.BaseError, FileNotFoundError)
 
 
 class S3Store:
-    """A `Store` in a bucket. What it reads or writes is also kept in a local folder."""
+    """A `BlobStore` in a bucket. What it reads or writes is also cached in a local folder."""
 
     def __init__(self, url: str, cache: Path, cache_bytes: int) -> None:
         for name in ENDPOINT_VARIABLES:
@@ -45,9 +45,9 @@ class S3Store:
             if not os.environ.get(name, "https://").lower().startswith(("http://", "https://")):
                 raise _bad_settings(url, f"{name} must start with https:// or http://")
         self._url = url
-        self._downloads = _client(url, DOWNLOAD_SECONDS, silence=READ_TIMEOUT_SECONDS)
+        self._downloads = _client(url, DOWNLOAD_SECONDS, read_timeout=READ_TIMEOUT_SECONDS)
         # Other writers wait while a blob is deleted, so that gets one short try.
-        self._quick = _client(url, DELETE_SECONDS, retries=0)
+        self._single_try = _client(url, DELETE_SECONDS, retries=0)
         self._cache = FolderStore(cache)
         self._cache_bytes = cache_bytes
         self.scratch = self._cache.scratch
@@ -71,21 +71,24 @@ class S3Store:
             self.delete(PROBE)
 
     def put(self, digest: str, file: Path) -> None:
+        """Upload the file, and keep it in the cache."""
         # obstore's `read_timeout` runs while a part is being sent, so it cannot tell a slow link
         # from a silent one. The time allowed follows the bytes that share the link instead.
-        in_flight = min(file.stat().st_size, PARTS_AT_ONCE * PART_BYTES)
+        in_flight = min(file.stat().st_size, CONCURRENT_PARTS * PART_BYTES)
         uploads = _client(self._url, READ_TIMEOUT_SECONDS + in_flight / SLOWEST_BYTES_PER_SECOND)
         with _unavailable_on_failure():
-            uploads.put(digest, file, chunk_size=PART_BYTES, max_concurrency=PARTS_AT_ONCE)
-        self._keep(digest, file)
+            uploads.put(digest, file, chunk_size=PART_BYTES, max_concurrency=CONCURRENT_PARTS)
+        self._add_to_cache(digest, file)
 
     def fetch(self, digest: str) -> Path:
+        """Return the cached file, downloading it first if need be."""
         return self._cached(digest, self._cache.fetch)
 
     def confirm(self, digest: str) -> None:
+        """Raise unless the bucket still has the object and it can be read whole."""
         # A cached copy must not hide a lost object, but it will do while the bucket is down.
         try:
-            self._quick.head(digest)
+            self._single_try.head(digest)
         except FileNotFoundError:
             raise damaged_blob_error(digest, "is missing") from None
         except obstore.exceptions.BaseError:
@@ -93,12 +96,14 @@ class S3Store:
         self.fetch(digest)
 
     def read(self, digest: str) -> bytes:
+        """Return the blob's bytes, downloading them first if need be."""
         return self._cached(digest, self._cache.read)
 
     def delete(self, digest: str) -> None:
+        """Delete the object and its cached copy."""
         with _unavailable_on_failure():
             try:
-                self._quick.delete(digest)
+                self._single_try.delete(digest)
             except FileNotFoundError as error:
                 if not _is_absent_key(error):
                     raise
@@ -117,10 +122,10 @@ class S3Store:
                     if _is_absent_key(error):
                         raise damaged_blob_error(digest, "is missing") from None
                     raise
-            self._keep(digest, file)
+            self._add_to_cache(digest, file)
         return checked(digest)
 
-    def _keep(self, digest: str, file: Path) -> None:
+    def _add_to_cache(self, digest: str, file: Path) -> None:
         """Cache the file, and drop the least recently used ones that no longer fit."""
         self._cache.put(digest, file)
         with suppress(FileNotFoundError):  # Another process is trimming too.
@@ -134,13 +139,13 @@ class S3Store:
 
 
 def _client(
-    url: str, seconds: float, *, silence: float | None = None, retries: int = 4
+    url: str, seconds: float, *, read_timeout: float | None = None, retries: int = 4
 ) -> obstore.store.S3Store:
-    """Return a client that gives each request `seconds` in all, and `silence` between reads."""
+    """Return a client giving each request `seconds` in all, and `read_timeout` between reads."""
     # An endpoint is https unless whoever set it wrote http://, which says what they want.
     options: ClientConfig = {"allow_http": True, "timeout": timedelta(seconds=seconds)}
-    if silence is not None:
-        options["read_timeout"] = timedelta(seconds=silence)
+    if read_timeout is not None:
+        options["read_timeout"] = timedelta(seconds=read_timeout)
     try:
         return obstore.store.S3Store.from_url(
             url,

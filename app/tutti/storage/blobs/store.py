@@ -1,4 +1,4 @@
-"""The blob store that the settings choose."""
+"""The interface of a blob store, and the one that the settings choose."""
 
 from pathlib import Path
 from typing import Protocol
@@ -9,19 +9,34 @@ from tutti.storage.blobs.folder import FolderStore
 
 
 class BlobStore(Protocol):
-    """Immutable files, named by their SHA-256. See `FolderStore` for what each method promises."""
+    """Immutable files, each named by its SHA-256 digest.
+
+    Reading a blob that is missing or fails its checksum raises `DAMAGED_BLOB`.
+    """
 
     scratch: Path
 
-    def check(self) -> None: ...
-    def put(self, digest: str, file: Path) -> None: ...
-    def fetch(self, digest: str) -> Path: ...
-    def confirm(self, digest: str) -> None: ...
-    def read(self, digest: str) -> bytes: ...
-    def delete(self, digest: str) -> None: ...
+    def check(self) -> None:
+        """Raise unless the store can be used."""
+
+    def put(self, digest: str, file: Path) -> None:
+        """Move `file`, which is in `scratch`, into the store. This repairs a damaged copy."""
+
+    def fetch(self, digest: str) -> Path:
+        """Return a local file that holds the blob."""
+
+    def confirm(self, digest: str) -> None:
+        """Raise unless the blob is stored whole, where every process can find it."""
+
+    def read(self, digest: str) -> bytes:
+        """Return the blob's bytes."""
+
+    def delete(self, digest: str) -> None:
+        """Delete the blob, if it exists."""
 
 
 def open_store(settings: Settings) -> BlobStore:
+    """Return the store that `TUTTI_STORE_URL` names: by default, a folder in the home."""
     url = settings.store_url or str(settings.home / "blobs")
     scheme, _, _ = url.rpartition("://")
     if scheme in ("", "file"):

@@ -10,8 +10,8 @@ from tutti.errors import Code, TuttiError
 from tutti.settings import Settings
 from tutti.storage.db import schema
 from tutti.storage.db.engines import connect
+from tutti.storage.db.migrate import migrate
 from tutti.storage.disk import disk_full_error
-from tutti.storage.migrate import migrate
 from tutti.storage.repositories.aliases import AliasRepository
 from tutti.storage.repositories.blobs import BlobRepository
 from tutti.storage.repositories.datasets import DatasetRepository
@@ -27,6 +27,8 @@ _REVISION = select(schema.revision.c.number)
 
 
 class Transaction:
+    """One open transaction, with a repository for each table."""
+
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.aliases = AliasRepository(connection)
@@ -40,6 +42,7 @@ class Transaction:
         self.traffic = TrafficRepository(connection)
 
     def revision(self) -> int:
+        """Return the counter of changes to models, aliases and keys."""
         number: int = self.connection.execute(_REVISION).scalar_one()
         return number
 
@@ -49,7 +52,10 @@ class Transaction:
 
 
 class Database:
-    """Writers take turns, so a check made in a transaction still holds when it commits."""
+    """A connection pool to a migrated database.
+
+    Writers take turns, so a check made in a transaction still holds when it commits.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._backend = connect(settings)
@@ -59,26 +65,29 @@ class Database:
         except BaseException as error:
             self.close()
             # Only whoever starts the process reads this, so it may quote the driver.
-            for fault in (error, error.__cause__):
-                if isinstance(fault, exc.DBAPIError):
+            for cause in (error, error.__cause__):
+                if isinstance(cause, exc.DBAPIError):
                     raise TuttiError(
                         Code.UNAVAILABLE,
-                        f"The database cannot be opened ({str(fault.orig).splitlines()[0]}). "
+                        f"The database cannot be opened ({str(cause.orig).splitlines()[0]}). "
                         "Check TUTTI_DATABASE_URL, or tutti.db in TUTTI_HOME.",
                     ) from error
             raise
 
     def read(self) -> AbstractContextManager[Transaction]:
+        """Begin a transaction that sees one snapshot."""
         return self._transaction(self._backend.read, nullcontext)
 
     def write(self) -> AbstractContextManager[Transaction]:
+        """Begin a transaction that waits until no other is writing."""
         return self._transaction(self._backend.write, self._backend.write_lock)
 
     def write_row(self) -> AbstractContextManager[Transaction]:
-        """For one guarded update of one row. On PostgreSQL these run side by side."""
+        """Begin a transaction for one guarded update. On PostgreSQL these run side by side."""
         return self._transaction(self._backend.write_row, self._backend.write_lock)
 
     def close(self) -> None:
+        """Close every connection."""
         self._backend.engine.dispose()
 
     @contextmanager

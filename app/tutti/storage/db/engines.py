@@ -29,6 +29,8 @@ POOL = {"pool_size": 8, "max_overflow": 16, "pool_timeout": 10, "hide_parameters
 
 @dataclass(frozen=True)
 class Backend:
+    """An engine, and the SQL that begins each kind of transaction on it."""
+
     engine: Engine
     read: str
     """Begins a transaction that sees one snapshot."""
@@ -41,6 +43,7 @@ class Backend:
 
 
 def connect(settings: Settings) -> Backend:
+    """Return the backend that `TUTTI_DATABASE_URL` names: by default, SQLite in the home."""
     if settings.database_url is None:
         return _sqlite(settings.home / SQLITE_FILE)
     try:
@@ -99,7 +102,7 @@ def _postgresql(url: URL) -> Backend:
             **POOL,
         )
     # A frozen or cut-off process must not hold its locks against the others for ever.
-    bounded = (
+    with_timeouts = (
         "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; "
         f"SET LOCAL idle_in_transaction_session_timeout = {LOCK_TIMEOUT_MS}; "
         f"SET LOCAL lock_timeout = {2 * LOCK_TIMEOUT_MS}"
@@ -107,8 +110,8 @@ def _postgresql(url: URL) -> Backend:
     return Backend(
         engine,
         read="SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-        write=f"{bounded}; SELECT pg_advisory_xact_lock({WRITERS_LOCK})",
-        write_row=bounded,
+        write=f"{with_timeouts}; SELECT pg_advisory_xact_lock({WRITERS_LOCK})",
+        write_row=with_timeouts,
     )
 
 

@@ -31,6 +31,7 @@ class Name(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        """Replace the characters that a database would refuse."""
         return value and _UNSTORABLE.sub("\ufffd", value)
 
 
@@ -110,7 +111,7 @@ aliases = Table(
     Column("previous", BigInteger),
 )
 
-# `attempt` numbers every claim and fences stale workers; `attempts` leaves out those handed back.
+# `fencing_token` numbers every claim; `attempts` leaves out the claims that were released.
 jobs = Table(
     "jobs",
     metadata,
@@ -120,7 +121,7 @@ jobs = Table(
     Column("status", Name, nullable=False),
     Column("dataset", Name, nullable=False),
     Column("model", Name),
-    Column("attempt", Integer, nullable=False),
+    Column("fencing_token", Integer, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("lease_until", Double),
     Column("created_at", Double, nullable=False),
@@ -156,7 +157,7 @@ keys = Table(
     Column("revoked_at", Double),
 )
 
-# What a request with an idempotency key was answered.
+# The response to each request that came with an idempotency key.
 receipts = Table(
     "receipts",
     metadata,

@@ -1,0 +1,1 @@
+"""The queries, one repository for each table. A `Transaction` has one of each."""

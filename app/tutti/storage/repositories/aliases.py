@@ -40,7 +40,7 @@ class HistoryStep:
 
 
 class AliasRepository(Repository):
-    """Queries of the log. None of them updates or deletes a row."""
+    """Queries of the log of aliases. None of them updates or deletes a row."""
 
     def in_force(self) -> list[Alias]:
         """Return every alias of every model."""

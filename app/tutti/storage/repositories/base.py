@@ -47,7 +47,7 @@ def _now_on_postgresql(*_: object, **__: object) -> str:
 
 
 def next_number(column: Column[int], *where: ColumnElement[bool]) -> ColumnElement[int]:
-    """One more than the column's highest value. Writers take turns, so no two get the same."""
+    """Return one more than the column's maximum. Writers take turns, so it is unique."""
     return select(func.coalesce(func.max(column), 0) + 1).where(*where).scalar_subquery()
 
 
@@ -66,7 +66,12 @@ class Repository:
     def _all(self, statement: Executable) -> list[RowMapping]:
         return list(self.connection.execute(statement).mappings())
 
-    def _changes(self, statement: Executable) -> int:
+    def _text(self, statement: Executable) -> str | None:
+        text: str | None = self.connection.scalar(statement)
+        return text
+
+    def _execute(self, statement: Executable) -> int:
+        """Run a statement, and return how many rows it changed."""
         return self.connection.execute(statement).rowcount
 
     def _upsert(self, table: Table, key: Mapping[str, Any], values: Mapping[str, Any]) -> None:
@@ -83,7 +88,7 @@ class Repository:
         cursor: str | None,
         item: Callable[[RowMapping], T],
     ) -> Page[T]:
-        """Newest first. The cursor is a place in `order`, so changes meanwhile skip no row."""
+        """Return a page, newest first. The cursor is a value of `order`, so no row is skipped."""
         if cursor is not None:
             if not re.fullmatch("[0-9]{1,18}", cursor):
                 raise TuttiError(
@@ -93,5 +98,5 @@ class Repository:
                 )
             query = query.where(order < literal(int(cursor), BigInteger))
         rows = self._all(query.order_by(order.desc()).limit(limit + 1))
-        following = str(rows[limit - 1][order.name]) if len(rows) > limit else None
-        return Page(items=[item(row) for row in rows[:limit]], next=following)
+        next_cursor = str(rows[limit - 1][order.name]) if len(rows) > limit else None
+        return Page(items=[item(row) for row in rows[:limit]], next=next_cursor)

@@ -1,4 +1,4 @@
-"""The register of blobs. A blob is entered here before it is written, so none goes astray."""
+"""The register of blobs. A blob is entered here before it is written, so that none is leaked."""
 
 from sqlalchemy import delete, exists, or_, select, update
 
@@ -13,12 +13,15 @@ _IN_USE = or_(
 
 
 class BlobRepository(Repository):
+    """Queries of the register of blobs."""
+
     def reserve(self, digest: str, size: int) -> None:
+        """Register a blob that is about to be written, and start its grace period."""
         self._upsert(blobs, {"digest": digest}, {"size": size, "touched_at": Now()})
 
     def touch(self, digest: str) -> None:
-        """Restart the grace period, as a row takes up the blob or lets go of it."""
-        if not self._changes(update(blobs).filter_by(digest=digest).values(touched_at=Now())):
+        """Restart a blob's grace period, as a row starts or stops referring to it."""
+        if not self._execute(update(blobs).filter_by(digest=digest).values(touched_at=Now())):
             raise TuttiError(
                 Code.UNAVAILABLE,
                 "Storing the file took longer than TUTTI_BLOB_GRACE_SECONDS, so it was cleared "
@@ -26,11 +29,11 @@ class BlobRepository(Repository):
             )
 
     def in_use(self) -> dict[str, int]:
-        """The size of each blob that a row names."""
+        """Return the size of each blob that a row refers to, by digest."""
         return {row["digest"]: row["size"] for row in self._all(select(blobs).where(_IN_USE))}
 
-    def users(self, digest: str) -> list[str]:
-        """Name each dataset and version that is stored in this blob, as a message would."""
+    def used_by(self, digest: str) -> list[str]:
+        """Describe each dataset and version that is stored in this blob, for a message."""
         of_datasets = select(datasets.c.id, datasets.c.name).filter_by(blob=digest)
         of_versions = select(versions.c.model, versions.c.version).filter_by(blob=digest)
         return [
@@ -38,11 +41,11 @@ class BlobRepository(Repository):
             *(f"version {r['version']} of {quoted(r['model'])}" for r in self._all(of_versions)),
         ]
 
-    def abandoned(self, grace_seconds: float) -> str | None:
-        """Return the blob that has gone unnamed the longest, if that is past the grace period."""
+    def oldest_unused(self, grace_seconds: float) -> str | None:
+        """Return the blob that has been unused the longest, if that is past the grace period."""
         query = select(blobs.c.digest).where(blobs.c.touched_at < Now() - grace_seconds, ~_IN_USE)
-        digest: str | None = self.connection.scalar(query.order_by(blobs.c.touched_at).limit(1))
-        return digest
+        return self._text(query.order_by(blobs.c.touched_at).limit(1))
 
-    def forget(self, digest: str) -> None:
-        self._changes(delete(blobs).filter_by(digest=digest))
+    def remove(self, digest: str) -> None:
+        """Remove a deleted blob from the register."""
+        self._execute(delete(blobs).filter_by(digest=digest))

@@ -23,6 +23,8 @@ _BY_ID = _JOBS.where(jobs.c.id == bindparam("id"))
 
 
 class JobRepository(Repository):
+    """Queries that add and read jobs."""
+
     def add(
         self,
         job_id: str,
@@ -33,6 +35,7 @@ class JobRepository(Repository):
         inputs: Iterable[tuple[str, int]],
         actor: str | None = None,
     ) -> Job:
+        """Queue a job. `inputs` are the versions that it reads, by model and number."""
         statement = insert(jobs).values(
             id=job_id,
             seq=next_number(jobs.c.seq),
@@ -40,49 +43,50 @@ class JobRepository(Repository):
             status="queued",
             dataset=dataset,
             model=details.model,
-            attempt=0,
+            fencing_token=0,
             attempts=0,
             created_at=Now(),
             request=request,
             actor=actor,
             details=details.model_dump_json(),
         )
-        self._changes(statement)
+        self._execute(statement)
         for model, version in inputs:
-            self._changes(insert(job_inputs).values(job=job_id, model=model, version=version))
+            self._execute(insert(job_inputs).values(job=job_id, model=model, version=version))
         return _job(self._one(_JOBS.where(jobs.c.id == job_id)))
 
     def get(self, job_id: str) -> Job | None:
+        """Return the job with this id, or None."""
         row = self.connection.execute(_BY_ID, {"id": job_id}).mappings().first()
         return None if row is None else _job(row)
 
     def actor(self, job_id: str) -> str | None:
         """Return the name of the key that submitted a job."""
-        actor: str | None = self.connection.scalar(select(jobs.c.actor).filter_by(id=job_id))
-        return actor
+        return self._text(select(jobs.c.actor).filter_by(id=job_id))
 
     def page(self, limit: int, cursor: str | None, **filters: str | None) -> Page[Job]:
-        chosen = [jobs.c[name] == value for name, value in filters.items() if value is not None]
-        return self._page(_JOBS.where(*chosen), jobs.c.seq, limit, cursor, _job)
+        """Return a page of jobs, newest first. Each filter is a column's value, or None for any."""
+        conditions = [jobs.c[name] == value for name, value in filters.items() if value is not None]
+        return self._page(_JOBS.where(*conditions), jobs.c.seq, limit, cursor, _job)
 
     def counts(self) -> dict[JobStatus, int]:
+        """Return the number of jobs with each status that occurs."""
         query = select(jobs.c.status, func.count().label("jobs")).group_by(jobs.c.status)
         return {row["status"]: row["jobs"] for row in self._all(query)}
 
     def queued(self) -> int:
+        """Return the number of queued jobs."""
         return self.connection.scalar(select(func.count()).where(jobs.c.status == "queued")) or 0
 
     def reading_dataset(self, dataset_id: str) -> str | None:
-        """The id of an unfinished job that needs this dataset."""
+        """Return the id of an unfinished job that needs this dataset, or None."""
         query = select(jobs.c.id).where(UNFINISHED, jobs.c.dataset == dataset_id).limit(1)
-        job_id: str | None = self.connection.scalar(query)
-        return job_id
+        return self._text(query)
 
     def reading_version(self, model: str, version: int) -> str | None:
-        """The id of an unfinished job that needs this version."""
+        """Return the id of an unfinished job that needs this version, or None."""
         query = select(job_inputs.c.job).filter_by(model=model, version=version)
-        job_id: str | None = self.connection.scalar(query.join(jobs).where(UNFINISHED).limit(1))
-        return job_id
+        return self._text(query.join(jobs).where(UNFINISHED).limit(1))
 
 
 def _job(row: RowMapping) -> Job:

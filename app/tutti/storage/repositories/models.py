@@ -31,11 +31,14 @@ class NewVersion:
 
 
 class ModelRepository(Repository):
+    """Queries of models and versions. Callers check in the catalog that these exist."""
+
     def add_version(self, new: NewVersion) -> int:
+        """Insert a model's next version, creating the model if need be, and return its number."""
         number = self._take_number(new.model)
         card = new.card
         summary = card.model_dump(mode="json", include={"task", "metrics", "latency_us"})
-        self._changes(
+        self._execute(
             insert(versions).values(
                 model=new.model,
                 version=number,
@@ -68,14 +71,15 @@ class ModelRepository(Repository):
             "last_version": 1,
             "created_at": Now(),
         }
-        self._changes(insert(models).values(first))
+        self._execute(insert(models).values(first))
         return 1
 
     def has_versions(self, name: str) -> bool:
+        """Return whether a model has any version."""
         return self._first(select(versions.c.version).filter_by(model=name).limit(1)) is not None
 
     def artifacts(self) -> dict[str, dict[int, str]]:
-        """Every model, with the blob of each of its versions."""
+        """Return the digest of every version's artifact, by model and number."""
         found: dict[str, dict[int, str]] = {row["name"]: {} for row in self._all(_MODELS)}
         query = select(*versions.c["model", "version", "blob"]).order_by(versions.c.version)
         for row in self._all(query):
@@ -83,16 +87,20 @@ class ModelRepository(Repository):
         return found
 
     def info(self, name: str) -> ModelInfo:
+        """Return a model with its versions and aliases."""
         return self._info(self._one(_MODELS.filter_by(name=name)))
 
     def page(self, limit: int, cursor: str | None) -> Page[ModelInfo]:
+        """Return a page of models, newest first."""
         return self._page(_MODELS, models.c.seq, limit, cursor, self._info)
 
     def version(self, name: str, number: int) -> Version:
+        """Return one version."""
         query = _VERSIONS.where(versions.c.model == name, versions.c.version == number)
         return self._version(self._one(query))
 
     def versions(self, name: str, limit: int, cursor: str | None) -> Page[Version]:
+        """Return a page of a model's versions, newest first."""
         query = _VERSIONS.where(versions.c.model == name)
         return self._page(query, versions.c.version, limit, cursor, self._version)
 
@@ -102,15 +110,17 @@ class ModelRepository(Repository):
         return ModelCard.model_validate_json(self._one(query)["card"])
 
     def report(self, name: str, number: int) -> str | None:
+        """Return a version's report as JSON, or None if it has none."""
         query = select(versions.c.report).filter_by(model=name, version=number)
-        report: str | None = self.connection.scalar(query)
-        return report
+        return self._text(query)
 
     def remove_version(self, name: str, number: int) -> None:
-        self._changes(delete(versions).filter_by(model=name, version=number))
+        """Delete a version's row. Its blob is left to the garbage collector."""
+        self._execute(delete(versions).filter_by(model=name, version=number))
 
-    def retire(self, name: str) -> None:
-        self._changes(update(models).filter_by(name=name).values(created_at=None))
+    def mark_deleted(self, name: str) -> None:
+        """Hide a model. Its row stays, so that its version numbers are never used again."""
+        self._execute(update(models).filter_by(name=name).values(created_at=None))
 
     def _info(self, model: RowMapping) -> ModelInfo:
         query = select(*versions.c["version", "created_at", "summary"]).filter_by(

@@ -1,15 +1,15 @@
-"""A job's transitions: one verb each, guarded by the status and, for workers, by the attempt.
+"""A job's transitions: one verb each, guarded by the status and by a fencing token.
 
     queued --claim--> running --succeed, fail--> ended
-       ^---requeue, hand_back--'      (cancel ends either)
+       ^---requeue, release---'      (cancel ends either)
 
-Each verb says whether it took effect, which it does not when another got there first.
+Each verb returns whether it took effect, which it does not when another got there first.
 """
 
 from dataclasses import dataclass
 from functools import cache
 
-from sqlalchemy import ColumnElement, RowMapping, Select, and_, select, update
+from sqlalchemy import ColumnElement, Select, and_, select, update
 
 from tutti.schemas.card import Progress
 from tutti.schemas.jobs import JobDetails, JobKind
@@ -18,8 +18,8 @@ from tutti.storage.db.schema import jobs
 from tutti.storage.repositories.base import Now, Repository
 from tutti.storage.repositories.jobs import UNFINISHED
 
-_CLAIM = jobs.c["id", "attempt", "attempts", "kind", "dataset", "request"]
-QUEUED_AGAIN = {"status": "queued", "lease_until": None, "started_at": None, "progress": None}
+_CLAIM = jobs.c["id", "fencing_token", "attempts", "kind", "dataset", "request"]
+REQUEUED = {"status": "queued", "lease_until": None, "started_at": None, "progress": None}
 _ENDED = {"lease_until": None, "finished_at": Now()}
 
 
@@ -28,65 +28,80 @@ class Claim:
     """A worker's right to run a job, good until somebody else changes the job's status."""
 
     job: str
-    attempt: int
+    fencing_token: int
+    """Counts every claim of the job, so that a stale worker's writes match no row."""
     attempts: int
+    """Counts the claims that were not released: those that `TUTTI_JOB_ATTEMPTS` limits."""
     kind: JobKind
     dataset: str
     request: str
 
 
 class QueueRepository(Repository):
+    """The transitions of jobs."""
+
     def has_queued(self, kinds: tuple[JobKind, ...]) -> bool:
+        """Return whether a job of one of these kinds is queued."""
         return self.connection.scalar(_oldest_queued(kinds)) is not None
 
     def claim(self, kinds: tuple[JobKind, ...], lease_seconds: float) -> Claim | None:
+        """Start the oldest queued job of these kinds under a lease, or return None."""
         oldest = _oldest_queued(kinds).with_for_update(skip_locked=True).scalar_subquery()
         row = self._first(
             update(jobs)
             .where(jobs.c.id == oldest, jobs.c.status == "queued")
             .values(
                 status="running",
-                attempt=jobs.c.attempt + 1,
+                fencing_token=jobs.c.fencing_token + 1,
                 attempts=jobs.c.attempts + 1,
                 started_at=Now(),
                 lease_until=Now() + lease_seconds,
             )
             .returning(*_CLAIM)
         )
-        return None if row is None else _claim(row)
+        return None if row is None else Claim(*row.values())
 
     def claim_lost(self, claim: Claim) -> bool:
-        """Whether the job was cancelled or taken away, as opposed to running or finished by it."""
-        query = select(jobs.c.status).filter_by(id=claim.job, attempt=claim.attempt)
+        """Return whether the job was cancelled or taken away from this claim."""
+        query = select(jobs.c.status).filter_by(id=claim.job, fencing_token=claim.fencing_token)
         return self.connection.scalar(query) not in ("running", "succeeded")
 
     def expired(self) -> list[Claim]:
+        """Return the claims whose leases have expired."""
         query = select(*_CLAIM).where(jobs.c.status == "running", jobs.c.lease_until < Now())
-        return [_claim(row) for row in self._all(query)]
+        return [Claim(*row.values()) for row in self._all(query)]
 
     def renew(self, claim: Claim, lease_seconds: float, progress: Progress | None) -> bool:
-        news = {} if progress is None else {"progress": progress.model_dump_json()}
-        return self._move(_held(claim), lease_until=Now() + lease_seconds, **news)
+        """Extend a lease, and store the job's progress if it is given."""
+        values = {} if progress is None else {"progress": progress.model_dump_json()}
+        return self._transition(_held(claim), lease_until=Now() + lease_seconds, **values)
 
     def succeed(self, claim: Claim, details: JobDetails) -> bool:
-        return self._move(
+        """End a job with its result."""
+        return self._transition(
             _held(claim), status="succeeded", details=details.model_dump_json(), **_ENDED
         )
 
     def fail(self, claim: Claim, error: ProblemDetails) -> bool:
-        return self._move(_held(claim), status="failed", error=error.model_dump_json(), **_ENDED)
+        """End a job with an error."""
+        return self._transition(
+            _held(claim), status="failed", error=error.model_dump_json(), **_ENDED
+        )
 
     def requeue(self, claim: Claim) -> bool:
-        return self._move(_held(claim), **QUEUED_AGAIN)
+        """Queue a job again. The attempt counts."""
+        return self._transition(_held(claim), **REQUEUED)
 
     def release(self, claim: Claim) -> bool:
-        return self._move(_held(claim), attempts=jobs.c.attempts - 1, **QUEUED_AGAIN)
+        """Queue a job again, without counting the attempt."""
+        return self._transition(_held(claim), attempts=jobs.c.attempts - 1, **REQUEUED)
 
     def cancel(self, job_id: str) -> bool:
-        return self._move(and_(jobs.c.id == job_id, UNFINISHED), status="cancelled", **_ENDED)
+        """End a queued or running job, whoever holds it."""
+        return self._transition(and_(jobs.c.id == job_id, UNFINISHED), status="cancelled", **_ENDED)
 
-    def _move(self, guard: ColumnElement[bool], **values: object) -> bool:
-        return self._changes(update(jobs).where(guard).values(values)) == 1
+    def _transition(self, guard: ColumnElement[bool], **values: object) -> bool:
+        return self._execute(update(jobs).where(guard).values(values)) == 1
 
 
 @cache
@@ -96,9 +111,6 @@ def _oldest_queued(kinds: tuple[JobKind, ...]) -> Select[str]:
 
 
 def _held(claim: Claim) -> ColumnElement[bool]:
-    # Without the attempt, a worker that was given up for lost could end its successor's run.
-    return and_(jobs.c.id == claim.job, jobs.c.status == "running", jobs.c.attempt == claim.attempt)
-
-
-def _claim(row: RowMapping) -> Claim:
-    return Claim(*row.values())
+    # Without the token, a worker that was given up for lost could end its successor's run.
+    same_claim = jobs.c.fencing_token == claim.fencing_token
+    return and_(jobs.c.id == claim.job, jobs.c.status == "running", same_claim)

@@ -1,4 +1,4 @@
-"""A batch job: score a dataset part by part into a new dataset."""
+"""A batch job: predict for a dataset, a chunk at a time, into a new dataset."""
 
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -21,42 +21,46 @@ from tutti.schemas.jobs import BatchRequest, JobDetails
 from tutti.services.datasets import DatasetFile
 from tutti.services.names import MAX_TITLE
 from tutti.training.core.executor import FitExecutor
-from tutti.worker.jobs.context import JobContext, retry_on_outage
+from tutti.worker.jobs.context import JobContext
+from tutti.worker.retries import retry_on_outage
 
 
-class Scored(NamedTuple):
+class PredictedChunk(NamedTuple):
+    """One chunk's output columns, and its count of unseen levels by input column."""
+
     frame: pl.DataFrame
     unseen: dict[str, int]
 
 
-def run_batch(job: JobContext, file: DatasetFile, crew: FitExecutor) -> None:
+def run_batch(job: JobContext, file: DatasetFile, executor: FitExecutor) -> None:
+    """Predict for every row of the dataset, and store the result as a new dataset."""
     services, source = job.services, file.dataset
     request = BatchRequest.model_validate_json(job.claim.request)
-    number, model = retry_on_outage(lambda: services.models.resolve(request.model, request.version))
+    number, model = retry_on_outage(services.models.resolve, request.model, request.version)
     unseen: Counter[str] = Counter()
     with ExitStack() as scratch:
-        parts: list[Path] = []
+        paths: list[Path] = []
         rows = 0
-        for scored in _scored_parts(model, file, request.keep, crew):
-            parts.append(scratch.enter_context(services.scratch()))
-            scored.frame.write_parquet(parts[-1], compression="lz4", statistics=False)
-            unseen.update(scored.unseen)
-            rows += scored.frame.height
+        for chunk in _predict_chunks(model, file, request.keep, executor):
+            paths.append(scratch.enter_context(services.scratch()))
+            chunk.frame.write_parquet(paths[-1], compression="lz4", statistics=False)
+            unseen.update(chunk.unseen)
+            rows += chunk.frame.height
             job.report(Progress(share=0.9 * rows / source.rows, stage="scoring"))
 
         job.report(Progress(share=0.9, stage="storing"))
-        whole = scratch.enter_context(services.scratch())
-        scan_parquet(parts).sink_parquet(whole, compression="lz4", statistics=False)
-        notes = [f"Scored by version {number} of {quoted(request.model)} from {source.id}."]
+        merged = scratch.enter_context(services.scratch())
+        scan_parquet(paths).sink_parquet(merged, compression="lz4", statistics=False)
+        notes = [f"Predicted by version {number} of {quoted(request.model)} from {source.id}."]
         notes += [
-            f"Column {quoted(name)} has {count:,} cells with levels that training did not. "
+            f"Column {quoted(name)} has {count:,} cells with levels not seen in training. "
             "They count as missing or rare."
             for name, count in unseen.items()
         ]
         by_name = {column.name: column for column in source.columns}
-        columns = _describe(whole, [by_name[name] for name in request.keep])
+        columns = _describe(merged, [by_name[name] for name in request.keep])
         name = f"{request.model}-v{number}-{source.name}"[:MAX_TITLE]
-        made = retry_on_outage(lambda: services.datasets.store(whole, name, rows, columns, notes))
+        output = retry_on_outage(services.datasets.store, merged, name, rows, columns, notes)
 
     details = JobDetails(
         model=request.model,
@@ -64,33 +68,36 @@ def run_batch(job: JobContext, file: DatasetFile, crew: FitExecutor) -> None:
         task=model.card.task,
         rows_used=rows,
         notes=notes[1:],
-        result={"dataset": made.dataset.id, "rows": rows},
+        result={"dataset": output.dataset.id, "rows": rows},
     )
-    retry_on_outage(lambda: services.results.finish(job.claim, details, made))
+    retry_on_outage(services.results.finish, job.claim, details, output)
 
 
-def _scored_parts(
-    model: Model, file: DatasetFile, keep: list[str], crew: FitExecutor
-) -> Iterator[Scored]:
-    """In order. Only as many parts are read ahead as keep the crew busy, which bounds memory."""
-    shared = crew.broadcast(model)
-    pending: deque[Future[Scored]] = deque()
-    for offset, part in file.chunks(len(model.encoder.features) + len(model.card.classes or [])):
-        pending.append(crew.pool.submit(partial(_score, part, offset, keep), shared))
-        if len(pending) > crew.concurrency:
+def _predict_chunks(
+    model: Model, file: DatasetFile, keep: list[str], executor: FitExecutor
+) -> Iterator[PredictedChunk]:
+    """Yield each chunk's predictions, in order.
+
+    Only as many chunks are read ahead as keep the executor busy, which bounds memory.
+    """
+    shared = executor.broadcast(model)
+    pending: deque[Future[PredictedChunk]] = deque()
+    for offset, chunk in file.chunks(len(model.encoder.features) + len(model.card.classes or [])):
+        pending.append(executor.pool.submit(partial(_predict_chunk, chunk, offset, keep), shared))
+        if len(pending) > executor.concurrency:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
 
 
-def _score(part: Table, offset: int, keep: list[str], model: Model) -> Scored:
-    encoded = model.encoder.encode_table(part, first_row=offset)
-    kept = pl.DataFrame([part.frame.get_column(name) for name in keep])
-    return Scored(predict(model, encoded).to_frame(kept), encoded.unseen)
+def _predict_chunk(chunk: Table, offset: int, keep: list[str], model: Model) -> PredictedChunk:
+    encoded = model.encoder.encode_table(chunk, first_row=offset)
+    kept = pl.DataFrame([chunk.frame.get_column(name) for name in keep])
+    return PredictedChunk(predict(model, encoded).to_frame(kept), encoded.unseen)
 
 
 def _describe(path: Path, kept: list[Column]) -> list[Column]:
-    """Kept columns hold what they held. The others are counted, one in memory at a time."""
+    """Describe the output's columns. Kept ones are known; the others are read one at a time."""
     scan = scan_parquet(path)
     names = scan.collect_schema().names()
     columns = [column.with_changes(name=name) for column, name in zip(kept, names, strict=False)]

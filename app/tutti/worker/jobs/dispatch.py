@@ -1,7 +1,4 @@
-"""Where a job's parallel work runs: in threads, or on a Dask cluster.
-
-Run a job of any kind to its end.
-"""
+"""Run a job of any kind to its end."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -20,28 +17,19 @@ from tutti.services.results import ClaimLostError
 from tutti.settings import Settings
 from tutti.training.core.executor import FitExecutor, thread_executor
 from tutti.worker.jobs.batch import run_batch
-from tutti.worker.jobs.context import JobContext, retry_on_outage
+from tutti.worker.jobs.context import JobContext
 from tutti.worker.jobs.training import run_training
-
-
-def open_executor(settings: Settings) -> AbstractContextManager[FitExecutor]:
-    threads = settings.threads or available_cpus()
-    if settings.dask_scheduler is None:
-        return thread_executor(threads)
-    from tutti.worker.dask_executor import dask_executor
-
-    return dask_executor(settings.dask_scheduler, threads)
-
+from tutti.worker.retries import retry_on_outage
 
 ANALYSIS: TypeAdapter[AnalysisRequest] = TypeAdapter(AnalysisRequest)
 
 
 def run_job(job: JobContext) -> TuttiError | None:
-    """Store the job's result, or give the error that it is to fail with."""
+    """Run a job and store its result, or return the error that it is to fail with."""
     try:
-        file = retry_on_outage(lambda: job.services.datasets.open(job.claim.dataset))
-        with open_executor(job.services.settings) as crew:
-            RUNNERS[job.claim.kind](job, file, crew)
+        file = retry_on_outage(job.services.datasets.open, job.claim.dataset)
+        with open_executor(job.services.settings) as executor:
+            RUNNERS[job.claim.kind](job, file, executor)
     except ClaimLostError:
         pass
     except TuttiError as error:
@@ -61,13 +49,23 @@ def run_job(job: JobContext) -> TuttiError | None:
     return None
 
 
-def _run_analysis(job: JobContext, file: DatasetFile, crew: FitExecutor) -> None:
+def open_executor(settings: Settings) -> AbstractContextManager[FitExecutor]:
+    """Return where a job's parallel work runs: in threads, or on a Dask cluster."""
+    threads = settings.threads or available_cpus()
+    if settings.dask_scheduler is None:
+        return thread_executor(threads)
+    from tutti.worker.dask_executor import dask_executor
+
+    return dask_executor(settings.dask_scheduler, threads)
+
+
+def _run_analysis(job: JobContext, file: DatasetFile, executor: FitExecutor) -> None:
     services = job.services
     request = ANALYSIS.validate_json(job.claim.request)
     versions = cache(services.models.resolve)
-    answer = run_analysis(request, file.table(), services.settings, versions, crew, job.report)
-    details = JobDetails(result=answer.model_dump(mode="json"))
-    retry_on_outage(lambda: services.results.finish(job.claim, details))
+    result = run_analysis(request, file.table(), services.settings, versions, executor, job.report)
+    details = JobDetails(result=result.model_dump(mode="json"))
+    retry_on_outage(services.results.finish, job.claim, details)
 
 
 RUNNERS: dict[JobKind, Callable[[JobContext, DatasetFile, FitExecutor], None]] = {

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from tutti.analysis.report.build import build_report
 from tutti.data.table import Table
@@ -20,50 +20,47 @@ from tutti.services.results import LiveMovedError
 from tutti.training.comparison import compare
 from tutti.training.core.executor import FitExecutor
 from tutti.training.train import Trained, train
-from tutti.worker.jobs.context import JobContext, retry_on_outage
+from tutti.worker.jobs.context import JobContext
+from tutti.worker.retries import retry_on_outage
 
-FROM_CARD = ("metrics", "fold_metrics", "threshold", "members", "truncated", "notes")
+CARD_FIELDS = ("metrics", "fold_metrics", "threshold", "members", "truncated", "notes")
 
 
-def run_training(job: JobContext, file: DatasetFile, crew: FitExecutor) -> None:
+def run_training(job: JobContext, file: DatasetFile, executor: FitExecutor) -> None:
+    """Train the requested ensemble, and publish it as the model's next version."""
     services = job.services
     request = TrainingRequest.model_validate_json(job.claim.request)
     table = file.table()
     plan = plan_training(request, table, services.settings, cache(services.models.resolve))
     # The stored request is pinned, so only the notes from its submission tell what was inferred.
-    submitted = retry_on_outage(partial(services.jobs.get, job.claim.job))
+    submitted = retry_on_outage(services.jobs.get, job.claim.job)
     plan = replace(plan, notes=tuple(dict.fromkeys([*submitted.notes, *plan.notes])))
     trained = train(
         plan,
         table,
         dataset_hash=file.digest,
-        crew=crew,
+        crew=executor,
         started=job.started,
         on_progress=job.report,
     )
     model = _with_report(job, trained)
-    new = retry_on_outage(partial(services.models.store, request.model, model, dump(model)))
+    new = retry_on_outage(services.models.store, request.model, model, dump(model))
     details = _details(request.model, plan, model)
     if request.promote != "if_better":
-        return retry_on_outage(
-            partial(services.results.publish, job.claim, new, details, request.promote)
-        )
+        return retry_on_outage(services.results.publish, job.claim, new, details, request.promote)
     while True:
-        comparison = retry_on_outage(
-            partial(_against_live, job, request.model, trained, table, plan)
-        )
+        comparison = retry_on_outage(_compare_with_live, job, request.model, trained, table, plan)
         compared = details.model_copy(update={"comparison": comparison})
         with suppress(LiveMovedError):
-            return retry_on_outage(
-                partial(services.results.publish_if_better, job.claim, new, compared)
-            )
+            return retry_on_outage(services.results.publish_if_better, job.claim, new, compared)
 
 
 def _with_report(job: JobContext, trained: Trained) -> Model:
+    """Return the trained model with its report, or with a note on why it has none."""
     model = trained.model
     try:
         return replace(model, report=build_report(trained))
-    except Exception as error:  # A report is never worth the model that it describes.
+    except Exception as error:  # A failed report must not cost the model.
         job.report(ExceptionReport.of(error))
         note = f"There is no report: making it stopped on an unexpected {type(error).__name__}."
         card = model.card.model_copy(update={"notes": [*model.card.notes, note]})
@@ -71,19 +68,20 @@ def _with_report(job: JobContext, trained: Trained) -> Model:
 
 
 def _details(name: str, plan: Plan[TrainingRequest], model: Model) -> JobDetails:
-    learned = {field: getattr(model.card, field) for field in FROM_CARD}
+    learned = {field: getattr(model.card, field) for field in CARD_FIELDS}
     return planned_details(name, plan).model_copy(update=learned)
 
 
-def _against_live(
+def _compare_with_live(
     job: JobContext, name: str, trained: Trained, table: Table, plan: Plan[TrainingRequest]
 ) -> LiveComparison | None:
-    listing = job.services.catalog.current().models.get(name)
-    if listing is None or LIVE not in listing.aliases:
+    """Score the new model against the live version. Return None if there is no live one."""
+    entry = job.services.catalog.current().models.get(name)
+    if entry is None or LIVE not in entry.aliases:
         return None
-    number = listing.aliases[LIVE].version
+    number = entry.aliases[LIVE].version
     try:
-        live = job.services.models.load(listing.artifacts[number])
+        live = job.services.models.load(entry.artifacts[number])
         return compare(trained, live, number, table, plan)
     except TuttiError as error:
         if error.code is Code.UNAVAILABLE:

@@ -13,7 +13,7 @@ VERSION_TABLE = "tutti_schema_version"
 FIRST_VERSION_TABLE = "alembic_version"
 
 # A wheel has the scripts inside the package; a checkout has them at its top.
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 _IN_WHEEL = _PACKAGE / "migrations"
 SCRIPTS = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parents[1] / "migrations"
 
@@ -30,7 +30,7 @@ def schema_revision(connection: Connection) -> str | None:
 
 
 def has_first_version_table(connection: Connection) -> bool:
-    """Whether release 0.1.0 wrote this database, and no later one has opened it."""
+    """Return whether release 0.1.0 wrote this database, and no later one has opened it."""
     has_table = inspect(connection).has_table
     return (
         not has_table(VERSION_TABLE) and has_table(FIRST_VERSION_TABLE) and has_table("job_inputs")
@@ -38,10 +38,13 @@ def has_first_version_table(connection: Connection) -> bool:
 
 
 def migrate(connection: Connection) -> None:
-    """Call within a write transaction, which makes it atomic and keeps other replicas waiting."""
+    """Upgrade the schema to `HEAD`, creating the tables if there are none.
+
+    Call it within a write transaction, which makes it atomic and keeps other replicas waiting.
+    """
     current = schema_revision(connection)
-    inherited = has_first_version_table(connection)
-    if current == HEAD and not inherited:
+    from_first_release = has_first_version_table(connection)
+    if current == HEAD and not from_first_release:
         return
     if current is None:
         _require_free_names(connection)
@@ -59,7 +62,7 @@ def migrate(connection: Connection) -> None:
             f"The database has schema {quoted(current)}, from a newer release of Tutti; this one "
             f"knows up to {HEAD!r}. Upgrade Tutti, or restore a backup made with this release.",
         )
-    if current is not None and inherited:
+    if current is not None and from_first_release:
         command.stamp(config, current)
         connection.execute(text(f"DROP TABLE {FIRST_VERSION_TABLE}"))
     command.upgrade(config, HEAD)
