@@ -10,7 +10,6 @@ import numpy as np
 
 from tutti.arrays import Indices, Vector
 from tutti.metrics.row_losses import log_losses, squared_errors
-from tutti.metrics.scores import loss
 from tutti.planning.validation import DEFAULT_FOLDS
 from tutti.spec.ensembles import LearnedEnsemble, Stacking
 from tutti.spec.learners import Linear
@@ -106,11 +105,8 @@ def _stack_if_better(
 
 def _beats(challenger: OutOfFold, incumbent: OutOfFold, data: TrainingSet) -> bool:
     """Return whether `challenger` is better by the job's metric, and by a paired test on rows."""
-    held, table = data.take(incumbent.positions), data.table
-    new, old = (
-        loss(table.metric, held.y, out_of_fold.predictions, held.weights, table.positive)
-        for out_of_fold in (challenger, incumbent)
-    )
+    held = data.take(incumbent.positions)
+    new, old = held.loss(challenger.predictions), held.loss(incumbent.predictions)
     gains = (_row_losses(incumbent, held) - _row_losses(challenger, held)) * held.weights
     return new < old and gains.mean() > STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
 

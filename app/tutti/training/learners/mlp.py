@@ -44,7 +44,7 @@ class _EarlyStopping:
         decision = network.decide(rows.full_x)
         # A metric of labels often stands still while the probabilities get better.
         smooth: Metric = "log_loss" if rows.classifies else "rmse"
-        asked = loss(table.metric, rows.y, decision, rows.weights, table.positive)
+        asked = rows.loss(decision)
         losses = (asked, loss(smooth, rows.y, decision, rows.weights, table.positive))
         if losses > self.best:
             return False

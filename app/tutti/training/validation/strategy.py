@@ -38,16 +38,14 @@ def fit_and_validate(
     if isinstance(spec, Stacking) and CvPlan.for_members(spec, data, context.seed).leaks_target:
         # Nested cross-validation: the whole stack is fitted again within each fold.
         inner = min(spec.folds or scheme.folds, DEFAULT_FOLDS)
-        return _cross_validate(
-            spec, cv, context, fold_spec=spec.model_copy(update={"folds": inner})
-        )
+        return _cross_validate(spec, cv, context, spec.model_copy(update={"folds": inner}))
     if _holds_rows_out_itself(spec, scheme):
         fitted = fit(spec, data, replace(context, wants_out_of_fold=True))
         own = fitted.out_of_fold
         return replace(fitted, out_of_fold=own and _regrouped(own, cv))
     if isinstance(spec, Bagged) and can_score_out_of_bag(spec, data, context):
         return fit_out_of_bag(spec, cv, context)
-    return _cross_validate(spec, cv, context, fold_spec=spec)
+    return _cross_validate(spec, cv, context, spec)
 
 
 def _holds_rows_out_itself(spec: Spec, scheme: ValidationScheme) -> bool:
