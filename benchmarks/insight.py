@@ -60,7 +60,7 @@ def job(data: Table, kind: str, **fields: str) -> Trained:
             plan,
             data,
             dataset_hash="",
-            crew=executor,
+            executor=executor,
             started=time.time(),
             on_progress=lambda _: None,
         )

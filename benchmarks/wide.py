@@ -140,7 +140,7 @@ def fit_tutti(pairing: Pairing, table: Table) -> Model:
             plan,
             table,
             dataset_hash="",
-            crew=executor,
+            executor=executor,
             started=time.time(),
             on_progress=lambda _: None,
         ).model

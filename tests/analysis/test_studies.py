@@ -27,9 +27,9 @@ def checked(frame, kind, find=None, **fields):
 
 def analysed(frame, kind, find=None, threads=1, **fields):
     request = checked(frame, kind, find, **fields)
-    with thread_executor(threads) as crew:
+    with thread_executor(threads) as executor:
         result = run_analysis(
-            request, table_from_frame(frame), Limits(), find, crew, lambda _: None
+            request, table_from_frame(frame), Limits(), find, executor, lambda _: None
         )
     json.dumps(result.model_dump(), allow_nan=False)
     return result

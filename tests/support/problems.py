@@ -56,9 +56,14 @@ def trained_on(frame, ensemble, threads=1, on_progress=lambda progress: None, **
     plan, table = plan_of(frame, ensemble=ensemble, **fields)
     if plan.request.time_limit is not None:
         warm()
-    with thread_executor(threads) as crew:
+    with thread_executor(threads) as executor:
         return train(
-            plan, table, dataset_hash="0", crew=crew, started=time.time(), on_progress=on_progress
+            plan,
+            table,
+            dataset_hash="0",
+            executor=executor,
+            started=time.time(),
+            on_progress=on_progress,
         )
 
 

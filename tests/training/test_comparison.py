@@ -14,9 +14,9 @@ GOOD, POOR = {"kind": "linear"}, {"kind": "tree"}
 
 def compared(live, frame, spec):
     plan, table = plan_of(frame, ensemble=spec)
-    with thread_executor(1) as crew:
+    with thread_executor(1) as executor:
         trained = train(
-            plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=id
+            plan, table, dataset_hash="", executor=executor, started=time.time(), on_progress=id
         )
     return compare(trained, live, 1, table, plan)
 

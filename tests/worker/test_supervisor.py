@@ -14,8 +14,8 @@ from tests.support.service import environment, wait_until
 from tutti.errors import Code
 from tutti.services.queue import Claim
 from tutti.settings import GIB, MIB, Settings
-from tutti.worker import run
 from tutti.worker.limits import JobLimits
+from tutti.worker.main import run
 
 ENDLESS = {"kind": "extra_trees", "n_estimators": 1_000_000}
 
@@ -97,7 +97,7 @@ def test_a_job_past_the_memory_limit_fails_alone_and_says_why(services, settings
 
 
 def test_the_supervisor_loads_no_numerical_library():
-    program = "import sys, tutti.worker; print(*sys.modules)"
+    program = "import sys, tutti.worker.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"numba", "numpy", "polars", "sklearn"} & set(loaded)
 

@@ -103,6 +103,6 @@ def run_worker() -> None:
     settings = Settings()
     start_logging(settings.log_level)
 
-    from tutti.worker import run
+    from tutti.worker.main import run
 
     run(settings)

@@ -71,7 +71,7 @@ class Client:
         if name is None and isinstance(table, str | os.PathLike):
             name = safe_name(Path(os.fspath(table).removesuffix(".gz")).stem)
         query = {"name": name, **read_args}
-        return self._transport.post_idempotent(
+        return self._transport.post_once(
             Dataset, api_path("datasets"), query=query, body=table_body(table)
         )
 
@@ -190,9 +190,7 @@ class Client:
         With `from_version`, the service refuses unless that version is still live.
         """
         body = json_body(without_none(from_version=from_version, reason=reason))
-        return self._transport.post_idempotent(
-            Alias, api_path("models", model, "rollback"), body=body
-        )
+        return self._transport.post_once(Alias, api_path("models", model, "rollback"), body=body)
 
     def export_model(
         self, model: str, to: str | os.PathLike[str], *, version: int | str = LIVE
@@ -208,7 +206,7 @@ class Client:
         """Add an exported file as the next version of `model`. By default a first goes live."""
         path = api_path("models", model, "versions")
         query = {"promote": promote, "force": force or None}
-        return self._transport.post_idempotent(Version, path, query=query, body=file_body(file))
+        return self._transport.post_once(Version, path, query=query, body=file_body(file))
 
     def _submit(
         self,
@@ -222,9 +220,7 @@ class Client:
         request = without_none(**fields)
         request["dataset"] = dataset if isinstance(dataset, str) else dataset.id
         path, body = api_path(collection), json_body(request)
-        submit = partial(
-            self._transport.post_idempotent, Job, path, key=key or str(uuid4()), body=body
-        )
+        submit = partial(self._transport.post_once, Job, path, key=key or str(uuid4()), body=body)
         if not wait:
             return submit()
         with progress_bar() if progress else nullcontext() as watcher:

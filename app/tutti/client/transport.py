@@ -27,8 +27,9 @@ M = TypeVar("M", bound=BaseModel)
 CONNECT_SECONDS = 10.0
 MAX_BACKOFF_SECONDS = 5.0
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
-TOO_MANY_REQUESTS = 429
-TRANSIENT_STATUSES = (502, 503, 504)
+REJECTED = (429,)
+"""The service did none of the work, so any request may be sent again."""
+TRANSIENT_STATUSES = (*REJECTED, 502, 503, 504)
 
 # Parsing a URL is a fair share of the work of a small request.
 _parse_url = lru_cache(256)(httpx.URL)
@@ -80,9 +81,7 @@ class Transport:
             if (cursor := listed.next) is None:
                 return
 
-    def post_idempotent(
-        self, schema: type[M], path: str, *, key: str | None = None, **request: Any
-    ) -> M:
+    def post_once(self, schema: type[M], path: str, *, key: str | None = None, **request: Any) -> M:
         """POST under an idempotency key, so that a retry cannot do the work twice."""
         headers = {"Idempotency-Key": f'"{quote(key or str(uuid4()))}"'}
         return self.fetch(schema, "POST", path, headers=headers, idempotent=True, **request)
@@ -129,10 +128,7 @@ class Transport:
                 continue
             if response.is_success:
                 break
-            status = response.status_code
-            if last or not (
-                status == TOO_MANY_REQUESTS or (idempotent and status in TRANSIENT_STATUSES)
-            ):
+            if last or response.status_code not in (TRANSIENT_STATUSES if idempotent else REJECTED):
                 raise ApiError(self._problem(response))
             _back_off(attempt, response.headers.get("Retry-After", ""))
         return response

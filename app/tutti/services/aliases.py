@@ -98,7 +98,7 @@ class AliasService:
         load: Loader | None = None,
     ) -> Alias:
         """Return `live` to the version that it had before, with no canary or shadow."""
-        rollback = IdempotentWrite.of(
+        rollback = IdempotentWrite(
             self._database, Alias, idempotency_key, lambda: (name, from_version, reason)
         )
 

@@ -15,8 +15,6 @@ from tutti.storage.db import snapshot
 from tutti.storage.db.database import Database, Transaction
 from tutti.storage.db.engines import SQLITE_FILE
 
-__all__ = ["BackupSummary", "backup", "restore"]
-
 NAMES_SHOWN = 20
 
 

@@ -1,8 +1,5 @@
 """Every service, built once over one database and one store."""
 
-from contextlib import AbstractContextManager
-from pathlib import Path
-
 from tutti.processes.pool import InlinePool
 from tutti.services.aliases import AliasService
 from tutti.services.blobs import BlobService
@@ -27,6 +24,7 @@ class Services:
         self.pool = pool
         self.database = database = Database(settings)
         self.blobs = BlobService(database, store)
+        self.scratch = self.blobs.scratch
         self.catalog = CatalogCache(database)
         self.datasets = DatasetService(database, self.blobs, settings, pool)
         self.models = ModelService(database, self.blobs, self.catalog, pool)
@@ -35,10 +33,6 @@ class Services:
         self.results = ResultService(database, self.models)
         self.keys = KeyService(database)
         self.traffic = TrafficService(database)
-
-    def scratch(self) -> AbstractContextManager[Path]:
-        """Return a context that gives a temporary path beside the blob store."""
-        return self.blobs.scratch()
 
     def close(self) -> None:
         """End the pool's processes, and close the database."""

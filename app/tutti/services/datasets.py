@@ -87,7 +87,7 @@ class DatasetService:
         """Read a file, infer its column types, and store it as a dataset."""
         if name is not None:
             check_title("dataset", name)
-        request = IdempotentWrite.of(
+        request = IdempotentWrite(
             self._database, Dataset, idempotency_key, lambda: (name, options, digest_of(source))
         )
         if earlier := request.earlier():

@@ -96,7 +96,7 @@ class JobService:
         actor: str | None,
     ) -> Job:
         request_json = _as_json(request)
-        submission = IdempotentWrite.of(
+        submission = IdempotentWrite(
             self._database, Job, idempotency_key, lambda: (kind, request_json)
         )
         if earlier := submission.earlier():

@@ -98,7 +98,7 @@ class ModelService:
     ) -> Version:
         """Add an artifact as the model's next version. A refused promotion adds nothing."""
         check_path_name("model", name)
-        request = IdempotentWrite.of(
+        request = IdempotentWrite(
             self._database,
             Version,
             idempotency_key,

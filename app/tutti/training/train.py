@@ -52,7 +52,7 @@ def train(
     table: Table,
     *,
     dataset_hash: str,
-    crew: FitExecutor,
+    executor: FitExecutor,
     started: float,
     on_progress: Callable[[Progress], None],
 ) -> Trained:
@@ -67,8 +67,8 @@ def train(
     context = FitContext(
         seed=request.seed,
         deadline=_deadline(request, started),
-        threads=crew.threads,
-        executor=crew,
+        threads=executor.threads,
+        executor=executor,
         on_progress=progress.fitting,
         on_leaderboard=progress.ranked,
     )

@@ -46,9 +46,14 @@ def train_tiny_model() -> None:
         dataset="warmup", model="warmup", target="y", ensemble=RandomForest(n_estimators=20)
     )
     plan = plan_training(request, table, Limits.model_construct(), _no_versions)
-    with thread_executor(1) as crew:
+    with thread_executor(1) as executor:
         trained = train(
-            plan, table, dataset_hash="", crew=crew, started=time.time(), on_progress=lambda _: None
+            plan,
+            table,
+            dataset_hash="",
+            executor=executor,
+            started=time.time(),
+            on_progress=lambda _: None,
         )
     build_report(trained)
     dump(trained.model)

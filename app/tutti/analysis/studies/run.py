@@ -32,7 +32,7 @@ def run_analysis(
     table: Table,
     limits: Limits,
     versions: VersionLoader,
-    crew: FitExecutor,
+    executor: FitExecutor,
     on_progress: Callable[[Progress], None],
 ) -> Response:
     """Run the study that the request names on a table, and return its result."""
@@ -46,7 +46,7 @@ def run_analysis(
     configure_process()
     _, data = prepare_data(plan, table)
     context = FitContext(
-        seed=request.seed, threads=crew.threads, executor=crew, on_progress=advance
+        seed=request.seed, threads=executor.threads, executor=executor, on_progress=advance
     )
     notes = list(plan.notes)
     match plan.request:

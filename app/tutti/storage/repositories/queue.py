@@ -12,7 +12,7 @@ from functools import cache
 from sqlalchemy import ColumnElement, Select, and_, select, update
 
 from tutti.schemas.card import Progress
-from tutti.schemas.jobs import JobDetails, JobKind
+from tutti.schemas.jobs import JobDetails, JobKind, JobStatus
 from tutti.spec.base import ProblemDetails
 from tutti.storage.db.schema import jobs
 from tutti.storage.repositories.base import Now, Repository
@@ -20,7 +20,6 @@ from tutti.storage.repositories.jobs import UNFINISHED
 
 _CLAIM = jobs.c["id", "fencing_token", "attempts", "kind", "dataset", "request"]
 REQUEUED = {"status": "queued", "lease_until": None, "started_at": None, "progress": None}
-_ENDED = {"lease_until": None, "finished_at": Now()}
 
 
 @dataclass(frozen=True)
@@ -78,15 +77,11 @@ class QueueRepository(Repository):
 
     def succeed(self, claim: Claim, details: JobDetails) -> bool:
         """End a job with its result."""
-        return self._transition(
-            _held(claim), status="succeeded", details=details.model_dump_json(), **_ENDED
-        )
+        return self._end(_held(claim), "succeeded", details=details.model_dump_json())
 
     def fail(self, claim: Claim, error: ProblemDetails) -> bool:
         """End a job with an error."""
-        return self._transition(
-            _held(claim), status="failed", error=error.model_dump_json(), **_ENDED
-        )
+        return self._end(_held(claim), "failed", error=error.model_dump_json())
 
     def requeue(self, claim: Claim) -> bool:
         """Queue a job again. The attempt counts."""
@@ -98,7 +93,10 @@ class QueueRepository(Repository):
 
     def cancel(self, job_id: str) -> bool:
         """End a queued or running job, whoever holds it."""
-        return self._transition(and_(jobs.c.id == job_id, UNFINISHED), status="cancelled", **_ENDED)
+        return self._end(and_(jobs.c.id == job_id, UNFINISHED), "cancelled")
+
+    def _end(self, guard: ColumnElement[bool], status: JobStatus, **values: object) -> bool:
+        return self._transition(guard, status=status, lease_until=None, finished_at=Now(), **values)
 
     def _transition(self, guard: ColumnElement[bool], **values: object) -> bool:
         return self._execute(update(jobs).where(guard).values(values)) == 1

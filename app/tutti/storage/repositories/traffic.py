@@ -24,9 +24,8 @@ class TrafficRepository(Repository):
     def since(self, model: str, hour: int) -> list[tuple[int, str]]:
         """Return the version and the counts of each of a model's rows from `hour` on."""
         query = select(traffic.c.version, traffic.c.figures).filter_by(model=model)
-        return [
-            (r["version"], r["figures"]) for r in self._all(query.where(traffic.c.hour >= hour))
-        ]
+        rows = self._all(query.where(traffic.c.hour >= hour))
+        return [(row["version"], row["figures"]) for row in rows]
 
     def delete_before(self, model: str, hour: int) -> None:
         """Delete a model's counts from before `hour`."""

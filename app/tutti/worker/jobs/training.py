@@ -39,7 +39,7 @@ def run_training(job: JobContext, file: DatasetFile, executor: FitExecutor) -> N
         plan,
         table,
         dataset_hash=file.digest,
-        crew=executor,
+        executor=executor,
         started=job.started,
         on_progress=job.report,
     )
