@@ -22,14 +22,14 @@ class Code(Enum):
     UNREADABLE_TABLE = 422, "The table cannot be read"
     AMBIGUOUS_TABLE = 422, "The table can be read in more than one way"
     UNKNOWN_COLUMN = 422, "No such column"
-    MISSING_COLUMN = 422, "A column is absent"
+    MISSING_COLUMN = 422, "A column is missing"
     INVALID_VALUE = 422, "A cell cannot be read"
     INVALID_TARGET = 422, "The target cannot be learned"
     INVALID_SPEC = 422, "The spec does not fit the data"
     INVALID_ARTIFACT = 422, "The model file is damaged"
     IDEMPOTENCY_MISMATCH = 422, "The idempotency key was used for another request"
     TRAINING_FAILED = 422, "Training failed"
-    TIME_LIMIT = 422, "Nothing was fitted within the time limit"
+    TIME_LIMIT = 422, "The job passed its time limit"
     MEMORY_LIMIT = 422, "The job passed its memory limit"
     OVERLOADED = 429, "Too much work is waiting"
     INTERNAL = 500, "Internal error"
@@ -45,14 +45,15 @@ class Code(Enum):
 
     @property
     def slug(self) -> str:
+        """The code as it appears in an error response, such as `not_found`."""
         return self.name.lower()
 
 
 class TuttiError(Exception):
-    """A fault that its reader can act on.
+    """An error that its reader can act on.
 
-    `detail` names the thing, what was expected, what came and the fix. `pointer` is the JSON
-    pointer of the place in the request that is at fault, where there is one.
+    `detail` names the thing, what was expected, what was found and the fix. `pointer` is the JSON
+    pointer to the offending part of the request, where there is one.
     """
 
     def __init__(self, code: Code, detail: str, pointer: str | None = None) -> None:
@@ -66,7 +67,7 @@ class TuttiError(Exception):
 
 
 def quoted(value: object, limit: int = 60) -> str:
-    """A user's value as it appears in a message: escaped, and short however long it was."""
+    """Return a user's value for use in a message: escaped, and cut to `limit` characters."""
     if isinstance(value, str):
         return repr(value if len(value) <= limit else value[:limit] + "…")
     text = repr(value)
@@ -74,17 +75,18 @@ def quoted(value: object, limit: int = 60) -> str:
 
 
 def listed(values: Sequence[object], most: int = 8) -> str:
-    """Users' values as they appear in a message, which stays short however many there are."""
+    """Return users' values for use in a message: the first `most`, and a count of the rest."""
     shown = ", ".join(map(quoted, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message when `name` nearly matches a known one, else nothing."""
+    """Return " Did you mean ...?" if `name` nearly matches a known one, else ""."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     near = get_close_matches(name[:200].casefold(), by_folded, n=1)
     return f" Did you mean {quoted(by_folded[near[0]])}?" if near else ""
 
 
 def json_pointer(*path: str | int) -> str:
+    """Return the JSON pointer (RFC 6901) for a path of keys and indices."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)

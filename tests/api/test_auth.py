@@ -119,7 +119,7 @@ def test_a_revoked_key_stops_working_and_no_key_is_kept_in_the_clear(exposed, st
         assert secret.encode() not in stored
 
 
-def test_keys_changed_elsewhere_take_hold_and_the_last_one_leaves_the_door_shut(tmp_path):
+def test_keys_changed_elsewhere_take_hold_and_the_last_one_leaves_the_service_locked(tmp_path):
     with serving(tmp_path / "home", "--workers", 0, allowed_hosts="tutti.test") as service:
         ok(service.http.get("/v1/models", headers={"host": "tutti.test:80"}))
         elsewhere = open_services(Settings(home=service.home))

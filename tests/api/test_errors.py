@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.support.service import ok, refused
+from tutti.settings import Limits
 
 JOB = {"dataset": "d", "model": "m", "target": "y"}
 
@@ -13,12 +14,12 @@ JOB = {"dataset": "d", "model": "m", "target": "y"}
         ({"targett": "y"}, "/targett", "Did you mean 'target'?"),
         ({"ensemble": {"kind": "randomforest"}}, "/ensemble/kind", "Did you mean 'random_forest'?"),
         ({"ensemble": {}}, "/ensemble/kind", "is required"),
-        ({"ensemble": "auto"}, "/ensemble", "should be an object, but 'auto' came"),
-        ({"seed": "1"}, "/seed", "should be an integer, but '1' came"),
+        ({"ensemble": "auto"}, "/ensemble", "'ensemble' is 'auto'. Input should be an object."),
+        ({"seed": "1"}, "/seed", "'seed' is '1'. Input should be a valid integer."),
         ({"promote": "if_beter"}, "/promote", "Did you mean 'if_better'?"),
         ({"validation": {"fold": 3}}, "/validation/fold", "Did you mean 'folds'?"),
-        ({"features": ["a", None]}, "/features/1", "'features[1]' should be a string, but null"),
-        ({"model": "a/b"}, "/model", "'a/b' came"),
+        ({"features": ["a", None]}, "/features/1", "'features[1]' is null. Input should be"),
+        ({"model": "a/b"}, "/model", "'model' is 'a/b'. String should match"),
         (
             {"ensemble": {"kind": "bagging", "base": [{"kind": "tree", "max_dept": 2}]}},
             "/ensemble/base/0/max_dept",
@@ -27,17 +28,17 @@ JOB = {"dataset": "d", "model": "m", "target": "y"}
         (
             {"ensemble": {"kind": "bagging", "base": {"kind": "tree", "max_depth": 0}}},
             "/ensemble/base/max_depth",
-            "but 0 came",
+            "is 0. Input should be greater than or equal to 1",
         ),
         (
             {"ensemble": {"kind": "bagging", "max_samples": 1.5}},
             "/ensemble/max_samples",
-            "less than or equal to 1, but 1.5 came",
+            "is 1.5. Input should be less than or equal to 1",
         ),
         (
             {"ensemble": {"kind": "voting", "members": [{"kind": "column", "column": 3}]}},
             "/ensemble/members/0/column",
-            "should be a string or an object, but 3 came",
+            "is 3. Input should be a valid string or an object.",
         ),
         (
             {"ensemble": {"kind": "voting", "members": [{"kind": "column"}]}},
@@ -48,18 +49,18 @@ JOB = {"dataset": "d", "model": "m", "target": "y"}
         ({"time_limit": float("nan")}, "/time_limit", "finite"),
     ],
 )
-def test_a_faulty_field_is_named_by_a_clean_pointer(service, fields, pointer, words):
+def test_an_invalid_field_is_named_by_a_clean_pointer(service, fields, pointer, words):
     response = service.http.post("/v1/jobs", content=json.dumps(JOB | fields))
     problem = refused(response, 422, "invalid_request")
     assert problem["errors"] == [{"pointer": pointer, "detail": problem["detail"]}]
     assert words in problem["detail"]
 
 
-def test_every_fault_is_listed_with_the_misspelling_first(service):
+def test_every_error_is_listed_with_the_misspelling_first(service):
     problem = refused(
         service.http.post("/v1/analyses", json={"kind": "outliers", "datset": 1}), 422
     )
-    assert [fault["pointer"] for fault in problem["errors"]] == ["/datset", "/dataset", "/target"]
+    assert [error["pointer"] for error in problem["errors"]] == ["/datset", "/dataset", "/target"]
     assert problem["detail"].startswith("There is no field 'datset'. Did you mean 'dataset'?")
 
 
@@ -82,16 +83,29 @@ def test_json_is_read_whatever_curl_calls_it(service, headers):
         ("GET", "/assets/absent.js", 404, "Not Found"),
         ("GET", "/v1/jobs/job_0", 404, "job_0"),
         ("GET", "/v1/jobs?limt=1", 422, "Did you mean 'limit'?"),
-        ("GET", "/v1/jobs?limit=0", 422, "query parameter 'limit' should be greater"),
+        ("GET", "/v1/jobs?limit=0", 422, "query parameter 'limit' is '0'. Input should be greater"),
         ("GET", "/v1/jobs/job_0?wait=301", 422, "less than or equal to 300"),
-        ("GET", "/v1/models/m/versions/one", 422, "path parameter 'n' should be an integer"),
+        (
+            "GET",
+            "/v1/models/m/versions/one",
+            422,
+            "path parameter 'n' is 'one'. Input should be a valid int",
+        ),
         ("POST", "/v1/datasets?delimeter=;", 422, "Did you mean 'delimiter'?"),
         ("POST", "/v1/datasets?types=a:txt", 422, "expected COLUMN:TYPE"),
-        ("GET", "/v1/models/m/predict", 405, "takes POST, but GET came"),
+        ("GET", "/v1/models/m/predict", 405, "takes POST, not GET"),
     ],
 )
 def test_a_bad_route_or_parameter_is_explained(service, method, path, status, words):
     assert words in refused(service.http.request(method, path), status)["detail"]
+
+
+def test_a_valid_spec_that_is_nested_too_deep_is_refused(service):
+    spec = {"kind": "tree"}
+    for _ in range(Limits().max_json_depth):
+        spec = {"kind": "bagging", "base": spec}
+    problem = refused(service.http.post("/v1/jobs", json=JOB | {"ensemble": spec}), 413)
+    assert "TUTTI_MAX_JSON_DEPTH" in problem["detail"]
 
 
 def test_a_wrong_method_is_told_all_the_right_ones(service):

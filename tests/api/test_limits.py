@@ -124,7 +124,7 @@ def test_pipelined_requests_are_answered_in_order_whichever_way_each_goes(tight)
     assert replies == [("200", "0"), ("200", "1"), ("400", "2"), ("200", "3"), ("200", "4")]
 
 
-def test_large_bodies_share_an_allowance_and_give_it_back(tight):
+def test_large_bodies_share_a_memory_pool_and_give_it_back(tight):
     with ExitStack() as held:
         lines = [held.enter_context(connect(tight)) for _ in range(5)]
         for line in lines:

@@ -12,18 +12,19 @@ from tutti.api.messages import RawRequest
 from tutti.api.uploads import spooled
 from tutti.services import open_services
 from tutti.serving.memory import UPLOAD_SLOTS, MemoryPool
+from tutti.serving.request import Peer
 from tutti.settings import MIB, Settings
 
 
 def test_uploads_take_turns_to_be_read(tmp_path):
-    services, allowance = open_services(Settings(home=tmp_path)), MemoryPool(0)
+    services, memory = open_services(Settings(home=tmp_path)), MemoryPool(0)
     reading = []
 
     async def receive():
         return {"type": "http.request", "body": b"a,b\n", "more_body": False}
 
     async def upload():
-        async with spooled(RawRequest(b"", {}, receive, allowance), services) as (path, _):
+        async with spooled(RawRequest(memory, Peer(), b"", {}, receive), services) as (path, _):
             reading.append(path)
             await asyncio.sleep(0.02)
             together = len(reading)

@@ -1,1 +1,6 @@
-"""The HTTP service: routes, wire formats and the guards in front of them."""
+"""The HTTP interface.
+
+A request goes from `server` (uvicorn) to `middleware`, which authenticates and records it. A
+prediction then goes to one of the `protocols`, and on to `tutti.serving`. Any other request goes to
+FastAPI's `routes`, and on to `tutti.services`.
+"""

@@ -1,4 +1,4 @@
-"""Who may come in: a key once there is one, and until then only this machine's own clients."""
+"""Authentication: by API key once there is one, and until then only for local clients."""
 
 import base64
 import binascii
@@ -24,13 +24,14 @@ MAX_CACHED_CALLERS = 1_000
 
 
 class Caller(NamedTuple):
-    """Whoever sent a request. `name` is what history records as the actor."""
+    """Who sent a request. `name` is what an alias's history records as the actor."""
 
     id: str
     role: Role
     name: str
 
     def require(self, role: Role) -> None:
+        """Raise unless the caller has `role` or a higher one."""
         if ROLES.index(self.role) < ROLES.index(role):
             raise TuttiError(
                 Code.FORBIDDEN,
@@ -45,54 +46,64 @@ ANONYMOUS = Caller("anybody", "predict", "anybody")
 
 
 class Authenticator:
+    """Identifies each request's caller, and caches the result until the catalog changes."""
+
     def __init__(self, settings: Settings, registry: ModelRegistry, *, exposed: bool) -> None:
         self._registry = registry
         key = settings.api_key
         self._operator = None if key is None else hash_key(key.get_secret_value().strip())
-        self._always_guarded = exposed or key is not None
+        self._always_needs_key = exposed or key is not None
         hosts = settings.allowed_hosts.lower().encode().split(b",")
         self._hosts = {PORT.sub(b"", host.strip()) for host in hosts if host.strip()}
-        self._directory: Catalog | None = None
-        self._guarded = True
-        self._admitted: dict[bytes | None, Caller] = {}
+        self._catalog: Catalog | None = None
+        self._needs_key = True
+        self._callers: dict[bytes | None, Caller] = {}
 
     def cached_caller(self, headers: Mapping[bytes, bytes]) -> Caller | None:
-        """A caller admitted before, for as long as no key has changed: one look-up."""
-        if self._directory is not self._registry.directory:
-            self._catch_up()
-        if self._guarded:
-            return self._admitted.get(headers.get(b"authorization"))
-        return None if b"origin" in headers else self._admitted.get(headers.get(b"host"))
+        """Return the caller if these credentials are cached. Call it before `authenticate`."""
+        if self._catalog is not self._registry.catalog:
+            self._reset()
+        if self._needs_key:
+            return self._callers.get(headers.get(b"authorization"))
+        return None if b"origin" in headers else self._callers.get(headers.get(b"host"))
 
     async def authenticate(
-        self, headers: Mapping[bytes, bytes], path: str, *, public: bool
+        self, headers: Mapping[bytes, bytes], path: str, public: bool = False
     ) -> Caller:
-        if not self._guarded:
+        """Return the caller, or raise a 401 or 403. A `public` path needs no key."""
+        if not self._needs_key:
             self._check_local(headers)
-            return self._remember(headers.get(b"host"), LOCAL)
+            return self._cache(headers.get(b"host"), LOCAL)
         if public:
             return ANONYMOUS
         header = headers.get(b"authorization", b"")
         scheme, _, key = header.decode("utf-8", "replace").partition(" ")
-        browsed = BROWSER_PATHS.fullmatch(path) is not None
-        if scheme.lower() == "basic" and browsed:
-            return await self._holder(_password(key), browsed)
+        from_browser = BROWSER_PATHS.fullmatch(path) is not None
+        if scheme.lower() == "basic" and from_browser:
+            return await self._key_owner(_password(key), from_browser)
         if scheme.lower() != "bearer" or not key.strip():
-            raise _unauthorized("No key came. Send 'Authorization: Bearer KEY'.", browsed)
-        return self._remember(header, await self._holder(key.strip(), browsed))
+            raise _unauthorized(
+                "The request has no API key. Send 'Authorization: Bearer KEY'.", from_browser
+            )
+        return self._cache(header, await self._key_owner(key.strip(), from_browser))
 
-    async def _holder(self, key: str, browsed: bool) -> Caller:
+    async def _key_owner(self, key: str, from_browser: bool) -> Caller:
         digest = hash_key(key)
         if digest == self._operator:
             return OPERATOR
-        if digest not in self._registry.directory.keys:
+        if digest not in self._registry.catalog.keys:
             await self._registry.sync()
-        if found := self._registry.directory.keys.get(digest):
+        if found := self._registry.catalog.keys.get(digest):
             return Caller(found.id, found.role, found.name)
-        raise _unauthorized("The key is unknown or revoked. Ask an admin for another.", browsed)
+        raise _unauthorized(
+            "The key is unknown or revoked. Ask an admin for another.", from_browser
+        )
 
     def _check_local(self, headers: Mapping[bytes, bytes]) -> None:
-        """Any web page can make a browser call this machine, under its own name or ours."""
+        """Refuse a foreign Host (DNS rebinding) or Origin (cross-site request forgery).
+
+        Any web page can make a browser call this machine, under its own name or ours.
+        """
         host = headers.get(b"host", b"localhost").lower()
         name = PORT.sub(b"", host)
         if not LOOPBACK.fullmatch(name) and name not in self._hosts:
@@ -109,14 +120,14 @@ class Authenticator:
                 f"{quoted(origin.decode('latin-1'))}. Set TUTTI_API_KEY and send it.",
             )
 
-    def _catch_up(self) -> None:
-        self._directory = self._registry.directory
-        self._guarded = self._always_guarded or self._directory.requires_key
-        self._admitted = {}
+    def _reset(self) -> None:
+        self._catalog = self._registry.catalog
+        self._needs_key = self._always_needs_key or self._catalog.requires_key
+        self._callers = {}
 
-    def _remember(self, token: bytes | None, caller: Caller) -> Caller:
-        if self._directory is self._registry.directory and len(self._admitted) < MAX_CACHED_CALLERS:
-            self._admitted[token] = caller
+    def _cache(self, token: bytes | None, caller: Caller) -> Caller:
+        if self._catalog is self._registry.catalog and len(self._callers) < MAX_CACHED_CALLERS:
+            self._callers[token] = caller
         return caller
 
 
@@ -127,6 +138,8 @@ def _password(credentials: str) -> str:
         return ""
 
 
-def _unauthorized(detail: str, browsed: bool) -> HttpError:
-    challenge = b'Basic realm="Tutti: give an API key as the password"' if browsed else b"Bearer"
+def _unauthorized(detail: str, from_browser: bool) -> HttpError:
+    challenge = (
+        b'Basic realm="Tutti: give an API key as the password"' if from_browser else b"Bearer"
+    )
     return HttpError(Code.UNAUTHORIZED, detail, headers=[(b"www-authenticate", challenge)])

@@ -1,14 +1,15 @@
-"""Compressed bodies and replies."""
+"""Decompress request bodies and compress responses."""
 
 import io
 import re
 import zlib
-from functools import lru_cache
+from functools import lru_cache, partial
 
-from tutti.api.messages import RawResponse
+from tutti.api.messages import RawRequest, RawResponse
 from tutti.errors import Code, TuttiError, quoted
 from tutti.inference.budget import checkpoint, reserve
 from tutti.inference.chunked_json import OPENS_AS_JSON
+from tutti.serving.dispatcher import Dispatcher
 
 WINDOW_BITS = {b"gzip": 16 + zlib.MAX_WBITS, b"deflate": zlib.MAX_WBITS}
 GZIP_MAGIC = b"\x1f\x8b"
@@ -18,8 +19,18 @@ WORTH_COMPRESSING_BYTES = 2**14
 REFUSED = re.compile(rb"q=0(\.0*)?")
 
 
+async def inflate_on_thread(
+    dispatcher: Dispatcher, request: RawRequest, model: str, body: bytes, coding: bytes = b"gzip"
+) -> bytes:
+    """Decompress a prediction's body, which is then limited as if it had come uncompressed."""
+    limit = min(dispatcher.limits.max_request_bytes, dispatcher.limits.max_inflated_bytes)
+    return await dispatcher.offload(
+        request, model, partial(inflate, body, coding, limit), size=len(body)
+    )
+
+
 def inflate(body: bytes, coding: bytes, limit: int) -> bytes:
-    """Decompress a body in steps. Each counts against the request, and `limit` ends it."""
+    """Decompress a body in steps, each counted against the request, up to `limit` bytes."""
     if coding not in WINDOW_BITS:
         raise TuttiError(
             Code.UNSUPPORTED_FORMAT,
@@ -57,14 +68,18 @@ def is_gzipped_json(body: bytes) -> bool:
     return OPENS_AS_JSON.match(start) is not None
 
 
-def compress_response(reply: RawResponse, accept_encoding: bytes) -> RawResponse:
-    """A client that names one coding has asked for it; one that lists several only permits it."""
+def compress_response(response: RawResponse, accept_encoding: bytes) -> RawResponse:
+    """Return the response compressed, if `Accept-Encoding` makes that worthwhile.
+
+    A client that names one coding has asked for it. One that lists several only permits it, and
+    gets a small body uncompressed.
+    """
     codings = _accepted(accept_encoding)
-    if not codings or (b"," in accept_encoding and len(reply.body) < WORTH_COMPRESSING_BYTES):
-        return reply
-    return reply._replace(
-        body=zlib.compress(reply.body, 1, WINDOW_BITS[codings[0]]),
-        headers=[*reply.headers, (b"content-encoding", codings[0])],
+    if not codings or (b"," in accept_encoding and len(response.body) < WORTH_COMPRESSING_BYTES):
+        return response
+    return response._replace(
+        body=zlib.compress(response.body, 1, WINDOW_BITS[codings[0]]),
+        headers=[*response.headers, (b"content-encoding", codings[0])],
     )
 
 

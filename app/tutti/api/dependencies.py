@@ -1,4 +1,4 @@
-"""What routes are given, and the parameters that recur."""
+"""FastAPI dependencies, and the parameters that several routes share."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -19,36 +19,32 @@ class AppState:
     dispatcher: Dispatcher
     metrics: PrometheusMetrics
     closing: bool = False
-    """Set when the process is asked to stop, so that those who wait on a job are let go."""
-
-
-def app_state(request: Request) -> AppState:
-    context: AppState = request.app.state.context
-    return context
+    """Set when the process is asked to stop, so that requests that wait for a job return."""
 
 
 # These are coroutines only so that FastAPI does not hand each of them to a thread.
 async def _app_state(request: Request) -> AppState:
-    return app_state(request)
+    state: AppState = request.app.state.tutti
+    return state
 
 
 async def _services(request: Request) -> Services:
-    return app_state(request).services
+    return (await _app_state(request)).services
 
 
 async def _raw_request(request: Request) -> RawRequest:
-    call: RawRequest = request.scope["tutti.call"]
-    return call
+    raw: RawRequest = request.scope["tutti.request"]
+    return raw
 
 
 async def _idempotency_key(
     request: Request,
     idempotency_key: Annotated[
         str | None,
-        Header(max_length=200, description="Repeating it replays the first answer."),
+        Header(max_length=200, description="Repeating it replays the first response."),
     ] = None,
 ) -> str | None:
-    """Each caller has keys of its own. The standard quotes them; most clients do not."""
+    """Return the key, scoped to its caller. The standard quotes it; most clients do not."""
     key = (idempotency_key or "").strip('"')
     return f"{request.scope['tutti.caller'].id}:{key}" if key else None
 

@@ -1,4 +1,4 @@
-"""Every failure ends as a `TuttiError`, and every `TuttiError` as a problem body."""
+"""Turn any exception into a `TuttiError`, and that into a problem response (RFC 9457)."""
 
 import asyncio
 import errno
@@ -18,34 +18,37 @@ log = logging.getLogger(__name__)
 
 
 class HttpError(TuttiError):
-    """An error with more to say over HTTP: several faults, or headers of its own."""
+    """An error with more to say over HTTP: a list of invalid fields, or headers."""
 
     def __init__(
         self,
         code: Code,
         detail: str,
-        faults: Sequence[FieldError] = (),
+        errors: Sequence[FieldError] = (),
         headers: Sequence[Header] = (),
     ) -> None:
         super().__init__(code, detail)
-        self.faults = list(faults)
+        self.errors = list(errors)
         self.headers = headers
 
 
 def problem_response(error: TuttiError) -> RawResponse:
+    """Return the error as `application/problem+json`."""
     details = ProblemDetails.of(error)
     if isinstance(error, HttpError):
-        details = details.model_copy(update={"errors": error.faults})
+        details = details.model_copy(update={"errors": error.errors})
     return RawResponse(details.model_dump_json().encode(), PROBLEM_JSON.encode(), details.status)
 
 
 def headers_for(error: TuttiError) -> Sequence[Header]:
+    """Return the headers that the error's response carries in any protocol."""
     if isinstance(error, HttpError):
         return error.headers
     return [RETRY_SOON] if error.code.status in (429, 503) else []
 
 
 def as_tutti_error(error: BaseException, request_id: str) -> TuttiError:
+    """Return what the client is told of an exception. An unexpected one is logged."""
     if isinstance(error, TuttiError):
         return error
     if isinstance(error, HTTPException):

@@ -1,4 +1,4 @@
-"""The front door. Every request passes its guards and is counted; predictions go no further."""
+"""The outermost ASGI application, which every request passes."""
 
 import asyncio
 import itertools
@@ -24,11 +24,11 @@ REQUEST_ID = re.compile(rb"[\w.:=-]{1,100}")
 UNMATCHED = "unmatched"
 SEND_BYTES = 2**18
 FAILURES = (Exception, asyncio.CancelledError)
-"""A request is cancelled when the time to drain is over, and is owed a proper reply then too."""
+"""A request that is cancelled when a shutdown's grace period ends also gets an error response."""
 
 
 class RouteMatch(NamedTuple):
-    """A path that leads to a shortcut."""
+    """A path, the fast route that it matches, and its path parameters."""
 
     path: str
     route: FastRoute
@@ -36,24 +36,29 @@ class RouteMatch(NamedTuple):
 
 
 class Middleware:
+    """Gives each request an id, authenticates it, formats its errors and records it.
+
+    It answers predictions itself, and passes other requests to FastAPI or the dashboard.
+    """
+
     def __init__(
         self,
         *,
         router: ASGIApp,
         dashboard: ASGIApp,
-        dialects: Sequence[ApiProtocol],
-        gate: Authenticator,
+        protocols: Sequence[ApiProtocol],
+        authenticator: Authenticator,
         metrics: PrometheusMetrics,
-        allowance: MemoryPool,
+        memory: MemoryPool,
     ) -> None:
-        """The first of `dialects` is the service's own, and takes the paths that no other does."""
-        self.memory = allowance
+        """The first of `protocols` is Tutti's own, and takes the paths that no other does."""
+        self.memory = memory
         self._router = router
         self._dashboard = dashboard
-        self._dialects = dialects
-        self._gate = gate
+        self._protocols = protocols
+        self._authenticator = authenticator
         self._metrics = metrics
-        self._journal = AccessLog()
+        self._access_log = AccessLog()
         self._id_format = secrets.token_hex(4).encode() + b"-%x"
         self._serials = itertools.count(1)
 
@@ -61,49 +66,50 @@ class Middleware:
         if scope["type"] != "http":
             return await self._router(scope, receive, send)
         headers, peer = dict(scope["headers"]), scope["state"]["peer"]
-        call = RawRequest(scope["query_string"], headers, receive, self.memory, peer)
-        way = self.match(scope["path"]) if scope["method"] == "POST" else None
-        if way is None:
-            return await self._pass_on(call, scope, send)
-        return await send_response(*await self.answer(way, call), call, send)
+        request = RawRequest(self.memory, peer, scope["query_string"], headers, receive)
+        match = self.match(scope["path"]) if scope["method"] == "POST" else None
+        if match is None:
+            return await self._route(request, scope, send)
+        return await send_response(*await self.answer(match, request), request, send)
 
     def match(self, path: str) -> RouteMatch | None:
-        """The shortcut that a POST to `path` takes, if any."""
-        for dialect in self._dialects:
-            for shortcut in dialect.fast_routes:
-                if match := shortcut.pattern.fullmatch(path):
-                    return RouteMatch(path, shortcut, match.groups())
+        """Return the fast route that a POST to `path` takes, if any."""
+        for protocol in self._protocols:
+            for route in protocol.fast_routes:
+                if found := route.pattern.fullmatch(path):
+                    return RouteMatch(path, route, found.groups())
         return None
 
-    async def answer(self, way: RouteMatch, call: RawRequest) -> tuple[RawResponse, bytes]:
-        """The reply, and the request's id. Release the call once the reply is sent."""
-        started, headers = perf_counter(), call.headers
-        path, shortcut, arguments = way
-        request_id = self._identify(headers)
-        try:
-            caller = self._gate.cached_caller(headers) or await self._gate.authenticate(
-                headers, path, public=False
-            )
-            if caller is not LOCAL:
-                call.key = caller.id
-            reply = await shortcut.endpoint(call, *arguments)
-            if len(reply.body) > SMALL_BODY_BYTES or call.reservation is not None:
-                call.release()
-                call.hold(len(reply.body))
-        except FAILURES as error:
-            call.release()
-            reply = self._refusal(error, path, request_id)
-        self._count(request_id, "POST", shortcut.template, path, reply.status, started)
-        return reply, request_id
+    async def answer(self, match: RouteMatch, request: RawRequest) -> tuple[RawResponse, bytes]:
+        """Run a fast route, and return its response and the request's id.
 
-    async def _pass_on(self, call: RawRequest, scope: Scope, send: Send) -> None:
-        started, headers = perf_counter(), call.headers
+        The caller releases the request once the response is sent.
+        """
+        started, headers, auth = perf_counter(), request.headers, self._authenticator
+        path, route, arguments = match
+        request_id = self._request_id(headers)
+        try:
+            caller = auth.cached_caller(headers) or await auth.authenticate(headers, path)
+            request.key = None if caller is LOCAL else caller.id
+            response = await route.endpoint(request, *arguments)
+            if len(response.body) > SMALL_BODY_BYTES or request.reservation is not None:
+                request.release()
+                request.hold(len(response.body))
+        except FAILURES as error:
+            request.release()
+            response = self._error_response(error, path, request_id)
+        self._record(request_id, "POST", route.template, path, response.status, started)
+        return response, request_id
+
+    async def _route(self, request: RawRequest, scope: Scope, send: Send) -> None:
+        """Pass a request to FastAPI or the dashboard."""
+        started, headers, auth = perf_counter(), request.headers, self._authenticator
         method, path = scope["method"], scope["path"]
-        request_id, status = self._identify(headers), None
+        request_id, status = self._request_id(headers), None
         start: Message = {}
 
-        async def stamped(message: Message) -> None:
-            """The head waits for the body, so that a reply with no room can still be refused."""
+        async def send_with_headers(message: Message) -> None:
+            """Hold the headers until the body comes, so that one too large can still be refused."""
             nonlocal start, status
             if message["type"] == "http.response.start":
                 start = message
@@ -111,84 +117,84 @@ class Middleware:
             body = message.get("body", b"")
             if status is None:
                 if method == "GET" and len(body) > SEND_BYTES:
-                    call.hold(len(body))
+                    request.hold(len(body))
                 status = start["status"]
-                stamps = [(b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")]
-                await send({**start, "headers": [*dict([*start["headers"], *stamps]).items()]})
-            await _send_body(body, call, send, more=message.get("more_body", False))
+                added = [(b"x-request-id", request_id), (b"x-content-type-options", b"nosniff")]
+                await send({**start, "headers": [*dict([*start["headers"], *added]).items()]})
+            await _send_body(body, request, send, more=message.get("more_body", False))
 
         to_dashboard = DASHBOARD.fullmatch(path) is not None
         try:
             public = method in ("GET", "HEAD") and (to_dashboard or self._is_health(path))
-            caller = self._gate.cached_caller(headers) or await self._gate.authenticate(
-                headers, path, public=public
+            caller = auth.cached_caller(headers) or await auth.authenticate(headers, path, public)
+            request.key = None if caller is LOCAL else caller.id
+            scope["tutti.request"], scope["tutti.caller"] = request, caller
+            await (self._dashboard if to_dashboard else self._router)(
+                scope, request.receive, send_with_headers
             )
-            call.key = None if caller is LOCAL else caller.id
-            scope["tutti.call"], scope["tutti.caller"] = call, caller
-            await (self._dashboard if to_dashboard else self._router)(scope, call.receive, stamped)
         except FAILURES as error:
-            reply = self._refusal(error, path, request_id)
+            response = self._error_response(error, path, request_id)
             # Once a reply has begun, all that can be done is to leave it visibly unfinished.
             if status is None:
-                await send_response(reply, request_id, call, send)
-            status = reply.status
+                await send_response(response, request_id, request, send)
+            status = response.status
         finally:
-            call.release()
+            request.release()
         route = "/" if to_dashboard else getattr(scope.get("route"), "path", UNMATCHED)
-        self._count(request_id, method, route, path, status or 500, started)
+        self._record(request_id, method, route, path, status or 500, started)
 
-    def _identify(self, headers: dict[bytes, bytes]) -> bytes:
+    def _request_id(self, headers: dict[bytes, bytes]) -> bytes:
         given = headers.get(b"x-request-id")
         if given is not None and REQUEST_ID.fullmatch(given):
             return given
         return self._id_format % next(self._serials)
 
-    def _count(
+    def _record(
         self, request_id: bytes, method: str, route: str, path: str, status: int, started: float
     ) -> None:
         now = perf_counter()
         self._metrics.count_request(method, route, status, now - started)
-        if self._journal.should_log(status, now):
-            self._journal.write(request_id, method, route, path, status, now - started)
+        if self._access_log.should_log(status, now):
+            self._access_log.write(request_id, method, route, path, status, now - started)
 
-    def _dialect(self, path: str) -> ApiProtocol:
+    def _protocol_of(self, path: str) -> ApiProtocol:
         prefix = "/" + path.lstrip("/").partition("/")[0]
-        return next((d for d in self._dialects if d.prefix == prefix), self._dialects[0])
+        return next((d for d in self._protocols if d.prefix == prefix), self._protocols[0])
 
     def _is_health(self, path: str) -> bool:
-        health = self._dialect(path).health
+        health = self._protocol_of(path).health
         return health is not None and health.fullmatch(path) is not None
 
-    def _refusal(self, failure: BaseException, path: str, request_id: bytes) -> RawResponse:
+    def _error_response(self, failure: BaseException, path: str, request_id: bytes) -> RawResponse:
         error = as_tutti_error(failure, request_id.decode())
         # A failure from a thread is in a cycle with its frames, which hold the request's body.
         traceback.clear_frames(failure.__traceback__)
-        reply = self._dialect(path).error_response(error)
-        return reply._replace(headers=[*reply.headers, *headers_for(error)])
+        response = self._protocol_of(path).error_response(error)
+        return response._replace(headers=[*response.headers, *headers_for(error)])
 
 
 async def send_response(
-    reply: RawResponse, request_id: bytes, call: RawRequest, send: Send
+    response: RawResponse, request_id: bytes, request: RawRequest, send: Send
 ) -> None:
-    """Send a reply, which counts against the allowance until the client has taken it."""
+    """Send a response, then release the memory that its request holds."""
     headers = [
-        (b"content-type", reply.media_type),
-        (b"content-length", b"%d" % len(reply.body)),
+        (b"content-type", response.media_type),
+        (b"content-length", b"%d" % len(response.body)),
         (b"x-request-id", request_id),
-        *reply.headers,
+        *response.headers,
     ]
     try:
-        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
-        await _send_body(reply.body, call, send, more=False)
+        await send({"type": "http.response.start", "status": response.status, "headers": headers})
+        await _send_body(response.body, request, send, more=False)
     finally:
-        call.release()
+        request.release()
 
 
-async def _send_body(body: bytes, call: RawRequest, send: Send, *, more: bool) -> None:
-    """Each part waits for the client to take the one before, so the transport holds little."""
+async def _send_body(body: bytes, request: RawRequest, send: Send, *, more: bool) -> None:
+    """Send a body in parts, each once the client has taken the last, so little is buffered."""
     for start in range(0, len(body) or 1, SEND_BYTES):
         end = start + SEND_BYTES
         part = {"body": body[start:end], "more_body": more or end < len(body)}
         await send({"type": "http.response.body", **part})
-        if call.peer.gone:
+        if request.peer.gone:
             return

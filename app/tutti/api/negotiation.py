@@ -1,4 +1,4 @@
-"""The formats that tables go out in, and the choice among them that `Accept` makes."""
+"""Content negotiation: choose a table's format from the `Accept` header."""
 
 from functools import lru_cache
 
@@ -17,19 +17,22 @@ MEDIA_TYPE_ALIASES = {
 def negotiate(
     accept: bytes, offered: tuple[OutputFormat, ...] = tuple(MEDIA_TYPES)
 ) -> OutputFormat:
-    """The highest quality wins, then the more exact range, then the first listed or offered."""
+    """Return the offered format that `accept` prefers, or raise a 406.
+
+    The highest quality wins, then the more exact range, then the first listed or offered.
+    """
     ranges = [_range(each) for each in accept.split(b",") if each.strip()] or [("*/*", 1.0)]
 
-    def merit(candidate: OutputFormat) -> tuple[float, int, int]:
+    def preference(candidate: OutputFormat) -> tuple[float, int, int]:
         exact = MEDIA_TYPES[candidate]
-        for vagueness, pattern in enumerate((exact, exact.split("/")[0] + "/*", "*/*")):
+        for generality, pattern in enumerate((exact, exact.split("/")[0] + "/*", "*/*")):
             for position, (media_range, quality) in enumerate(ranges):
                 if media_range == pattern:
-                    return quality, -vagueness, -position
+                    return quality, -generality, -position
         return 0, 0, 0
 
-    best = max(offered, key=merit)
-    if not merit(best)[0] > 0:
+    best = max(offered, key=preference)
+    if not preference(best)[0] > 0:
         raise TuttiError(
             Code.NOT_ACCEPTABLE,
             f"Accept is {quoted(accept.decode('latin-1'))}, but this route answers in "

@@ -1,4 +1,4 @@
-"""The OpenAPI file: FastAPI's, with the errors and the key as they really are."""
+"""The OpenAPI document: FastAPI's, with Tutti's error responses and authentication."""
 
 from typing import Any
 
@@ -19,7 +19,10 @@ DESCRIPTION = (
 
 
 class TuttiFastAPI(FastAPI):
+    """FastAPI, with a corrected OpenAPI document."""
+
     def openapi(self) -> dict[str, Any]:
+        """Return the document, which is built on first use."""
         if self.openapi_schema is None:
             _correct(super().openapi())
         return super().openapi()

@@ -1,4 +1,4 @@
-"""A file that arrives as the body itself, or as the field `file` of a multipart form."""
+"""Receive a file that is sent as the body itself, or as the field `file` of a multipart form."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -22,7 +22,7 @@ FORM = {
 
 
 def file_body(**examples: str) -> dict[str, Any]:
-    """For a route's `openapi_extra`. Keywords name text formats, such as `csv`."""
+    """Return the `openapi_extra` for an upload. Keywords give examples, such as `csv`."""
     content: dict[str, Any] = {
         f"text/{name}": {"schema": {"type": "string"}, "example": example}
         for name, example in examples.items()
@@ -32,7 +32,11 @@ def file_body(**examples: str) -> dict[str, Any]:
 
 
 class FilePart:
-    """Takes a body chunk by chunk, and gives back the bytes that belong to the file."""
+    """Extracts the file from a body, chunk by chunk.
+
+    The form parsers of Starlette and python-multipart keep a field with no filename in memory,
+    whole. This streams it like any other file.
+    """
 
     def __init__(self, content_type: bytes) -> None:
         self.filename: str | None = None
@@ -58,6 +62,7 @@ class FilePart:
             )
 
     def feed(self, chunk: bytes, *, last: bool) -> bytes:
+        """Return the bytes of `chunk` that belong to the file."""
         if self._parser is None:
             return chunk
         try:
@@ -98,13 +103,19 @@ class FilePart:
 
 
 def is_multipart(content_type: bytes) -> bool:
+    """Whether the Content-Type is that of a multipart form."""
     return content_type[:19].lower() == b"multipart/form-data"
 
 
 @asynccontextmanager
-async def spooled(call: RawRequest, services: Services) -> AsyncIterator[tuple[Path, str | None]]:
-    """The upload as a file on disk that lasts as long as the block, and the name it was given."""
-    part = FilePart(call.headers.get(b"content-type", b""))
+async def spooled(
+    request: RawRequest, services: Services
+) -> AsyncIterator[tuple[Path, str | None]]:
+    """Write an upload to a scratch file, wait for an upload slot, and yield its path and name.
+
+    The file is deleted, and the slot freed, at the end of the block.
+    """
+    part = FilePart(request.headers.get(b"content-type", b""))
     with services.scratch() as path:
         with path.open("wb") as file:
 
@@ -113,15 +124,15 @@ async def spooled(call: RawRequest, services: Services) -> AsyncIterator[tuple[P
 
             chunks, size = [], 0
             limit = services.settings.max_upload_bytes
-            async for chunk in call.stream(limit, "TUTTI_MAX_UPLOAD_BYTES"):
+            async for chunk in request.stream(limit, "TUTTI_MAX_UPLOAD_BYTES"):
                 chunks.append(chunk)
                 size += len(chunk)
                 if size >= WRITE_BYTES:
                     await asyncio.to_thread(write, chunks, False)
                     chunks, size = [], 0
             await asyncio.to_thread(write, chunks, True)
-        async with call.memory.uploads:
-            with stop_when(lambda: call.peer.gone):
+        async with request.memory.uploads:
+            with stop_when(lambda: request.peer.gone):
                 yield path, part.filename
 
 

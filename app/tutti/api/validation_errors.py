@@ -1,9 +1,8 @@
-"""Pydantic's validation errors, reworded as sentences that point into the request."""
+"""Report pydantic's validation errors with a JSON pointer, and a suggestion for a misspelling."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
-import orjson
 from pydantic import BaseModel
 
 from tutti.api.errors import HttpError
@@ -11,13 +10,15 @@ from tutti.errors import Code, did_you_mean, json_pointer, quoted
 from tutti.spec.base import FieldError
 
 Error = Mapping[str, Any]
-MOST_FAULTS = 20
+MAX_ERRORS = 20
 
 
-class Place(NamedTuple):
+class _Location(NamedTuple):
+    """A place in a request's body."""
+
     path: tuple[str | int, ...]
     fields: tuple[str, ...]
-    """What the object that holds this place may hold."""
+    """The fields that its parent object may have."""
 
     @property
     def label(self) -> str:
@@ -26,23 +27,28 @@ class Place(NamedTuple):
 
 
 def invalid_body(errors: Sequence[Error], document: object, annotation: object) -> HttpError:
-    by_place: dict[Place, list[Error]] = {}
-    for error in errors[: 10 * MOST_FAULTS]:
-        by_place.setdefault(_locate(error, document, annotation), []).append(error)
+    """Return the 422 for a JSON `document` that failed validation as `annotation`."""
+    by_location: dict[_Location, list[Error]] = {}
+    for error in errors[: 10 * MAX_ERRORS]:
+        by_location.setdefault(_locate(error, document, annotation), []).append(error)
     # A union fails once for each branch. The branch that got furthest is the one that was meant.
-    passed = {place.path[:depth] for place in by_place for depth in range(len(place.path))}
-    places = [place for place in by_place if place.path not in passed]
-    # A misspelt field is also a missing one, and the spelling is the more useful news.
-    places.sort(key=lambda place: by_place[place][0]["type"] != "extra_forbidden")
-    faults = [
-        FieldError(pointer=json_pointer(*place.path), detail=_sentence(place, by_place[place]))
-        for place in places[:MOST_FAULTS]
+    passed = {
+        location.path[:depth] for location in by_location for depth in range(len(location.path))
+    }
+    locations = [location for location in by_location if location.path not in passed]
+    # A misspelt field is also a missing one, and the spelling is the more useful to report.
+    locations.sort(key=lambda location: by_location[location][0]["type"] != "extra_forbidden")
+    found = [
+        FieldError(
+            pointer=json_pointer(*location.path), detail=_sentence(location, by_location[location])
+        )
+        for location in locations[:MAX_ERRORS]
     ]
-    return HttpError(Code.INVALID_REQUEST, _summary([fault.detail for fault in faults]), faults)
+    return HttpError(Code.INVALID_REQUEST, _summary([each.detail for each in found]), found)
 
 
 def invalid_parameters(errors: Sequence[Error]) -> HttpError:
-    """Each `loc` is where the parameter travels (query, path or header), then its name."""
+    """Return the 422 for invalid parameters. Each `loc` is (query, path or header; name)."""
     by_parameter: dict[str, list[Error]] = {}
     for error in errors:
         where, *name = error["loc"]
@@ -53,17 +59,18 @@ def invalid_parameters(errors: Sequence[Error]) -> HttpError:
 
 
 def unknown(what: str, name: str, known: Sequence[str]) -> str:
-    fix = f" Use {_either(known)}." if known else " None is taken here."
+    """Return a sentence that refuses `name`, and suggests the nearest known one or lists them."""
+    fix = f" Use one of {', '.join(known)}." if known else " None is taken here."
     return f"There is no {what} {quoted(name)}.{did_you_mean(name, known) or fix}"
 
 
 def _summary(sentences: list[str]) -> str:
-    more = f" There are {len(sentences) - 3} more faults." if len(sentences) > 4 else ""
+    more = f" There are {len(sentences) - 3} more errors." if len(sentences) > 4 else ""
     return " ".join(sentences[:3] if more else sentences) + more
 
 
-def _locate(error: Error, value: Any, annotation: object) -> Place:
-    """Follow `loc` through the document, leaving out the steps that name a union's branch."""
+def _locate(error: Error, value: Any, annotation: object) -> _Location:
+    """Follow the error's `loc` through the document, skipping steps that name a union's branch."""
     path: list[str | int] = []
     fields: Mapping[str, Any] = {}
     tag_passed = False
@@ -86,7 +93,7 @@ def _locate(error: Error, value: Any, annotation: object) -> Place:
         path.append(step)
     if error["type"].startswith("union_tag"):
         path.append("kind")
-    return Place(tuple(path), tuple(fields))
+    return _Location(tuple(path), tuple(fields))
 
 
 def _fields_of(annotation: object, kind: object) -> Mapping[str, Any]:
@@ -104,53 +111,31 @@ def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
         yield from _models_in(inner)
 
 
-def _sentence(place: Place, errors: list[Error]) -> str:
+def _sentence(location: _Location, errors: list[Error]) -> str:
     error = errors[0]
     match error["type"]:
-        case "missing":
-            return f"{place.label} is required, but it is absent. Add it."
+        case "missing" | "union_tag_not_found":
+            return f"{location.label} is required."
         case "extra_forbidden":
-            return unknown("field", str(place.path[-1]), place.fields)
+            return unknown("field", str(location.path[-1]), location.fields)
         case "union_tag_invalid":
-            kinds = error["ctx"]["expected_tags"].replace("'", "").split(", ")
-            return unknown("kind", error["ctx"]["tag"], kinds)
-        case "union_tag_not_found":
-            return f"{place.label} is required, but it is absent. Say which kind is meant."
-    return _mismatch(place.label, errors)
+            return unknown("kind", error["ctx"]["tag"], _unquoted(error["ctx"]["expected_tags"]))
+    return _mismatch(location.label, errors)
 
 
 def _mismatch(subject: str, errors: list[Error]) -> str:
-    for error in errors:
-        if error["type"] == "value_error":
-            return f"{subject} is not valid: {str(error['ctx']['error']).rstrip('.')}."
+    """Say what the value is and, in pydantic's words, what it should be."""
+    if refused := next((error for error in errors if error["type"] == "value_error"), None):
+        return f"{subject} is not valid: {str(refused['ctx']['error']).rstrip('.')}."
     # Where one branch took the type and refused only the value, the others are beside the point.
-    telling = [error for error in errors if not error["type"].endswith("_type")] or errors
-    wishes = dict.fromkeys(_wish(error) for error in telling)
-    came = errors[0]["input"]
-    choices = [
-        word for e in errors if e["type"] == "literal_error" for word in e["msg"].split("'")[1::2]
-    ]
-    hint = did_you_mean(came, choices) if isinstance(came, str) else ""
-    wanted = " or ".join(wishes).replace(" or be ", " or ")
-    return f"{subject} should {wanted}, but {_shown(came)} came.{hint}"
+    relevant = [error for error in errors if not error["type"].endswith("_type")] or errors
+    messages = " or ".join(dict.fromkeys(error["msg"] for error in relevant))
+    value = errors[0]["input"]
+    choices = [e["ctx"]["expected"] for e in errors if e["type"] == "literal_error"]
+    hint = did_you_mean(value, _unquoted("".join(choices))) if isinstance(value, str) else ""
+    shown = "null" if value is None else quoted(value)
+    return f"{subject} is {shown}. {messages.replace(' or Input should be ', ' or ')}.{hint}"
 
 
-def _wish(error: Error) -> str:
-    _, should, wish = error["msg"].partition(" should ")
-    wish = wish.split(", unable to")[0].split(" after validation")[0].replace("a valid ", "a ")
-    wish = wish.replace("a integer", "an integer").replace("a array", "an array")
-    return str(wish) if should else "be another value"
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, dict | list):
-        kind = "object" if isinstance(value, dict) else "array"
-        return f"an {kind}" if value else f"an empty {kind}"
-    if value is None or isinstance(value, bool):
-        return orjson.dumps(value).decode()
-    return quoted(value)
-
-
-def _either(names: Sequence[str]) -> str:
-    *others, last = names
-    return f"{', '.join(others)} or {last}" if others else last
+def _unquoted(choices: str) -> list[str]:
+    return choices.split("'")[1::2]

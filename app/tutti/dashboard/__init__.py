@@ -35,5 +35,5 @@ class _Pages(StaticFiles):
 
 
 def create_dashboard() -> ASGIApp:
-    """Serves `/` and `/assets/...`. They hold no data, so they need no key."""
+    """Return the app that serves `/` and `/assets/...`. They hold no data, so they need no key."""
     return _Pages(directory=Path(__file__).with_name("static"), html=True)

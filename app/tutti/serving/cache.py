@@ -1,4 +1,4 @@
-"""Loaded versions, bounded in bytes. The least recently used goes first.
+"""A least-recently-used cache of loaded versions, bounded in bytes.
 
 Versions that share an alias never evict each other, or each request would reload one of them.
 """
@@ -22,13 +22,15 @@ from tutti.serving.monitoring.drift import DriftBaseline, TrafficMeter
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 
 INLINE_MICROSECONDS = 1_000
-"""The most scoring that one request may do on the event loop."""
+"""The longest that one request may predict on the event loop."""
 RETRY_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
 
 class VersionKey(NamedTuple):
+    """Identifies a version. The artifact's digest tells apart models that reused a name."""
+
     name: str
     version: int
     digest: str
@@ -36,6 +38,11 @@ class VersionKey(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class LoadedVersion:
+    """A model in memory, with its size in bytes and its traffic since the last flush.
+
+    `inline_rows` is the most rows that it may predict on the event loop.
+    """
+
     key: VersionKey
     model: Model
     size: int
@@ -47,45 +54,55 @@ class LoadedVersion:
 
 
 class ModelCache:
+    """Loads versions on threads, once however many requests wait.
+
+    `companions` gives the versions that share an alias with one. `on_evict` is called after an
+    eviction.
+    """
+
     def __init__(
         self,
         services: Services,
         metrics: PrometheusMetrics,
         companions: Callable[[VersionKey], set[VersionKey]],
-        on_drop: Callable[[], None],
+        on_evict: Callable[[], None],
     ) -> None:
         self._companions = companions
         self._blobs = services.blobs
         self._capacity = services.settings.model_cache_bytes
         self._metrics = metrics
-        self._on_drop = on_drop
+        self._on_evict = on_evict
         self._loaded: dict[VersionKey, LoadedVersion] = {}
         self._loading: dict[VersionKey, asyncio.Future[LoadedVersion]] = {}
         self._loaders = ThreadPoolExecutor(2, "loader")
 
-    def __contains__(self, stored: VersionKey) -> bool:
-        return stored in self._loaded
+    def __contains__(self, key: VersionKey) -> bool:
+        return key in self._loaded
 
     @property
     def size(self) -> int:
+        """The loaded versions' estimated bytes."""
         return sum(loaded.size for loaded in self._loaded.values())
 
     @property
     def nearly_empty(self) -> bool:
+        """Whether there is room to load a version that nobody has asked for yet."""
         return self.size < self._capacity / 16
 
     def names(self) -> set[str]:
-        return {stored.name for stored in [*self._loaded, *self._loading]}
+        """Return the models that have a version loaded or loading."""
+        return {key.name for key in [*self._loaded, *self._loading]}
 
-    async def get(self, stored: VersionKey) -> LoadedVersion:
-        if stored in self._loaded:
-            return self._loaded[stored]
-        if stored not in self._loading:
+    async def get(self, key: VersionKey) -> LoadedVersion:
+        """Return a version, loading it if need be."""
+        if key in self._loaded:
+            return self._loaded[key]
+        if key not in self._loading:
             loop = asyncio.get_running_loop()
-            self._loading[stored] = loop.run_in_executor(self._loaders, self._load, stored)
-            self._loading[stored].add_done_callback(lambda future: self._arrive(stored, future))
+            self._loading[key] = loop.run_in_executor(self._loaders, self._load, key)
+            self._loading[key].add_done_callback(lambda future: self._on_loaded(key, future))
         try:
-            return await asyncio.shield(self._loading[stored])
+            return await asyncio.shield(self._loading[key])
         except TuttiError as error:
             raise TuttiError(*error.args) from None
 
@@ -93,10 +110,9 @@ class ModelCache:
         """Load versions that must stay in memory together. A refusal evicts nothing."""
         loop = asyncio.get_running_loop()
         group: list[LoadedVersion] = []
-        for stored in versions:
+        for key in versions:
             group.append(
-                self._loaded.get(stored)
-                or await loop.run_in_executor(self._loaders, self._load, stored)
+                self._loaded.get(key) or await loop.run_in_executor(self._loaders, self._load, key)
             )
             # A version on its own is served whatever its size.
             if len(group) > 1 and (size := sum(each.size for each in group)) > self._capacity:
@@ -111,37 +127,38 @@ class ModelCache:
             self._insert(loaded, spared=versions)
 
     def keep_only(self, wanted: Callable[[VersionKey], bool]) -> None:
-        self._loaded = {stored: each for stored, each in self._loaded.items() if wanted(stored)}
+        """Drop the versions that are not `wanted`."""
+        self._loaded = {key: each for key, each in self._loaded.items() if wanted(key)}
         self._metrics.set_cache_size(len(self._loaded), self.size)
 
-    def _arrive(self, stored: VersionKey, future: asyncio.Future[LoadedVersion]) -> None:
+    def _on_loaded(self, key: VersionKey, future: asyncio.Future[LoadedVersion]) -> None:
         if error := future.exception():
-            where = {"model": stored.name, "version": stored.version}
+            where = {"model": key.name, "version": key.version}
             log.error("a version cannot be loaded", exc_info=error, extra=where)
             # The failure stands for a moment, so that a damaged file is not read for every request.
-            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._loading.pop, stored)
+            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._loading.pop, key)
             return
-        del self._loading[stored]
-        self._insert(future.result(), spared=self._companions(stored))
+        del self._loading[key]
+        self._insert(future.result(), spared=self._companions(key))
 
     def _insert(self, new: LoadedVersion, spared: Collection[VersionKey]) -> None:
         self._loaded.setdefault(new.key, new)
         excess = self.size - self._capacity
         if excess > 0:
             others = self._loaded.keys() - {new.key, *spared}
-            for stored in sorted(others, key=self._last_used):
+            for key in sorted(others, key=self._last_used):
                 if excess > 0:
-                    excess -= self._loaded.pop(stored).size
-            self._on_drop()
+                    excess -= self._loaded.pop(key).size
+            self._on_evict()
         self._metrics.set_cache_size(len(self._loaded), self.size)
 
-    def _last_used(self, stored: VersionKey) -> float:
-        """A canary with a small share counts as used whenever its alias is."""
-        group = self._loaded.keys() & {stored, *self._companions(stored)}
+    def _last_used(self, key: VersionKey) -> float:
+        """Return when a version or a companion was last used, so a rare canary stays loaded."""
+        group = self._loaded.keys() & {key, *self._companions(key)}
         return max(self._loaded[each].used_at for each in group)
 
-    def _load(self, stored: VersionKey) -> LoadedVersion:
-        data = self._blobs.read(stored.digest)
+    def _load(self, key: VersionKey) -> LoadedVersion:
+        data = self._blobs.read(key.digest)
         model = artifact.load(data)
         # Nodes and encoders lay out their fast forms on first use: let that be now.
         blank = {column.name: None for column in model.encoder.columns}
@@ -150,5 +167,5 @@ class ModelCache:
         size = loaded_bytes(model)
         inline_rows = int(INLINE_MICROSECONDS / max(model.card.latency_us, 1))
         return LoadedVersion(
-            stored, model, size, inline_rows, DriftBaseline(model.encoder, model.background)
+            key, model, size, inline_rows, DriftBaseline(model.encoder, model.background)
         )

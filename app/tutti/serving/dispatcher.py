@@ -1,4 +1,4 @@
-"""Where predictions run: on the event loop when that is quickest, otherwise on threads."""
+"""Run predictions: on the event loop when that is quickest, otherwise on threads."""
 
 import os
 import sys
@@ -8,8 +8,6 @@ from functools import partial
 from time import perf_counter
 from typing import TypeVar
 
-from tutti.api.compression import inflate
-from tutti.api.messages import RawRequest
 from tutti.cpus import available_cpus
 from tutti.data.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError
@@ -21,6 +19,7 @@ from tutti.serving.memory import SMALL_BODY_BYTES
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 from tutti.serving.monitoring.traffic import Encode, TrafficRecorder
 from tutti.serving.registry import ModelRegistry, ResolvedVersion
+from tutti.serving.request import RequestContext
 from tutti.serving.thread_pool import FairThreadPool
 
 T = TypeVar("T")
@@ -30,6 +29,8 @@ BULK_ROWS = 4096
 
 
 class Dispatcher:
+    """The one prediction path, which every protocol calls."""
+
     def __init__(self, services: Services, metrics: PrometheusMetrics) -> None:
         self.services = services
         self.limits = services.settings
@@ -39,59 +40,65 @@ class Dispatcher:
         self.ready = False
         """Whether the kernels are compiled, so that calling one cannot stall the event loop."""
         self._threads = threads = services.settings.threads or available_cpus()
-        # Two lanes, so that a few rows for a slow model never queue behind a large batch.
-        self._brief = FairThreadPool("brief", threads + 1)
+        # Two pools, so that a few rows for a slow model never queue behind a large batch.
+        self._small = FairThreadPool("small", threads + 1)
         self._bulk = FairThreadPool("bulk", max(2, threads))
 
-    async def inflate(
-        self, call: RawRequest, served: ResolvedVersion, body: bytes, coding: bytes
-    ) -> bytes:
-        """Decompress a body. From here on it is limited and counted as if it had come plain."""
-        limit = min(self.limits.max_request_bytes, self.limits.max_inflated_bytes)
-        lane = self._bulk if len(body) > BULK_BYTES else self._brief
-        return await lane.run(call, served.name, partial(inflate, body, coding, limit))
+    async def offload(
+        self, request: RequestContext, model: str, work: Callable[[], T], *, size: int
+    ) -> T:
+        """Run `work` for a body of `size` bytes on a thread, and return its result."""
+        return await (self._bulk if size > BULK_BYTES else self._small).run(request, model, work)
 
-    async def answer(
+    async def predict(
         self,
-        call: RawRequest,
-        served: ResolvedVersion,
+        request: RequestContext,
+        resolved: ResolvedVersion,
         encode: Encode,
         render: Callable[[PredictionResult], T],
         *,
         size: int,
+        inline: bool = True,
         options: PredictOptions = DEFAULT_OPTIONS,
     ) -> T:
-        """`size` is the body's length in bytes, or a generous guess where it may inflate."""
+        """Encode a request, predict, record the traffic, and return the rendered result.
+
+        `size` is the body's length in bytes. A small request runs on the event loop, unless
+        `inline` is false because `encode` or `render` may be slow whatever the size.
+        """
         started = perf_counter()
-        model = served.model
-        encoded = encode(model.encoder) if size <= SMALL_BODY_BYTES else None
+        model = resolved.model
+        encoded = encode(model.encoder) if inline and size <= SMALL_BODY_BYTES else None
         if (
             encoded is not None
-            and len(encoded.x) <= served.loaded.inline_rows
+            and len(encoded.x) <= resolved.loaded.inline_rows
             and self.ready
             and not (options.explain or options.members)
         ):
-            answer = predict(model, encoded, options)
-            rendered = render(answer)
+            result = predict(model, encoded, options)
+            rendered = render(result)
         else:
 
             def work(encoded: Encoded | None) -> tuple[Encoded, PredictionResult, T]:
                 encoded = encode(model.encoder) if encoded is None else encoded
                 self._check_response(model, len(encoded.x), options)
                 budget.reserve(encoded.x.nbytes)
-                answer = self._score(call, model, encoded, options)
+                result = self._predict_in_slices(request, model, encoded, options)
                 budget.checkpoint()
-                return encoded, answer, render(answer)
+                return encoded, result, render(result)
 
-            lane = self._bulk if size > BULK_BYTES or options.explain else self._brief
-            encoded, answer, rendered = await lane.run(call, served.name, partial(work, encoded))
-        self.recorder.record(served.loaded, encoded, started)
-        if served.shadow is not None and options.combine is None and options.threshold is None:
-            self.recorder.queue_shadow(served.shadow, encode, answer, served.version, size)
+            threads = self._bulk if size > BULK_BYTES or options.explain else self._small
+            encoded, result, rendered = await threads.run(
+                request, resolved.name, partial(work, encoded)
+            )
+        self.recorder.record(resolved.loaded, encoded, started)
+        if resolved.shadow is not None and options.combine is None and options.threshold is None:
+            size += encoded.x.nbytes
+            self.recorder.queue_shadow(resolved.shadow, encode, result, resolved.version, size)
         return rendered
 
     def check_rows(self, encoder: Encoder, rows: int) -> None:
-        """Refuse a request before its matrix is made."""
+        """Refuse a request with too many rows, before its feature matrix is made."""
         limits = self.limits
         if rows > limits.max_request_rows:
             raise _too_many(rows, limits.max_request_rows, "TUTTI_MAX_REQUEST_ROWS")
@@ -100,17 +107,19 @@ class Dispatcher:
             raise _too_many(rows, most, "TUTTI_MAX_INFLATED_BYTES")
 
     def check_cells(self, rows: int, width: int) -> None:
-        """Refuse a reply before its cells are made."""
+        """Refuse a response with too many cells, before they are made."""
         if rows * width > (most := self.limits.max_response_cells):
             raise _too_many(rows, most // width, "TUTTI_MAX_RESPONSE_CELLS")
 
-    def _score(
-        self, call: RawRequest, model: Model, encoded: Encoded, options: PredictOptions
+    def _predict_in_slices(
+        self, request: RequestContext, model: Model, encoded: Encoded, options: PredictOptions
     ) -> PredictionResult:
-        """Long work gets threads of its own, so that it never queues behind another request's."""
+        """Predict. Long work gets threads of its own, so it never queues behind another's."""
         if len(encoded.x) <= min(BULK_ROWS, budget.slice_rows(model.card.latency_us)):
             return predict(model, encoded, options)
-        with ThreadPoolExecutor(self._threads, "slices", partial(_start_slicing, call)) as pool:
+        with ThreadPoolExecutor(
+            self._threads, "slices", partial(_init_slice_thread, request)
+        ) as pool:
             return predict(model, encoded, options, pool)
 
     def _check_response(self, model: Model, rows: int, options: PredictOptions) -> None:
@@ -123,13 +132,16 @@ class Dispatcher:
 def _too_many(rows: int, most: int, setting: str) -> TuttiError:
     return TuttiError(
         Code.TOO_LARGE,
-        f"The request has {rows:,} rows, but at most {most:,} are scored at once. "
-        f"Send fewer, score them as a batch (POST /v1/batches), or raise {setting}.",
+        f"The request has {rows:,} rows, but at most {most:,} are predicted at once. "
+        f"Send fewer, run them as a batch (POST /v1/batches), or raise {setting}.",
     )
 
 
-def _start_slicing(call: RawRequest) -> None:
-    """Let one-row requests go ahead of a batch. Only Linux gives a thread a priority of its own."""
-    budget.current.set(call)
+def _init_slice_thread(request: RequestContext) -> None:
+    """Set a thread's budget, and lower its priority so that one-row requests go first.
+
+    Only Linux gives a thread a priority of its own.
+    """
+    budget.current.set(request)
     if sys.platform == "linux":
         os.nice(10)

@@ -11,7 +11,7 @@ from tutti.errors import Code, TuttiError
 
 SMALL_BODY_BYTES = 2**14
 """A JSON body up to this size is read faster than it could be handed to a thread. A request that
-holds no more than this is never refused for want of room."""
+holds no more than this is never refused for lack of memory."""
 UPLOAD_SLOTS = 4
 """How many uploads are read into memory at once. The others wait on disk."""
 SLOW_SECONDS = 0.25
@@ -21,12 +21,12 @@ PROGRESS_BYTES = 2**16
 
 @dataclass(eq=False, slots=True)
 class Reservation:
-    """What one request holds."""
+    """The memory that one request holds."""
 
     client: str
     size: int = 0
     arriving: io.BytesIO | None = None
-    """Its body, until all has come. The allowance drops a slow one to make room."""
+    """Its body, until all has come. The pool drops a slow one to make room."""
     progressed_at: float = 0.0
 
     def append(self, chunk: bytes) -> None:
@@ -47,10 +47,10 @@ class Reservation:
 
 
 class MemoryPool:
-    """Counts bodies, what they inflate and parse to, and replies until they are sent.
+    """Counts bodies, what they inflate and parse to, and responses until they are sent.
 
-    One client gets half. Its only request may be larger still, since each request has limits of
-    its own, but even then the other half is left to the others. Any thread may call this.
+    One client gets half. Its only request may be larger still, since each request has limits of its
+    own, but even then the other half is left to the others. Any thread may call this.
     """
 
     def __init__(self, capacity: int) -> None:
@@ -58,49 +58,49 @@ class MemoryPool:
         self._capacity = capacity
         self._share = capacity // 2
         self._by_client: Counter[str] = Counter()
-        self._holdings: set[Reservation] = set()
+        self._reservations: set[Reservation] = set()
         self._lock = Lock()
 
-    def reserve(self, holding: Reservation, size: int) -> None:
-        """Add `size` bytes to `holding`. Slow bodies make room; failing that, it is a 429."""
+    def reserve(self, reservation: Reservation, size: int) -> None:
+        """Add `size` bytes to a reservation. Drop slow bodies to make room, or raise a 429."""
         with self._lock:
-            self._holdings.add(holding)
-            holding.size += size
-            self._by_client[holding.client] += size
-            while holding.size > SMALL_BODY_BYTES and not self._fits(holding):
-                if (slow := self._largest_slow_body(holding)) is None:
-                    self._release(holding)
+            self._reservations.add(reservation)
+            reservation.size += size
+            self._by_client[reservation.client] += size
+            while reservation.size > SMALL_BODY_BYTES and not self._fits(reservation):
+                if (slow := self._largest_slow_body(reservation)) is None:
+                    self._release(reservation)
                     raise TuttiError(
                         Code.OVERLOADED, "Too many large bodies or replies are waiting. Try again."
                     )
                 self._release(slow)
 
-    def release(self, holding: Reservation) -> None:
-        """Give back all that `holding` has."""
+    def release(self, reservation: Reservation) -> None:
+        """Give back all of a reservation."""
         with self._lock:
-            self._release(holding)
+            self._release(reservation)
 
-    def _release(self, holding: Reservation) -> None:
-        self._holdings.discard(holding)
-        self._by_client[holding.client] -= holding.size
-        if not self._by_client[holding.client]:
-            del self._by_client[holding.client]
-        holding.size, holding.arriving = 0, None
+    def _release(self, reservation: Reservation) -> None:
+        self._reservations.discard(reservation)
+        self._by_client[reservation.client] -= reservation.size
+        if not self._by_client[reservation.client]:
+            del self._by_client[reservation.client]
+        reservation.size, reservation.arriving = 0, None
 
-    def _within_share(self, holding: Reservation) -> bool:
-        return self._by_client[holding.client] <= max(self._share, holding.size)
+    def _within_share(self, reservation: Reservation) -> bool:
+        return self._by_client[reservation.client] <= max(self._share, reservation.size)
 
-    def _fits(self, holding: Reservation) -> bool:
+    def _fits(self, reservation: Reservation) -> bool:
         used = sum(min(size, self._share) for size in self._by_client.values())
-        return used <= self._capacity and self._within_share(holding)
+        return used <= self._capacity and self._within_share(reservation)
 
-    def _largest_slow_body(self, needy: Reservation) -> Reservation | None:
-        """A client that is past its share displaces only its own."""
-        since, anyone = monotonic() - SLOW_SECONDS, self._within_share(needy)
+    def _largest_slow_body(self, requester: Reservation) -> Reservation | None:
+        """Return the body to drop. A client that is past its share displaces only its own."""
+        since, anyone = monotonic() - SLOW_SECONDS, self._within_share(requester)
         slow = [
             each
-            for each in self._holdings
-            if each.arriving is not None and each.progressed_at < since and each is not needy
-            if anyone or each.client == needy.client
+            for each in self._reservations
+            if each.arriving is not None and each.progressed_at < since and each is not requester
+            if anyone or each.client == requester.client
         ]
         return max(slow, key=lambda each: each.size, default=None)

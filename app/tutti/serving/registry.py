@@ -1,6 +1,6 @@
-"""Which version answers to which name, and the versions held in memory.
+"""Resolve a model's name and alias to a loaded version.
 
-All state here belongs to the event loop; only the reading of the database and the store leaves it.
+All state here belongs to the event loop; only reads of the database and the store leave it.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from tutti.serving.cache import LoadedVersion, ModelCache, VersionKey
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 
 SYNC_TIMEOUT_SECONDS = 2.0
-"""How long a request waits for the database before it makes do with what is already known."""
+"""How long a request waits for the database before it uses the catalog in memory."""
 STALE_SECONDS = 5.0
 MAX_RESOLVED = 10_000
 
@@ -39,44 +39,49 @@ class ResolvedVersion(NamedTuple):
 
 
 class ModelRegistry:
+    """Keeps a copy of the catalog, and moves an alias only once its new versions are loaded."""
+
     def __init__(self, services: Services, metrics: PrometheusMetrics) -> None:
         self._services = services
-        self.directory = services.catalog.current()
-        self._picks: dict[tuple[str, str | None], ResolvedVersion] = {}
-        self.cache = ModelCache(services, metrics, self._companions, on_drop=self._picks.clear)
+        self.catalog = services.catalog.current()
+        self._resolved: dict[tuple[str, str | None], ResolvedVersion] = {}
+        self.cache = ModelCache(services, metrics, self._companions, on_evict=self._resolved.clear)
         self._held_back: dict[str, dict[str, AliasRoute]] = {}
         """By model: the old routes of moved aliases, which serve until the new ones are loaded."""
         self._switches: dict[str, asyncio.Task[None]] = {}
-        self._poller = ThreadPoolExecutor(1, "directory")
-        self._turn = asyncio.Lock()
+        self._poller = ThreadPoolExecutor(1, "catalog")
+        self._poll_lock = asyncio.Lock()
         self._polls = 0
-        self._fault: TuttiError | None = None
-        self._heard_at = monotonic()
+        self._database_error: TuttiError | None = None
+        self._connected_at = monotonic()
 
     @property
     def connected(self) -> bool:
         """Whether the database has answered lately."""
-        return self._fault is None and monotonic() - self._heard_at < STALE_SECONDS
+        return self._database_error is None and monotonic() - self._connected_at < STALE_SECONDS
 
     async def resolve(self, name: str, version: str | None) -> ResolvedVersion:
-        """`version` is a number or an alias; None is the live one."""
-        return self._picks.get((name, version)) or await self._pick(name, version)
+        """Return the version that answers. `version` is a number, an alias, or None for live."""
+        return self._resolved.get((name, version)) or await self._resolve(name, version)
 
     async def load(self, name: str, route: AliasRoute) -> None:
         """Load the versions of a route that an alias is about to take, or raise `TuttiError`."""
-        directory = await asyncio.to_thread(self._services.catalog.current)
-        await self.cache.load_together(_route_keys(directory, name, route))
+        catalog = await asyncio.to_thread(self._services.catalog.current)
+        await self.cache.load_together(_route_keys(catalog, name, route))
 
     async def sync(self, name: str | None = None) -> None:
-        """Catch up with what is stored, so that what a client was just told holds here."""
+        """Poll now, and wait for the aliases of `name` to move.
+
+        Afterwards this process serves any change that a client has been told of.
+        """
         await asyncio.wait([asyncio.create_task(self.poll())], timeout=SYNC_TIMEOUT_SECONDS)
         if name in self._held_back and name in self._switches:
             await asyncio.shield(self._switches[name])
 
     async def poll(self) -> None:
-        """Requests that ask together share one reading, begun after they asked."""
+        """Read the catalog. Concurrent callers share one read, begun after they called."""
         asked_at = self._polls
-        async with self._turn:
+        async with self._poll_lock:
             if self._polls > asked_at:
                 return
             self._polls += 1
@@ -84,18 +89,19 @@ class ModelRegistry:
             try:
                 latest = await loop.run_in_executor(self._poller, self._services.catalog.current)
             except TuttiError as error:
-                if self._fault is None:
+                if self._database_error is None:
                     log.warning("serving from memory", extra={"code": error.code.slug})
-                self._fault = error
+                self._database_error = error
             else:
-                self._fault, self._heard_at = None, monotonic()
-                self._adopt(latest)
+                self._database_error, self._connected_at = None, monotonic()
+                self._update(latest)
 
     async def preload(self) -> None:
-        for name in list(self.directory.models):
+        """Load live versions while the cache is nearly empty."""
+        for name in list(self.catalog.models):
             await self._preload(name)
 
-    async def _pick(self, name: str, version: str | None) -> ResolvedVersion:
+    async def _resolve(self, name: str, version: str | None) -> ResolvedVersion:
         try:
             route = self._route(name, version)
         except TuttiError:
@@ -103,26 +109,31 @@ class ModelRegistry:
             try:
                 route = self._route(name, version)
             except TuttiError as absent:
-                raise absent if self._fault is None else TuttiError(*self._fault.args) from None
-        directory, canary = self.directory, route.canary
+                raise (
+                    absent
+                    if self._database_error is None
+                    else TuttiError(*self._database_error.args)
+                ) from None
+        catalog, canary = self.catalog, route.canary
         number = canary.version if canary and random.random() < canary.share else route.version
-        stored = _version_key(directory, name, number)
-        loaded = await self.cache.get(stored)
-        shadow = None if route.shadow is None else _version_key(directory, name, route.shadow)
-        served = ResolvedVersion(name, number, loaded.model, loaded, shadow)
-        current = directory is self.directory and route == self._route(name, version)
-        if current and canary is None and stored in self.cache and len(self._picks) < MAX_RESOLVED:
-            self._picks[name, version] = served
-        return served
+        key = _version_key(catalog, name, number)
+        loaded = await self.cache.get(key)
+        shadow = None if route.shadow is None else _version_key(catalog, name, route.shadow)
+        resolved = ResolvedVersion(name, number, loaded.model, loaded, shadow)
+        current = catalog is self.catalog and route == self._route(name, version)
+        if current and canary is None and key in self.cache and len(self._resolved) < MAX_RESOLVED:
+            self._resolved[name, version] = resolved
+        return resolved
 
     def _route(self, name: str, version: str | None) -> AliasRoute:
-        route = self.directory.route(name, version)
+        route = self.catalog.route(name, version)
         return self._held_back.get(name, {}).get(version or LIVE, route)
 
-    def _adopt(self, latest: Catalog) -> None:
-        earlier, self.directory = self.directory, latest
+    def _update(self, latest: Catalog) -> None:
+        """Take a new catalog, holding back each moved alias of a model that is in use."""
+        earlier, self.catalog = self.catalog, latest
         if latest is not earlier:
-            self._picks.clear()
+            self._resolved.clear()
             in_use = self.cache.names()
             held_before, self._held_back = self._held_back, {}
             for name, listing in latest.models.items():
@@ -131,12 +142,12 @@ class ModelRegistry:
                     if held := _to_hold_back({**before, **held_before.get(name, {})}, listing):
                         self._held_back[name] = held
                 elif before != listing.aliases:
-                    self._start(name, preload=True)
+                    self._start_switch(name, preload=True)
             self.cache.keep_only(self._is_stored)
         for name in self._held_back:
-            self._start(name)
+            self._start_switch(name)
 
-    def _start(self, name: str, *, preload: bool = False) -> None:
+    def _start_switch(self, name: str, *, preload: bool = False) -> None:
         async def run() -> None:
             try:
                 if preload:
@@ -152,50 +163,47 @@ class ModelRegistry:
     async def _switch(self, name: str) -> None:
         """Move each held-back alias once it loads. After a failure, the next poll tries again."""
         latest = None
-        while latest is not self.directory:
-            latest = self.directory
+        while latest is not self.catalog:
+            latest = self.catalog
             for alias in list(self._held_back.get(name, ())):
                 route = latest.alias(name, alias)
                 with suppress(TuttiError):
                     # A shadow never answers, so it does not hold the others up.
-                    for stored in _route_keys(
-                        latest, name, route.model_copy(update={"shadow": None})
-                    ):
-                        await self.cache.get(stored)
-                    if latest is self.directory:
+                    answering = route.model_copy(update={"shadow": None})
+                    for key in _route_keys(latest, name, answering):
+                        await self.cache.get(key)
+                    if latest is self.catalog:
                         del self._held_back[name][alias]
-                        self._picks.clear()
+                        self._resolved.clear()
         if not self._held_back.get(name):
             self._held_back.pop(name, None)
 
     async def _preload(self, name: str) -> None:
-        """Spare the first request the wait, where that pushes nothing out of memory."""
+        """Load a model's live version ahead of its first request, if there is room."""
         if self.cache.nearly_empty:
             with suppress(TuttiError):
-                number = self.directory.route(name, LIVE).version
-                await self.cache.get(_version_key(self.directory, name, number))
+                number = self.catalog.route(name, LIVE).version
+                await self.cache.get(_version_key(self.catalog, name, number))
 
-    def _is_stored(self, stored: VersionKey) -> bool:
-        listing = self.directory.models.get(stored.name)
-        return listing is not None and listing.artifacts.get(stored.version) == stored.digest
+    def _is_stored(self, key: VersionKey) -> bool:
+        listing = self.catalog.models.get(key.name)
+        return listing is not None and listing.artifacts.get(key.version) == key.digest
 
-    def _companions(self, stored: VersionKey) -> set[VersionKey]:
+    def _companions(self, key: VersionKey) -> set[VersionKey]:
         """Return the versions that share an alias with `stored`."""
-        listing = self.directory.models.get(stored.name)
+        listing = self.catalog.models.get(key.name)
         routes = listing.aliases.values() if listing else ()
-        shared = [route for route in routes if stored.version in route.versions.values()]
-        return {
-            each for route in shared for each in _route_keys(self.directory, stored.name, route)
-        }
+        shared = [route for route in routes if key.version in route.versions.values()]
+        return {each for route in shared for each in _route_keys(self.catalog, key.name, route)}
 
 
-def _version_key(directory: Catalog, name: str, version: int) -> VersionKey:
-    return VersionKey(name, version, directory.digest(name, version))
+def _version_key(catalog: Catalog, name: str, version: int) -> VersionKey:
+    return VersionKey(name, version, catalog.digest(name, version))
 
 
-def _route_keys(directory: Catalog, name: str, route: AliasRoute) -> list[VersionKey]:
+def _route_keys(catalog: Catalog, name: str, route: AliasRoute) -> list[VersionKey]:
     return [
-        _version_key(directory, name, number) for number in dict.fromkeys(route.versions.values())
+        _version_key(catalog, name, number) for number in dict.fromkeys(route.versions.values())
     ]
 
 

@@ -7,38 +7,38 @@ from contextvars import Context
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from tutti.api.messages import RawRequest
 from tutti.inference import budget
+from tutti.serving.request import RequestContext
 
 T = TypeVar("T")
 
 MODELS_AT_ONCE = 4
-"""How many models one client may keep fully busy. That takes half of a lane's threads."""
+"""How many models one client may keep fully busy. That takes half of a pool's threads."""
 
 
 class FairThreadPool:
-    """Runs `width` requests at a time for each client and model. Only those queue together.
+    """Runs `concurrency` requests at a time for each client and model. Only those share a queue.
 
     There are more threads than processors, so that the operating system shares those out.
     """
 
-    def __init__(self, name: str, width: int) -> None:
-        self._width = width
-        self._threads = ThreadPoolExecutor(2 * MODELS_AT_ONCE * width, name)
-        self._turns: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
+    def __init__(self, name: str, concurrency: int) -> None:
+        self._concurrency = concurrency
+        self._threads = ThreadPoolExecutor(2 * MODELS_AT_ONCE * concurrency, name)
+        self._semaphores: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
 
-    async def run(self, call: RawRequest, model: str, work: Callable[[], T]) -> T:
-        """Return what `work` does on a thread, under the budget of `call`."""
-        client = call.client
+    async def run(self, request: RequestContext, model: str, work: Callable[[], T]) -> T:
+        """Run `work` on a thread, under the request's budget, and return its result."""
+        client = request.client
         async with (
-            self._turn((client, model), self._width),
-            self._turn(client, MODELS_AT_ONCE * self._width),
+            self._semaphore((client, model), self._concurrency),
+            self._semaphore(client, MODELS_AT_ONCE * self._concurrency),
         ):
-            call.check()
+            request.check()
             context = Context()
-            context.run(budget.current.set, call)
+            context.run(budget.current.set, request)
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(self._threads, context.run, work)
 
-    def _turn(self, key: Hashable, most: int) -> asyncio.Semaphore:
-        return self._turns.setdefault(key, asyncio.Semaphore(most))
+    def _semaphore(self, key: Hashable, limit: int) -> asyncio.Semaphore:
+        return self._semaphores.setdefault(key, asyncio.Semaphore(limit))

@@ -1,4 +1,4 @@
-"""Get every serving kernel ready without keeping what compiling them leaves in memory."""
+"""Load the Numba kernels at start, without keeping the compiler's memory."""
 
 import asyncio
 import logging
@@ -32,7 +32,10 @@ class _AbortOnCompile(event.Listener):  # type: ignore[misc]
 
 
 async def warm_kernels() -> None:
-    """The compiler would add half again to this process for good, so another one runs it."""
+    """Load every serving kernel, compiling any that Numba's cache lacks in a child process.
+
+    Compiling here would add half again to this process's memory for good.
+    """
     with suppress(_NotCachedError):
         return await asyncio.to_thread(_load_cached)
     log.info("compiling kernels, which only the first start has to")

@@ -27,7 +27,7 @@ def test_ping_tells_whether_the_model_is_there(service, churn):
 
 
 def test_the_version_is_that_of_the_mlflow_that_it_is_checked_against(service, churn):
-    pins = (Path(__file__).parents[2] / "interop" / "kserve.txt").read_text().split()
+    pins = (Path(__file__).parents[3] / "interop" / "kserve.txt").read_text().split()
     assert f"mlflow=={service.http.get(f'/mlflow/{churn}/version').text}" in pins
 
 

@@ -41,7 +41,7 @@ def test_regression_answers_with_values_alone(service, spend):
     assert np.corrcoef(answer["predictions"], FRESH["spend"])[0, 1] > 0.8
 
 
-def test_a_detector_answers_with_flags_and_scores(service, customer_dataset):
+def test_anomaly_detection_answers_with_flags_and_scores(service, customer_dataset):
     spec = {"kind": "isolation_forest", "n_estimators": 20}
     job = service.train(customer_dataset, None, spec, task="anomaly", features=["age", "visits"])
     answer = service.predict(job["model"], [{"age": 50, "visits": 5}, {"age": 500, "visits": 99}])
@@ -199,7 +199,7 @@ def test_contributions_add_up_in_json_and_in_tables(service, spend):
         ("member=true", 422, "Did you mean 'members'?"),
         ("combine=plurlity", 422, "Did you mean 'plurality'?"),
         ("combine=median", 422, "does not apply to classification"),
-        ("threshold=2", 422, "'threshold' should be less than or equal to 1, but '2' came"),
+        ("threshold=2", 422, "'threshold' is '2'. Input should be less than or equal to 1"),
         ("interval=nan", 422, "'interval'"),
         ("version=1&version=2", 422, "more than once"),
         ("keep=agee", 422, "Did you mean 'age'?"),

@@ -103,7 +103,7 @@ def test_the_spellings_of_one_row_agree(service, spend, inputs):
     assert data == service.predict(spend, [ROW])["predictions"]
 
 
-def test_a_level_named_none_is_not_taken_for_a_gap(service):
+def test_a_level_named_none_is_not_taken_for_a_missing_value(service):
     rows = pl.DataFrame({"extras": ["None", "Pool", None] * 20, "price": [1.0, 5.0, 9.0] * 20})
     model = service.train(service.upload(rows), "price", {"kind": "tree"}, task="regression")
     answer = ok(infer(service, model["model"], tensor("extras", "BYTES", ["None", "nan", None])))
@@ -127,7 +127,7 @@ def test_an_abstention_is_not_read_as_false(service, client):
     np.testing.assert_array_equal(answer, [[1], [np.nan], [0]])
 
 
-def test_a_detector_gives_flags_and_scores(service, customer_dataset):
+def test_anomaly_detection_gives_flags_and_scores(service, customer_dataset):
     spec = {"kind": "isolation_forest", "n_estimators": 10}
     model = service.train(customer_dataset, None, spec, features=list(ROW))["model"]
     outputs = [{"name": "score"}, {"name": "predict"}]

@@ -63,6 +63,10 @@ def test_pages_reach_every_item_once(service):
     assert wanted <= set(seen)
 
 
+def test_the_events_of_an_unknown_job_are_a_404(service):
+    refused(service.http.get("/v1/jobs/job_0/events"), 404, "not_found")
+
+
 def test_events_follow_a_job_to_a_version_that_answers_at_once(service, customer_dataset):
     request = {"dataset": customer_dataset["id"], "model": unique("m"), "target": "churn"}
     request |= {"ensemble": {"kind": "tree"}, "exclude": ["spend"], "promote": True}

@@ -35,7 +35,7 @@ def test_rows_like_the_training_data_show_no_drift(service, model):
     assert all(column["drift"] < 0.1 and not column["drifted"] for column in columns.values())
 
 
-def test_a_shifted_column_stands_out_and_gaps_are_told_from_unseen_levels(service, model):
+def test_a_shifted_column_stands_out_and_missing_is_told_from_unseen(service, model):
     rows = customers(400, seed=4).with_columns(pl.col("age") + 25).to_dicts()
     for position, row in enumerate(rows[:60]):
         row["plan"] = "gold" if position < 20 else None
@@ -77,10 +77,10 @@ def test_an_exception_is_logged_without_its_message():
 
 
 def test_a_flood_of_successes_does_not_crowd_a_failure_out_of_the_log():
-    journal = AccessLog()
-    assert sum(journal.should_log(200, now=1.0) for _ in range(1000)) == LINES_PER_SECOND
-    assert journal.should_log(500, now=1.0)
-    assert journal.should_log(200, now=2.1)
+    access_log = AccessLog()
+    assert sum(access_log.should_log(200, now=1.0) for _ in range(1000)) == LINES_PER_SECOND
+    assert access_log.should_log(500, now=1.0)
+    assert access_log.should_log(200, now=2.1)
 
 
 def test_metrics_have_no_label_that_a_client_chose(service):
@@ -92,11 +92,11 @@ def test_metrics_have_no_label_that_a_client_chose(service):
 
 
 def test_endless_versions_share_a_series_and_leave_room_for_routes():
-    ledger = SharedCounters(allocate_pages(1), 0)
-    metrics = PrometheusMetrics(ledger)
+    counters = SharedCounters(allocate_pages(1), 0)
+    metrics = PrometheusMetrics(counters)
     for version in range(2 * ROWS):
         metrics.version_counts("m" * 100, version)[0] += 1
     metrics.count_request("GET", "/healthz", 200, 0.001)
-    totals = ledger.totals()
+    totals = counters.totals()
     assert sum(counts[0] for labels, counts in totals.items() if labels[0] == "version") == 2 * ROWS
     assert ("route", "GET", "/healthz", "200") in totals

@@ -1,9 +1,4 @@
-"""Other servers' protocols, each a thin translation over the one prediction path."""
+"""The prediction protocols: Tutti's own, the Open Inference Protocol and MLflow's.
 
-from tutti.api.messages import ApiProtocol
-from tutti.api.protocols import mlflow, open_inference
-from tutti.serving.dispatcher import Dispatcher
-
-
-def compatible_protocols(predictor: Dispatcher) -> list[ApiProtocol]:
-    return [open_inference.create_protocol(predictor), mlflow.create_protocol(predictor)]
+Each is a thin translation over the one `Dispatcher`.
+"""

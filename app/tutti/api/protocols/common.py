@@ -1,34 +1,29 @@
-"""How the other protocols' routes are declared.
+"""What the Open Inference Protocol and MLflow's share: routes, statuses and unnamed columns."""
 
-Columns that come by position, with no names.
-"""
-
-import re
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter
 from pydantic import BaseModel
 
-from tutti.api.dependencies import RawRequestDep
-from tutti.api.messages import FastRoute, RawResponse
-from tutti.api.routing import role
+from tutti.api.messages import PATH_PARAMETER, FastRoute, RawResponse
+from tutti.api.routing import described_only, role
 from tutti.errors import Code, TuttiError, listed
 from tutti.model.model import Model
 
 ANY_KEY = role("predict")
 NO_KEY = role(None)
-PARAMETER = re.compile(r"{(\w+)}")
 
 
 def protocol_router(tag: str, error: type[BaseModel], **also: Any) -> APIRouter:
+    """Return a router whose errors OpenAPI describes as `error`. Any valid key may use it."""
     refused = {"model": error, "description": "The request is refused.", **also}
     failed = {"model": error, "description": "The service cannot answer now."}
     return APIRouter(tags=[tag], responses={"4XX": refused, "5XX": failed})
 
 
 def status_of(error: TuttiError) -> int:
-    """Their servers answer invalid input with 400."""
+    """Return an error's status in these protocols, which answer invalid input with 400."""
     return 400 if error.code.status == 422 else error.code.status
 
 
@@ -39,25 +34,20 @@ def fast_route(
     body: type[BaseModel],
     **described: Any,
 ) -> FastRoute:
-    """A POST for the front door to answer, put on the router as well so that OpenAPI has it."""
-
-    async def forward(request: Request, call: RawRequestDep) -> Response:
-        reply = await endpoint(call, *request.path_params.values())
-        headers = {name.decode(): value.decode() for name, value in reply.headers}
-        return Response(reply.body, reply.status, headers, reply.media_type.decode())
+    """Return a fast route, and describe it on `router` for OpenAPI."""
 
     parameters = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
-        for name in PARAMETER.findall(route)
+        for name in PATH_PARAMETER.findall(route)
     ]
     content = {"application/json": {"schema": _inlined(body.model_json_schema())}}
     extra = {"parameters": parameters, "requestBody": {"required": True, "content": content}}
-    router.post(route, openapi_extra=ANY_KEY | extra, **described)(forward)
-    return FastRoute(route, re.compile(PARAMETER.sub("([^/]+)", route)), endpoint)
+    router.post(route, openapi_extra=ANY_KEY | extra, **described)(described_only)
+    return FastRoute.at(route, endpoint)
 
 
 def _inlined(schema: dict[str, Any]) -> Any:
-    """The schema with no references, since its definitions are not among OpenAPI's components."""
+    """Return the schema with references expanded, as they are not among OpenAPI's components."""
     definitions = schema.pop("$defs", {})
 
     def resolved(node: Any) -> Any:
@@ -73,7 +63,7 @@ def _inlined(schema: dict[str, Any]) -> Any:
 
 
 def names_by_position(model: Model, width: int) -> list[str]:
-    """The version's columns, or else all of its training table's but the target.
+    """Return names for `width` unnamed columns: the model's, or its table's without the target.
 
     Training leaves out identifiers and constant columns, which a client may well go on sending.
     """

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from fastapi import Response
 
-from tutti.api.compression import GZIP_MAGIC, is_gzipped_json
+from tutti.api.compression import GZIP_MAGIC, inflate_on_thread, is_gzipped_json
 from tutti.api.messages import JSON, ApiProtocol, RawRequest, RawResponse, dump_json
 from tutti.api.protocols import schemas
 from tutti.api.protocols.common import (
@@ -25,7 +25,6 @@ from tutti.inference.chunked_json import parse_in_chunks
 from tutti.inference.inputs import RowsInput, read_file
 from tutti.schemas.datasets import ReadOptions
 from tutti.serving.dispatcher import Dispatcher
-from tutti.serving.memory import SMALL_BODY_BYTES
 from tutti.serving.registry import ResolvedVersion
 
 CONTENT_TYPE = re.compile(
@@ -44,26 +43,27 @@ ERROR_CODES = {
 }
 
 
-def create_protocol(predictor: Dispatcher) -> ApiProtocol:
+def create_protocol(dispatcher: Dispatcher) -> ApiProtocol:
+    """Return the routes under /mlflow."""
     router = protocol_router("MLflow", schemas.InvocationError, content={"text/plain": {}})
 
     @router.get("/mlflow/{name}/ping", response_class=Response, openapi_extra=ANY_KEY)
     @router.get("/mlflow/{name}/health", include_in_schema=False)
     async def ping(name: str) -> Response:
         """A single newline, once the model's live version can answer."""
-        await predictor.resolve(name, None)
+        await dispatcher.resolve(name, None)
         return Response("\n", media_type="application/json")
 
     @router.get("/mlflow/{name}/version", response_class=Response, openapi_extra=ANY_KEY)
     async def mlflow_version(name: str) -> Response:
         """The release of MLflow whose protocol is spoken here, as bare text."""
-        await predictor.resolve(name, None)
+        await dispatcher.resolve(name, None)
         return Response(MLFLOW_VERSION, media_type="text/plain")
 
     invocations = fast_route(
         router,
         "/mlflow/{name}/invocations",
-        partial(invoke, predictor),
+        partial(invoke, dispatcher),
         schemas.InvocationRequest,
         name="invocations",
         description="The body may also be `text/csv` or `application/vnd.apache.parquet`.",
@@ -72,27 +72,30 @@ def create_protocol(predictor: Dispatcher) -> ApiProtocol:
     return ApiProtocol("/mlflow", error_response, [invocations], router)
 
 
-async def invoke(predictor: Dispatcher, call: RawRequest, name: str) -> RawResponse:
-    content_type = call.headers.get(b"content-type", b"")
+async def invoke(dispatcher: Dispatcher, request: RawRequest, name: str) -> RawResponse:
+    """Answer `POST /mlflow/{name}/invocations`."""
+    content_type = request.headers.get(b"content-type", b"")
     if not (match := CONTENT_TYPE.fullmatch(content_type.lower())):
         raise TuttiError(
             Code.UNSUPPORTED_FORMAT,
             f"The Content-Type is {quoted(content_type.decode('latin-1'))}. "
             "Send application/json, text/csv or application/vnd.apache.parquet.",
         )
-    body = await call.read(predictor.limits.max_request_bytes)
-    served = await predictor.resolve(name, None)
+    body = await request.read(dispatcher.limits.max_request_bytes)
+    resolved = await dispatcher.resolve(name, None)
     if body[:2] == GZIP_MAGIC and is_gzipped_json(body):
-        body = await predictor.inflate(call, served, body, b"gzip")
-    invocation = Invocation(predictor, served, body)
-    encode, size = invocation.encode_json, len(body)
-    if match[1] != JSON:
-        # A file may inflate, and polars reads it, so it is never small enough for the event loop.
-        encode, size = invocation.encode_file, size + SMALL_BODY_BYTES + 1
-    return await predictor.answer(call, served, encode, invocation.render, size=size)
+        body = await inflate_on_thread(dispatcher, request, name, body)
+    invocation = Invocation(dispatcher, resolved, body)
+    # A file may inflate, and polars reads it, so it is never read on the event loop.
+    is_json = match[1] == JSON
+    encode = invocation.encode_json if is_json else invocation.encode_file
+    return await dispatcher.predict(
+        request, resolved, encode, invocation.render, size=len(body), inline=is_json
+    )
 
 
 def error_response(error: TuttiError) -> RawResponse:
+    """Return an error as MLflow's server formats it."""
     status = status_of(error)
     if status == 415:
         return RawResponse(error.detail.encode(), b"text/plain; charset=utf-8", status)
@@ -101,14 +104,17 @@ def error_response(error: TuttiError) -> RawResponse:
 
 
 class Invocation:
-    def __init__(self, predictor: Dispatcher, served: ResolvedVersion, body: bytes) -> None:
-        self._predictor = predictor
-        self._served = served
+    """One request: `encode_*` turn its body into features, and `render` makes its response."""
+
+    def __init__(self, dispatcher: Dispatcher, resolved: ResolvedVersion, body: bytes) -> None:
+        self._dispatcher = dispatcher
+        self._resolved = resolved
         self._body = body
         self._wants_probabilities = False
 
     def encode_json(self, encoder: Encoder) -> Encoded:
-        request = parse_in_chunks(self._body, self._predictor.limits)
+        """Encode a body in any of MLflow's four JSON forms."""
+        request = parse_in_chunks(self._body, self._dispatcher.limits)
         forms = [form for form in FORMS if isinstance(request, dict) and form in request]
         if len(forms) != 1:
             raise invalid(
@@ -122,32 +128,34 @@ class Invocation:
             return self._split(encoder, data)
         if isinstance(data, dict):
             columns = {name: v if isinstance(v, list) else [v] for name, v in data.items()}
-            self._predictor.check_rows(encoder, max(map(len, columns.values()), default=0))
+            self._dispatcher.check_rows(encoder, max(map(len, columns.values()), default=0))
             return encoder.encode_columns(columns)
         if not isinstance(data, list):
             raise invalid(f"'{form}' is {quoted(data)}. Send a list of rows.")
         if not data or isinstance(data[0], dict):
-            self._predictor.check_rows(encoder, len(data))
+            self._dispatcher.check_rows(encoder, len(data))
             return RowsInput(data).encode(encoder)
         return self._lists(encoder, data if isinstance(data[0], list) else [[v] for v in data])
 
     def encode_file(self, encoder: Encoder) -> Encoded:
-        limits, pool = self._predictor.limits, self._predictor.services.pool
+        """Encode a CSV or Parquet body."""
+        limits, pool = self._dispatcher.limits, self._dispatcher.services.pool
         given = read_file(self._body, encoder, ReadOptions(), limits, pool)
-        self._predictor.check_rows(encoder, len(given))
+        self._dispatcher.check_rows(encoder, len(given))
         return given.encode(encoder)
 
-    def render(self, answer: PredictionResult) -> RawResponse:
-        predictions: Any = answer.predictions
+    def render(self, result: PredictionResult) -> RawResponse:
+        """Return the predictions, or the probabilities if `params` asked for them."""
+        predictions: Any = result.predictions
         if self._wants_probabilities:
-            predictions = np.ascontiguousarray(answer.decision.outputs)
+            predictions = np.ascontiguousarray(result.decision.outputs)
         return RawResponse(dump_json({"predictions": predictions}))
 
     def _read_params(self, params: Any) -> None:
         if not isinstance(params, dict | None):
             raise invalid(f"'params' is {quoted(params)}. Send an object.")
         method = (params or {}).get("predict_method", "predict")
-        classifies = self._served.model.card.task == "classification"
+        classifies = self._resolved.model.card.task == "classification"
         methods = ("predict", "predict_proba") if classifies else ("predict",)
         if method not in methods:
             raise invalid(f"'predict_method' is {quoted(method)}. Use {' or '.join(methods)}.")
@@ -174,12 +182,12 @@ class Invocation:
         return self._lists(encoder, split["data"], names)
 
     def _lists(self, encoder: Encoder, rows: list[Any], names: list[str] | None = None) -> Encoded:
-        self._predictor.check_rows(encoder, len(rows))
+        self._dispatcher.check_rows(encoder, len(rows))
         if not rows:
             return encoder.encode_rows([])
         if names is None:
             width = len(rows[0]) if isinstance(rows[0], list) else 1
-            names = names_by_position(self._served.model, width)
+            names = names_by_position(self._resolved.model, width)
         for position, row in enumerate(rows):
             if not isinstance(row, list) or len(row) != len(names):
                 raise invalid(

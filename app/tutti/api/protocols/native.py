@@ -1,4 +1,4 @@
-"""`POST /v1/models/{name}/predict`. Small JSON meets no database, data frame or thread here."""
+"""Tutti's own prediction route. Small JSON meets no database, data frame or thread here."""
 
 import io
 import json
@@ -13,8 +13,9 @@ import polars as pl
 from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 
-from tutti.api.compression import GZIP_MAGIC, inflate, is_gzipped_json
-from tutti.api.messages import FastRoute, RawRequest, RawResponse, dump_json
+from tutti.api.compression import GZIP_MAGIC, inflate, inflate_on_thread, is_gzipped_json
+from tutti.api.errors import problem_response
+from tutti.api.messages import ApiProtocol, FastRoute, RawRequest, RawResponse, dump_json
 from tutti.api.negotiation import negotiate
 from tutti.api.routing import check_query, takes_many
 from tutti.api.uploads import FilePart, is_multipart
@@ -41,7 +42,6 @@ from tutti.schemas.predictions import (
     PredictionQuery,
 )
 from tutti.serving.dispatcher import Dispatcher
-from tutti.serving.memory import SMALL_BODY_BYTES
 from tutti.serving.registry import ResolvedVersion
 
 ROUTE = "/v1/models/{name}/predict"
@@ -51,6 +51,8 @@ NO_ROWS = RowsInput([])
 
 
 class ParsedQuery(NamedTuple):
+    """A validated query string. `overridden` says whether it sets any of the read `overrides`."""
+
     version: str | None
     options: PredictOptions
     keep: list[str]
@@ -58,91 +60,104 @@ class ParsedQuery(NamedTuple):
     overridden: bool
 
 
-def shortcut(predictor: Dispatcher) -> FastRoute:
-    return FastRoute(ROUTE, re.compile("/v1/models/([^/]+)/predict"), partial(predict, predictor))
+def create_protocol(dispatcher: Dispatcher) -> ApiProtocol:
+    """Return Tutti's own protocol. Its other routes are in `api.routes`."""
+    route = FastRoute.at(ROUTE, partial(predict, dispatcher))
+    return ApiProtocol("/v1", problem_response, [route], health=re.compile("/healthz|/readyz"))
 
 
-async def predict(predictor: Dispatcher, call: RawRequest, name: str) -> RawResponse:
-    headers = call.headers
-    query = _parse_query(call.query)
-    form = negotiate(headers.get(b"accept", b""))
-    body = await call.read(predictor.limits.max_request_bytes)
-    served = await predictor.resolve(name, query.version)
+async def predict(dispatcher: Dispatcher, request: RawRequest, name: str) -> RawResponse:
+    """Answer `POST /v1/models/{name}/predict`."""
+    headers = request.headers
+    query = _parse_query(request.query)
+    output_format = negotiate(headers.get(b"accept", b""))
+    body = await request.read(dispatcher.limits.max_request_bytes)
+    resolved = await dispatcher.resolve(name, query.version)
     if body[:2] == GZIP_MAGIC and is_gzipped_json(body):
-        body = await predictor.inflate(call, served, body, b"gzip")
+        body = await inflate_on_thread(dispatcher, request, name, body)
     content_type = headers.get(b"content-type", b"")
     is_json = LOOKS_LIKE_JSON.match(body) is not None and _may_be_json(content_type)
-    prediction = NativeRequest(predictor, served, query, form, body, content_type, is_json)
+    native = NativeRequest(dispatcher, resolved, query, output_format, body, content_type, is_json)
     # Any file may inflate, and any table is made by polars, so neither is for the event loop.
-    light = is_json and form == "json" and not query.overridden
-    size = len(body) if light else len(body) + SMALL_BODY_BYTES + 1
-    return await predictor.answer(
-        call, served, prediction.encode, prediction.render, size=size, options=query.options
+    inline = is_json and output_format == "json" and not query.overridden
+    return await dispatcher.predict(
+        request,
+        resolved,
+        native.encode,
+        native.render,
+        size=len(body),
+        inline=inline,
+        options=query.options,
     )
 
 
 @dataclass(slots=True)
 class NativeRequest:
-    predictor: Dispatcher
-    served: ResolvedVersion
+    """One request: `encode` turns its body into features, and `render` makes its response."""
+
+    dispatcher: Dispatcher
+    resolved: ResolvedVersion
     query: ParsedQuery
-    form: OutputFormat
+    output_format: OutputFormat
     body: bytes
     content_type: bytes
     is_json: bool
-    given: RawInput | None = None
+    inputs: RawInput | None = None
 
     def encode(self, encoder: Encoder) -> Encoded:
+        """Return the body's rows as features. A shadow calls this again with its own encoder."""
         if self.query.overridden:
             encoder = encoder.with_options(self.query.overrides)
-        given = self.given
-        if given is None:
+        inputs = self.inputs
+        if inputs is None:
             if len(self.body) > LONG_BYTES and self.is_json and not self.query.keep:
-                check_rows = partial(self.predictor.check_rows, encoder)
-                if encoded := encode_in_chunks(
-                    self.body, encoder, self.predictor.limits, check_rows
-                ):
+                check_rows = partial(self.dispatcher.check_rows, encoder)
+                encoded = encode_in_chunks(self.body, encoder, self.dispatcher.limits, check_rows)
+                if encoded:
                     return encoded
-            given = self.given = self._read(encoder)
-        self.predictor.check_rows(encoder, len(given))
-        return given.encode(encoder)
+            inputs = self.inputs = self._read(encoder)
+        self.dispatcher.check_rows(encoder, len(inputs))
+        return inputs.encode(encoder)
 
-    def render(self, answer: PredictionResult) -> RawResponse:
-        served, keep = self.served, self.query.keep
-        given = NO_ROWS if self.given is None else self.given
+    def render(self, result: PredictionResult) -> RawResponse:
+        """Return the predictions and the kept columns in the negotiated format."""
+        resolved, keep = self.resolved, self.query.keep
+        inputs = NO_ROWS if self.inputs is None else self.inputs
         kept: Sequence[str] = ()
         if keep:
-            kept = given.select_names(keep)
-            self.predictor.check_cells(len(given), len(kept))
-        if self.form == "json":
-            document = {"model": served.name, "version": served.version, **answer.to_document()}
+            kept = inputs.select_names(keep)
+            self.dispatcher.check_cells(len(inputs), len(kept))
+        if self.output_format == "json":
+            document = {"model": resolved.name, "version": resolved.version, **result.to_document()}
             if keep:
-                document["kept"] = {name: _echoed(given.cells(name)) for name in kept}
+                document["kept"] = {name: _echoed(inputs.cells(name)) for name in kept}
             return RawResponse(dump_json(document))
         sink = io.BytesIO()
-        frame = answer.to_frame(pl.DataFrame([given.series(name) for name in kept]))
-        write_frame(frame, self.form, sink)
-        media_type = MEDIA_TYPES[self.form] + ("; charset=utf-8" if self.form == "csv" else "")
+        frame = result.to_frame(pl.DataFrame([inputs.series(name) for name in kept]))
+        write_frame(frame, self.output_format, sink)
+        media_type = MEDIA_TYPES[self.output_format] + (
+            "; charset=utf-8" if self.output_format == "csv" else ""
+        )
         return RawResponse(
-            sink.getvalue(), media_type.encode(), 200, _headers(served, answer.warnings)
+            sink.getvalue(), media_type.encode(), 200, _headers(resolved, result.warnings)
         )
 
     def _read(self, encoder: Encoder) -> RawInput:
-        body, limits, is_json = self.body, self.predictor.limits, self.is_json
+        body, limits, is_json = self.body, self.dispatcher.limits, self.is_json
         if not is_json and is_multipart(self.content_type):
             body = FilePart(self.content_type).feed(body, last=True)
             if is_gzipped_json(body):
                 body = inflate(body, b"gzip", limits.max_request_bytes)
             is_json = LOOKS_LIKE_JSON.match(body) is not None
-        given = read_json(body, limits) if is_json else None
-        if given is not None:
-            return given
-        return read_file(body, encoder, self.query.overrides, limits, self.predictor.services.pool)
+        inputs = read_json(body, limits) if is_json else None
+        if inputs is not None:
+            return inputs
+        return read_file(body, encoder, self.query.overrides, limits, self.dispatcher.services.pool)
 
 
 @lru_cache(64)
 def _may_be_json(content_type: bytes) -> bool:
-    """One line of JSON Lines is JSON too, and only its Content-Type tells them apart."""
+    """Whether the Content-Type allows JSON. Nothing else tells it from one line of JSON Lines."""
     return JSON_LINES.search(content_type) is None
 
 
@@ -161,7 +176,7 @@ def _parse_query(text: bytes) -> ParsedQuery:
 
 
 def _echoed(cells: list[Any]) -> orjson.Fragment:
-    """A file's cells can be of types that JSON lacks, and a body's integers of any size."""
+    """Serialise kept cells, as text where JSON lacks their type or an integer is too large."""
     try:
         return orjson.Fragment(orjson.dumps(cells, default=str))
     except orjson.JSONEncodeError:
@@ -169,8 +184,8 @@ def _echoed(cells: list[Any]) -> orjson.Fragment:
         return orjson.Fragment(json.dumps(texts))
 
 
-def _headers(served: ResolvedVersion, warnings: list[str]) -> list[tuple[bytes, bytes]]:
-    headers = {MODEL_HEADER: served.name, VERSION_HEADER: str(served.version)}
+def _headers(resolved: ResolvedVersion, warnings: list[str]) -> list[tuple[bytes, bytes]]:
+    headers = {MODEL_HEADER: resolved.name, VERSION_HEADER: str(resolved.version)}
     if warnings:
         # Clients refuse long headers. As ASCII JSON, no cell's text can break out of this one.
         shown = list(warnings)

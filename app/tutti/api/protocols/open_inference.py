@@ -8,6 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from tutti import __version__
+from tutti.api.compression import inflate_on_thread
 from tutti.api.dependencies import AppState, AppStateDep
 from tutti.api.messages import ApiProtocol, FastRoute, RawRequest, RawResponse, dump_json
 from tutti.api.protocols import schemas
@@ -25,41 +26,46 @@ VERSION = MODEL + "/versions/{version}"
 INPUT_DATATYPES = {"number": "FP64", "boolean": "BOOL"}
 
 
-def create_protocol(predictor: Dispatcher) -> ApiProtocol:
+def create_protocol(dispatcher: Dispatcher) -> ApiProtocol:
+    """Return the routes under /v2."""
     router = protocol_router("Open Inference Protocol", schemas.InferenceError)
 
     async def live(name: str) -> ResolvedVersion:
-        return await predictor.resolve(name, None)
+        return await dispatcher.resolve(name, None)
 
     async def chosen(name: str, version: str) -> ResolvedVersion:
-        return await predictor.resolve(name, version)
+        return await dispatcher.resolve(name, version)
 
-    _add_server_routes(router, predictor)
-    shortcuts = [
-        _add_model_routes(router, predictor, "model", MODEL, live),
-        _add_model_routes(router, predictor, "version", VERSION, chosen),
+    _add_server_routes(router, dispatcher)
+    fast_routes = [
+        _add_model_routes(router, dispatcher, "model", MODEL, live),
+        _add_model_routes(router, dispatcher, "version", VERSION, chosen),
     ]
     return ApiProtocol(
-        "/v2", error_response, shortcuts, router, health=re.compile("/v2/health/(live|ready)")
+        "/v2", error_response, fast_routes, router, health=re.compile("/v2/health/(live|ready)")
     )
 
 
 async def infer(
-    predictor: Dispatcher, call: RawRequest, name: str, version: str | None = None
+    dispatcher: Dispatcher, request: RawRequest, name: str, version: str | None = None
 ) -> RawResponse:
-    body = await call.read(predictor.limits.max_request_bytes)
-    served = await predictor.resolve(name, version)
-    if (coding := call.headers.get(b"content-encoding", b"identity").lower()) != b"identity":
-        body = await predictor.inflate(call, served, body, coding)
-    inference = TensorRequest(predictor, served, body, call.headers)
-    return await predictor.answer(call, served, inference.encode, inference.render, size=len(body))
+    """Answer `POST .../infer`, for the live version unless one is named."""
+    body = await request.read(dispatcher.limits.max_request_bytes)
+    resolved = await dispatcher.resolve(name, version)
+    if (coding := request.headers.get(b"content-encoding", b"identity").lower()) != b"identity":
+        body = await inflate_on_thread(dispatcher, request, name, body, coding)
+    inference = TensorRequest(dispatcher, resolved, body, request.headers)
+    return await dispatcher.predict(
+        request, resolved, inference.encode, inference.render, size=len(body)
+    )
 
 
 def error_response(error: TuttiError) -> RawResponse:
+    """Return an error as the protocol formats it."""
     return RawResponse(dump_json({"error": error.detail}), status=status_of(error))
 
 
-def _add_server_routes(router: APIRouter, predictor: Dispatcher) -> None:
+def _add_server_routes(router: APIRouter, dispatcher: Dispatcher) -> None:
     @router.get("/v2", openapi_extra=ANY_KEY)
     @router.get("/v2/", include_in_schema=False)
     async def server_metadata() -> schemas.ServerMetadata:
@@ -67,29 +73,29 @@ def _add_server_routes(router: APIRouter, predictor: Dispatcher) -> None:
         return schemas.ServerMetadata(name="tutti", version=__version__, extensions=extensions)
 
     @router.get("/v2/health/live", openapi_extra=NO_KEY)
-    async def server_live(context: AppStateDep) -> ServerHealth:
-        return await _health(context)
+    async def server_live(state: AppStateDep) -> ServerHealth:
+        return await _health(state)
 
     @router.get("/v2/health/ready", openapi_extra=NO_KEY, responses={503: {"model": ServerHealth}})
-    async def server_ready(context: AppStateDep, response: Response) -> ServerHealth:
-        health = await _health(context)
+    async def server_ready(state: AppStateDep, response: Response) -> ServerHealth:
+        health = await _health(state)
         response.status_code = 200 if health.ready else 503
         return health
 
     @router.post("/v2/repository/index", openapi_extra=ANY_KEY)
     async def repository_index() -> list[schemas.RepositoryEntry]:
         """Every stored version. Each is ready, since a version is loaded when it is asked for."""
-        await predictor.registry.sync()
+        await dispatcher.registry.sync()
         return [
             schemas.RepositoryEntry(name=name, version=str(version))
-            for name, listing in predictor.registry.directory.models.items()
+            for name, listing in dispatcher.registry.catalog.models.items()
             for version in listing.artifacts
         ]
 
     @router.post("/v2/repository/models/{name}/load", openapi_extra=ANY_KEY)
     async def load_model(name: str) -> schemas.ModelReadiness:
         """Bring the live version into memory ahead of its first request."""
-        await predictor.resolve(name, None)
+        await dispatcher.resolve(name, None)
         return schemas.ModelReadiness(name=name, ready=True)
 
     @router.post("/v2/repository/models/{name}/unload", include_in_schema=False)
@@ -103,27 +109,29 @@ def _add_server_routes(router: APIRouter, predictor: Dispatcher) -> None:
 
 def _add_model_routes(
     router: APIRouter,
-    predictor: Dispatcher,
+    dispatcher: Dispatcher,
     subject: str,
     path: str,
     resolve: Callable[..., Awaitable[ResolvedVersion]],
 ) -> FastRoute:
     @router.get(f"{path}/ready", name=f"{subject}_ready", openapi_extra=ANY_KEY)
-    async def ready(served: Annotated[ResolvedVersion, Depends(resolve)]) -> schemas.ModelReadiness:
-        return schemas.ModelReadiness(name=served.name, ready=True)
+    async def ready(
+        resolved: Annotated[ResolvedVersion, Depends(resolve)],
+    ) -> schemas.ModelReadiness:
+        return schemas.ModelReadiness(name=resolved.name, ready=True)
 
     @router.get(path, name=f"{subject}_metadata", openapi_extra=ANY_KEY)
     async def metadata(
-        served: Annotated[ResolvedVersion, Depends(resolve)],
+        resolved: Annotated[ResolvedVersion, Depends(resolve)],
     ) -> schemas.ModelMetadata:
-        await predictor.registry.sync()
-        versions = predictor.registry.directory.entry(served.name).artifacts
-        return _metadata(served, [str(version) for version in versions])
+        await dispatcher.registry.sync()
+        versions = dispatcher.registry.catalog.entry(resolved.name).artifacts
+        return _metadata(resolved, [str(version) for version in versions])
 
     return fast_route(
         router,
         f"{path}/infer",
-        partial(infer, predictor),
+        partial(infer, dispatcher),
         schemas.InferenceRequest,
         name=f"{subject}_infer",
         description="Tensors may be JSON or binary, and the body gzip or deflate.",
@@ -132,19 +140,19 @@ def _add_model_routes(
     )
 
 
-async def _health(context: AppState) -> ServerHealth:
+async def _health(state: AppState) -> ServerHealth:
     try:
-        await check_readiness(context)
+        await check_readiness(state)
     except TuttiError:
         return ServerHealth(live=True, ready=False)
     return ServerHealth(live=True, ready=True)
 
 
-def _metadata(served: ResolvedVersion, versions: list[str]) -> schemas.ModelMetadata:
-    card = served.model.card
+def _metadata(resolved: ResolvedVersion, versions: list[str]) -> schemas.ModelMetadata:
+    card = resolved.model.card
     inputs = [
         TensorMetadata(name=c.name, datatype=INPUT_DATATYPES.get(c.type, "BYTES"), shape=[-1, 1])
-        for c in served.model.encoder.columns
+        for c in resolved.model.encoder.columns
     ]
     outputs = [
         TensorMetadata(
@@ -158,7 +166,7 @@ def _metadata(served: ResolvedVersion, versions: list[str]) -> schemas.ModelMeta
     if card.task == "classification":
         properties["classes"] = dump_json(card.classes).decode()
     return schemas.ModelMetadata(
-        name=served.name,
+        name=resolved.name,
         versions=versions,
         platform="tutti_ensemble",
         inputs=inputs,

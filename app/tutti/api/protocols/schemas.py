@@ -1,4 +1,4 @@
-"""The bodies of the other protocols, as OpenAPI describes them."""
+"""The bodies of the Open Inference Protocol and MLflow's, as OpenAPI describes them."""
 
 from typing import Any, Literal
 
@@ -10,6 +10,8 @@ Parameters = dict[str, Label]
 
 
 class ServerMetadata(Response):
+    """The server, and the protocol extensions that it supports."""
+
     name: str
     version: str
     extensions: list[str]
@@ -23,17 +25,23 @@ class ServerHealth(Response):
 
 
 class ModelReadiness(Response):
+    """Whether a model can answer."""
+
     name: str
     ready: bool
 
 
 class TensorMetadata(Response):
+    """An input or output. In `shape`, -1 stands for the number of rows."""
+
     name: str
     datatype: str
     shape: list[int]
 
 
 class ModelMetadata(Response):
+    """A model's versions, inputs and outputs."""
+
     name: str
     versions: list[str]
     platform: str
@@ -45,6 +53,8 @@ class ModelMetadata(Response):
 
 
 class RepositoryEntry(Response):
+    """One stored version."""
+
     name: str
     version: str
     state: Literal["READY"] = "READY"
@@ -52,6 +62,8 @@ class RepositoryEntry(Response):
 
 
 class TensorBody(BaseModel):
+    """An input or output tensor."""
+
     name: str
     shape: list[int]
     datatype: str
@@ -60,11 +72,15 @@ class TensorBody(BaseModel):
 
 
 class RequestedOutput(BaseModel):
+    """An output that the response should have."""
+
     name: Literal["predict", "predict_proba", "score"]
     parameters: Parameters | None = None
 
 
 class InferenceRequest(BaseModel):
+    """The rows to predict, as tensors."""
+
     id: str | None = None
     parameters: Parameters | None = None
     inputs: list[TensorBody] = Field(
@@ -74,6 +90,8 @@ class InferenceRequest(BaseModel):
 
 
 class InferenceResponse(BaseModel):
+    """The requested outputs, as tensors."""
+
     model_name: str
     model_version: str
     id: str
@@ -82,10 +100,14 @@ class InferenceResponse(BaseModel):
 
 
 class InferenceError(Response):
+    """An error in the Open Inference Protocol."""
+
     error: str
 
 
 class SplitFrame(BaseModel):
+    """A data frame in pandas' `split` orientation."""
+
     columns: list[str | int] | None = None
     index: list[Any] | None = None
     data: list[list[Any]]
@@ -104,9 +126,13 @@ class InvocationRequest(BaseModel):
 
 
 class InvocationResponse(Response):
+    """A prediction, or a list of class probabilities, for each row."""
+
     predictions: list[Label | list[float] | None]
 
 
 class InvocationError(Response):
+    """An error in MLflow's protocol."""
+
     error_code: str
     message: str

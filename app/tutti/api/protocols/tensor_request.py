@@ -1,4 +1,4 @@
-"""One Open Inference Protocol request: its tensors as columns, and its answer as tensors."""
+"""One Open Inference Protocol request: its tensors as columns, and its result as tensors."""
 
 import os
 from collections.abc import Callable
@@ -29,7 +29,7 @@ OUTPUTS: dict[Task, tuple[Output, ...]] = {
 }
 LABEL_DATATYPES = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
 PYTHON_MISSING = ("None", "nan", "<NA>", "NaT")
-"""What Triton's client makes of a missing text: it sends every element through `str`."""
+"""What Triton's client makes of a missing string: it sends every element through `str`."""
 
 
 class _Parsed(NamedTuple):
@@ -40,30 +40,33 @@ class _Parsed(NamedTuple):
 
 
 class TensorRequest:
+    """One request: `encode` turns its tensors into features, and `render` makes its response."""
+
     def __init__(
         self,
-        predictor: Dispatcher,
-        served: ResolvedVersion,
+        dispatcher: Dispatcher,
+        resolved: ResolvedVersion,
         body: bytes,
         headers: dict[bytes, bytes],
     ) -> None:
-        self._predictor = predictor
-        self._served = served
+        self._dispatcher = dispatcher
+        self._resolved = resolved
         self._body = body
         self._headers = headers
         self._parsed: _Parsed | None = None
 
     def encode(self, encoder: Encoder) -> Encoded:
-        """Columns are named once, by the served version, so that a shadow reads the same ones."""
+        """Return the inputs as features. Columns are named once, so a shadow reads the same."""
         parsed = self._parsed = self._parsed or self._parse()
         return encoder.encode_columns(parsed.columns)
 
-    def render(self, answer: PredictionResult) -> RawResponse:
+    def render(self, result: PredictionResult) -> RawResponse:
+        """Return the requested outputs, each as JSON or binary."""
         assert self._parsed is not None
         outputs, tail = [], []
         for name, binary in self._parsed.outputs.items():
-            datatype, width, cells = TENSORS[name](answer)
-            rows = len(answer.decision.outputs)
+            datatype, width, cells = TENSORS[name](result)
+            rows = len(result.decision.outputs)
             tensor: dict[str, Any] = {"name": name, "shape": [rows, width], "datatype": datatype}
             # Binary text has no null, and the protocol lets any tensor come back as JSON.
             if binary and not (datatype == "BYTES" and None in cells):
@@ -73,26 +76,28 @@ class TensorRequest:
                 tensor["data"] = cells
             outputs.append(tensor)
         document: dict[str, Any] = {
-            "model_name": self._served.name,
-            "model_version": str(self._served.version),
+            "model_name": self._resolved.name,
+            "model_version": str(self._resolved.version),
             "id": os.urandom(16).hex() if self._parsed.id is None else self._parsed.id,
             "outputs": outputs,
         }
-        if answer.warnings:
-            document["parameters"] = {"warnings": " ".join(answer.warnings)}
+        if result.warnings:
+            document["parameters"] = {"warnings": " ".join(result.warnings)}
         head = dump_json(document)
-        reply = RawResponse(head)
+        response = RawResponse(head)
         if tail:
             length = (HEADER_LENGTH, b"%d" % len(head))
-            reply = RawResponse(b"".join([head, *tail]), b"application/octet-stream", 200, [length])
+            response = RawResponse(
+                b"".join([head, *tail]), b"application/octet-stream", 200, [length]
+            )
         accepted = self._headers.get(b"accept-encoding")
-        return compress_response(reply, accepted) if accepted else reply
+        return compress_response(response, accepted) if accepted else response
 
     def _parse(self) -> _Parsed:
         head, tail = _split(self._body, self._headers.get(HEADER_LENGTH))
         # One tensor may hold every column, flat.
-        width = len(self._served.model.encoder.table_columns)
-        request = parse_in_chunks(head, self._predictor.limits, width)
+        width = len(self._resolved.model.encoder.table_columns)
+        request = parse_in_chunks(head, self._dispatcher.limits, width)
         inputs = request.get("inputs") if isinstance(request, dict) else None
         if not isinstance(inputs, list) or not inputs:
             raise invalid("The body must be an object whose 'inputs' is a list of tensors.")
@@ -105,12 +110,12 @@ class TensorRequest:
             raise invalid(
                 f"{len(reader.tail):,} bytes follow the last input. Check each binary_data_size."
             )
-        outputs = _requested_outputs(request, self._served.model.card)
+        outputs = _requested_outputs(request, self._resolved.model.card)
         return _Parsed(request.get("id"), self._columns(tensors), outputs)
 
     def _check_size(self, rows: int, width: int) -> None:
-        self._predictor.check_rows(self._served.model.encoder, rows)
-        if width > (most := self._predictor.limits.max_columns):
+        self._dispatcher.check_rows(self._resolved.model.encoder, rows)
+        if width > (most := self._dispatcher.limits.max_columns):
             raise TuttiError(
                 Code.TOO_LARGE,
                 f"The request has {width:,} columns, but at most {most:,} are read. "
@@ -118,7 +123,7 @@ class TensorRequest:
             )
 
     def _columns(self, tensors: list[Tensor]) -> dict[str, list[Any] | AnyArray]:
-        model, first = self._served.model, tensors[0]
+        model, first = self._resolved.model, tensors[0]
         if len(tensors) == 1 and (first.width > 1 or first.name not in model.encoder.table_columns):
             names = names_by_position(model, first.width)
             columns = {name: first.cells[at :: first.width] for at, name in enumerate(names)}
@@ -127,39 +132,40 @@ class TensorRequest:
             columns = _one_column_each(tensors)
             texts = [tensor.name for tensor in tensors if tensor.datatype == "BYTES"]
         for name in texts:
-            for gap in PYTHON_MISSING:
-                if gap in columns[name] and gap not in model.encoder.levels(name):
-                    columns[name] = [None if cell == gap else cell for cell in columns[name]]
+            for marker in PYTHON_MISSING:
+                if marker in columns[name] and marker not in model.encoder.levels(name):
+                    columns[name] = [None if cell == marker else cell for cell in columns[name]]
         return columns
 
 
 def label_datatype(card: ModelCard) -> str:
+    """Return the tensor datatype of a model's predictions."""
     return LABEL_DATATYPES[type(card.classes[0])] if card.classes else "FP64"
 
 
-def _predict(answer: PredictionResult) -> tuple[str, int, Any]:
-    datatype, predictions = label_datatype(answer.model.card), answer.predictions
+def _predict(result: PredictionResult) -> tuple[str, int, Any]:
+    datatype, predictions = label_datatype(result.model.card), result.predictions
     if datatype != "BYTES" and None in predictions:
         # Clients would read an abstention among integers or booleans as 0 or false, or not at all.
         return "FP64", 1, np.array(predictions, np.float64)
     return datatype, 1, predictions
 
 
-def _predict_proba(answer: PredictionResult) -> tuple[str, int, Any]:
-    outputs = answer.decision.outputs
+def _predict_proba(result: PredictionResult) -> tuple[str, int, Any]:
+    outputs = result.decision.outputs
     return "FP64", outputs.shape[1], outputs.ravel()
 
 
 TENSORS: dict[str, Callable[[PredictionResult], tuple[str, int, Any]]] = {
     "predict": _predict,
     "predict_proba": _predict_proba,
-    "score": lambda answer: ("FP64", 1, answer.scores),
+    "score": lambda result: ("FP64", 1, result.scores),
 }
 """Each output's datatype, width and flat values."""
 
 
 def _split(body: bytes, header: bytes | None) -> tuple[bytes, memoryview]:
-    """The JSON, and the binary tensors that follow it."""
+    """Split a body into its JSON and the binary tensors that follow it."""
     if header is None:
         return body, memoryview(b"")
     if not (header.isdigit() and len(header) < 20 and 0 < int(header) <= len(body)):

@@ -51,6 +51,7 @@ class TensorReader:
         self._check_size = check_size
 
     def read(self, given: Any) -> Tensor:
+        """Validate one element of `inputs`, and return its cells."""
         if not isinstance(given, dict) or not isinstance(name := given.get("name"), str):
             raise invalid(f"An input is {quoted(given)}. Each must be an object with a 'name'.")
         datatype, parameters = given.get("datatype"), parameters_of(given)
@@ -89,6 +90,7 @@ class TensorReader:
 
 
 def pack(datatype: str, cells: list[Any] | AnyArray) -> bytes:
+    """Return cells as a binary tensor."""
     if datatype != "BYTES":
         return np.asarray(cells, DTYPES[datatype]).tobytes()
     packed = {text: LENGTH.pack(len(text.encode())) + text.encode() for text in set(cells)}
@@ -96,6 +98,7 @@ def pack(datatype: str, cells: list[Any] | AnyArray) -> bytes:
 
 
 def parameters_of(holder: dict[str, Any]) -> dict[str, Any]:
+    """Return the `parameters` object of a request or a tensor, which may be empty."""
     parameters = holder.get("parameters") or {}
     if not isinstance(parameters, dict):
         raise invalid(f"'parameters' is {quoted(parameters)}. Send an object.")
@@ -103,11 +106,12 @@ def parameters_of(holder: dict[str, Any]) -> dict[str, Any]:
 
 
 def invalid(detail: str) -> TuttiError:
+    """Return the error for a malformed request."""
     return TuttiError(Code.INVALID_REQUEST, detail)
 
 
 def _extent(name: str, shape: Any) -> tuple[int, int]:
-    """Rows and width. Rows are -1 where the client has left them to be counted."""
+    """Return (rows, width). Rows are -1 where the client has left them to be counted."""
     if type(shape) is list and 1 <= len(shape) <= 2:
         rows, width = (*shape, 1)[:2]
         if type(rows) is int and type(width) is int and rows >= -1 and width >= 1:

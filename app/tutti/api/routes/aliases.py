@@ -32,24 +32,24 @@ def set_alias(
     name: ModelName,
     alias: AliasName,
     request: Annotated[AliasRequest, Body(examples=[{"version": 1}])],
-    context: AppStateDep,
+    state: AppStateDep,
     actor: Actor,
 ) -> Alias:
     """Point an alias at a version, perhaps with a canary and a shadow. `live` is the default."""
-    return context.services.aliases.set(
+    return state.services.aliases.set(
         name,
         alias,
         request.route,
         force=request.force,
         actor=actor,
         reason=request.reason,
-        load=_loader(context),
+        load=_loader(state),
     )
 
 
 @router.get("/aliases/{alias}", openapi_extra=role("predict"))
 def get_alias(name: ModelName, alias: AliasName, services: ServicesDep) -> Alias:
-    """Where the alias points."""
+    """Get the version that an alias points to."""
     return services.aliases.get(name, alias)
 
 
@@ -67,42 +67,42 @@ def get_alias_history(
     limit: Limit = HISTORY_SHOWN,
     cursor: Cursor = None,
 ) -> AliasHistory:
-    """Every change to the alias, newest first, with who made it and why."""
+    """List every change to an alias, newest first, with who made it and why."""
     return services.aliases.history(name, alias, limit, cursor)
 
 
 @router.post("/rollback")
 def roll_back(
     name: ModelName,
-    context: AppStateDep,
-    once: IdempotencyKey,
+    state: AppStateDep,
+    idempotency_key: IdempotencyKey,
     actor: Actor,
     request: Annotated[RollbackRequest, Body(default_factory=RollbackRequest)],
 ) -> Alias:
     """Return `live` to the version that it had before, with no canary or shadow."""
-    return context.services.aliases.rollback(
+    return state.services.aliases.rollback(
         name,
-        once,
+        idempotency_key,
         from_version=request.from_version,
         actor=actor,
         reason=request.reason,
-        load=_loader(context),
+        load=_loader(state),
     )
 
 
 @router.get("/traffic")
 async def get_traffic(
     name: ModelName,
-    context: AppStateDep,
+    state: AppStateDep,
     hours: Annotated[int, Query(ge=1, le=KEPT_HOURS, description="How far back to look.")] = 24,
 ) -> ModelTraffic:
-    """For each version: volume, latency, drift by column, and disagreement as a shadow."""
-    services = context.services
-    await context.dispatcher.recorder.flush()
+    """Get each version's volume, latency, drift by column, and disagreement as a shadow."""
+    services = state.services
+    await state.dispatcher.recorder.flush()
     versions = (await asyncio.to_thread(services.catalog.current)).entry(name).artifacts
     return await asyncio.to_thread(services.traffic.report, name, versions, hours)
 
 
-def _loader(context: AppState) -> Loader:
+def _loader(state: AppState) -> Loader:
     """Let a route's thread load versions on the event loop, which owns the cache."""
-    return lambda name, route: from_thread.run(context.dispatcher.registry.load, name, route)
+    return lambda name, route: from_thread.run(state.dispatcher.registry.load, name, route)

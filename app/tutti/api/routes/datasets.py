@@ -1,4 +1,4 @@
-"""Datasets: upload, list, look at, download and delete."""
+"""Datasets: upload, list, inspect, download and delete."""
 
 from itertools import chain
 from pathlib import PureWindowsPath
@@ -37,6 +37,8 @@ MAX_PAGE_CELLS = 5_000_000
 
 
 class UploadQuery(ReadOptions):
+    """An upload's name, and options for reading it."""
+
     name: str | None = Field(
         None, description="Default: a multipart file's name, or the id.", examples=["penguins"]
     )
@@ -45,17 +47,19 @@ class UploadQuery(ReadOptions):
 @router.post("", status_code=201, openapi_extra=file_body(csv=PENGUINS))
 async def upload_dataset(
     query: Annotated[UploadQuery, Query()],
-    call: RawRequestDep,
+    raw: RawRequestDep,
     response: Response,
     services: ServicesDep,
-    once: IdempotencyKey,
+    idempotency_key: IdempotencyKey,
 ) -> Dataset:
-    """The body is the file itself, whatever its Content-Type, or a multipart field `file`."""
-    async with spooled(call, services) as (path, filename):
+    """Store a table. The body is the file, whatever its Content-Type, or a multipart `file`."""
+    async with spooled(raw, services) as (path, filename):
         name = query.name
         if name is None and filename:
             name = PureWindowsPath(filename.removesuffix(".gz")).stem or None
-        dataset = await run_in_threadpool(services.datasets.upload, path, name, query, once)
+        dataset = await run_in_threadpool(
+            services.datasets.upload, path, name, query, idempotency_key
+        )
     response.headers["location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 
@@ -64,16 +68,19 @@ async def upload_dataset(
 def list_datasets(
     services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[Dataset]:
+    """List the datasets."""
     return services.datasets.page(limit, cursor)
 
 
 @router.get("/{id}")
 def get_dataset(dataset: Id, services: ServicesDep) -> Dataset:
+    """Get a dataset's columns, their types, and notes on how it was read."""
     return services.datasets.get(dataset)
 
 
 @router.delete("/{id}", status_code=204)
 def delete_dataset(dataset: Annotated[str, Path(alias="id")], services: ServicesDep) -> None:
+    """Delete a dataset."""
     services.datasets.delete(dataset)
 
 
@@ -84,6 +91,7 @@ def get_rows(
     limit: Annotated[int, Query(ge=0, le=100_000)] = PAGE_SIZE,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
+    """Get a page of a dataset's rows."""
     cells = limit * len(services.datasets.get(dataset).columns)
     if limit > PAGE_SIZE and cells > MAX_PAGE_CELLS:
         raise TuttiError(
@@ -101,14 +109,15 @@ def get_rows(
 )
 def download_dataset(
     dataset: Id,
-    call: RawRequestDep,
+    raw: RawRequestDep,
     services: ServicesDep,
     form: Annotated[
         Literal["csv", "parquet"] | None,
         Query(alias="format", description="Default: what `Accept` prefers, or CSV."),
     ] = None,
 ) -> Response:
-    chosen = form or negotiate(call.headers.get(b"accept", b""), ("csv", "parquet"))
+    """Download a dataset as CSV or Parquet."""
+    chosen = form or negotiate(raw.headers.get(b"accept", b""), ("csv", "parquet"))
     found = services.datasets.get(dataset)
     filename = quote(f"{found.name}.{chosen}", safe="")
     headers = {"content-disposition": f"attachment; filename*=utf-8''{filename}"}

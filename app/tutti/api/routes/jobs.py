@@ -2,18 +2,18 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 from typing import Annotated, TypeVar
 
 from fastapi import Body, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse
 
 from tutti.api.dependencies import (
     PAGE_SIZE,
     Actor,
-    AppState,
     AppStateDep,
     Cursor,
     Id,
@@ -23,7 +23,6 @@ from tutti.api.dependencies import (
     ServicesDep,
 )
 from tutti.api.examples import ANALYSIS, BATCH, TRAINING
-from tutti.api.openapi import SCHEMAS
 from tutti.api.routing import strict_router
 from tutti.errors import TuttiError
 from tutti.processes.pool import stop_when
@@ -36,50 +35,36 @@ router = strict_router("/v1", "Jobs")
 
 T = TypeVar("T")
 
-EVENTS = "text/event-stream"
-EVENT = {
-    "type": "object",
-    "properties": {
-        "data": {
-            "type": "string",
-            "contentMediaType": "application/json",
-            "contentSchema": {"$ref": SCHEMAS + Job.__name__},
-        }
-    },
-}
-QUIET_SECONDS = 10
-"""How long a stream may say nothing, lest a proxy take it for dead."""
-
 
 @dataclass(frozen=True)
 class JobWaiter:
-    """Answers with a job, once it has ended or the client has waited as long as it wanted to."""
+    """A dependency that returns a job once it has ended, or after `wait` seconds."""
 
     request: Request
     response: Response
-    context: AppStateDep
-    call: RawRequestDep
+    state: AppStateDep
+    raw: RawRequestDep
     actor: Actor
     wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait for its end.")] = 0
 
     async def submit(
-        self, submit: Callable[[T, str | None, str], Job], order: T, once: IdempotencyKey
+        self, submit: Callable[[T, str | None, str], Job], body: T, idempotency_key: IdempotencyKey
     ) -> Job:
-        with stop_when(lambda: self.call.peer.gone):
-            job = await run_in_threadpool(submit, order, once, self.actor)
+        """Create a job by calling `submit`, and wait for it if the client asked to."""
+        with stop_when(lambda: self.raw.peer.gone):
+            job = await run_in_threadpool(submit, body, idempotency_key, self.actor)
         self.response.headers["location"] = f"/v1/jobs/{job.id}"
         return await self.follow(job.id) if self.wait else job
 
     async def follow(self, job_id: str) -> Job:
-        started, context = monotonic(), self.context
-        job = await _get_job(context, job_id)
-        while (
-            not (job.ended or context.closing) and (left := started + self.wait - monotonic()) > 0
-        ):
+        """Poll a job until it ends, the wait is over, the client leaves or the process stops."""
+        started, state = monotonic(), self.state
+        job = await _get_job(job_id, state)
+        while not (job.ended or state.closing) and (left := started + self.wait - monotonic()) > 0:
             await asyncio.sleep(min(left, _poll_interval(started)))
             if await self.request.is_disconnected():
                 break
-            job = await _get_job(context, job_id)
+            job = await _get_job(job_id, state)
         return job
 
 
@@ -89,34 +74,34 @@ JobWaiterDep = Annotated[JobWaiter, Depends()]
 @router.post("/jobs", status_code=202)
 async def train(
     request: Annotated[TrainingRequest, Body(examples=[TRAINING])],
-    follower: JobWaiterDep,
+    waiter: JobWaiterDep,
     services: ServicesDep,
-    once: IdempotencyKey,
+    idempotency_key: IdempotencyKey,
 ) -> Job:
     """Train an ensemble and publish it as a model's next version."""
-    return await follower.submit(services.jobs.train, request, once)
+    return await waiter.submit(services.jobs.train, request, idempotency_key)
 
 
 @router.post("/batches", status_code=202)
 async def score_dataset(
     request: Annotated[BatchRequest, Body(examples=[BATCH])],
-    follower: JobWaiterDep,
+    waiter: JobWaiterDep,
     services: ServicesDep,
-    once: IdempotencyKey,
+    idempotency_key: IdempotencyKey,
 ) -> Job:
-    """Score a stored dataset. The job's `result.dataset` has a row for each of its rows."""
-    return await follower.submit(services.jobs.batch, request, once)
+    """Predict a stored dataset. The job's `result.dataset` has a row for each of its rows."""
+    return await waiter.submit(services.jobs.batch, request, idempotency_key)
 
 
 @router.post("/analyses", status_code=202)
 async def analyse(
     request: Annotated[AnalysisRequest, Body(discriminator="kind", examples=[ANALYSIS])],
-    follower: JobWaiterDep,
+    waiter: JobWaiterDep,
     services: ServicesDep,
-    once: IdempotencyKey,
+    idempotency_key: IdempotencyKey,
 ) -> Job:
-    """Study a dataset or some versions. The job's `result` holds the answer."""
-    return await follower.submit(services.jobs.analyse, request, once)
+    """Analyse a dataset or some versions. The job's `result` holds the answer."""
+    return await waiter.submit(services.jobs.analyse, request, idempotency_key)
 
 
 @router.get("/jobs")
@@ -128,59 +113,46 @@ def list_jobs(
     kind: JobKind | None = None,
     model: str | None = None,
 ) -> Page[Job]:
+    """List the jobs."""
     return services.jobs.page(limit, cursor, status=status, kind=kind, model=model)
 
 
 @router.get("/jobs/{id}")
-async def get_job(job_id: Id, follower: JobWaiterDep) -> Job:
-    return await follower.follow(job_id)
+async def get_job(job_id: Id, waiter: JobWaiterDep) -> Job:
+    """Get a job, waiting for its end if `wait` is given."""
+    return await waiter.follow(job_id)
 
 
-@router.get(
-    "/jobs/{id}/events",
-    response_class=StreamingResponse,
-    responses={200: {"content": {EVENTS: {"schema": EVENT}}}},
-)
-async def follow_job(job_id: Id, context: AppStateDep) -> StreamingResponse:
+async def _get_job(job_id: Id, state: AppStateDep) -> Job:
+    """Return a job. If it has published a version, this process serves that from now on."""
+    job = await asyncio.to_thread(state.services.jobs.get, job_id)
+    if job.kind == "training" and job.status == "succeeded":
+        await state.dispatcher.registry.sync(job.model)
+    return job
+
+
+@router.get("/jobs/{id}/events", response_class=EventSourceResponse)
+async def follow_job(
+    job: Annotated[Job, Depends(_get_job)], state: AppStateDep
+) -> AsyncIterator[Job]:
     """Server-sent events. Each one's data is the whole job; the stream ends when the job does."""
-    headers = {"cache-control": "no-store", "x-accel-buffering": "no"}
-    events = _events(context, await _get_job(context, job_id))
-    return StreamingResponse(events, media_type=EVENTS, headers=headers)
+    started = monotonic()
+    yield job
+    # It is too late for an error response. A client that reconnects is told what is wrong.
+    with suppress(TuttiError):
+        while not (job.ended or state.closing):
+            await asyncio.sleep(_poll_interval(started))
+            if (latest := await _get_job(job.id, state)) != job:
+                job = latest
+                yield job
 
 
 @router.post("/jobs/{id}/cancel")
 def cancel_job(job_id: Id, services: ServicesDep) -> Job:
+    """Cancel a queued or running job."""
     return services.jobs.cancel(job_id)
 
 
-async def _get_job(context: AppState, job_id: str) -> Job:
-    """Whoever hears that a version is published may ask it for a prediction at once."""
-    job = await asyncio.to_thread(context.services.jobs.get, job_id)
-    if job.kind == "training" and job.status == "succeeded":
-        await context.dispatcher.registry.sync(job.model)
-    return job
-
-
 def _poll_interval(started: float) -> float:
-    """Look often at a short job and seldom at a long one: a twentieth of the wait so far."""
+    """Return a twentieth of the wait so far, so that a long job is polled less often."""
     return min(0.25, max(0.015, (monotonic() - started) / 20))
-
-
-async def _events(context: AppState, job: Job) -> AsyncIterator[str]:
-    started = said_at = monotonic()
-    said = None
-    while True:
-        if job != said:
-            said, said_at = job, monotonic()
-            yield f"data: {job.model_dump_json()}\n\n"
-        elif monotonic() - said_at > QUIET_SECONDS:
-            said_at = monotonic()
-            yield ": waiting\n\n"
-        if job.ended or context.closing:
-            return
-        await asyncio.sleep(_poll_interval(started))
-        try:
-            job = await _get_job(context, job.id)
-        except TuttiError:
-            # The status has been sent. A client that reconnects is told what is wrong.
-            return

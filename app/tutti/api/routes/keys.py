@@ -17,15 +17,17 @@ def create_key(
     request: Annotated[KeyRequest, Body(examples=[{"name": "operator", "role": "admin"}])],
     services: ServicesDep,
 ) -> NewKey:
-    """The key is shown this once. From the first key on, every request needs one."""
+    """Create a key, which is shown only once. From the first key on, every request needs one."""
     return services.keys.create(request)
 
 
 @router.get("", openapi_extra=role("admin"))
 def list_keys(services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Page[Key]:
+    """List the keys, without their secrets."""
     return services.keys.page(limit, cursor)
 
 
 @router.delete("/{id}", status_code=204, openapi_extra=role("admin"))
 def revoke_key(key_id: Id, services: ServicesDep) -> None:
+    """Revoke a key."""
     services.keys.revoke(key_id)

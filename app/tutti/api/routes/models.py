@@ -32,17 +32,19 @@ ARTIFACT = "application/octet-stream"
 def list_models(
     services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[ModelInfo]:
+    """List the models."""
     return services.models.page(limit, cursor)
 
 
 @router.get("/{name}", openapi_extra=role("predict"))
 def get_model(name: ModelName, services: ServicesDep) -> ModelInfo:
+    """Get a model's versions and aliases."""
     return services.models.get(name)
 
 
 @router.delete("/{name}", status_code=204, openapi_extra=role("admin"))
 def delete_model(name: ModelName, services: ServicesDep, actor: Actor) -> None:
-    """Deletes every version, even those in use. Unlike a moved alias, that cannot be undone."""
+    """Delete every version, even those in use. Unlike moving an alias, this cannot be undone."""
     services.models.delete(name, actor=actor)
 
 
@@ -50,16 +52,17 @@ def delete_model(name: ModelName, services: ServicesDep, actor: Actor) -> None:
 def list_versions(
     name: ModelName, services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None
 ) -> Page[Version]:
+    """List a model's versions."""
     return services.models.versions(name, limit, cursor)
 
 
 @router.post("/{name}/versions", status_code=201, openapi_extra=role("admin") | file_body())
 async def import_version(
     name: ModelName,
-    call: RawRequestDep,
+    raw: RawRequestDep,
     response: Response,
     services: ServicesDep,
-    once: IdempotencyKey,
+    idempotency_key: IdempotencyKey,
     actor: Actor,
     promote: Annotated[bool | None, Query(description="Default: only a first version.")] = None,
     force: Annotated[
@@ -67,9 +70,15 @@ async def import_version(
     ] = False,
 ) -> Version:
     """Add an exported artifact as the model's next version."""
-    async with spooled(call, services) as (path, _):
+    async with spooled(raw, services) as (path, _):
         version = await run_in_threadpool(
-            services.models.import_version, name, path, promote, once, force=force, actor=actor
+            services.models.import_version,
+            name,
+            path,
+            promote,
+            idempotency_key,
+            force=force,
+            actor=actor,
         )
     response.headers["location"] = f"/v1/models/{version.model}/versions/{version.version}"
     return version
@@ -77,18 +86,19 @@ async def import_version(
 
 @router.get("/{name}/versions/{n}", openapi_extra=role("predict"))
 def get_version(name: ModelName, n: VersionNumber, services: ServicesDep) -> Version:
+    """Get a version's spec, columns and metrics."""
     return services.models.version(name, n)
 
 
 @router.delete("/{name}/versions/{n}", status_code=204)
 def delete_version(name: ModelName, n: VersionNumber, services: ServicesDep) -> None:
-    """A version that an alias names cannot be deleted. Its number is never used again."""
+    """Delete a version that no alias points to. Its number is never used again."""
     services.models.delete_version(name, n)
 
 
 @router.get("/{name}/versions/{n}/report")
 def get_report(name: ModelName, n: VersionNumber, services: ServicesDep) -> Report:
-    """Curves, importances, diversity, and the gain over the best member and a constant guess."""
+    """Get curves, importances, diversity, and the gain over the best member and a baseline."""
     return services.models.report(name, n)
 
 
@@ -99,6 +109,6 @@ def get_report(name: ModelName, n: VersionNumber, services: ServicesDep) -> Repo
     openapi_extra=role("admin"),
 )
 def export_version(name: ModelName, n: VersionNumber, services: ServicesDep) -> FileResponse:
-    """The version as one file. It can hold training rows."""
+    """Download a version as one file. It can hold training rows."""
     path = services.models.artifact(name, n)
     return FileResponse(path, media_type=ARTIFACT, filename=f"{name}-{n}.tutti")

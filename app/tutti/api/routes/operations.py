@@ -21,23 +21,25 @@ DOCS_ASSETS = "/docs/assets"
 
 
 class Health(Response):
+    """The service's state and release."""
+
     status: Literal["ok", "degraded"] = "ok"
     version: str = __version__
 
 
 @router.get("/healthz", openapi_extra=role(None))
 async def check_health() -> Health:
-    """The process is alive."""
+    """Check that the process is alive."""
     return Health()
 
 
 @router.get("/readyz", openapi_extra=role(None))
-async def check_readiness(context: AppStateDep) -> Health:
-    """Predictions can be served: 'degraded' when only from memory, as the database is down."""
-    registry = context.dispatcher.registry
-    if context.closing:
+async def check_readiness(state: AppStateDep) -> Health:
+    """Check that predictions can be served. 'degraded' means from memory: the database is down."""
+    registry = state.dispatcher.registry
+    if state.closing:
         raise TuttiError(Code.UNAVAILABLE, "The service is shutting down.")
-    if not context.dispatcher.ready:
+    if not state.dispatcher.ready:
         raise TuttiError(Code.UNAVAILABLE, "The service is starting. Try again shortly.")
     if not registry.connected and not registry.cache.names():
         raise TuttiError(Code.UNAVAILABLE, "The database does not answer, and no model is loaded.")
@@ -45,23 +47,25 @@ async def check_readiness(context: AppStateDep) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse, openapi_extra=role("predict"))
-async def get_metrics(context: AppStateDep) -> PlainTextResponse:
-    """Prometheus metrics, summed over this service's API processes."""
+async def get_metrics(state: AppStateDep) -> PlainTextResponse:
+    """Get Prometheus metrics, summed over this service's API processes."""
     jobs = None
-    if context.dispatcher.registry.connected:
+    if state.dispatcher.registry.connected:
         with suppress(TuttiError):
-            jobs = await asyncio.to_thread(context.services.jobs.counts)
-    text = await asyncio.to_thread(context.metrics.exposition, jobs)
+            jobs = await asyncio.to_thread(state.services.jobs.counts)
+    text = await asyncio.to_thread(state.metrics.exposition, jobs)
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/openapi.json", include_in_schema=False, openapi_extra=role("predict"))
 def get_openapi(request: Request) -> JSONResponse:
+    """Get the OpenAPI document."""
     return JSONResponse(request.app.openapi())
 
 
 @router.get("/docs", include_in_schema=False, openapi_extra=role("predict"))
 async def get_docs() -> HTMLResponse:
+    """Get Swagger UI, with its files served from here."""
     return get_swagger_ui_html(
         openapi_url="./openapi.json",
         title="Tutti API",

@@ -1,14 +1,14 @@
-"""The prediction route as the router and OpenAPI know it. The front door answers it sooner."""
+"""The prediction route as OpenAPI describes it. `protocols.native` answers it."""
 
 from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import Query
 
-from tutti.api.dependencies import AppStateDep, ModelName, RawRequestDep
+from tutti.api.dependencies import ModelName
 from tutti.api.examples import PENGUIN
 from tutti.api.openapi import SCHEMAS
-from tutti.api.protocols.native import ROUTE, predict
-from tutti.api.routing import role, strict_router
+from tutti.api.protocols.native import ROUTE
+from tutti.api.routing import described_only, role, strict_router
 from tutti.api.uploads import BINARY, file_body
 from tutti.schemas.predictions import MEDIA_TYPES, PredictionQuery, Predictions
 
@@ -27,14 +27,6 @@ TABLES: dict[str, Any] = {kind: BINARY for form, kind in MEDIA_TYPES.items() if 
     responses={200: {"content": TABLES}},
     openapi_extra=role("predict") | BODY,
 )
-async def predict_rows(
-    name: ModelName,
-    query: Annotated[PredictionQuery, Query()],
-    call: RawRequestDep,
-    context: AppStateDep,
-) -> Response:
-    """Score `rows`, `columns` or any table file. `Accept` picks JSON, CSV, Arrow or Parquet."""
-    body, media_type, status, headers = await predict(context.dispatcher, call, name)
-    response = Response(body, status, media_type=media_type.decode())
-    response.raw_headers += headers
-    return response
+async def predict_rows(name: ModelName, query: Annotated[PredictionQuery, Query()]) -> None:
+    """Predict `rows`, `columns` or any table file. `Accept` picks JSON, CSV, Arrow or Parquet."""
+    await described_only()

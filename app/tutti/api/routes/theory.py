@@ -9,5 +9,5 @@ router = strict_router("/v1/theory", "Theory")
 
 @router.post("/vote", openapi_extra=role("predict"))
 def vote_odds(request: VoteRequest) -> VoteProbabilities:
-    """How often a majority of independent voters is wrong."""
+    """Compute how often a majority of independent voters is wrong."""
     return jury.vote_odds(request.error_rates)

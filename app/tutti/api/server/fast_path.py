@@ -1,8 +1,9 @@
-"""Answer a prediction that arrived in one read before that read is over.
+"""Answer a small prediction inside the socket read that brought it, with no asyncio task.
 
-A small prediction never waits for anything, yet uvicorn would give it a task, an event and two
-messages, which cost as much as the scoring. Here its coroutine is simply run. One that does wait,
-for a model to load or for a thread, is handed to uvicorn from the point that it has reached.
+A small prediction never waits for anything, yet uvicorn would give it a task, an event and two ASGI
+messages. Here its coroutine is stepped directly. One that does wait, for a model to load or for a
+thread, is handed to uvicorn from the point that it has reached. `benchmarks/serving.py` measures
+the gain.
 """
 
 import asyncio
@@ -21,31 +22,36 @@ from tutti.api.server.http_protocol import LimitedHttpProtocol
 from tutti.settings import Limits
 
 T = TypeVar("T")
-Answering = Coroutine[Any, Any, tuple[RawResponse, bytes]]
+PendingResponse = Coroutine[Any, Any, tuple[RawResponse, bytes]]
 
-LONGEST_URL = 2**12
+MAX_URL_BYTES = 2**12
 HEAD = b"%bcontent-type: %b\r\ncontent-length: %d\r\nx-request-id: %b\r\n"
 
 
-def protocol_for(door: Middleware, limits: Limits) -> type["FastPathProtocol"]:
-    """uvicorn takes a class, and makes one of it for each connection."""
+def protocol_for(middleware: Middleware, limits: Limits) -> type["FastPathProtocol"]:
+    """Return a protocol class bound to `middleware`.
+
+    uvicorn instantiates it for each connection.
+    """
 
     @lru_cache(256)
     def find(url: bytes) -> tuple[RouteMatch, bytes] | None:
         path, _, query = url.partition(b"?")
-        plain = len(url) < LONGEST_URL and path.isascii() and b"%" not in path and b"#" not in url
-        way = door.match(path.decode()) if plain else None
-        return None if way is None else (way, query)
+        plain = len(url) < MAX_URL_BYTES and path.isascii() and b"%" not in path and b"#" not in url
+        match = middleware.match(path.decode()) if plain else None
+        return None if match is None else (match, query)
 
-    shared = {"door": door, "limits": limits, "find": staticmethod(find)}
+    shared = {"middleware": middleware, "limits": limits, "find": staticmethod(find)}
     return type(FastPathProtocol.__name__, (FastPathProtocol,), shared)
 
 
 class FastPathProtocol(LimitedHttpProtocol):
-    door: ClassVar[Middleware]
+    """Keeps a keep-alive POST to a fast route from uvicorn, if one read holds all of it."""
+
+    middleware: ClassVar[Middleware]
     find: Callable[[bytes], tuple[RouteMatch, bytes] | None]
     _found: tuple[RouteMatch, bytes] | None = None
-    """Set while a request is kept from uvicorn, in the hope that this read holds all of it."""
+    """Set while a request is kept from uvicorn, in case this read holds all of it."""
 
     def begin_request(self) -> None:
         parser, cycle = self.parser, self.cycle
@@ -69,19 +75,19 @@ class FastPathProtocol(LimitedHttpProtocol):
     def end_request(self) -> None:
         if self._found is None:
             return super().end_request()
-        (way, query), self._found = self._found, None
-        door = self.door
-        call = RawRequest(
-            query, dict(self.headers), _nothing_more, door.memory, self.peer, self._body
+        (match, query), self._found = self._found, None
+        middleware = self.middleware
+        request = RawRequest(
+            middleware.memory, self.peer, query, dict(self.headers), _nothing_more, self._body
         )
-        answering = door.answer(way, call)
+        pending = middleware.answer(match, request)
         try:
-            awaited = answering.send(None)
-        except StopIteration as answered:
-            if call.reservation is not None:
-                call.release()
-            return self._write(*answered.value)
-        app, self.app = self.app, partial(_finish, answering, awaited, call)
+            awaited = pending.send(None)
+        except StopIteration as finished:
+            if request.reservation is not None:
+                request.release()
+            return self._write(*finished.value)
+        app, self.app = self.app, partial(_finish, pending, awaited, request)
         super().begin_request()
         self.app = app
         return super().end_request()
@@ -93,8 +99,8 @@ class FastPathProtocol(LimitedHttpProtocol):
             if self._body:
                 super().on_body(self._body)
 
-    def _write(self, reply: RawResponse, request_id: bytes) -> None:
-        body, media_type, status, headers = reply
+    def _write(self, response: RawResponse, request_id: bytes) -> None:
+        body, media_type, status, headers = response
         head = HEAD % (STATUS_LINE[status], media_type, len(body), request_id)
         for header in (*self.server_state.default_headers, *headers):
             head += b"%b: %b\r\n" % header
@@ -106,13 +112,14 @@ async def _nothing_more() -> dict[str, Any]:
 
 
 async def _finish(
-    answering: Answering, awaited: Any, call: RawRequest, _: Scope, __: Receive, send: Send
+    pending: PendingResponse, awaited: Any, request: RawRequest, _: Scope, __: Receive, send: Send
 ) -> None:
-    await send_response(*await _resumed(answering, awaited), call, send)
+    await send_response(*await _resumed(pending, awaited), request, send)
 
 
 @types.coroutine
 def _resumed(coroutine: Coroutine[Any, Any, T], awaited: Any) -> Generator[Any, None, T]:
+    """Finish a coroutine that was stepped by hand and is now waiting for `awaited`."""
     # If `awaited` fails or is cancelled, the coroutine learns that from it as soon as it runs on.
     with suppress(Exception, asyncio.CancelledError):
         yield awaited

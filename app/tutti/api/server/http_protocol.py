@@ -1,4 +1,4 @@
-"""uvicorn's HTTP protocol, with bounds on how many connections there are and how slow they get."""
+"""uvicorn's HTTP protocol, with limits on the number of connections and how slow they may be."""
 
 import asyncio
 from collections.abc import Sized
@@ -11,8 +11,8 @@ from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 
 from tutti.api.errors import problem_response
-from tutti.api.messages import Peer
 from tutti.errors import Code, TuttiError
+from tutti.serving.request import Peer
 from tutti.settings import Limits
 
 MAX_HEAD_BYTES = 2**16
@@ -33,7 +33,10 @@ class _PipelineFlowControl(FlowControl):
 
 
 class LimitedHttpProtocol(HttpToolsProtocol):
-    """One timer looks at the connection now and then, so a request pays for no timer of its own."""
+    """One connection, which is closed if it idles, stalls or sends oversized headers.
+
+    A periodic timer checks its progress, so that a request pays for no timer of its own.
+    """
 
     limits: ClassVar[Limits]
 
@@ -43,12 +46,12 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         self.peer = Peer(self.client[0] if self.client else "")
         self.app_state = {**self.app_state, "peer": self.peer}
         self._running: RequestResponseCycle | None = None
-        self._surplus = len(self.connections) > self.limits.max_connections
-        self._patience = min(self.limits.idle_seconds, 1.0 if self._surplus else float("inf"))
+        self._over_limit = len(self.connections) > self.limits.max_connections
+        self._timeout = min(self.limits.idle_seconds, 1.0 if self._over_limit else float("inf"))
         self._received = self._head_bytes = self._heads = self._drains = 0
         self._head_scope: object = None
         self._progress, self._progressed_at = self._position(), self.loop.time()
-        self._look_later()
+        self._schedule_check()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
@@ -60,7 +63,7 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        if self._surplus:
+        if self._over_limit:
             most = self.limits.max_connections
             return self._refuse(
                 Code.UNAVAILABLE,
@@ -98,15 +101,17 @@ class LimitedHttpProtocol(HttpToolsProtocol):
             self.end_request()
 
     def begin_request(self) -> None:
+        """Hand a request to uvicorn, once its headers are parsed."""
         super().on_headers_complete()
 
     def end_request(self) -> None:
+        """Tell uvicorn that the request's body is complete."""
         super().on_message_complete()
         # Only by reading on does a connection learn that its client has gone.
         self.flow.resume_reading()
 
     def end_read(self) -> None:
-        """All that has arrived so far is parsed."""
+        """Do nothing. A subclass may act here, once all that has arrived is parsed."""
 
     def on_response_complete(self) -> None:
         if self.pipeline or self.flow.read_paused:
@@ -122,12 +127,12 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         super()._start_asgi_task(cycle, app)
 
     def timeout_keep_alive_handler(self) -> None:
-        """Idleness is left to `_look`, which also waits for a slow reader's last bytes."""
+        """Do nothing: `_check_progress` closes idle connections, and waits for slow readers."""
 
     def _decline_upgrade(self, rest: bytes) -> None:
-        """Java's client offers HTTP/2 by default, and the parser drops the body of such a request.
+        """Parse a request again without its Upgrade header.
 
-        So the request is parsed again without the offer.
+        Java's client offers HTTP/2 by default, and the parser drops the body of such a request.
         """
         method = self.parser.get_method()
         if method == b"CONNECT":
@@ -142,29 +147,31 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         return self.cycle is not None and self.cycle.more_body and not self.cycle.response_started
 
     def _position(self) -> tuple[Any, ...]:
-        """Changes whenever the client makes real progress. Bytes of a head do not count."""
+        """Return a value that changes when the client makes progress. Header bytes do not count."""
         body_steps = self._received // BODY_STEP_BYTES if self._reading_body else None
         return self._heads, body_steps, self._drains, self.transport.get_write_buffer_size()
 
-    def _look_later(self) -> None:
-        self._timer = self.loop.call_later(min(1.0, self._patience / 4), self._look)
+    def _schedule_check(self) -> None:
+        self._timer = self.loop.call_later(min(1.0, self._timeout / 4), self._check_progress)
 
-    def _look(self) -> None:
-        self._look_later()
+    def _check_progress(self) -> None:
+        self._schedule_check()
         unsent = self.transport.get_write_buffer_size()
-        answering = self.cycle is not None and not self.cycle.response_complete
-        our_turn = answering and not unsent and (self.flow.read_paused or not self._reading_body)
+        responding = self.cycle is not None and not self.cycle.response_complete
+        server_busy = (
+            responding and not unsent and (self.flow.read_paused or not self._reading_body)
+        )
         position = self._position()
-        if our_turn or position != self._progress:
+        if server_busy or position != self._progress:
             self._progress, self._progressed_at = position, self.loop.time()
-        elif self.loop.time() - self._progressed_at < self._patience:
+        elif self.loop.time() - self._progressed_at < self._timeout:
             return
         elif unsent:
             self.transport.abort()
         elif self._head_bytes or self._reading_body:
             self._refuse(
                 Code.REQUEST_TIMEOUT,
-                f"The request made no headway for {self._patience:g} seconds. "
+                f"The request made no progress for {self._timeout:g} seconds. "
                 "Send it faster, or raise TUTTI_IDLE_SECONDS.",
             )
         else:

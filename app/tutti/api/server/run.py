@@ -1,4 +1,4 @@
-"""Run the application on a socket that is already listening."""
+"""Run the application under uvicorn, on a socket that is already listening."""
 
 import gc
 import math
@@ -24,9 +24,9 @@ UNSENT_BYTES = 2**16
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, context: AppState) -> None:
+    def __init__(self, config: uvicorn.Config, state: AppState) -> None:
         super().__init__(config)
-        self._context = context
+        self._context = state
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Drain, then return to the caller, which has more to close. Ctrl+C is the supervisor's."""
@@ -34,15 +34,16 @@ class _Server(uvicorn.Server):
             self._context.closing = self.should_exit = True
 
 
-def run_server(door: Middleware, context: AppState, listener: socket.socket) -> None:
-    settings = context.services.settings
+def run_server(middleware: Middleware, state: AppState, listener: socket.socket) -> None:
+    """Serve until SIGTERM, finish the requests in flight, and return."""
+    settings = state.services.settings
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.set_threshold(YOUNG_OBJECTS)
     _allow_open_files(4 * settings.max_connections)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
     config = uvicorn.Config(
-        door,
-        http=protocol_for(door, settings),
+        middleware,
+        http=protocol_for(middleware, settings),
         ws="none",
         lifespan="on",
         interface="asgi3",
@@ -52,7 +53,7 @@ def run_server(door: Middleware, context: AppState, listener: socket.socket) -> 
         server_header=False,
         timeout_graceful_shutdown=math.ceil(settings.shutdown_seconds),
     )
-    _Server(config, context).run([listener])
+    _Server(config, state).run([listener])
 
 
 def _allow_open_files(wanted: int) -> None:

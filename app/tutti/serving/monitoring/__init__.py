@@ -1,1 +1,1 @@
-"""What the service notes about its own work: metrics, request logs and traffic."""
+"""What the service records about its requests: metrics, the access log, traffic and drift."""

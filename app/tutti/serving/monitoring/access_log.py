@@ -8,7 +8,7 @@ log = logging.getLogger("tutti.requests")
 
 
 class AccessLog:
-    """A flood of requests must not become a flood of lines, so each status has a ration a second.
+    """Logs at most `LINES_PER_SECOND` requests for each status.
 
     The metrics still count every request, and a failure is never crowded out by successes.
     """
@@ -18,6 +18,7 @@ class AccessLog:
         self._renew_at = 0.0
 
     def should_log(self, status: int, now: float) -> bool:
+        """Count a request against its status's limit, and return whether it is within it."""
         if now > self._renew_at:
             self._written, self._renew_at = {}, now + 1
         written = self._written.get(status, 0)
@@ -29,6 +30,7 @@ class AccessLog:
     def write(
         self, request_id: bytes, method: str, route: str, path: str, status: int, seconds: float
     ) -> None:
+        """Log one request. Health checks are logged at the debug level."""
         fields = {
             "request_id": request_id.decode(),
             "method": method,

@@ -1,4 +1,4 @@
-"""One version's recent requests, noted cheaply on the request path and counted off it."""
+"""Sample a version's requests cheaply, and bin them later to compare with its training data."""
 
 from collections import Counter
 from functools import cached_property
@@ -27,36 +27,37 @@ class DriftBaseline:
         self.room = min(1000, max(32, SAMPLED_CELLS // len(self._features)))
 
     def spread(self, sample: Matrix, rows: int) -> FeatureHistograms:
+        """Return histograms of the training rows and of `sample`, scaled up to `rows` rows."""
         return FeatureHistograms(
-            columns=[self._features[at].column for at in self._watched],
+            columns=[self._features[at].column for at in self._monitored],
             training=self._training,
             served=(self._count(sample) * (rows / len(sample))).round(3).tolist(),
             sampled=len(sample),
         )
 
     @cached_property
-    def _watched(self) -> Indices:
+    def _monitored(self) -> Indices:
         taken: Counter[str] = Counter()
-        watched = []
+        monitored = []
         for position, feature in enumerate(self._features):
             taken[feature.column] += 1
             if taken[feature.column] <= FEATURES_PER_COLUMN:
-                watched.append(position)
-        return np.array(watched)
+                monitored.append(position)
+        return np.array(monitored)
 
     @cached_property
     def _edges(self) -> Matrix:
-        """Shaped (BINS - 1, features). A value's bin is the number of edges that it passes."""
-        ordered = np.sort(self._background[:, self._watched], axis=0)
+        """Bin edges, shaped (BINS - 1, features). A value's bin is the number that it passes."""
+        ordered = np.sort(self._background[:, self._monitored], axis=0)
         if not len(ordered):
-            return np.zeros((BINS - 1, len(self._watched)))
+            return np.zeros((BINS - 1, len(self._monitored)))
         present = (~np.isnan(ordered)).sum(axis=0)
         ranks = np.arange(1, BINS)[:, None] * present // BINS
         edges = np.take_along_axis(ordered, ranks, axis=0)
         # With few distinct values, all that lie below the least would share its bin unnoticed.
         tied = edges[0] == edges[1]
         edges[0, tied] = np.nextafter(edges[0, tied], -np.inf)
-        categories = [self._features[at].kind == "category" for at in self._watched]
+        categories = [self._features[at].kind == "category" for at in self._monitored]
         edges[:, categories] = np.arange(BINS - 1)[:, None]
         return edges
 
@@ -66,8 +67,8 @@ class DriftBaseline:
         return counts
 
     def _count(self, x: Matrix) -> Indices:
-        """Shaped (features, BINS + 1)."""
-        x = x[:, self._watched]
+        """Return histograms shaped (features, BINS + 1). The last bin counts missing values."""
+        x = x[:, self._monitored]
         bins = np.isnan(x) * BINS + np.arange(x.shape[1]) * (BINS + 1)
         for edge in self._edges:
             bins += x > edge
@@ -75,6 +76,8 @@ class DriftBaseline:
 
 
 class TrafficMeter:
+    """One version's requests since the last flush: their durations, and a sample of rows."""
+
     __slots__ = ("baseline", "durations", "room", "rows", "sample", "unseen")
 
     def __init__(self, baseline: DriftBaseline) -> None:
@@ -86,6 +89,7 @@ class TrafficMeter:
         self.unseen: Counter[str] = Counter()
 
     def record(self, encoded: Encoded, seconds: float) -> None:
+        """Add one request. This is on the hot path, so it only appends."""
         x = encoded.x
         self.rows += len(x)
         self.durations.append(seconds)
@@ -97,7 +101,8 @@ class TrafficMeter:
             self.sample.append(x)
             self.room -= len(x) or 1
 
-    def figures(self) -> TrafficCounts:
+    def counts(self) -> TrafficCounts:
+        """Summarise the requests for storage."""
         durations = np.maximum(self.durations, 1e-7)
         steps = np.rint(BUCKETS_PER_DOUBLING * np.log2(durations)).astype(np.int64)
         buckets, counts = np.unique(steps, return_counts=True)

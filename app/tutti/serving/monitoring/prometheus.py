@@ -25,34 +25,41 @@ METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
 
 
 class PrometheusMetrics:
-    def __init__(self, ledger: SharedCounters) -> None:
-        self._ledger = ledger
+    """Writes this process's metrics, and reports those of all API processes."""
+
+    def __init__(self, counters: SharedCounters) -> None:
+        self._counters = counters
         self._routes: dict[tuple[str, str, int], memoryview[float]] = {}
 
     def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        """Add a request to its route's duration histogram."""
         counts = self._routes.get((method, route, status))
         if counts is None:
             method = method if method in METHODS else "other"
-            counts = self._ledger.row(("route", method, route, str(status)))
+            counts = self._counters.row(("route", method, route, str(status)))
             self._routes[method, route, status] = counts
         counts[bisect_left(BOUNDS, seconds)] += 1
         counts[SECONDS] += seconds
 
     def version_counts(self, name: str, version: int) -> "memoryview[float]":
-        """Versions keep coming, so past a point they share one series and leave room for routes."""
+        """Return a version's counters, indexed by `REQUESTS` and `ROWS`.
+
+        Versions keep coming, so past a point they share one series and leave room for routes.
+        """
         labels: Labels = ("version", name, str(version))
-        if self._ledger.half_full and labels not in self._ledger:
+        if self._counters.half_full and labels not in self._counters:
             labels = ("version", "_other", "0")
-        return self._ledger.row(labels)
+        return self._counters.row(labels)
 
     def set_cache_size(self, versions: int, size: int) -> None:
-        counts = self._ledger.row(("cache",))
+        """Set the gauges of loaded versions and their bytes."""
+        counts = self._counters.row(("cache",))
         counts[0], counts[1] = versions, size
 
     def exposition(self, jobs: Mapping[JobStatus, int] | None) -> bytes:
-        """`jobs` counts them by status, and is None while the database cannot be reached."""
+        """Return Prometheus's text format. `jobs` is None while the database is unreachable."""
         registry = CollectorRegistry()
-        registry.register(_Snapshot(self._ledger.totals(), jobs))
+        registry.register(_Snapshot(self._counters.totals(), jobs))
         return generate_latest(registry)
 
 
@@ -80,7 +87,9 @@ class _Snapshot(Collector):
         names = ["method", "route", "status"]
         requests = CounterMetricFamily("tutti_requests", "HTTP requests answered.", labels=names)
         durations = HistogramMetricFamily(
-            "tutti_request_duration_seconds", "From a request's head to its reply.", labels=names
+            "tutti_request_duration_seconds",
+            "From a request's headers to its response.",
+            labels=names,
         )
         for labels, counts in self._of("route"):
             so_far = list(accumulate(counts[:SECONDS]))
@@ -92,7 +101,7 @@ class _Snapshot(Collector):
     def _versions(self) -> Iterator[Metric]:
         for name, meaning, cell in (
             ("tutti_prediction_requests", "Prediction requests answered.", REQUESTS),
-            ("tutti_predicted_rows", "Rows scored.", ROWS),
+            ("tutti_predicted_rows", "Rows predicted.", ROWS),
         ):
             family = CounterMetricFamily(name, meaning, labels=["model", "version"])
             for labels, counts in self._of("version"):

@@ -1,7 +1,8 @@
 """Counters in shared memory, so that any API process can report exact totals for all of them.
 
 Each process writes a page of its own and needs no lock. A page outlives its process, and the
-replacement counts on from there, so no total ever falls. A page is `ROWS` rows of:
+replacement counts on from there, so no total ever falls. prometheus_client's multiprocess mode
+takes a lock for each increment, and keeps files that must be cleaned up. A page is `ROWS` rows of:
 
     | labels as JSON, padded with zeros (LABEL_BYTES) | CELLS float64 counts |
 """
@@ -21,10 +22,13 @@ CounterPage = Any
 
 
 def allocate_pages(processes: int) -> list[CounterPage]:
+    """Return a zeroed page of shared memory for each process."""
     return [RawArray("B", ROWS * ROW_BYTES) for _ in range(processes)]
 
 
 class SharedCounters:
+    """Rows of counts by label. This process writes page `own`, and reads them all."""
+
     def __init__(self, pages: Sequence[CounterPage], own: int) -> None:
         self._pages = [memoryview(page).cast("B") for page in pages]
         self._page = self._pages[own]
@@ -32,13 +36,14 @@ class SharedCounters:
 
     @property
     def half_full(self) -> bool:
+        """Whether half of this process's rows are in use."""
         return len(self._rows) >= ROWS // 2
 
     def __contains__(self, labels: Labels) -> bool:
         return labels in self._rows
 
     def row(self, labels: Labels) -> "memoryview[float]":
-        """The counts under `labels`, to add to in place. Only one thread may do so."""
+        """Return the counts under `labels`, to add to in place. Only one thread may do so."""
         if labels not in self._rows:
             start = len(self._rows) * ROW_BYTES
             if start == len(self._page):
@@ -51,6 +56,7 @@ class SharedCounters:
         return self._rows[labels]
 
     def totals(self) -> dict[Labels, list[float]]:
+        """Return every row, summed over the processes."""
         totals: dict[Labels, list[float]] = {}
         for page in self._pages:
             for labels, counts in _rows_of(page):

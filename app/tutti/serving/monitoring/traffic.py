@@ -1,4 +1,4 @@
-"""Traffic and shadow comparisons: gathered in memory, worked out and stored in the background."""
+"""Gather traffic in memory, and run shadows and store the counts in the background."""
 
 import asyncio
 from collections import defaultdict, deque
@@ -28,14 +28,16 @@ SHADOW_SECONDS = 0.1
 
 
 class ShadowRequest(NamedTuple):
-    """An answered request, kept so that a shadow can be asked the same."""
+    """An answered request, kept so that a shadow can predict the same rows."""
 
     encode: Encode
-    answer: PredictionResult
+    result: PredictionResult
     version: int
 
 
 class TrafficRecorder:
+    """Collects each version's traffic between flushes."""
+
     def __init__(
         self, traffic: TrafficService, metrics: PrometheusMetrics, cache: ModelCache
     ) -> None:
@@ -43,13 +45,14 @@ class TrafficRecorder:
         self._metrics = metrics
         self._cache = cache
         self._metered: list[LoadedVersion] = []
-        self._echoes: defaultdict[VersionKey, deque[ShadowRequest]] = defaultdict(deque)
-        self._echo_bytes = 0
+        self._shadow_queues: defaultdict[VersionKey, deque[ShadowRequest]] = defaultdict(deque)
+        self._queued_bytes = 0
         self._unsaved: defaultdict[VersionKey, TrafficCounts] = defaultdict(TrafficCounts)
         self._thread = ThreadPoolExecutor(1, "traffic")
-        self._turn = asyncio.Lock()
+        self._flush_lock = asyncio.Lock()
 
     def record(self, loaded: LoadedVersion, encoded: Encoded, started: float) -> None:
+        """Count an answered request, which began at `started` by `perf_counter`."""
         loaded.used_at = now = perf_counter()
         meter, counts = loaded.meter, loaded.counts
         if meter is None or counts is None:
@@ -61,16 +64,17 @@ class TrafficRecorder:
         counts[ROWS] += len(encoded.x)
 
     def queue_shadow(
-        self, shadow: VersionKey, encode: Encode, answer: PredictionResult, version: int, size: int
+        self, shadow: VersionKey, encode: Encode, result: PredictionResult, version: int, size: int
     ) -> None:
-        if self._echo_bytes < SHADOW_QUEUE_BYTES:
-            self._echo_bytes += size + SHADOW_OVERHEAD_BYTES
-            self._echoes[shadow].append(ShadowRequest(encode, answer, version))
+        """Keep a request of `size` bytes for `shadow`, unless the queue is full."""
+        if self._queued_bytes < SHADOW_QUEUE_BYTES:
+            self._queued_bytes += size + SHADOW_OVERHEAD_BYTES
+            self._shadow_queues[shadow].append(ShadowRequest(encode, result, version))
 
     async def flush(self) -> None:
-        """What the database cannot take now is kept for the next time."""
-        async with self._turn:
-            await self._ask_shadows()
+        """Run the shadows and store the counts. What the database refuses waits for next time."""
+        async with self._flush_lock:
+            await self._run_shadows()
             metered, self._metered = self._metered, []
             meters = [(each.key, each.meter) for each in metered if each.meter is not None]
             for loaded in metered:
@@ -78,41 +82,47 @@ class TrafficRecorder:
             if meters or self._unsaved:
                 await asyncio.wrap_future(self._thread.submit(self._save, meters))
 
-    async def _ask_shadows(self) -> None:
-        waiting, self._echoes = self._echoes, defaultdict(deque)
-        self._echo_bytes = 0
-        for shadow, echoes in waiting.items():
+    async def _run_shadows(self) -> None:
+        waiting, self._shadow_queues = self._shadow_queues, defaultdict(deque)
+        self._queued_bytes = 0
+        for shadow, queue in waiting.items():
             try:
                 loaded = await self._cache.get(shadow)
             except TuttiError:
-                self._unsaved[shadow].failed.update(echo.version for echo in echoes)
+                self._unsaved[shadow].failed.update(queued.version for queued in queue)
                 continue
             loaded.used_at = perf_counter()
-            work = self._thread.submit(_compare, loaded.model, echoes, self._unsaved[shadow])
+            work = self._thread.submit(_compare, loaded.model, queue, self._unsaved[shadow])
             await asyncio.wrap_future(work)
 
     def _save(self, meters: list[tuple[VersionKey, TrafficMeter]]) -> None:
-        for stored, meter in meters:
-            self._unsaved[stored] += meter.figures()
-        for stored, figures in list(self._unsaved.items()):
+        for key, meter in meters:
+            self._unsaved[key] += meter.counts()
+        for key, counts in list(self._unsaved.items()):
             try:
-                self._traffic.add(stored.name, stored.version, figures)
+                self._traffic.add(key.name, key.version, counts)
             except TuttiError:
                 return
-            del self._unsaved[stored]
+            del self._unsaved[key]
 
 
-def _compare(shadow: Model, echoes: deque[ShadowRequest], figures: TrafficCounts) -> None:
+def _compare(shadow: Model, queue: deque[ShadowRequest], counts: TrafficCounts) -> None:
+    """Predict queued requests with the shadow, and count where it disagrees."""
     until = thread_time() + SHADOW_SECONDS
-    while echoes and thread_time() < until:
-        encode, answer, version = echoes.popleft()
+    while queue and thread_time() < until:
+        encode, result, version = queue.popleft()
         try:
-            given, echoed = answer.predictions, predict(shadow, encode(shadow.encoder)).predictions
+            served, shadowed = (
+                result.predictions,
+                predict(shadow, encode(shadow.encoder)).predictions,
+            )
         except TuttiError:
-            figures.failed[version] += 1
+            counts.failed[version] += 1
             continue
-        figures.compared[version] += len(given)
-        figures.differed[version] += sum(a != b for a, b in zip(given, echoed, strict=True))
-        if given and shadow.card.task == answer.model.card.task == "regression":
-            gap = np.abs(np.subtract(given, echoed))
-            figures.gaps[version] = figures.gaps.get(version, 0) + gap[np.isfinite(gap)].sum()
+        counts.compared[version] += len(served)
+        counts.differed[version] += sum(a != b for a, b in zip(served, shadowed, strict=True))
+        if served and shadow.card.task == result.model.card.task == "regression":
+            difference = np.abs(np.subtract(served, shadowed))
+            counts.gaps[version] = (
+                counts.gaps.get(version, 0) + difference[np.isfinite(difference)].sum()
+            )

@@ -27,7 +27,7 @@ export const put = (route, body) => send("PUT", route, body);
 export const remove = (route) => send("DELETE", route);
 
 /** Headers under which a request takes effect once, however often it is sent. */
-export function once() {
+export function idempotencyHeaders() {
   return { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
 }
 

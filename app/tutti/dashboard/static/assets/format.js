@@ -22,7 +22,7 @@ const METRICS = {
 export const metricName = (metric) => METRICS[metric]?.name ?? words(metric);
 export const lowerIsBetter = (metric) => Boolean(METRICS[metric]?.lowerIsBetter);
 
-/** The metrics that any of these scores has, the most telling first. */
+/** The metrics that any of these scores has, the most informative first. */
 export function metricsIn(scores) {
   return Object.keys(METRICS).filter((metric) => scores.some((each) => each?.[metric] != null));
 }
@@ -41,7 +41,7 @@ export function number(value) {
 const magnitude = (size) => Math.floor(Math.log10(size));
 
 /** Writes changes with a sign, and all with as many decimals as the largest of them needs. */
-export function signedAmong(values) {
+export function signedFormatter(values) {
   const largest = Math.max(...values.map(Math.abs)) || 1;
   const digits = Math.min(8, Math.max(0, 2 - magnitude(largest)));
   const style = {
@@ -67,7 +67,7 @@ export function duration(seconds) {
   return seconds < 120 ? `${seconds.toFixed(1)}\u00a0s` : `${Math.round(seconds / 60)}\u00a0min`;
 }
 
-export function moment(time) {
+export function dateTime(time) {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 

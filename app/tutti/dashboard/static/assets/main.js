@@ -6,7 +6,7 @@ import { reportPage } from "./pages/report.js";
 import { trafficPage } from "./pages/traffic.js";
 import { analysePage } from "./pages/analyse.js";
 import { trainPage } from "./pages/train.js";
-import { trialPage } from "./pages/trial.js";
+import { predictPage } from "./pages/predict.js";
 import { detailsPage } from "./pages/version.js";
 import { refresh, startRouter } from "./router.js";
 import { startTheme } from "./theme.js";
@@ -31,6 +31,6 @@ startRouter({
   "models/*": modelPage,
   "models/*/traffic": trafficPage,
   "models/*/versions/*": reportPage,
-  "models/*/versions/*/try": trialPage,
+  "models/*/versions/*/try": predictPage,
   "models/*/versions/*/details": detailsPage,
 });

@@ -3,7 +3,7 @@ import { ensemblePicker } from "../parts/ensemble-picker.js";
 import { field, fields, form, select } from "../parts/forms.js";
 import { card, heading } from "../parts/layout.js";
 import { go } from "../router.js";
-import { columnChoices, datasetTrail } from "./datasets.js";
+import { columnChoices, datasetBreadcrumbs } from "./datasets.js";
 
 const QUESTIONS = [
   ["feature_selection", "Which columns matter?"],
@@ -28,7 +28,7 @@ export async function analysePage(_signal, id) {
   };
   const content = [fields(field("Question", kind), field("Target", target)), picker.element];
   return [
-    heading({ title: "Analyse", trail: datasetTrail(dataset) }),
+    heading({ title: "Analyse", breadcrumbs: datasetBreadcrumbs(dataset) }),
     card(null, null, form({ label: "Start the analysis", submit }, content)),
   ];
 }

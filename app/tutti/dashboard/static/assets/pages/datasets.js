@@ -1,8 +1,8 @@
 import { get, path, remove } from "../api.js";
 import { h } from "../dom.js";
-import { count, counted, moment, percent } from "../format.js";
+import { count, counted, dateTime, percent } from "../format.js";
 import { badge, card, heading, link, linkButton, sentences } from "../parts/layout.js";
-import { carefulButton, empty, toast } from "../parts/notices.js";
+import { confirmButton, empty, toast } from "../parts/notices.js";
 import { pagedTable, table } from "../parts/tables.js";
 import { uploader } from "../parts/upload.js";
 import { go } from "../router.js";
@@ -15,7 +15,7 @@ export async function datasetsPage() {
     { name: "Name", cell: (dataset) => link(path`datasets/${dataset.id}`, dataset.name) },
     { name: "Rows", numeric: true, cell: (dataset) => count(dataset.rows) },
     { name: "Columns", numeric: true, cell: (dataset) => count(dataset.columns.length) },
-    { name: "Uploaded", numeric: true, cell: (dataset) => moment(dataset.created_at) },
+    { name: "Uploaded", numeric: true, cell: (dataset) => dateTime(dataset.created_at) },
   ];
   return [
     heading({ title: "Datasets", about: "Upload a table, then train an ensemble on it." }),
@@ -33,7 +33,7 @@ export async function datasetPage(_signal, id) {
   return [
     heading({
       title: dataset.name,
-      trail: [["datasets", "Datasets"]],
+      breadcrumbs: [["datasets", "Datasets"]],
       about: `${counted(dataset.rows, "row")} · ${counted(dataset.columns.length, "column")}`,
       actions: [
         deleteButton(dataset),
@@ -47,7 +47,7 @@ export async function datasetPage(_signal, id) {
   ];
 }
 
-export const datasetTrail = (dataset) => [
+export const datasetBreadcrumbs = (dataset) => [
   ["datasets", "Datasets"],
   [path`datasets/${dataset.id}`, dataset.name],
 ];
@@ -78,7 +78,7 @@ function preview(dataset, rows) {
 }
 
 function deleteButton(dataset) {
-  return carefulButton({
+  return confirmButton({
     label: "Delete",
     style: ".quiet",
     question: `Delete ${dataset.name}?`,

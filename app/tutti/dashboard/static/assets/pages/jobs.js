@@ -5,13 +5,13 @@ import {
   duration,
   metricName,
   metricsIn,
-  moment,
+  dateTime,
   number,
   percent,
   words,
 } from "../format.js";
 import { badge, card, heading, link, linkButton, sentences, stats } from "../parts/layout.js";
-import { carefulButton, empty, problem } from "../parts/notices.js";
+import { confirmButton, empty, problem } from "../parts/notices.js";
 import { results } from "../parts/results.js";
 import { metricColumns, pagedTable, table, weightColumn } from "../parts/tables.js";
 import { refresh } from "../router.js";
@@ -33,7 +33,7 @@ export async function jobsPage() {
     { name: "Status", cell: status },
     { name: "Target", cell: (job) => job.target },
     { name: "Took", numeric: true, cell: (job) => duration(seconds(job)) },
-    { name: "Submitted", numeric: true, cell: (job) => moment(job.created_at) },
+    { name: "Submitted", numeric: true, cell: (job) => dateTime(job.created_at) },
   ];
   const start = linkButton("datasets", "Choose a dataset", { primary: true });
   const reload = h("button.button", { onclick: () => refresh() }, "Refresh");
@@ -55,7 +55,7 @@ export async function jobPage(signal, id) {
   return [
     heading({
       title: title(job),
-      trail: [["jobs", "Jobs"]],
+      breadcrumbs: [["jobs", "Jobs"]],
       badges: [status(job), job.truncated && badge("Stopped at its time limit", "warn")],
       about: facts.filter(Boolean).join(" · "),
       actions: actions(job),
@@ -72,7 +72,7 @@ export function headlineScores(metrics) {
 
 function actions(job) {
   if (isActive(job)) {
-    return carefulButton({
+    return confirmButton({
       label: "Cancel the job",
       question: "Cancel this job?",
       consequence: "Its work so far is thrown away.",
@@ -90,14 +90,14 @@ function actions(job) {
 /** Only the figures change while a job runs, so the keyboard's focus stays where it is. */
 function watch(first, signal) {
   const bar = h("progress", { max: 1, "aria-label": "Progress" });
-  const [stage, board, fault] = [h("p.muted"), h("div"), h("div")];
+  const [stage, board, errorBox] = [h("p.muted"), h("div"), h("div")];
   const show = (job) => {
     bar.value = job.progress;
     const doing = `${words(job.stage || "starting")} · ${percent(job.progress)}`;
     const waiting = `Waiting for a worker, number ${job.queue_position} in the queue…`;
     stage.textContent = job.status === "queued" ? waiting : doing;
     fill(board, leaderboard("Leaderboard", job.leaderboard));
-    fill(fault);
+    fill(errorBox);
   };
   const poll = async () => {
     if (signal.aborted) return;
@@ -106,13 +106,13 @@ function watch(first, signal) {
       if (job.status !== first.status && !signal.aborted) return refresh({ focus: false });
       show(job);
     } catch (error) {
-      fill(fault, problem(error));
+      fill(errorBox, problem(error));
     }
     setTimeout(poll, POLL_MILLISECONDS);
   };
   show(first);
   setTimeout(poll, POLL_MILLISECONDS);
-  return [fault, card(null, null, bar, stage), board];
+  return [errorBox, card(null, null, bar, stage), board];
 }
 
 function outcome(job) {

@@ -1,4 +1,4 @@
-import { get, once, path, post, put } from "../api.js";
+import { get, idempotencyHeaders, path, post, put } from "../api.js";
 import { fill, h } from "../dom.js";
 import {
   count,
@@ -6,13 +6,13 @@ import {
   lowerIsBetter,
   metricName,
   metricsIn,
-  moment,
+  dateTime,
   percent,
   words,
 } from "../format.js";
 import { checkboxes, field, form, select } from "../parts/forms.js";
 import { badge, card, grid, heading, link, linkButton, tabs } from "../parts/layout.js";
-import { carefulButton, empty, toast } from "../parts/notices.js";
+import { confirmButton, empty, toast } from "../parts/notices.js";
 import { bars, metricColumns, pagedTable, table } from "../parts/tables.js";
 import { go, refresh } from "../router.js";
 import { headlineScores } from "./jobs.js";
@@ -29,7 +29,7 @@ export async function modelsPage() {
     { name: "Ensemble", cell: live(({ kind }) => words(kind)) },
     { name: "Held-out score", cell: live(({ metrics }) => headlineScores(metrics)[0]?.join(" ")) },
     { name: "Versions", numeric: true, cell: (model) => count(model.versions.length) },
-    { name: "Created", numeric: true, cell: (model) => moment(model.created_at) },
+    { name: "Created", numeric: true, cell: (model) => dateTime(model.created_at) },
   ];
   const start = linkButton("datasets", "Choose a dataset", { primary: true });
   return [
@@ -60,7 +60,7 @@ export async function modelHeading(model) {
   return [
     heading({
       title: model.name,
-      trail: [["models", "Models"]],
+      breadcrumbs: [["models", "Models"]],
       about: live ? `Version ${live.version} is live.` : "No version is live.",
       actions: earlier && rollbackButton(model.name, live.version, earlier),
     }),
@@ -72,7 +72,7 @@ export async function modelHeading(model) {
 }
 
 export function promoteButton(name, version, style) {
-  return carefulButton({
+  return confirmButton({
     label: "Promote",
     style,
     question: `Make version ${version} live?`,
@@ -82,8 +82,8 @@ export function promoteButton(name, version, style) {
 }
 
 function rollbackButton(name, live, earlier) {
-  const headers = once();
-  return carefulButton({
+  const headers = idempotencyHeaders();
+  return confirmButton({
     label: "Roll back",
     question: `Roll ${name} back to version ${earlier}?`,
     consequence: `Version ${earlier} takes all live traffic, with no canary or shadow.`,
@@ -116,7 +116,7 @@ function versionTable(model, versions) {
     { name: "Ensemble", cell: ({ kind }) => words(kind) },
     ...metricColumns(versions, ({ metrics }) => metrics),
     { name: "One row", numeric: true, cell: (each) => duration(each.latency_us / 1e6) },
-    { name: "Created", numeric: true, cell: (each) => moment(each.created_at) },
+    { name: "Created", numeric: true, cell: (each) => dateTime(each.created_at) },
     { name: h("span.unseen", {}, "Action"), numeric: true, cell: action },
   ];
   return table("Versions", columns, versions);
@@ -163,5 +163,5 @@ function evaluation(model, versions, datasets) {
     go(path`jobs/${(await post("analyses", { kind: "evaluation", ...request })).id}`);
   };
   const content = form({ label: "Evaluate", submit }, field("Dataset", dataset), picked.element);
-  return card("Score on a dataset", "Put versions to the test on the same labelled rows.", content);
+  return card("Score on a dataset", "Compare versions on the same labelled rows.", content);
 }

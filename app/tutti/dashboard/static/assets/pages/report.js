@@ -1,5 +1,5 @@
 import { get } from "../api.js";
-import { count, duration, metricName, number, percent, signedAmong } from "../format.js";
+import { count, duration, metricName, number, percent, signedFormatter } from "../format.js";
 import { histogram, plot } from "../parts/charts.js";
 import { card, grid, sentences, stats } from "../parts/layout.js";
 import { bars, heatMap, metricColumns, table, weightColumn } from "../parts/tables.js";
@@ -89,7 +89,7 @@ function diversity({ diversity, measure }) {
 
 function members({ members, measure }) {
   if (members.length === 0) return null;
-  const signed = signedAmong(members.map(({ contribution }) => contribution));
+  const signed = signedFormatter(members.map(({ contribution }) => contribution));
   const columns = [
     { name: "Member", cell: ({ name }) => name },
     ...weightColumn(members),
@@ -176,5 +176,5 @@ function residuals({ residuals }) {
 }
 
 function anomalyScores({ anomaly_scores: scores }) {
-  return scores && card("Anomaly scores", "Higher is odder.", histogram(scores, "Score"));
+  return scores && card("Anomaly scores", "Higher is more unusual.", histogram(scores, "Score"));
 }

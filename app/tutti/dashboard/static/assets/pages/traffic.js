@@ -38,14 +38,14 @@ function section({ version, requests, rows, latency_ms: latency, columns, shadow
       ["99th percentile", time(latency?.p99)],
       ["Drifted columns", count(columns.filter((column) => column.drifted).length)],
     ]),
-    sentences("As a shadow", shadow.map(shadowed)),
+    sentences("As a shadow", shadow.map(shadowSummary)),
     rows > 0 && drift(columns),
   ];
 }
 
-function shadowed({ against, rows, disagreement, mean_difference: gap, failures }) {
+function shadowSummary({ against, rows, disagreement, mean_difference: mean, failures }) {
   const verdict =
-    gap === null ? `it disagreed on ${percent(disagreement)}` : `the mean gap was ${number(gap)}`;
+    mean === null ? `it disagreed on ${percent(disagreement)}` : `the mean difference was ${number(mean)}`;
   const unread = failures > 0 ? ` It could not read ${counted(failures, "request")}.` : "";
   return `Beside version ${against} on ${counted(rows, "row")}, ${verdict}.${unread}`;
 }

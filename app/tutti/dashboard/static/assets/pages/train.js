@@ -5,7 +5,7 @@ import { ensemblePicker } from "../parts/ensemble-picker.js";
 import { checkboxes, entered, field, fields, form, numberInput, select } from "../parts/forms.js";
 import { card, heading } from "../parts/layout.js";
 import { go } from "../router.js";
-import { columnChoices, datasetTrail } from "./datasets.js";
+import { columnChoices, datasetBreadcrumbs } from "./datasets.js";
 
 const AUTOMATIC = ["", "Automatic"];
 const OBJECTIVES = ["log_loss", "roc_auc", "accuracy", "balanced_accuracy", "f1", "rmse", "mae"];
@@ -41,7 +41,7 @@ export async function trainPage(_signal, id) {
   );
   const content = [essentials, picker.element, more.element];
   return [
-    heading({ title: "Train a model", trail: datasetTrail(dataset) }),
+    heading({ title: "Train a model", breadcrumbs: datasetBreadcrumbs(dataset) }),
     card(null, null, form({ label: "Start training", submit }, content)),
   ];
 }

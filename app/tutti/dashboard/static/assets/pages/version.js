@@ -8,7 +8,7 @@ import {
   duration,
   metricName,
   metricsIn,
-  moment,
+  dateTime,
   number,
   words,
 } from "../format.js";
@@ -25,7 +25,7 @@ export function versionHeading(version) {
   return [
     heading({
       title: `${version.model} · version ${version.version}`,
-      trail: [
+      breadcrumbs: [
         ["models", "Models"],
         [path`models/${version.model}`, version.model],
       ],
@@ -48,7 +48,7 @@ export async function detailsPage(_signal, name, numbered) {
     number(version.metrics[metric]),
   ]);
   const facts = [
-    ["Created", moment(version.created_at)],
+    ["Created", dateTime(version.created_at)],
     ["Positive class", version.positive?.toString()],
     ["Threshold", version.threshold?.toPrecision(3)],
     ["Time for one row", duration(version.latency_us / 1e6)],

@@ -41,7 +41,7 @@ export function checkboxes(legend, choices, chosen = []) {
 export const fields = (...content) => h("div.fields", {}, content);
 
 export function form({ label, submit, also }, ...content) {
-  const fault = h("div");
+  const errorBox = h("div");
   const button = h("button.button.primary", { type: "submit" }, label);
   // A disabled button would drop the keyboard's focus.
   const onsubmit = async (event) => {
@@ -50,11 +50,11 @@ export function form({ label, submit, also }, ...content) {
     button.ariaDisabled = "true";
     try {
       await submit();
-      fill(fault);
+      fill(errorBox);
     } catch (error) {
-      fill(fault, problem(error)).scrollIntoView({ block: "nearest" });
+      fill(errorBox, problem(error)).scrollIntoView({ block: "nearest" });
     }
     button.ariaDisabled = "false";
   };
-  return h("form.stack", { onsubmit }, content, fault, h("div.actions", {}, button, also));
+  return h("form.stack", { onsubmit }, content, errorBox, h("div.actions", {}, button, also));
 }

@@ -8,19 +8,19 @@ export function linkButton(route, label, { primary = false } = {}) {
   return h(`a.button${primary ? ".primary" : ""}`, { href: `#/${route}` }, label);
 }
 
-/** `trail` is a list of [route, label] for the pages above this one. */
-export function heading({ title, badges, about, trail = [], actions }) {
+/** `breadcrumbs` is a list of [route, label] for the pages above this one. */
+export function heading({ title, badges, about, breadcrumbs = [], actions }) {
   return h(
     "header.heading",
     {},
     h(
       "div",
       {},
-      trail.length > 0 &&
+      breadcrumbs.length > 0 &&
         h(
-          "nav.trail",
+          "nav.breadcrumbs",
           { "aria-label": "Breadcrumb" },
-          trail.map((step) => link(...step)),
+          breadcrumbs.map((step) => link(...step)),
         ),
       h("div.title", {}, h("h1", {}, title), badges),
       about && h("p.muted", {}, about),

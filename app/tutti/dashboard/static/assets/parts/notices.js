@@ -1,4 +1,4 @@
-// Telling the user that something is empty, has failed, is done, or needs a second thought.
+// Empty states, errors, toasts and confirmation dialogs.
 
 import { h } from "../dom.js";
 
@@ -20,16 +20,16 @@ export function toast(message, tone = "good") {
 }
 
 /** A button that asks first, then runs `act`. A failure is shown in the dialog. */
-export function carefulButton({ label, question, consequence, act, style = "" }) {
+export function confirmButton({ label, question, consequence, act, style = "" }) {
   const ask = () => {
-    const fault = h("div");
+    const errorBox = h("div");
     const confirm = async () => {
       yes.disabled = true;
       try {
         await act();
         dialog.close();
       } catch (error) {
-        fault.replaceChildren(problem(error));
+        errorBox.replaceChildren(problem(error));
         yes.disabled = false;
       }
     };
@@ -40,7 +40,7 @@ export function carefulButton({ label, question, consequence, act, style = "" })
       { "aria-label": question, onclose: () => dialog.remove() },
       h("h2", {}, question),
       h("p.muted", {}, consequence),
-      fault,
+      errorBox,
       h("div.actions", {}, no, yes),
     );
     document.body.appendChild(dialog).showModal();

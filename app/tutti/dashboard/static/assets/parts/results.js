@@ -92,5 +92,5 @@ function evaluation({ versions, unseen_rows: unseen }) {
 
 function batch({ dataset }) {
   const open = linkButton(path`datasets/${dataset}`, "Open the predictions", { primary: true });
-  return empty("Every row is scored", "The predictions are stored as a new dataset.", open);
+  return empty("Every row is predicted", "The predictions are stored as a new dataset.", open);
 }

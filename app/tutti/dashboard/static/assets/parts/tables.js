@@ -1,4 +1,4 @@
-// Tables, and the two pictures that read best as text with colour: bars and heat maps.
+// Tables, and the two charts that are drawn as HTML: bars and heat maps.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";

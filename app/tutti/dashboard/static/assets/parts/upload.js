@@ -12,12 +12,12 @@ const PROMPT = "Drop a table here, or choose a file";
 export function uploader() {
   const options = readingOptions();
   const prompt = h("strong", { role: "status" }, PROMPT);
-  const fault = h("div");
+  const errorBox = h("div");
 
   const upload = async (file) => {
     if (!file) return;
     prompt.textContent = `Reading ${file.name}…`;
-    fill(fault);
+    fill(errorBox);
     const query = new URLSearchParams(options.chosen());
     query.set("name", file.name.replace(/(\.\w+)?(\.gz)?$/, "") || file.name);
     try {
@@ -25,7 +25,7 @@ export function uploader() {
     } catch (error) {
       prompt.textContent = PROMPT;
       const retry = h("button.button", { onclick: () => upload(file) }, "Read it again");
-      fill(fault, h("div.stack", {}, problem(error), h("div.actions", {}, retry)));
+      fill(errorBox, h("div.stack", {}, problem(error), h("div.actions", {}, retry)));
       options.element.open ||= error.status === 422;
       input.value = "";
     }
@@ -44,7 +44,7 @@ export function uploader() {
     prompt,
     h("span.muted", {}, "CSV, TSV, Excel, Parquet, Arrow or JSON, as you saved it"),
   );
-  return h("div.stack", {}, zone, options.element, fault);
+  return h("div.stack", {}, zone, options.element, errorBox);
 }
 
 function readingOptions() {

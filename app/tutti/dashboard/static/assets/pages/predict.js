@@ -1,8 +1,8 @@
-// Try a row: a form made from the version's columns, and its answer beside it.
+// Try a row: a form made from the version's columns, and its prediction beside it.
 
 import { get, path, post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { answer } from "../parts/answer.js";
+import { predictionCards } from "../parts/prediction.js";
 import { entered, field, fields, form, numberInput, uniqueId } from "../parts/forms.js";
 import { card } from "../parts/layout.js";
 import { empty, toast } from "../parts/notices.js";
@@ -11,9 +11,9 @@ import { versionHeading, versionRoute } from "./version.js";
 const COVERAGE = 0.9;
 const ROWS_FOR_INTERVALS = 100;
 
-export async function trialPage(_signal, name, numbered) {
+export async function predictPage(_signal, name, numbered) {
   const version = await get(versionRoute(name, numbered));
-  // The dataset only lends example rows, and may have been deleted since.
+  // The dataset only supplies example rows, and may have been deleted since.
   const dataset =
     version.dataset && (await get(path`datasets/${version.dataset}`).catch(() => null));
   const inputs = version.columns.map(input);
@@ -25,32 +25,33 @@ export async function trialPage(_signal, name, numbered) {
 
   const submit = async () => {
     const row = Object.fromEntries(inputs.map(({ column, read }) => [column.name, read()]));
-    const reply = await post(`${path`models/${name}`}/predict?${query(version)}`, { rows: [row] });
-    fill(outlet, answer(version, reply, row, COVERAGE));
+    const route = `${path`models/${name}`}/predict?${query(version)}`;
+    const response = await post(route, { rows: [row] });
+    fill(outlet, predictionCards(version, response, row, COVERAGE));
     outlet.firstChild.scrollIntoView({ block: "nearest" });
   };
-  const borrow = async (offset) => {
+  const loadRow = async (offset) => {
     const { rows } = await get(path`datasets/${dataset.id}/rows?limit=1&offset=${offset}`);
     for (const { column, control } of inputs) control.value = rows[0][column.name] ?? "";
   };
-  const another = () =>
-    borrow(Math.floor(Math.random() * dataset.rows)).then(
+  const loadRandomRow = () =>
+    loadRow(Math.floor(Math.random() * dataset.rows)).then(
       () => rowForm.requestSubmit(),
       (error) => toast(error.message, "bad"),
     );
 
-  if (dataset) await borrow(0);
-  const also = dataset && h("button.button", { type: "button", onclick: another }, "Random row");
+  if (dataset) await loadRow(0);
+  const also = dataset && h("button.button", { type: "button", onclick: loadRandomRow }, "Random row");
   const rowForm = form({ label: "Predict", submit, also }, fields(inputs.map((i) => i.element)));
   return [versionHeading(version), h("div.grid.top", {}, card("Row", null, rowForm), outlet)];
 }
 
 function query({ version, members, metrics, rows_used: rows }) {
-  const asked = new URLSearchParams({ version, explain: true });
-  if (members.length > 0) asked.set("members", true);
+  const parameters = new URLSearchParams({ version, explain: true });
+  if (members.length > 0) parameters.set("members", true);
   if (Object.keys(metrics).length > 0 && rows >= ROWS_FOR_INTERVALS)
-    asked.set("interval", COVERAGE);
-  return asked;
+    parameters.set("interval", COVERAGE);
+  return parameters;
 }
 
 function input(column) {

@@ -1,41 +1,42 @@
 // One row's prediction, the members' votes behind it, and its explanation.
 
 import { h } from "../dom.js";
-import { counted, number, percent, signedAmong } from "../format.js";
+import { counted, number, percent, signedFormatter } from "../format.js";
 import { card, sentences } from "./layout.js";
 import { bars, table, weightColumn } from "./tables.js";
 
-const MOST_BARS = 10;
+const MAX_BARS = 10;
 
-export function answer(version, reply, row, coverage) {
-  const say = (prediction) => spoken(version.task, prediction);
+export function predictionCards(version, response, row, coverage) {
+  const display = (prediction) => displayed(version.task, prediction);
+  const verdict = h("p.verdict", {}, display(response.predictions[0]));
   return [
-    card("Prediction", null, h("p.verdict", {}, say(reply.predictions[0])), doubt(reply, coverage)),
-    sentences("Warnings", reply.warnings ?? []),
-    explanation(version, reply, row),
-    reply.members && votes(version.task, reply.members, say),
+    card("Prediction", null, verdict, uncertainty(response, coverage)),
+    sentences("Warnings", response.warnings ?? []),
+    explanation(version, response, row),
+    response.members && votes(version.task, response.members, display),
   ];
 }
 
-function spoken(task, prediction) {
+function displayed(task, prediction) {
   if (prediction === null) return "No majority";
   if (task === "anomaly") return prediction ? "Anomaly" : "Ordinary";
   return task === "regression" ? number(prediction) : String(prediction);
 }
 
 const largest = (entries) =>
-  entries.toSorted((a, b) => Math.abs(b.value) - Math.abs(a.value)).slice(0, MOST_BARS);
+  entries.toSorted((a, b) => Math.abs(b.value) - Math.abs(a.value)).slice(0, MAX_BARS);
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
-function doubt({ classes, probabilities, scores, intervals, sets }, coverage) {
-  const chances = probabilities?.[0].map((value, at) => ({ label: classes[at], value }));
+function uncertainty({ classes, probabilities, scores, intervals, sets }, coverage) {
+  const classBars = probabilities?.[0].map((value, at) => ({ label: classes[at], value }));
   const lines = [
-    scores && `Its score is ${number(scores[0])}; higher is odder.`,
+    scores && `Its anomaly score is ${number(scores[0])}; higher is more unusual.`,
     intervals && `${percent(coverage)} interval: ${intervals[0].map(number).join(" to ")}`,
     sets && `${percent(coverage)} label set: ${sets[0].join(", ")}`,
   ];
   return [
-    chances && bars(largest(chances), { format: percent, top: 1 }),
+    classBars && bars(largest(classBars), { format: percent, top: 1 }),
     lines.map((line) => line && h("p.muted", {}, line)),
   ];
 }
@@ -54,26 +55,27 @@ function explanation({ task, positive }, { explanations, predictions }, row) {
   const subject = {
     classification: `the probability of ${positive ?? predictions[0] ?? "the likeliest class"}`,
     regression: "the value",
-    anomaly: "the score",
+    anomaly: "the anomaly score",
   }[task];
   const end = base + total(Object.values(contributions));
   const about = `How each column moves ${subject} from the usual ${number(base)} to ${number(end)}.`;
-  return card("Why", about, bars(shown, { format: signedAmong(shown.map(({ value }) => value)) }));
+  const format = signedFormatter(shown.map(({ value }) => value));
+  return card("Why", about, bars(shown, { format }));
 }
 
-function votes(task, members, say) {
+function votes(task, members, display) {
   const title = "The members' votes";
-  if (members.length <= MOST_BARS) {
+  if (members.length <= MAX_BARS) {
     const columns = [
       { name: "Member", cell: ({ name }) => name },
       ...weightColumn(members),
-      { name: "Says", numeric: true, cell: ({ predictions }) => say(predictions[0]) },
+      { name: "Prediction", numeric: true, cell: ({ predictions }) => display(predictions[0]) },
     ];
     return card(title, null, table(title, columns, members));
   }
-  const camp = task === "regression" ? bands(members) : ({ predictions }) => say(predictions[0]);
+  const groupOf = task === "regression" ? bands(members) : ({ predictions }) => display(predictions[0]);
   const ordered = members.toSorted((a, b) => a.predictions[0] - b.predictions[0]);
-  const entries = [...Map.groupBy(ordered, camp)].map(([label, voters]) => ({
+  const entries = [...Map.groupBy(ordered, groupOf)].map(([label, voters]) => ({
     label,
     value: total(voters.map(({ weight }) => weight ?? 1 / members.length)),
   }));
@@ -84,9 +86,9 @@ function votes(task, members, say) {
 /** Names the band of values that a member's prediction falls in. */
 function bands(members) {
   const values = members.map(({ predictions }) => predictions[0]).sort((a, b) => a - b);
-  const step = (values.at(-1) - values[0]) / MOST_BARS;
+  const step = (values.at(-1) - values[0]) / MAX_BARS;
   return ({ predictions: [value] }) => {
-    const from = values[0] + step * Math.min(MOST_BARS - 1, Math.floor((value - values[0]) / step));
+    const from = values[0] + step * Math.min(MAX_BARS - 1, Math.floor((value - values[0]) / step));
     return step ? `${number(from)} to ${number(from + step)}` : number(value);
   };
 }

@@ -1,0 +1,54 @@
+"""What a serving process does beside its requests: warm up, poll the catalog and store traffic."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from time import monotonic
+
+from tutti.serving.dispatcher import Dispatcher
+from tutti.serving.warmup import warm_kernels
+
+POLL_SECONDS = 0.25
+FLUSH_SECONDS = 0.5
+PRELOAD_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def background_tasks(dispatcher: Dispatcher) -> AsyncIterator[None]:
+    """Run the background tasks during the block, and store the last traffic at its end."""
+    tasks = [
+        asyncio.create_task(_warm_up(dispatcher)),
+        asyncio.create_task(_repeat(dispatcher.registry.poll, POLL_SECONDS, rest=0)),
+        asyncio.create_task(_repeat(dispatcher.recorder.flush, FLUSH_SECONDS, rest=10)),
+    ]
+    yield
+    await dispatcher.recorder.flush()
+    for task in tasks:
+        task.cancel()
+
+
+async def _warm_up(dispatcher: Dispatcher) -> None:
+    await warm_kernels()
+    preloading = asyncio.create_task(dispatcher.registry.preload())
+    await asyncio.wait([preloading], timeout=PRELOAD_SECONDS)
+    # What exists now lives as long as the process, so the collector need never look at it again.
+    gc.freeze()
+    dispatcher.ready = True
+    log.info("ready")
+    dispatcher.services.pool.warm()
+    await preloading
+
+
+async def _repeat(work: Callable[[], Awaitable[None]], seconds: float, rest: float) -> None:
+    """After slow work, wait `rest` times as long as it took, so that it never crowds requests."""
+    while True:
+        started = monotonic()
+        try:
+            await work()
+        except Exception:
+            log.exception("background work failed")
+        await asyncio.sleep(max(seconds, min(10, rest * (monotonic() - started))))
