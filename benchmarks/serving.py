@@ -89,6 +89,17 @@ def cost_of_guards(stage: Stage) -> Iterator[Result]:
     yield _rates("One row with a key, metrics, traffic and logs", ours, "none", theirs, 0.85)
 
 
+def gain_of_fast_path(stage: Stage) -> Iterator[Result]:
+    """One-row requests with `api/server/fast_path.py`, and through uvicorn's own tasks."""
+    with (
+        on_cores(SERVER_CORES),
+        serving(stage.home, "--workers", 0) as fast,
+        serving(stage.home, "--workers", 0, module="benchmarks.serving_plain") as plain,
+    ):
+        ours, theirs = _in_turns(stage, [route(fast), route(plain)], stage.json(1))
+    yield _rates("One row a request, with the fast path", ours, "without it", theirs, None)
+
+
 def second_process(stage: Stage) -> Iterator[Result]:
     """Every core, which the servers share with wrk."""
     with (
@@ -134,6 +145,7 @@ PARTS = {
     "fastapi": beside_fastapi,
     "ydf": beside_ydf,
     "guards": cost_of_guards,
+    "fast-path": gain_of_fast_path,
     "processes": second_process,
     "budgets": from_the_start,
 }
