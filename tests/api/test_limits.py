@@ -26,7 +26,6 @@ def tight(tmp_path_factory, artifact):
         max_request_rows=20,
         max_response_cells=100,
         max_json_depth=8,
-        max_connections=12,
         idle_seconds=1,
         model_cache_bytes=1,
     ) as service:
@@ -165,14 +164,6 @@ def test_waiting_for_a_job_is_not_idleness(tight):
     request = {"dataset": dataset["id"], "model": "never", "target": "y"}
     job = ok(tight.http.post("/v1/jobs", json=request), 202)
     assert ok(tight.http.get(f"/v1/jobs/{job['id']}?wait=1.8"))["status"] == "queued"
-
-
-def test_connections_past_the_limit_are_turned_away_until_there_is_room(tight):
-    with ExitStack() as held:
-        for _ in range(12):
-            held.enter_context(connect(tight))
-        assert b"TUTTI_MAX_CONNECTIONS" in reply_to(tight, HEAD + b"\r\n")
-    wait_until(lambda: tight.http.get("/healthz").status_code == 200)
 
 
 def test_a_cache_with_room_for_one_version_serves_two_and_holds_one(tight):

@@ -3,13 +3,16 @@
 import json
 import re
 import select
+import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from urllib.parse import urljoin
 
 import pytest
 
-from tests.support.service import ok, serving
+from tests.support.service import ok, serving, wait_until
 from tests.support.wire import connect, post, reply_on
 
 ROW = {"age": 30, "visits": 2.5, "plan": "basic"}
@@ -77,3 +80,44 @@ def test_a_slow_download_goes_on_and_a_shutdown_ends_an_upload_with_a_problem(tm
                 assert (reply.status, reply.headers["retry-after"]) == (503, "1")
                 assert json.load(reply)["code"] == "unavailable"
             assert stopping.result() == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Needs several loopback addresses.")
+def test_a_full_process_closes_an_idle_connection_of_whoever_holds_most(tmp_path):
+    health, greedy, modest = b"GET /healthz HTTP/1.1\r\n\r\n", "127.0.0.2", "127.0.0.3"
+    with (
+        serving(tmp_path / "home", "--workers", 0, max_connections=5) as service,
+        ExitStack() as held,
+    ):
+        service.http.close()
+        (api,) = service.api_processes()
+        wait_until(lambda: not any(each.raddr for each in api.net_connections("tcp")))
+
+        def open_from(address, request):
+            line = socket.create_connection(("127.0.0.1", service.port), 60, (address, 0))
+            held.enter_context(line).sendall(request)
+            return line
+
+        def response(line):
+            with reply_on(line) as reply:
+                return reply.status, b"TUTTI_MAX_CONNECTIONS" in reply.read()
+
+        def start_upload():
+            head = b"POST /v1/datasets HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: 9"
+            assert open_from(greedy, head + b"\r\n\r\n").recv(100).startswith(b"HTTP/1.1 100")
+
+        oldest = open_from(modest, health)
+        assert response(oldest) == (200, False)
+        start_upload()
+        start_upload()
+        unfinished, idle = open_from(greedy, health[:-2]), open_from(greedy, health)
+        assert response(idle) == (200, False)
+
+        assert response(open_from(modest, health)) == (200, False)
+        assert response(unfinished) == (503, True)
+        start_upload()
+        assert response(idle) == (503, True)
+        # All that it holds are busy now, and the other address holds fewer.
+        assert response(open_from(greedy, health)) == (503, True)
+        oldest.sendall(health)
+        assert response(oldest) == (200, False)

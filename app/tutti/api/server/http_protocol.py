@@ -1,9 +1,12 @@
 """uvicorn's HTTP protocol, with limits on the number of connections and how slow they may be."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Sized
 from email.utils import formatdate
 from http import HTTPStatus
+from math import inf
+from time import monotonic
 from typing import Any, ClassVar
 
 import httptools
@@ -39,6 +42,8 @@ class LimitedHttpProtocol(HttpToolsProtocol):
     """
 
     limits: ClassVar[Limits]
+    _over_limit = False
+    """Set where it gets only a 503, and so does not count towards the limit."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -46,11 +51,12 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         self.peer = Peer(self.client[0] if self.client else "")
         self.app_state = {**self.app_state, "peer": self.peer}
         self._running: RequestResponseCycle | None = None
-        self._over_limit = len(self.connections) > self.limits.max_connections
-        self._timeout = min(self.limits.idle_seconds, 1.0 if self._over_limit else float("inf"))
+        self._timeout = self.limits.idle_seconds
         self._received = self._head_bytes = self._heads = self._drains = 0
         self._head_scope: object = None
-        self._progress, self._progressed_at = self._position(), self.loop.time()
+        self._progress, self._progressed_at = self._position(), monotonic()
+        if len(self.connections) > self.limits.max_connections:
+            self._make_room()
         self._schedule_check()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -64,12 +70,7 @@ class LimitedHttpProtocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         if self._over_limit:
-            most = self.limits.max_connections
-            return self._refuse(
-                Code.UNAVAILABLE,
-                f"This process already holds {most:,} connections. "
-                "Try again, reuse connections, or raise TUTTI_MAX_CONNECTIONS.",
-            )
+            return self._refuse_connection()
         self._received += len(data)
         self._one_message = True
         try:
@@ -129,6 +130,36 @@ class LimitedHttpProtocol(HttpToolsProtocol):
     def timeout_keep_alive_handler(self) -> None:
         """Do nothing: `_check_progress` closes idle connections, and waits for slow readers."""
 
+    def _make_room(self) -> None:
+        """Close the longest idle connection of the address that holds most, or else refuse this.
+
+        No address gives way to one that holds more. Keys play no part, since a connection that has
+        not finished its headers has none.
+        """
+        held = [
+            c for c in self.connections if isinstance(c, LimitedHttpProtocol) and not c._over_limit
+        ]
+        if len(held) <= self.limits.max_connections:
+            return
+        counts = Counter(each.peer.address for each in held)
+        own = counts[self.peer.address]
+        idle = [c for c in held if c is not self and counts[c.peer.address] >= own and c._is_idle]
+        loser = max(idle, key=lambda c: (counts[c.peer.address], -c._idle_since), default=self)
+        loser._over_limit, loser._timeout = True, min(loser._timeout, 1.0)
+        # This one is refused once it has sent its request, or its client might miss the response.
+        if loser is not self:
+            loser._refuse_connection()
+
+    @property
+    def _is_idle(self) -> bool:
+        """Whether it is between requests, or has not finished a request's headers."""
+        responded = self.cycle is None or self.cycle.response_complete
+        return responded and not self.transport.get_write_buffer_size()
+
+    @property
+    def _idle_since(self) -> float:
+        return self._progressed_at if self._position() == self._progress else inf
+
     def _decline_upgrade(self, rest: bytes) -> None:
         """Parse a request again without its Upgrade header.
 
@@ -163,8 +194,8 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         )
         position = self._position()
         if server_busy or position != self._progress:
-            self._progress, self._progressed_at = position, self.loop.time()
-        elif self.loop.time() - self._progressed_at < self._timeout:
+            self._progress, self._progressed_at = position, monotonic()
+        elif monotonic() - self._progressed_at < self._timeout:
             return
         elif unsent:
             self.transport.abort()
@@ -176,6 +207,13 @@ class LimitedHttpProtocol(HttpToolsProtocol):
             )
         else:
             self.transport.close()
+
+    def _refuse_connection(self) -> None:
+        self._refuse(
+            Code.UNAVAILABLE,
+            f"This process already holds {self.limits.max_connections:,} connections. "
+            "Try again, reuse connections, or raise TUTTI_MAX_CONNECTIONS.",
+        )
 
     def _refuse_head(self) -> None:
         self._refuse(
