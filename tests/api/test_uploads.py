@@ -3,6 +3,7 @@ import gzip
 import io
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
@@ -16,26 +17,38 @@ from tutti.serving.request import Peer
 from tutti.settings import MIB, Settings
 
 
-def test_uploads_take_turns_to_be_read(tmp_path):
+@pytest.mark.parametrize(("others", "admitted"), [("b", "aab"), ("bbbc", "aabb")])
+def test_one_client_gets_half_of_the_upload_slots(tmp_path, others, admitted):
     services, memory = open_services(Settings(home=tmp_path)), MemoryPool(0)
-    reading = []
+    reading, finish = [], asyncio.Event()
 
     async def receive():
         return {"type": "http.request", "body": b"a,b\n", "more_body": False}
 
-    async def upload():
-        async with spooled(RawRequest(memory, Peer(), b"", {}, receive), services) as (path, _):
-            reading.append(path)
-            await asyncio.sleep(0.02)
-            together = len(reading)
-            reading.remove(path)
-        return together
+    async def upload(client):
+        async with spooled(RawRequest(memory, Peer(client), b"", {}, receive), services):
+            reading.append(client)
+            await finish.wait()
+
+    async def start(clients):
+        """Return once each upload is on disk, and has a slot or waits for one."""
+        tasks = [asyncio.create_task(upload(client)) for client in clients]
+        for _ in range(3):
+            await asyncio.to_thread(int)
+            await asyncio.sleep(0)
+        return tasks
 
     async def crowd():
-        return await asyncio.gather(*(upload() for _ in range(3 * UPLOAD_SLOTS)))
+        # With one thread, work that is submitted later also ends later.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        tasks = await start("a" * 3 * UPLOAD_SLOTS) + await start(others)
+        assert "".join(reading) == admitted
+        finish.set()
+        await asyncio.gather(*tasks)
+        assert len(reading) == len(tasks)
 
-    assert max(asyncio.run(crowd())) <= UPLOAD_SLOTS
-    services.close()
+    with closing(services):
+        asyncio.run(crowd())
 
 
 ROW = {"age": 30, "visits": 2.5, "plan": "pro"}

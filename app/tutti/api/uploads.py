@@ -131,7 +131,7 @@ async def spooled(
                     await asyncio.to_thread(write, chunks, False)
                     chunks, size = [], 0
             await asyncio.to_thread(write, chunks, True)
-        async with request.memory.uploads:
+        async with request.memory.uploads_of[request.client], request.memory.uploads:
             with stop_when(lambda: request.peer.gone):
                 yield path, part.filename
 

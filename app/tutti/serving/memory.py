@@ -8,12 +8,13 @@ from threading import Lock
 from time import monotonic
 
 from tutti.errors import Code, TuttiError
+from tutti.serving.semaphores import KeyedSemaphores
 
 SMALL_BODY_BYTES = 2**14
 """A JSON body up to this size is read faster than it could be handed to a thread. A request that
 holds no more than this is never refused for lack of memory."""
 UPLOAD_SLOTS = 4
-"""How many uploads are read into memory at once. The others wait on disk."""
+"""How many uploads are read into memory at once, half for one client. Others wait on disk."""
 SLOW_SECONDS = 0.25
 PROGRESS_BYTES = 2**16
 """A body is slow while it has not grown by `PROGRESS_BYTES` in the last `SLOW_SECONDS`."""
@@ -55,6 +56,7 @@ class MemoryPool:
 
     def __init__(self, capacity: int) -> None:
         self.uploads = asyncio.Semaphore(UPLOAD_SLOTS)
+        self.uploads_of = KeyedSemaphores(UPLOAD_SLOTS // 2)
         self._capacity = capacity
         self._share = capacity // 2
         self._by_client: Counter[str] = Counter()

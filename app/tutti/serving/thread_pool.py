@@ -1,14 +1,14 @@
 """Threads for predictions, shared so that no one model or client can occupy them all."""
 
 import asyncio
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from typing import TypeVar
-from weakref import WeakValueDictionary
 
 from tutti.inference import budget
 from tutti.serving.request import RequestContext
+from tutti.serving.semaphores import KeyedSemaphores
 
 T = TypeVar("T")
 
@@ -23,22 +23,15 @@ class FairThreadPool:
     """
 
     def __init__(self, name: str, concurrency: int) -> None:
-        self._concurrency = concurrency
         self._threads = ThreadPoolExecutor(2 * MODELS_AT_ONCE * concurrency, name)
-        self._semaphores: WeakValueDictionary[Hashable, asyncio.Semaphore] = WeakValueDictionary()
+        self._per_model = KeyedSemaphores(concurrency)
+        self._per_client = KeyedSemaphores(MODELS_AT_ONCE * concurrency)
 
     async def run(self, request: RequestContext, model: str, work: Callable[[], T]) -> T:
         """Run `work` on a thread, under the request's budget, and return its result."""
-        client = request.client
-        async with (
-            self._semaphore((client, model), self._concurrency),
-            self._semaphore(client, MODELS_AT_ONCE * self._concurrency),
-        ):
+        async with self._per_model[request.client, model], self._per_client[request.client]:
             request.check()
             context = Context()
             context.run(budget.current.set, request)
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(self._threads, context.run, work)
-
-    def _semaphore(self, key: Hashable, limit: int) -> asyncio.Semaphore:
-        return self._semaphores.setdefault(key, asyncio.Semaphore(limit))
