@@ -105,7 +105,7 @@ def test_the_supervisor_loads_no_numerical_library():
 def test_a_job_is_stopped_by_force_only_well_past_its_time_limit():
     def limits(time_limit):
         request = json.dumps({"time_limit": time_limit})
-        return JobLimits.of(Claim("job", 1, 1, "training", "ds", request), GIB)
+        return JobLimits.of(Claim("job", 1, 1, "training", "ds", request, "{}"), GIB)
 
     assert limits(10).exceeded(MIB, seconds=40) is None
     assert limits(10).exceeded(MIB, seconds=100).code is Code.TIME_LIMIT

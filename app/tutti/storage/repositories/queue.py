@@ -18,7 +18,7 @@ from tutti.storage.db.schema import jobs
 from tutti.storage.repositories.base import Now, Repository
 from tutti.storage.repositories.jobs import UNFINISHED
 
-_CLAIM = jobs.c["id", "fencing_token", "attempts", "kind", "dataset", "request"]
+_CLAIM = jobs.c["id", "fencing_token", "attempts", "kind", "dataset", "request", "details"]
 REQUEUED = {"status": "queued", "lease_until": None, "started_at": None, "progress": None}
 
 
@@ -34,6 +34,8 @@ class Claim:
     kind: JobKind
     dataset: str
     request: str
+    details: str
+    """The `JobDetails` from its submission, as JSON."""
 
 
 class QueueRepository(Repository):

@@ -33,8 +33,7 @@ def run_training(job: JobContext, file: DatasetFile, executor: FitExecutor) -> N
     table = file.table()
     plan = plan_training(request, table, services.settings, cache(services.models.resolve))
     # The stored request is pinned, so only the notes from its submission tell what was inferred.
-    submitted = retry_on_outage(services.jobs.get, job.claim.job)
-    plan = replace(plan, notes=tuple(dict.fromkeys([*submitted.notes, *plan.notes])))
+    plan = replace(plan, notes=tuple(JobDetails.model_validate_json(job.claim.details).notes))
     trained = train(
         plan,
         table,
