@@ -1,8 +1,11 @@
 """The one exception that users see, and the stable codes it carries."""
 
+import errno
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from enum import Enum
+
+DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Code(Enum):

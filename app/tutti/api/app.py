@@ -22,7 +22,7 @@ from tutti.api.routes import ROUTERS
 from tutti.api.routes.operations import DOCS_ASSETS
 from tutti.api.validation_errors import invalid_parameters
 from tutti.errors import Code, TuttiError, did_you_mean, quoted
-from tutti.services import Services
+from tutti.services.container import Services
 from tutti.serving.background import background_tasks
 from tutti.serving.dispatcher import Dispatcher
 from tutti.serving.memory import MemoryPool

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Header, Path, Query, Request
 
 from tutti.api.messages import RawRequest
-from tutti.services import Services
+from tutti.services.container import Services
 from tutti.serving.dispatcher import Dispatcher
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 

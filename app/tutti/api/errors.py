@@ -1,14 +1,13 @@
 """Turn any exception into a `TuttiError`, and that into a problem response (RFC 9457)."""
 
 import asyncio
-import errno
 import logging
 from collections.abc import Sequence
 
 from starlette.exceptions import HTTPException
 
 from tutti.api.messages import Header, RawResponse
-from tutti.errors import Code, TuttiError
+from tutti.errors import DISK_FULL_ERRNOS, Code, TuttiError
 from tutti.spec.base import FieldError, ProblemDetails
 
 PROBLEM_JSON = "application/problem+json"
@@ -54,7 +53,7 @@ def as_tutti_error(error: BaseException, request_id: str) -> TuttiError:
     if isinstance(error, HTTPException):
         code = next((code for code in Code if code.status == error.status_code), Code.BAD_REQUEST)
         return TuttiError(code, f"{error.detail.rstrip('.')}.")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if isinstance(error, OSError) and error.errno in DISK_FULL_ERRNOS:
         return TuttiError(Code.DISK_FULL, "There is no room to store this. Free some disk space.")
     if isinstance(error, asyncio.CancelledError):
         return TuttiError(

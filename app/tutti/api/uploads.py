@@ -12,7 +12,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from tutti.api.messages import RawRequest
 from tutti.errors import Code, TuttiError, quoted
 from tutti.processes.pool import stop_when
-from tutti.services import Services
+from tutti.services.container import Services
 
 WRITE_BYTES = 2**20
 BINARY = {"schema": {"type": "string", "format": "binary"}}

@@ -8,8 +8,6 @@ from tutti.settings import Settings
 if TYPE_CHECKING:
     from tutti.services.container import Services
 
-__all__ = ["Services", "open_services"]
-
 
 def open_services(settings: Settings, pool: InlinePool | None = None) -> "Services":
     """Connect to the database and the store, and migrate the database.
@@ -20,11 +18,3 @@ def open_services(settings: Settings, pool: InlinePool | None = None) -> "Servic
     from tutti.services.container import Services
 
     return Services(settings, pool or InlinePool())
-
-
-def __getattr__(name: str) -> object:
-    if name != "Services":
-        raise AttributeError(name)
-    from tutti.services.container import Services
-
-    return Services

@@ -17,7 +17,7 @@ from tutti.inference import predict
 from tutti.model import artifact
 from tutti.model.footprint import loaded_bytes
 from tutti.model.model import Model
-from tutti.services import Services
+from tutti.services.container import Services
 from tutti.serving.monitoring.drift import DriftBaseline, TrafficMeter
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 

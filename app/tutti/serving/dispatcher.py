@@ -14,7 +14,7 @@ from tutti.errors import Code, TuttiError
 from tutti.inference import DEFAULT_OPTIONS, PredictionResult, PredictOptions, budget, predict
 from tutti.inference.prediction import require_ensemble
 from tutti.model.model import Model
-from tutti.services import Services
+from tutti.services.container import Services
 from tutti.serving.memory import SMALL_BODY_BYTES
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 from tutti.serving.monitoring.traffic import Encode, TrafficRecorder

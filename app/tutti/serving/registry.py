@@ -15,8 +15,8 @@ from typing import NamedTuple
 from tutti.errors import TuttiError
 from tutti.model.model import Model
 from tutti.schemas.models import LIVE, AliasRoute
-from tutti.services import Services
 from tutti.services.catalog import Catalog, CatalogEntry
+from tutti.services.container import Services
 from tutti.serving.cache import LoadedVersion, ModelCache, VersionKey
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 

@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tutti.errors import Code, TuttiError
-
-DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+from tutti.errors import DISK_FULL_ERRNOS, Code, TuttiError
 
 
 def disk_full_error() -> TuttiError:

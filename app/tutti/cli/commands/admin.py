@@ -16,7 +16,7 @@ from tutti.errors import Code, TuttiError, quoted
 if TYPE_CHECKING:
     from tutti.client.resources import Keys
     from tutti.schemas.admin import BackupSummary, Key, NewKey, Role
-    from tutti.services import Services
+    from tutti.services.container import Services
 
 keys = Typer(
     help="List, create and revoke API keys.\n\n"

@@ -13,9 +13,9 @@ from typing import TextIO
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from tutti.errors import Code, TuttiError
+from tutti.errors import DISK_FULL_ERRNOS, Code, TuttiError
 from tutti.settings import Settings, needs_extra
-from tutti.storage.disk import DISK_FULL_ERRNOS, disk_full_error
+from tutti.storage.disk import disk_full_error
 
 SQLITE_FILE = "tutti.db"
 MIN_SQLITE = (3, 35)  # The first with RETURNING.

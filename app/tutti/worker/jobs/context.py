@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tutti.services import Services
+from tutti.services.container import Services
 from tutti.services.queue import Claim
 from tutti.worker.messages import Message
 
