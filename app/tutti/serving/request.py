@@ -16,7 +16,7 @@ class Peer:
 
 @dataclass(slots=True)
 class RequestContext:
-    """One request's claim on the process. It is the `RequestBudget` of its threads."""
+    """One request's client and reserved memory. Its threads use it as their `RequestBudget`."""
 
     memory: MemoryPool
     peer: Peer

@@ -30,14 +30,16 @@ class Traits:
     A search chooses another spec. The last two cannot be refitted by an analysis."""
     tasks: frozenset[Task]
     weighting: Literal["exact", "approximate", "votes_only"]
-    """How the fit follows row weights. Where it is exact, Bayes' rule undoes class weights; where
-    approximate, the correction is measured on folds. 'votes_only' is exact too, but weights cannot
-    move its boundary enough to be boosted, so AdaBoost resamples the rows."""
+    """How the fit follows row weights, which decides how probabilities are corrected after class
+    weights: by Bayes' rule if 'exact', and by a correction measured on folds if 'approximate'.
+    'votes_only' is for weights that only scale votes, as in k-NN. It is corrected as 'exact' is,
+    but weights move its boundary too little for boosting, so AdaBoost resamples the rows."""
     predict_cost: Literal["tiny", "low", "high", "dominant"]
-    """What predicting the training rows costs beside fitting them. It sets how many predictions a
-    report may make. Where it dominates, a time limit makes validation use folds, which can stop."""
+    """The time to predict the training rows, relative to the time to fit them. It sets how many
+    predictions a report may make. Under a time limit, a bagged 'dominant' kind is scored on folds,
+    which can be cut short, rather than out of bag."""
     truncatable: bool
-    """Whether the first n members or rounds of its node are the fit with `n_estimators=n`."""
+    """Whether keeping the first n members or rounds equals fitting with `n_estimators=n`."""
 
 
 class SizeLimit(NamedTuple):

@@ -1,4 +1,4 @@
-"""The one entry through which every spec is fitted, and so the reason that kinds nest."""
+"""Fit a spec of any kind. Ensembles call `fit` for their members, so any kind can be nested."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def fit(spec: Spec, data: TrainingSet, context: FitContext) -> Fitted:
 
     Class weights, and data with nothing to learn from, are handled here for every kind.
     """
-    # The table imports the ensembles, which import this function to fit their members.
+    # `fitters` imports the ensembles, which import this function to fit their members.
     from tutti.training.fitters import FITTERS
 
     if spec.traits.role in ("learner", "search") and _nothing_to_learn(data):

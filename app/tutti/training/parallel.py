@@ -103,7 +103,7 @@ def _submit(task: FitTask, executor: FitExecutor, threads: int) -> Future[FitRes
         _run_submitted,
         task.spec,
         (data.rows, data.weights, data.columns),
-        task.context.detached(threads),
+        task.context.without_executor(threads),
         task.test_rows,
         task.predict_until,
     )

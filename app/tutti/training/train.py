@@ -33,8 +33,8 @@ from tutti.training.validation import scores
 from tutti.training.validation.strategy import fit_and_validate
 
 BACKGROUND_ROWS, BACKGROUND_CELLS = 1024, 200_000
-# What is left of the time limit goes to scoring, the report and publishing. It is more for a spec
-# that fills its time with members, all of which must then be run and stored.
+# The share of the time limit for fitting a given spec, and for `auto`'s search. The rest, and
+# `CLOSING_SECONDS` more, is for scoring, the report and publishing.
 FITTING_SHARE, SEARCHING_SHARE, CLOSING_SECONDS = 0.7, 0.95, 0.2
 
 
@@ -150,7 +150,7 @@ def _unused_features_note(plan: Plan[TrainingRequest], encoder: Encoder) -> list
 
 
 def _implied_threshold(root: Node, positive: int | None) -> float | None:
-    """Return the probability at which the root's label changes: 0.5, but for decision weights."""
+    """Return the probability at which the root's label changes: 0.5 without decision weights."""
     if positive is None:
         return None
     if root.decision_weights is None:

@@ -18,7 +18,7 @@ from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
 from tutti.training.core.context import FitContext
 from tutti.training.fit import fit
 from tutti.training.learners import linear
-from tutti.training.learners.preprocessing import unit_weights
+from tutti.training.learners.preprocessing import mean_one_weights
 from tutti.training.learners.target import fit_scaler, standardise
 
 
@@ -94,7 +94,7 @@ def test_svm_margins_are_the_librarys(classes):
     # Where libsvm stops depends on the last bits of its input, so it is given the very same.
     prepared = machine.preprocessor.predict(data.full_x)
     assert_equal(prepared, z)
-    library = SVC(C=2, decision_function_shape="ovo").fit(prepared, data.y, unit_weights(data))
+    library = SVC(C=2, decision_function_shape="ovo").fit(prepared, data.y, mean_one_weights(data))
     original = library.decision_function(asked_z)
     assert_equal(machine.predict(asked), -original[:, None] if classes == 2 else original)
 

@@ -1,4 +1,4 @@
-"""Tutti's own prediction route. Small JSON meets no database, data frame or thread here."""
+"""Tutti's own prediction route. Small JSON needs no query, data frame or thread."""
 
 import io
 import json
@@ -78,7 +78,7 @@ async def predict(dispatcher: Dispatcher, request: RawRequest, name: str) -> Raw
     content_type = headers.get(b"content-type", b"")
     is_json = LOOKS_LIKE_JSON.match(body) is not None and _may_be_json(content_type)
     native = NativeRequest(dispatcher, resolved, query, output_format, body, content_type, is_json)
-    # Any file may inflate, and any table is made by polars, so neither is for the event loop.
+    # Decompressing a file or building a polars table can be slow, so those run on a thread.
     inline = is_json and output_format == "json" and not query.overridden
     return await dispatcher.predict(
         request,
@@ -130,7 +130,7 @@ class NativeRequest:
         if self.output_format == "json":
             document = {"model": resolved.name, "version": resolved.version, **result.to_document()}
             if keep:
-                document["kept"] = {name: _echoed(inputs.cells(name)) for name in kept}
+                document["kept"] = {name: _cells_to_json(inputs.cells(name)) for name in kept}
             return RawResponse(dump_json(document))
         sink = io.BytesIO()
         frame = result.to_frame(pl.DataFrame([inputs.series(name) for name in kept]))
@@ -175,7 +175,7 @@ def _parse_query(text: bytes) -> ParsedQuery:
     return ParsedQuery(query.version, PredictOptions.of(query), query.keep, query, overridden)
 
 
-def _echoed(cells: list[Any]) -> orjson.Fragment:
+def _cells_to_json(cells: list[Any]) -> orjson.Fragment:
     """Serialise kept cells, as text where JSON lacks their type or an integer is too large."""
     try:
         return orjson.Fragment(orjson.dumps(cells, default=str))

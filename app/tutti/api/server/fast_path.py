@@ -46,12 +46,12 @@ def protocol_for(middleware: Middleware, limits: Limits) -> type["FastPathProtoc
 
 
 class FastPathProtocol(LimitedHttpProtocol):
-    """Keeps a keep-alive POST to a fast route from uvicorn, if one read holds all of it."""
+    """Answers a keep-alive POST to a fast route itself, if one socket read holds all of it."""
 
     middleware: ClassVar[Middleware]
     find: Callable[[bytes], tuple[RouteMatch, bytes] | None]
     _found: tuple[RouteMatch, bytes] | None = None
-    """Set while a request is kept from uvicorn, in case this read holds all of it."""
+    """The route and query string of a request that has not yet been passed to uvicorn."""
 
     def begin_request(self) -> None:
         parser, cycle = self.parser, self.cycle
@@ -78,7 +78,7 @@ class FastPathProtocol(LimitedHttpProtocol):
         (match, query), self._found = self._found, None
         middleware = self.middleware
         request = RawRequest(
-            middleware.memory, self.peer, query, dict(self.headers), _nothing_more, self._body
+            middleware.memory, self.peer, query, dict(self.headers), _receive_disconnect, self._body
         )
         pending = middleware.answer(match, request)
         try:
@@ -107,7 +107,7 @@ class FastPathProtocol(LimitedHttpProtocol):
         self.transport.write(b"%b\r\n%b" % (head, body))
 
 
-async def _nothing_more() -> dict[str, Any]:
+async def _receive_disconnect() -> dict[str, Any]:
     return {"type": "http.disconnect"}
 
 

@@ -1,4 +1,4 @@
-"""How a fit runs: its seed, what it may spend, and whom it reports to."""
+"""How a fit runs: its seed, deadline, threads, executor and progress callbacks."""
 
 import math
 import time
@@ -47,7 +47,7 @@ class FitContext:
         return time.time() >= self.deadline
 
     def child(self, *, seed: int | None = None, deadline: float | None = None) -> "FitContext":
-        """Return the context for a fit that is one step of this one, and so reports nothing."""
+        """Return the context for a nested fit, without callbacks or `wants_out_of_fold`."""
         return FitContext(
             seed=self.seed if seed is None else seed,
             deadline=self.deadline if deadline is None else deadline,
@@ -55,7 +55,7 @@ class FitContext:
             executor=self.executor,
         )
 
-    def detached(self, threads: int) -> "FitContext":
+    def without_executor(self, threads: int) -> "FitContext":
         """Return a child that has no executor, and so can run inside one or in another process."""
         return FitContext(seed=self.seed, deadline=self.deadline, threads=threads)
 
@@ -65,7 +65,7 @@ class FitContext:
         return replace(self, deadline=now + (self.deadline - now) * share)
 
     def seeds(self, count: int) -> list[int]:
-        """Derive seeds, to draw before any parallel work. More seeds leave the first the same."""
+        """Return `count` seeds derived from this one. A larger count only appends to them."""
         return [int(s) >> 1 for s in np.random.SeedSequence(self.seed).generate_state(count)]
 
     def map_in_threads(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:

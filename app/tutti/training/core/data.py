@@ -15,8 +15,8 @@ from tutti.planning.column_members import PredictionColumns
 from tutti.planning.validation import ValidationScheme
 from tutti.spec.base import Label, Metric, Task
 
-CONFIRMED_ROWS = 16
-"""About how many rows a compiled member is checked on."""
+PARITY_ROWS = 16
+"""About how many rows `check_parity` compares a node and its library's model on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class TrainingSet:
 
     table: TrainingTable
     rows: Indices
-    """Distinct and ascending. A bootstrap's copies are weights, so no split can part them."""
+    """Distinct and ascending. A bootstrap's copies are weights, so they share one fold."""
     weights: Vector
     """Positive, one for each of `rows`."""
     columns: Indices
@@ -86,9 +86,9 @@ class TrainingSet:
         return x if len(self.rows) == len(x) else x.take(self.rows, axis=0)
 
     @property
-    def probe(self) -> Matrix:
-        """A few evenly spaced rows of `full_x`, to `confirm` a node on."""
-        return self.table.x[self.rows[:: max(1, len(self) // CONFIRMED_ROWS)]]
+    def parity_x(self) -> Matrix:
+        """A few evenly spaced rows of `full_x`, on which `check_parity` tests a node."""
+        return self.table.x[self.rows[:: max(1, len(self) // PARITY_ROWS)]]
 
     @cached_property
     def y(self) -> Vector:

@@ -17,7 +17,7 @@ from tutti.training.core.out_of_fold import Bags, OutOfFold
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A compiled node, the spec that gives it again, and what the fit found on its way."""
+    """A fit's result: the node, the resolved spec, notes, and any out-of-fold predictions."""
 
     node: Node
     spec: Spec
@@ -43,8 +43,8 @@ Fitter = Callable[[S, TrainingSet, FitContext], Fitted]
 """The function that fits one kind of spec."""
 
 
-def confirm(kind: str, compiled: Matrix, original: Matrix, tolerance: float = 1e-9) -> None:
-    """Refuse a compiled member that disagrees with the library that fitted it."""
+def check_parity(kind: str, compiled: Matrix, original: Matrix, tolerance: float = 1e-9) -> None:
+    """Raise unless a node's predictions match those of the library model that it came from."""
     scale = max(1.0, float(np.abs(original).max(initial=0)))
     if not np.allclose(compiled, original, rtol=0, atol=tolerance * scale):
         raise TuttiError(

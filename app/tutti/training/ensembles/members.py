@@ -32,14 +32,14 @@ from tutti.training.parallel import (
 from tutti.training.postprocess.imbalance import reweights_classes
 from tutti.training.validation.cv_plan import ALL_ROWS, CvPlan
 
-# What each waiting member is sure to be left of the time limit, so that one cannot starve the rest.
+# The share of the remaining time reserved for each member yet to be fitted, up to half in all.
 RESERVED_SHARE = 0.25
 NO_FOLDS_NOTE = "Too few rows could be held out to weigh the members, so they count equally."
 
 
 @dataclass(frozen=True, eq=False)
 class FittedMember:
-    """One member of a vote, blend or stack, with what its fits on the folds gave."""
+    """One member of a vote, blend or stack, with its fold models and out-of-fold predictions."""
 
     spec: Spec
     """Named, and resolved as far as all of its fits agree."""
@@ -159,7 +159,7 @@ def _merge_fits(
         spec = fits[0].spec.model_copy(update={"name": spec.name})
     # A search that was cut short still ends with a whole ensemble and its spec.
     if truncated and len(fits) > 1 and not isinstance(spec, Auto):
-        repeatable = _prefix_repeats(spec, fits, cv.data)
+        repeatable = _truncation_is_reproducible(spec, fits, cv.data)
         if spec.traits.truncatable:
             # Each fit got as far as its time allowed. Cut to one length, one spec describes them.
             size = min(fitted.node.size for fitted in fits if fitted.truncated)
@@ -178,7 +178,7 @@ def _merge_fits(
     )
 
 
-def _prefix_repeats(spec: Spec, fits: list[Fitted], data: TrainingSet) -> bool:
+def _truncation_is_reproducible(spec: Spec, fits: list[Fitted], data: TrainingSet) -> bool:
     """Whether the first members of a longer fit are exactly what a shorter fit would give.
 
     They are not where probabilities were corrected for the whole length, as AdaBoost's are.
@@ -206,7 +206,7 @@ def ensemble_result(
     notes: Sequence[str] = (),
     truncated: bool = False,
 ) -> Fitted:
-    """Return `node` with the members' resolved specs and notes, and what the deadline cost."""
+    """Return `node` with the members' resolved specs and notes, noting any dropped members."""
     all_notes = [*dict.fromkeys(note for member in members for note in member.notes)]
     if dropped := len(spec.members) - len(members):
         all_notes.append(

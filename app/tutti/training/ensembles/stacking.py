@@ -4,6 +4,7 @@
 2. Fit each member on each fold, and predict the rows that the fold held out.
 3. Fit the meta-learner on those out-of-fold predictions.
 4. To predict, give the meta-learner the outputs of the members, refitted on all rows.
+   With `refit` off, each member is the average of its fold models instead.
 """
 
 from collections.abc import Sequence
@@ -54,7 +55,9 @@ def stack_members(
 
     meta_data = _meta_training_set(spec, cv, members, np.arange(len(cv.held_out)))
     time_share = SCORED_META_TIME_SHARE if context.wants_out_of_fold else 1.0
-    meta = fit(spec.meta, meta_data, context.detached(context.threads).with_time_share(time_share))
+    meta = fit(
+        spec.meta, meta_data, context.without_executor(context.threads).with_time_share(time_share)
+    )
     stack = StackingEnsemble(nodes, names, _passthrough(spec, cv.data), meta.node)
 
     if meta.truncated or isinstance(spec.meta, Auto):
@@ -70,7 +73,9 @@ def fit_stack_combiner(
     spec: Stacking, cv: CvPlan, members: Sequence[FittedMember], context: FitContext, at: Indices
 ) -> Combiner:
     """Fit a meta-learner on only the rows `cv.held_out[at]`, so that the others can score it."""
-    meta = fit(spec.meta, _meta_training_set(spec, cv, members, at), context.detached(1)).node
+    meta = fit(
+        spec.meta, _meta_training_set(spec, cv, members, at), context.without_executor(1)
+    ).node
     names, passthrough = tuple(m.name for m in members), _passthrough(spec, cv.data)
     return lambda nodes: StackingEnsemble(tuple(nodes), names, passthrough, meta)
 

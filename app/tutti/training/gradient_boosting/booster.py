@@ -11,7 +11,7 @@ from tutti.model.trees.boosted import BoostedTrees
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
-from tutti.training.core.fitted import confirm
+from tutti.training.core.fitted import check_parity
 from tutti.training.gradient_boosting.library import lightgbm, parameters
 from tutti.training.gradient_boosting.objectives import RUNAWAY, huber_gradients, objective_of
 
@@ -96,7 +96,7 @@ class Booster:
         kept = rounds - bisect_left(self._barren, rounds)
         text = self._model.model_to_string(num_iteration=kept)
         node = self._objective.node(read_trees(text, sample.columns, self._objective.leaf_scale))
-        x = sample.probe
+        x = sample.parity_x
         answers = self._model.predict(
             self._inputs(x), num_iteration=kept, num_threads=self._context.threads, verbosity=-1
         )
@@ -106,7 +106,7 @@ class Booster:
                 f"Gradient boosting diverged at a learning_rate of {self._spec.learning_rate:g}. "
                 "Use a lower one, such as 0.1.",
             )
-        confirm("gradient boosting", node.predict(x), self._objective.outputs(answers))
+        check_parity("gradient boosting", node.predict(x), self._objective.outputs(answers))
         return node
 
     def _inputs(self, x: Matrix) -> Matrix:

@@ -20,7 +20,7 @@ from tutti.spec.base import resolve_count
 from tutti.spec.detectors import IsolationForest
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
-from tutti.training.core.fitted import Fitted, confirm
+from tutti.training.core.fitted import Fitted, check_parity
 
 DEFAULT_ROWS = 256
 RESCALER_ROWS = 4096
@@ -33,8 +33,8 @@ def fit_isolation_forest(spec: IsolationForest, data: TrainingSet, context: FitC
     rows = _rows_per_tree(spec, len(data))
     width = resolve_count(spec.max_features, len(data.columns))
     shares = data.weights / data.weights.sum() if np.ptp(data.weights) else None
-    probe = data.probe
-    parts, probed = [], []
+    parity_x = data.parity_x
+    parts, expected = [], []
     for seed in context.seeds(spec.n_estimators):
         random = np.random.default_rng(seed)
         drawn = data.rows[random.choice(len(data), rows, replace=False, p=shares)]
@@ -48,14 +48,16 @@ def fit_isolation_forest(spec: IsolationForest, data: TrainingSet, context: FitC
         )
         lengths = path_lengths(tree)
         parts.append(from_scikit_learn(tree.tree_, columns, lengths[:, None]))
-        probed.append(lengths[tree.tree_.apply(rescaler.transform(probe[:, columns], columns))])
+        expected.append(
+            lengths[tree.tree_.apply(rescaler.transform(parity_x[:, columns], columns))]
+        )
         context.report(len(parts) / spec.n_estimators)
         if context.out_of_time:
             break
 
     trees = rescaler.restore_thresholds(Trees.concatenate(parts))
-    rows_reached = trees.table().child[leaf_indices(trees, probe)]
-    confirm("isolation forest", trees.values.entries[rows_reached.T], np.array(probed))
+    rows_reached = trees.table().child[leaf_indices(trees, parity_x)]
+    check_parity("isolation forest", trees.values.entries[rows_reached.T], np.array(expected))
     node = IsolationTrees(trees, 0.5)
     if spec.contamination != "auto":
         scores = node.predict(data.full_x)[:, 1]

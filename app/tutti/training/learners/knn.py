@@ -7,7 +7,7 @@ from tutti.spec.learners import Knn
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
-from tutti.training.learners.preprocessing import SOFT_CLIP, fit_preprocessor, unit_weights
+from tutti.training.learners.preprocessing import SOFT_CLIP, fit_preprocessor, mean_one_weights
 
 
 def fit_knn(spec: Knn, data: TrainingSet, context: FitContext) -> Fitted:
@@ -20,7 +20,7 @@ def fit_knn(spec: Knn, data: TrainingSet, context: FitContext) -> Fitted:
         points=preprocessor.predict(data.table.x.take(data.rows[order], axis=0)),
         labels=data.labels[order] if data.classifies else np.zeros(len(data), np.int64),
         values=np.ones(len(data)) if data.classifies else data.y[order],
-        weights=unit_weights(data)[order],
+        weights=mean_one_weights(data)[order],
         count=min(spec.n_neighbors, len(data)),
         by_distance=spec.weights == "distance",
         outputs=data.table.outputs,

@@ -36,7 +36,7 @@ def fit_linear(spec: Linear, data: TrainingSet, context: FitContext) -> Fitted:
         np.atleast_2d(estimator.coef_).T, np.atleast_1d(estimator.intercept_)
     )
     node = DenseNetwork(preprocessor, (), layer, target.scaler)
-    target.confirm("linear model", node, x, estimator, inputs)
+    target.check_parity("linear model", node, x, estimator, inputs)
     return Fitted(node, spec.model_copy(update={"max_iter": allowed}), allowed < spec.max_iter)
 
 

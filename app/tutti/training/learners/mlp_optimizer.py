@@ -11,7 +11,7 @@ from tutti.model.learners.layer import Layer, block_rows
 from tutti.model.learners.network import DenseNetwork
 from tutti.model.learners.preprocessor import Preprocessor
 from tutti.spec.learners import Mlp
-from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
+from tutti.training.core.data import PARITY_ROWS, TrainingSet
 from tutti.training.learners.target import EncodedTarget
 
 AVERAGED_SHARE = 0.25
@@ -139,11 +139,11 @@ class AveragedAdam:
         return DenseNetwork(self._preprocessor, hidden, last, self._target.scaler)
 
     def finish(self) -> DenseNetwork:
-        """Compile the checkpoint, and confirm it against scikit-learn holding the same weights."""
+        """Compile the checkpoint, and check it against scikit-learn holding the same weights."""
         self._average, depth = self._best, len(self._best) // 2
         self._estimator.coefs_, self._estimator.intercepts_ = self._best[:depth], self._best[depth:]
-        node, x = self.network(), self._data.table.x[self._data.rows[:CONFIRMED_ROWS]]
-        self._target.confirm("perceptron", node, x, self._estimator, self._inputs.transform(x))
+        node, x = self.network(), self._data.table.x[self._data.rows[:PARITY_ROWS]]
+        self._target.check_parity("perceptron", node, x, self._estimator, self._inputs.transform(x))
         return node
 
     @property

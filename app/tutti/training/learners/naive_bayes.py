@@ -13,8 +13,8 @@ from tutti.model.learners.naive_bayes import NaiveBayesClassifier
 from tutti.model.learners.preprocessor import Preprocessor
 from tutti.spec.learners import NaiveBayes
 from tutti.training.core.context import FitContext
-from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
-from tutti.training.core.fitted import Fitted, confirm
+from tutti.training.core.data import PARITY_ROWS, TrainingSet
+from tutti.training.core.fitted import Fitted, check_parity
 from tutti.training.learners.preprocessing import fit_preprocessor
 from tutti.training.learners.target import EncodedTarget
 
@@ -23,7 +23,7 @@ from tutti.training.learners.target import EncodedTarget
 class _Likelihoods:
     """Fits one scikit-learn model for each kind of column, and sums their log likelihoods.
 
-    The sums, shaped (CONFIRMED_ROWS, classes), are what the compiled node is confirmed against.
+    The sums, shaped (PARITY_ROWS, classes), are what the compiled node is checked against.
     """
 
     y: Indices
@@ -32,7 +32,7 @@ class _Likelihoods:
 
     def fit(self, estimator: Any, x: AnyArray) -> Any:
         """Fit `estimator` to the columns `x`, add its log likelihoods, and return it."""
-        return self.add(estimator.fit(x, self.y, self.weights), x[:CONFIRMED_ROWS], True)
+        return self.add(estimator.fit(x, self.y, self.weights), x[:PARITY_ROWS], True)
 
     def add(self, estimator: Any, x: AnyArray, present: Mask | bool) -> Any:
         """Add a fitted estimator's log likelihoods for the rows of `x` that are `present`."""
@@ -48,7 +48,7 @@ def fit_naive_bayes(spec: NaiveBayes, data: TrainingSet, context: FitContext) ->
     target, x = EncodedTarget.of(data), data.full_x
     rows, weights = preprocessor.transform(x), target.weights
     likelihoods = _Likelihoods(
-        target.y, weights, np.zeros((len(x[:CONFIRMED_ROWS]), len(target.seen)))
+        target.y, weights, np.zeros((len(x[:PARITY_ROWS]), len(target.seen)))
     )
     is_word = np.array([data.table.features[n].kind == "word" for n in preprocessor.numbers])
     words, gaussian = np.flatnonzero(is_word), np.flatnonzero(np.logical_not(is_word))
@@ -66,7 +66,7 @@ def fit_naive_bayes(spec: NaiveBayes, data: TrainingSet, context: FitContext) ->
         preprocessor, layer, gaussian, target.to_outputs(means), target.to_outputs(variances, 1)
     )
     original = target.to_outputs(softmax(log_priors + likelihoods.log_likelihoods, axis=1))
-    confirm("naive Bayes model", node.predict(x[:CONFIRMED_ROWS]), original)
+    check_parity("naive Bayes model", node.predict(x[:PARITY_ROWS]), original)
     return Fitted(node, spec)
 
 
@@ -90,9 +90,7 @@ def _fit_gaussians(
             np.concatenate([likelihoods.y[has], absent.repeat(2)]),
             np.concatenate([likelihoods.weights[has], np.ones(len(pseudo))]),
         )
-        likelihoods.add(
-            estimator, standardised[:CONFIRMED_ROWS, columns], has[:CONFIRMED_ROWS, None]
-        )
+        likelihoods.add(estimator, standardised[:PARITY_ROWS, columns], has[:PARITY_ROWS, None])
         means[columns], variances[columns] = estimator.theta_.T, estimator.var_.T
     return means, variances
 

@@ -34,7 +34,7 @@ def fit_preprocessor(
     max_knots    the most spline knots for all numbers together
     sparse       the learner takes a sparse matrix, so one-hot and spline columns cost no memory
     """
-    x, weights = data.full_x, unit_weights(data)
+    x, weights = data.full_x, mean_one_weights(data)
     standardised: list[tuple[int, float, float, float]] = []
     indicators: list[int] = []
     levels: dict[int, int] = {}
@@ -78,7 +78,7 @@ def fit_preprocessor(
     )
 
 
-def unit_weights(data: TrainingSet) -> Vector:
+def mean_one_weights(data: TrainingSet) -> Vector:
     """Return the weights scaled to a mean of 1, so that their unit does not move a penalty."""
     shares = np.maximum(data.weights / data.weights.max(), 1e-30)
     weights: Vector = shares / shares.mean()

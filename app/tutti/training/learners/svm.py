@@ -17,8 +17,8 @@ from tutti.model.node import Node
 from tutti.model.outputs import OutputScaler
 from tutti.spec.learners import Svm
 from tutti.training.core.context import FitContext
-from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
-from tutti.training.core.fitted import Fitted, confirm
+from tutti.training.core.data import PARITY_ROWS, TrainingSet
+from tutti.training.core.fitted import Fitted, check_parity
 from tutti.training.learners.preprocessing import SOFT_CLIP, compact_matrix, fit_preprocessor
 from tutti.training.learners.svm_calibration import FitMargins, calibrate_margins
 from tutti.training.learners.target import EncodedTarget
@@ -104,10 +104,10 @@ def _fit_rbf(spec: Svm, preprocessor: Preprocessor, data: TrainingSet) -> Kernel
     duals = np.ascontiguousarray(sign * machine.dual_coef_.T)
     vectors, intercepts = inputs[machine.support_], sign * machine.intercept_
     node = KernelSvm(preprocessor, float(gamma), vectors, counts, duals, intercepts, OutputScaler())
-    original = sign * decide(inputs[:CONFIRMED_ROWS]).reshape(-1, len(intercepts))
+    original = sign * decide(inputs[:PARITY_ROWS]).reshape(-1, len(intercepts))
     # A large C or gamma magnifies the rounding of both.
     tolerance = 1e-9 * max(1.0, np.abs(duals).sum() / 1e4) * max(1.0, gamma)
-    confirm("SVM", node.predict(x[:CONFIRMED_ROWS]), original, tolerance)
+    check_parity("SVM", node.predict(x[:PARITY_ROWS]), original, tolerance)
     return replace(node, scaler=target.scaler or OutputScaler())
 
 
@@ -122,15 +122,15 @@ def _fit_linear(spec: Svm, preprocessor: Preprocessor, data: TrainingSet) -> Den
             rows = np.flatnonzero((target.y == first) | (target.y == second))
             wins = target.y[rows] == first
             machines.append(LinearSVC(**options).fit(inputs[rows], wins, target.weights[rows]))
-        original = [machine.decision_function(inputs[:CONFIRMED_ROWS]) for machine in machines]
+        original = [machine.decision_function(inputs[:PARITY_ROWS]) for machine in machines]
     else:
         machine = LinearSVR(epsilon=spec.epsilon, loss="squared_epsilon_insensitive", **options)
         machines = [machine.fit(inputs, target.y, target.weights)]
-        original = [machine.predict(inputs[:CONFIRMED_ROWS])]
+        original = [machine.predict(inputs[:PARITY_ROWS])]
     layer = Layer(
         np.column_stack([machine.coef_.ravel() for machine in machines]),
         np.hstack([machine.intercept_ for machine in machines]),
     )
     node = DenseNetwork(preprocessor, (), layer, OutputScaler())
-    confirm("SVM", node.predict(x[:CONFIRMED_ROWS]), np.column_stack(original))
+    check_parity("SVM", node.predict(x[:PARITY_ROWS]), np.column_stack(original))
     return replace(node, scaler=target.scaler or OutputScaler())

@@ -15,7 +15,7 @@ from tutti.model.learners.svm import PairwiseCoupling, coupled_logits
 from tutti.model.node import Node
 from tutti.model.outputs import UNSEEN_CLASS_LOGIT
 from tutti.training.core.data import TrainingSet
-from tutti.training.learners.preprocessing import unit_weights
+from tutti.training.learners.preprocessing import mean_one_weights
 from tutti.training.validation.splits import kfold
 
 FOLDS = 4
@@ -39,7 +39,7 @@ def calibrate_margins(
     held, positions = _out_of_fold_margins(data, seed, seen, fit_margins)
     if not len(positions):
         held, positions = margins.predict(data.full_x), np.arange(len(data))
-    weights = unit_weights(data)
+    weights = mean_one_weights(data)
     # The folds that were used may hold the classes in other shares than the whole does.
     shares = np.bincount(y, weights)[y[positions]]
     held_shares = np.bincount(y[positions], weights[positions])[y[positions]]

@@ -11,9 +11,9 @@ from tutti.model.learners.network import DenseNetwork
 from tutti.model.learners.preprocessor import Preprocessor
 from tutti.model.node import Node
 from tutti.model.outputs import UNSEEN_CLASS_LOGIT, OutputScaler
-from tutti.training.core.data import CONFIRMED_ROWS, TrainingSet
-from tutti.training.core.fitted import confirm
-from tutti.training.learners.preprocessing import unit_weights
+from tutti.training.core.data import PARITY_ROWS, TrainingSet
+from tutti.training.core.fitted import check_parity
+from tutti.training.learners.preprocessing import mean_one_weights
 
 
 def fit_scaler(data: TrainingSet) -> OutputScaler:
@@ -49,10 +49,10 @@ class EncodedTarget:
         """Encode the target of `data`."""
         if data.classifies:
             seen, positions = np.unique(data.labels, return_inverse=True)
-            return cls(positions, unit_weights(data), seen, data.table.outputs, None)
+            return cls(positions, mean_one_weights(data), seen, data.table.outputs, None)
         scaler = fit_scaler(data)
         return cls(
-            standardise(data.y, scaler), unit_weights(data), np.zeros(1, np.int64), 1, scaler
+            standardise(data.y, scaler), mean_one_weights(data), np.zeros(1, np.int64), 1, scaler
         )
 
     def to_outputs(self, columns: Matrix, fill: float = 0.0) -> Matrix:
@@ -75,10 +75,10 @@ class EncodedTarget:
         layer = self.output_layer(np.zeros((preprocessor.width, len(bias))), bias)
         return DenseNetwork(preprocessor, (), layer, self.scaler)
 
-    def confirm(self, kind: str, node: Node, x: Matrix, estimator: Any, inputs: Any) -> None:
+    def check_parity(self, kind: str, node: Node, x: Matrix, estimator: Any, inputs: Any) -> None:
         """Raise unless `node` predicts the first rows of `x` as `estimator` does `inputs`."""
-        compiled, inputs = node.predict(x[:CONFIRMED_ROWS]), inputs[:CONFIRMED_ROWS]
+        compiled, inputs = node.predict(x[:PARITY_ROWS]), inputs[:PARITY_ROWS]
         if self.scaler is None:
-            confirm(kind, compiled, self.to_outputs(estimator.predict_proba(inputs)))
+            check_parity(kind, compiled, self.to_outputs(estimator.predict_proba(inputs)))
         else:
-            confirm(kind, compiled, self.scaler.apply(estimator.predict(inputs)[:, None], 1))
+            check_parity(kind, compiled, self.scaler.apply(estimator.predict(inputs)[:, None], 1))

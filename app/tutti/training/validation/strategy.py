@@ -42,7 +42,7 @@ def fit_and_validate(
     if _holds_rows_out_itself(spec, scheme):
         fitted = fit(spec, data, replace(context, wants_out_of_fold=True))
         own = fitted.out_of_fold
-        return replace(fitted, out_of_fold=own and _regrouped(own, cv))
+        return replace(fitted, out_of_fold=own and _align_to_folds(own, cv))
     if isinstance(spec, Bagged) and can_score_out_of_bag(spec, data, context):
         return fit_out_of_bag(spec, cv, context)
     return _cross_validate(spec, cv, context, spec)
@@ -119,8 +119,8 @@ def _member_predictions(
     return tuple(map(cv.merge_folds, by_member))
 
 
-def _regrouped(out_of_fold: OutOfFold, cv: CvPlan) -> OutOfFold | None:
-    """Keep the rows that the job's own folds hold out, and count each in its fold."""
+def _align_to_folds(out_of_fold: OutOfFold, cv: CvPlan) -> OutOfFold | None:
+    """Keep the predictions for rows that `cv` holds out, and give them `cv`'s fold ids."""
     if len(cv.folds) == 1:
         return replace(out_of_fold, folds=np.zeros_like(out_of_fold.folds))
     _, kept, at = np.intersect1d(out_of_fold.positions, cv.held_out, return_indices=True)
