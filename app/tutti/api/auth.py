@@ -78,16 +78,16 @@ class Authenticator:
             return ANONYMOUS
         header = headers.get(b"authorization", b"")
         scheme, _, key = header.decode("utf-8", "replace").partition(" ")
-        from_browser = BROWSER_PATHS.fullmatch(path) is not None
-        if scheme.lower() == "basic" and from_browser:
-            return await self._key_owner(_password(key), from_browser)
+        in_browser = BROWSER_PATHS.fullmatch(path) is not None
+        if scheme.lower() == "basic" and in_browser:
+            return await self._key_owner(_password(key), in_browser)
         if scheme.lower() != "bearer" or not key.strip():
             raise _unauthorized(
-                "The request has no API key. Send 'Authorization: Bearer KEY'.", from_browser
+                "The request has no API key. Send 'Authorization: Bearer KEY'.", in_browser
             )
-        return self._cache(header, await self._key_owner(key.strip(), from_browser))
+        return self._cache(header, await self._key_owner(key.strip(), in_browser))
 
-    async def _key_owner(self, key: str, from_browser: bool) -> Caller:
+    async def _key_owner(self, key: str, in_browser: bool) -> Caller:
         digest = hash_key(key)
         if digest == self._operator:
             return OPERATOR
@@ -95,9 +95,7 @@ class Authenticator:
             await self._registry.sync()
         if found := self._registry.catalog.keys.get(digest):
             return Caller(found.id, found.role, found.name)
-        raise _unauthorized(
-            "The key is unknown or revoked. Ask an admin for another.", from_browser
-        )
+        raise _unauthorized("The key is unknown or revoked. Ask an admin for another.", in_browser)
 
     def _check_local(self, headers: Mapping[bytes, bytes]) -> None:
         """Refuse a foreign Host (DNS rebinding) or Origin (cross-site request forgery).
@@ -138,8 +136,6 @@ def _password(credentials: str) -> str:
         return ""
 
 
-def _unauthorized(detail: str, from_browser: bool) -> HttpError:
-    challenge = (
-        b'Basic realm="Tutti: give an API key as the password"' if from_browser else b"Bearer"
-    )
+def _unauthorized(detail: str, in_browser: bool) -> HttpError:
+    challenge = b'Basic realm="Tutti: give an API key as the password"' if in_browser else b"Bearer"
     return HttpError(Code.UNAUTHORIZED, detail, headers=[(b"www-authenticate", challenge)])

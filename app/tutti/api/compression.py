@@ -24,9 +24,8 @@ async def inflate_on_thread(
 ) -> bytes:
     """Decompress a prediction's body, which is then limited as if it had come uncompressed."""
     limit = min(dispatcher.limits.max_request_bytes, dispatcher.limits.max_inflated_bytes)
-    return await dispatcher.offload(
-        request, model, partial(inflate, body, coding, limit), size=len(body)
-    )
+    work = partial(inflate, body, coding, limit)
+    return await dispatcher.offload(request, model, work, size=len(body))
 
 
 def inflate(body: bytes, coding: bytes, limit: int) -> bytes:

@@ -6,6 +6,7 @@ import re
 import secrets
 import traceback
 from collections.abc import Sequence
+from dataclasses import dataclass
 from time import perf_counter
 from typing import NamedTuple
 
@@ -35,36 +36,29 @@ class RouteMatch(NamedTuple):
     arguments: tuple[str, ...]
 
 
+@dataclass(eq=False)
 class Middleware:
     """Gives each request an id, authenticates it, formats its errors and records it.
 
     It answers predictions itself, and passes other requests to FastAPI or the dashboard.
     """
 
-    def __init__(
-        self,
-        *,
-        router: ASGIApp,
-        dashboard: ASGIApp,
-        protocols: Sequence[ApiProtocol],
-        authenticator: Authenticator,
-        metrics: PrometheusMetrics,
-        memory: MemoryPool,
-    ) -> None:
-        """The first of `protocols` is Tutti's own, and takes the paths that no other does."""
-        self.memory = memory
-        self._router = router
-        self._dashboard = dashboard
-        self._protocols = protocols
-        self._authenticator = authenticator
-        self._metrics = metrics
+    router: ASGIApp
+    dashboard: ASGIApp
+    protocols: Sequence[ApiProtocol]
+    """The first is Tutti's own, and takes the paths that no other does."""
+    authenticator: Authenticator
+    metrics: PrometheusMetrics
+    memory: MemoryPool
+
+    def __post_init__(self) -> None:
         self._access_log = AccessLog()
         self._id_format = secrets.token_hex(4).encode() + b"-%x"
         self._serials = itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._router(scope, receive, send)
+            return await self.router(scope, receive, send)
         headers, peer = dict(scope["headers"]), scope["state"]["peer"]
         request = RawRequest(self.memory, peer, scope["query_string"], headers, receive)
         match = self.match(scope["path"]) if scope["method"] == "POST" else None
@@ -74,7 +68,7 @@ class Middleware:
 
     def match(self, path: str) -> RouteMatch | None:
         """Return the fast route that a POST to `path` takes, if any."""
-        for protocol in self._protocols:
+        for protocol in self.protocols:
             for route in protocol.fast_routes:
                 if found := route.pattern.fullmatch(path):
                     return RouteMatch(path, route, found.groups())
@@ -85,7 +79,7 @@ class Middleware:
 
         The caller releases the request once the response is sent.
         """
-        started, headers, auth = perf_counter(), request.headers, self._authenticator
+        started, headers, auth = perf_counter(), request.headers, self.authenticator
         path, route, arguments = match
         request_id = self._request_id(headers)
         try:
@@ -103,7 +97,7 @@ class Middleware:
 
     async def _route(self, request: RawRequest, scope: Scope, send: Send) -> None:
         """Pass a request to FastAPI or the dashboard."""
-        started, headers, auth = perf_counter(), request.headers, self._authenticator
+        started, headers, auth = perf_counter(), request.headers, self.authenticator
         method, path = scope["method"], scope["path"]
         request_id, status = self._request_id(headers), None
         start: Message = {}
@@ -129,9 +123,8 @@ class Middleware:
             caller = auth.cached_caller(headers) or await auth.authenticate(headers, path, public)
             request.key = None if caller is LOCAL else caller.id
             scope["tutti.request"], scope["tutti.caller"] = request, caller
-            await (self._dashboard if to_dashboard else self._router)(
-                scope, request.receive, send_with_headers
-            )
+            app = self.dashboard if to_dashboard else self.router
+            await app(scope, request.receive, send_with_headers)
         except FAILURES as error:
             response = self._error_response(error, path, request_id)
             # Once a reply has begun, all that can be done is to leave it visibly unfinished.
@@ -153,13 +146,13 @@ class Middleware:
         self, request_id: bytes, method: str, route: str, path: str, status: int, started: float
     ) -> None:
         now = perf_counter()
-        self._metrics.count_request(method, route, status, now - started)
+        self.metrics.count_request(method, route, status, now - started)
         if self._access_log.should_log(status, now):
             self._access_log.write(request_id, method, route, path, status, now - started)
 
     def _protocol_of(self, path: str) -> ApiProtocol:
         prefix = "/" + path.lstrip("/").partition("/")[0]
-        return next((d for d in self._protocols if d.prefix == prefix), self._protocols[0])
+        return next((d for d in self.protocols if d.prefix == prefix), self.protocols[0])
 
     def _is_health(self, path: str) -> bool:
         health = self._protocol_of(path).health

@@ -39,10 +39,8 @@ def invalid_body(errors: Sequence[Error], document: object, annotation: object) 
     # A misspelt field is also a missing one, and the spelling is the more useful to report.
     locations.sort(key=lambda location: by_location[location][0]["type"] != "extra_forbidden")
     found = [
-        FieldError(
-            pointer=json_pointer(*location.path), detail=_sentence(location, by_location[location])
-        )
-        for location in locations[:MAX_ERRORS]
+        FieldError(pointer=json_pointer(*each.path), detail=_sentence(each, by_location[each]))
+        for each in locations[:MAX_ERRORS]
     ]
     return HttpError(Code.INVALID_REQUEST, _summary([each.detail for each in found]), found)
 

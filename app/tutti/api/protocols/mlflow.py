@@ -1,6 +1,7 @@
 """MLflow's scoring server, one for each model, under /mlflow/{name}."""
 
 import re
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -103,18 +104,18 @@ def error_response(error: TuttiError) -> RawResponse:
     return RawResponse(dump_json(body), status=status)
 
 
+@dataclass(slots=True)
 class Invocation:
     """One request: `encode_*` turn its body into features, and `render` makes its response."""
 
-    def __init__(self, dispatcher: Dispatcher, resolved: ResolvedVersion, body: bytes) -> None:
-        self._dispatcher = dispatcher
-        self._resolved = resolved
-        self._body = body
-        self._wants_probabilities = False
+    dispatcher: Dispatcher
+    resolved: ResolvedVersion
+    body: bytes
+    _wants_probabilities: bool = False
 
     def encode_json(self, encoder: Encoder) -> Encoded:
         """Encode a body in any of MLflow's four JSON forms."""
-        request = parse_in_chunks(self._body, self._dispatcher.limits)
+        request = parse_in_chunks(self.body, self.dispatcher.limits)
         forms = [form for form in FORMS if isinstance(request, dict) and form in request]
         if len(forms) != 1:
             raise invalid(
@@ -128,20 +129,20 @@ class Invocation:
             return self._split(encoder, data)
         if isinstance(data, dict):
             columns = {name: v if isinstance(v, list) else [v] for name, v in data.items()}
-            self._dispatcher.check_rows(encoder, max(map(len, columns.values()), default=0))
+            self.dispatcher.check_rows(encoder, max(map(len, columns.values()), default=0))
             return encoder.encode_columns(columns)
         if not isinstance(data, list):
             raise invalid(f"'{form}' is {quoted(data)}. Send a list of rows.")
         if not data or isinstance(data[0], dict):
-            self._dispatcher.check_rows(encoder, len(data))
+            self.dispatcher.check_rows(encoder, len(data))
             return RowsInput(data).encode(encoder)
         return self._lists(encoder, data if isinstance(data[0], list) else [[v] for v in data])
 
     def encode_file(self, encoder: Encoder) -> Encoded:
         """Encode a CSV or Parquet body."""
-        limits, pool = self._dispatcher.limits, self._dispatcher.services.pool
-        given = read_file(self._body, encoder, ReadOptions(), limits, pool)
-        self._dispatcher.check_rows(encoder, len(given))
+        limits, pool = self.dispatcher.limits, self.dispatcher.services.pool
+        given = read_file(self.body, encoder, ReadOptions(), limits, pool)
+        self.dispatcher.check_rows(encoder, len(given))
         return given.encode(encoder)
 
     def render(self, result: PredictionResult) -> RawResponse:
@@ -155,7 +156,7 @@ class Invocation:
         if not isinstance(params, dict | None):
             raise invalid(f"'params' is {quoted(params)}. Send an object.")
         method = (params or {}).get("predict_method", "predict")
-        classifies = self._resolved.model.card.task == "classification"
+        classifies = self.resolved.model.card.task == "classification"
         methods = ("predict", "predict_proba") if classifies else ("predict",)
         if method not in methods:
             raise invalid(f"'predict_method' is {quoted(method)}. Use {' or '.join(methods)}.")
@@ -182,12 +183,12 @@ class Invocation:
         return self._lists(encoder, split["data"], names)
 
     def _lists(self, encoder: Encoder, rows: list[Any], names: list[str] | None = None) -> Encoded:
-        self._dispatcher.check_rows(encoder, len(rows))
+        self.dispatcher.check_rows(encoder, len(rows))
         if not rows:
             return encoder.encode_rows([])
         if names is None:
             width = len(rows[0]) if isinstance(rows[0], list) else 1
-            names = names_by_position(self._resolved.model, width)
+            names = names_by_position(self.resolved.model, width)
         for position, row in enumerate(rows):
             if not isinstance(row, list) or len(row) != len(names):
                 raise invalid(

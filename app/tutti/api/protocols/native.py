@@ -135,12 +135,9 @@ class NativeRequest:
         sink = io.BytesIO()
         frame = result.to_frame(pl.DataFrame([inputs.series(name) for name in kept]))
         write_frame(frame, self.output_format, sink)
-        media_type = MEDIA_TYPES[self.output_format] + (
-            "; charset=utf-8" if self.output_format == "csv" else ""
-        )
-        return RawResponse(
-            sink.getvalue(), media_type.encode(), 200, _headers(resolved, result.warnings)
-        )
+        charset = "; charset=utf-8" if self.output_format == "csv" else ""
+        media_type = (MEDIA_TYPES[self.output_format] + charset).encode()
+        return RawResponse(sink.getvalue(), media_type, 200, _headers(resolved, result.warnings))
 
     def _read(self, encoder: Encoder) -> RawInput:
         body, limits, is_json = self.body, self.dispatcher.limits, self.is_json

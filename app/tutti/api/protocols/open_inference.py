@@ -13,7 +13,7 @@ from tutti.api.dependencies import AppState, AppStateDep
 from tutti.api.messages import ApiProtocol, FastRoute, RawRequest, RawResponse, dump_json
 from tutti.api.protocols import schemas
 from tutti.api.protocols.common import ANY_KEY, NO_KEY, fast_route, protocol_router, status_of
-from tutti.api.protocols.schemas import ServerHealth, TensorMetadata
+from tutti.api.protocols.schemas import ModelMetadata, ModelReadiness, ServerHealth, TensorMetadata
 from tutti.api.protocols.tensor_request import OUTPUTS, TensorRequest, label_datatype
 from tutti.api.routes.operations import check_readiness
 from tutti.api.uploads import BINARY
@@ -54,9 +54,9 @@ async def infer(
     resolved = await dispatcher.resolve(name, version)
     if (coding := request.headers.get(b"content-encoding", b"identity").lower()) != b"identity":
         body = await inflate_on_thread(dispatcher, request, name, body, coding)
-    inference = TensorRequest(dispatcher, resolved, body, request.headers)
+    tensors = TensorRequest(dispatcher, resolved, body, request.headers)
     return await dispatcher.predict(
-        request, resolved, inference.encode, inference.render, size=len(body)
+        request, resolved, tensors.encode, tensors.render, size=len(body)
     )
 
 
@@ -93,10 +93,10 @@ def _add_server_routes(router: APIRouter, dispatcher: Dispatcher) -> None:
         ]
 
     @router.post("/v2/repository/models/{name}/load", openapi_extra=ANY_KEY)
-    async def load_model(name: str) -> schemas.ModelReadiness:
+    async def load_model(name: str) -> ModelReadiness:
         """Bring the live version into memory ahead of its first request."""
         await dispatcher.resolve(name, None)
-        return schemas.ModelReadiness(name=name, ready=True)
+        return ModelReadiness(name=name, ready=True)
 
     @router.post("/v2/repository/models/{name}/unload", include_in_schema=False)
     async def unload_model(name: str) -> None:
@@ -115,15 +115,11 @@ def _add_model_routes(
     resolve: Callable[..., Awaitable[ResolvedVersion]],
 ) -> FastRoute:
     @router.get(f"{path}/ready", name=f"{subject}_ready", openapi_extra=ANY_KEY)
-    async def ready(
-        resolved: Annotated[ResolvedVersion, Depends(resolve)],
-    ) -> schemas.ModelReadiness:
-        return schemas.ModelReadiness(name=resolved.name, ready=True)
+    async def ready(resolved: Annotated[ResolvedVersion, Depends(resolve)]) -> ModelReadiness:
+        return ModelReadiness(name=resolved.name, ready=True)
 
     @router.get(path, name=f"{subject}_metadata", openapi_extra=ANY_KEY)
-    async def metadata(
-        resolved: Annotated[ResolvedVersion, Depends(resolve)],
-    ) -> schemas.ModelMetadata:
+    async def metadata(resolved: Annotated[ResolvedVersion, Depends(resolve)]) -> ModelMetadata:
         await dispatcher.registry.sync()
         versions = dispatcher.registry.catalog.entry(resolved.name).artifacts
         return _metadata(resolved, [str(version) for version in versions])
@@ -148,7 +144,7 @@ async def _health(state: AppState) -> ServerHealth:
     return ServerHealth(live=True, ready=True)
 
 
-def _metadata(resolved: ResolvedVersion, versions: list[str]) -> schemas.ModelMetadata:
+def _metadata(resolved: ResolvedVersion, versions: list[str]) -> ModelMetadata:
     card = resolved.model.card
     inputs = [
         TensorMetadata(name=c.name, datatype=INPUT_DATATYPES.get(c.type, "BYTES"), shape=[-1, 1])
@@ -165,7 +161,7 @@ def _metadata(resolved: ResolvedVersion, versions: list[str]) -> schemas.ModelMe
     properties: dict[str, str] = {"task": card.task}
     if card.task == "classification":
         properties["classes"] = dump_json(card.classes).decode()
-    return schemas.ModelMetadata(
+    return ModelMetadata(
         name=resolved.name,
         versions=versions,
         platform="tutti_ensemble",

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -39,21 +40,15 @@ class _Parsed(NamedTuple):
     """Each output that was asked for, and whether in binary."""
 
 
+@dataclass(slots=True)
 class TensorRequest:
     """One request: `encode` turns its tensors into features, and `render` makes its response."""
 
-    def __init__(
-        self,
-        dispatcher: Dispatcher,
-        resolved: ResolvedVersion,
-        body: bytes,
-        headers: dict[bytes, bytes],
-    ) -> None:
-        self._dispatcher = dispatcher
-        self._resolved = resolved
-        self._body = body
-        self._headers = headers
-        self._parsed: _Parsed | None = None
+    dispatcher: Dispatcher
+    resolved: ResolvedVersion
+    body: bytes
+    headers: dict[bytes, bytes]
+    _parsed: _Parsed | None = None
 
     def encode(self, encoder: Encoder) -> Encoded:
         """Return the inputs as features. Columns are named once, so a shadow reads the same."""
@@ -76,8 +71,8 @@ class TensorRequest:
                 tensor["data"] = cells
             outputs.append(tensor)
         document: dict[str, Any] = {
-            "model_name": self._resolved.name,
-            "model_version": str(self._resolved.version),
+            "model_name": self.resolved.name,
+            "model_version": str(self.resolved.version),
             "id": os.urandom(16).hex() if self._parsed.id is None else self._parsed.id,
             "outputs": outputs,
         }
@@ -90,14 +85,14 @@ class TensorRequest:
             response = RawResponse(
                 b"".join([head, *tail]), b"application/octet-stream", 200, [length]
             )
-        accepted = self._headers.get(b"accept-encoding")
+        accepted = self.headers.get(b"accept-encoding")
         return compress_response(response, accepted) if accepted else response
 
     def _parse(self) -> _Parsed:
-        head, tail = _split(self._body, self._headers.get(HEADER_LENGTH))
+        head, tail = _split(self.body, self.headers.get(HEADER_LENGTH))
         # One tensor may hold every column, flat.
-        width = len(self._resolved.model.encoder.table_columns)
-        request = parse_in_chunks(head, self._dispatcher.limits, width)
+        width = len(self.resolved.model.encoder.table_columns)
+        request = parse_in_chunks(head, self.dispatcher.limits, width)
         inputs = request.get("inputs") if isinstance(request, dict) else None
         if not isinstance(inputs, list) or not inputs:
             raise invalid("The body must be an object whose 'inputs' is a list of tensors.")
@@ -110,12 +105,12 @@ class TensorRequest:
             raise invalid(
                 f"{len(reader.tail):,} bytes follow the last input. Check each binary_data_size."
             )
-        outputs = _requested_outputs(request, self._resolved.model.card)
+        outputs = _requested_outputs(request, self.resolved.model.card)
         return _Parsed(request.get("id"), self._columns(tensors), outputs)
 
     def _check_size(self, rows: int, width: int) -> None:
-        self._dispatcher.check_rows(self._resolved.model.encoder, rows)
-        if width > (most := self._dispatcher.limits.max_columns):
+        self.dispatcher.check_rows(self.resolved.model.encoder, rows)
+        if width > (most := self.dispatcher.limits.max_columns):
             raise TuttiError(
                 Code.TOO_LARGE,
                 f"The request has {width:,} columns, but at most {most:,} are read. "
@@ -123,7 +118,7 @@ class TensorRequest:
             )
 
     def _columns(self, tensors: list[Tensor]) -> dict[str, list[Any] | AnyArray]:
-        model, first = self._resolved.model, tensors[0]
+        model, first = self.resolved.model, tensors[0]
         if len(tensors) == 1 and (first.width > 1 or first.name not in model.encoder.table_columns):
             names = names_by_position(model, first.width)
             columns = {name: first.cells[at :: first.width] for at, name in enumerate(names)}

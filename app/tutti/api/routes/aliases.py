@@ -6,16 +6,8 @@ from typing import Annotated
 from anyio import from_thread
 from fastapi import Body, Path, Query
 
-from tutti.api.dependencies import (
-    Actor,
-    AppState,
-    AppStateDep,
-    Cursor,
-    IdempotencyKey,
-    Limit,
-    ModelName,
-    ServicesDep,
-)
+from tutti.api.dependencies import Actor, AppState, AppStateDep, ServicesDep
+from tutti.api.parameters import Cursor, IdempotencyKey, Limit, ModelName
 from tutti.api.routing import role, strict_router
 from tutti.schemas.models import LIVE, Alias, AliasHistory, AliasRequest, RollbackRequest
 from tutti.schemas.traffic import ModelTraffic

@@ -10,16 +10,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 
-from tutti.api.dependencies import (
-    PAGE_SIZE,
-    Cursor,
-    IdempotencyKey,
-    Limit,
-    RawRequestDep,
-    ServicesDep,
-)
+from tutti.api.dependencies import RawRequestDep, ServicesDep
 from tutti.api.examples import PENGUINS
 from tutti.api.negotiation import negotiate
+from tutti.api.parameters import PAGE_SIZE, Cursor, IdempotencyKey, Limit
 from tutti.api.routing import strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
 from tutti.errors import Code, TuttiError

@@ -7,22 +7,13 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Annotated, TypeVar
 
-from fastapi import Body, Depends, Query, Request, Response
+from fastapi import Body, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
-from tutti.api.dependencies import (
-    PAGE_SIZE,
-    Actor,
-    AppStateDep,
-    Cursor,
-    Id,
-    IdempotencyKey,
-    Limit,
-    RawRequestDep,
-    ServicesDep,
-)
+from tutti.api.dependencies import Actor, AppStateDep, RawRequestDep, ServicesDep
 from tutti.api.examples import ANALYSIS, BATCH, TRAINING
+from tutti.api.parameters import PAGE_SIZE, Cursor, Id, IdempotencyKey, Limit
 from tutti.api.routing import strict_router
 from tutti.errors import TuttiError
 from tutti.processes.pool import stop_when
@@ -40,7 +31,6 @@ T = TypeVar("T")
 class JobWaiter:
     """A dependency that returns a job once it has ended, or after `wait` seconds."""
 
-    request: Request
     response: Response
     state: AppStateDep
     raw: RawRequestDep
@@ -62,7 +52,7 @@ class JobWaiter:
         job = await _get_job(job_id, state)
         while not (job.ended or state.closing) and (left := started + self.wait - monotonic()) > 0:
             await asyncio.sleep(min(left, _poll_interval(started)))
-            if await self.request.is_disconnected():
+            if self.raw.peer.gone:
                 break
             job = await _get_job(job_id, state)
         return job

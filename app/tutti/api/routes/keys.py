@@ -4,7 +4,8 @@ from typing import Annotated
 
 from fastapi import Body
 
-from tutti.api.dependencies import PAGE_SIZE, Cursor, Id, Limit, ServicesDep
+from tutti.api.dependencies import ServicesDep
+from tutti.api.parameters import PAGE_SIZE, Cursor, Id, Limit
 from tutti.api.routing import role, strict_router
 from tutti.schemas.admin import Key, KeyRequest, NewKey
 from tutti.spec.base import Page

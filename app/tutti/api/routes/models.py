@@ -6,17 +6,8 @@ from fastapi import Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from tutti.api.dependencies import (
-    PAGE_SIZE,
-    Actor,
-    Cursor,
-    IdempotencyKey,
-    Limit,
-    ModelName,
-    RawRequestDep,
-    ServicesDep,
-    VersionNumber,
-)
+from tutti.api.dependencies import Actor, RawRequestDep, ServicesDep
+from tutti.api.parameters import PAGE_SIZE, Cursor, IdempotencyKey, Limit, ModelName, VersionNumber
 from tutti.api.routing import role, strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
 from tutti.schemas.models import ModelInfo, Version

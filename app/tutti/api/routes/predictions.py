@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from fastapi import Query
 
-from tutti.api.dependencies import ModelName
 from tutti.api.examples import PENGUIN
 from tutti.api.openapi import SCHEMAS
+from tutti.api.parameters import ModelName
 from tutti.api.protocols.native import ROUTE
 from tutti.api.routing import described_only, role, strict_router
 from tutti.api.uploads import BINARY, file_body

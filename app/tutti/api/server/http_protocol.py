@@ -189,11 +189,9 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         self._schedule_check()
         unsent = self.transport.get_write_buffer_size()
         responding = self.cycle is not None and not self.cycle.response_complete
-        server_busy = (
-            responding and not unsent and (self.flow.read_paused or not self._reading_body)
-        )
+        our_turn = responding and not unsent and (self.flow.read_paused or not self._reading_body)
         position = self._position()
-        if server_busy or position != self._progress:
+        if our_turn or position != self._progress:
             self._progress, self._progressed_at = position, monotonic()
         elif monotonic() - self._progressed_at < self._timeout:
             return
