@@ -1,5 +1,3 @@
-from datetime import datetime, timedelta
-
 import numpy as np
 import polars as pl
 import pytest
@@ -42,6 +40,8 @@ def nested(depth):
         ({"min_precision": 0.9, "validation": {"method": "none"}}, "/min_precision", "held-out"),
         ({"validation": {"method": "holdout", "folds": 3}}, "/validation/folds", "'kfold' alone"),
         ({"validation": {"group": "same"}}, "/validation/group", "same group"),
+        ({"validation": {"group": "y"}}, "/validation/group", "is the target"),
+        ({"target": "a", "validation": {"time": ["a"]}}, "/validation/time", "is the target"),
         ({"validation": {"time": "colour"}}, "/validation/time", "no order in time"),
         ({"ensemble": FOREST | {"combine": "median"}}, "/ensemble/combine", "is for regression"),
         ({"ensemble": {"kind": "isolation_forest"}}, "/ensemble/kind", "is for anomaly"),
@@ -122,17 +122,22 @@ def test_a_request_cannot_talk_a_plain_target_into_another_task(values, fields, 
     assert refusal.value.pointer == pointer
 
 
-def test_a_time_that_gives_no_feature_cannot_be_the_only_column():
-    weeks = [datetime.fromisoformat("2024-01-01") + timedelta(weeks=week) for week in range(2)]
-    frame = pl.DataFrame({"when": weeks * 10, "y": np.arange(20) / 3})
-    with pytest.raises(TuttiError, match="No column is left"):
-        plan_of(frame, validation={"time": "when"})
-
-
-def test_only_the_coarsest_part_of_a_time_is_left_out():
+@pytest.mark.parametrize("time", ["when", "year", ["year", "month"]])
+def test_a_time_stays_a_feature(time):
     frame = FRAME.with_columns(year=2000 + pl.int_range(60) // 12, month=pl.int_range(60) % 12)
-    plan, _ = plan_of(frame, validation={"time": ["year", "month"]})
-    assert {"year", "month"} & set(plan.features) == {"month"}
+    frame = frame.with_columns(when=pl.date("year", pl.col("month") + 1, 1))
+    assert plan_of(frame, validation={"time": time})[0].features == plan_of(frame)[0].features
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_a_row_counter_is_left_out_only_where_the_rows_are_sorted_by_the_target(classes):
+    frame = mixed_frame(100, classes)
+    leaking = frame.sort("y").with_row_index("sample", 1)
+    assert "sample" not in plan_of(leaking)[0].features
+    assert "sample" not in plan_of(leaking.sample(fraction=0.9, shuffle=True, seed=0))[0].features
+    assert "sample" in plan_of(leaking, features=["sample", "a"])[0].features
+    assert "sample" in plan_of(frame.with_row_index("sample"))[0].features
+    assert "day" in plan_of(leaking.rename({"sample": "day"}))[0].features
 
 
 def test_what_is_left_out_is_told():

@@ -2,16 +2,25 @@
 
 from collections import defaultdict
 
+import numpy as np
+import polars as pl
+
 from tutti.data.cells import Column
-from tutti.data.encoding import Encoder
 from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
+from tutti.planning.rows import SelectedRows
+from tutti.planning.structure import is_time
+from tutti.planning.target import Target
 from tutti.schemas.training import LearningTask
 from tutti.spec.ensembles import ColumnMember, Spec, learners_in, walk
 
+MIN_COUNTED_ROWS = 30
+SORTED_CHANGES = 0.1
+"""Rows are sorted by class if it changes at most this share as often as in shuffled rows."""
+
 
 def select_feature_columns(
-    request: LearningTask, spec: Spec, table: Table
+    request: LearningTask, spec: Spec, table: Table, selected: SelectedRows, target: Target
 ) -> tuple[tuple[str, ...], list[str]]:
     """Return the features in the table's order, and a note for each reason that left some out."""
     for field in ("features", "exclude"):
@@ -34,10 +43,14 @@ def select_feature_columns(
     for column in table.columns:
         if column.name in excluded or (named and column.name not in named):
             continue
-        if reason := _reason_to_leave_out(column, request, table, asked_for=bool(named)):
+        if reason := _reason_to_leave_out(column, asked_for=bool(named)):
             left_out[reason].append(column.name)
         else:
             features.append(column.name)
+    counters = [name for name in features if _counts_sorted_rows(name, table, selected, target)]
+    if not named and 0 < len(counters) < len(features):
+        left_out["a row number in a table that is sorted by the target"] = counters
+        features = [name for name in features if name not in counters]
     notes = [f"Left out as {reason}: {listed(names, 20)}." for reason, names in left_out.items()]
     if not features:
         raise TuttiError(
@@ -62,19 +75,26 @@ def _other_roles(request: LearningTask, spec: Spec) -> dict[str, str]:
     return roles
 
 
-def _reason_to_leave_out(
-    column: Column, request: LearningTask, table: Table, *, asked_for: bool
-) -> str | None:
+def _reason_to_leave_out(column: Column, *, asked_for: bool) -> str | None:
     if column.distinct == 0:
         return "empty"
     if column.distinct == 1 and column.missing == 0:
         return "constant"
-    if column.type == "datetime" and column.name in request.validation.time_columns:
-        calendar = Encoder.fit(table, [column.name], calendar_only=[column.name])
-        return None if calendar.features else "the time, with no cyclical part"
-    if asked_for:
-        return None
-    # Finer parts of a time, such as the month after the year, are cyclical.
-    if column.type == "number" and column.name in request.validation.time_columns[:1]:
-        return "the time, which later rows will lie beyond"
-    return "an identifier" if column.identifier else None
+    return "an identifier" if column.identifier and not asked_for else None
+
+
+def _counts_sorted_rows(name: str, table: Table, selected: SelectedRows, target: Target) -> bool:
+    """Return whether a column numbers rows that were sorted by the target, and so gives it away."""
+    column, y = table.column(name), target.y
+    unique = column.distinct == table.frame.height and len(y) >= MIN_COUNTED_ROWS
+    # A submission is checked without the features' cells. The worker plans again with them.
+    if not (unique and column.whole and name in table.frame.columns) or is_time(column):
+        return False
+    numbers = table.frame.get_column(name).cast(pl.Float64).to_numpy()
+    if not np.ptp(numbers) < 2 * len(numbers) or target.task == "anomaly":
+        return False
+    steps = np.diff(y[np.argsort(numbers[selected.positions])])
+    if target.task == "regression":
+        return bool((steps >= 0).all() or (steps <= 0).all())
+    changes_if_shuffled = len(y) - np.square(target.counts).sum() / len(y)
+    return bool(np.count_nonzero(steps) <= SORTED_CHANGES * changes_if_shuffled)

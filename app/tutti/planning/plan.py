@@ -80,7 +80,7 @@ def plan_job(
     selected = select_rows(request, table)
     task, task_notes = infer_task(request, spec, table, selected)
     target = read_target(request, task, table, selected, limits)
-    features, feature_notes = select_feature_columns(request, spec, table)
+    features, feature_notes = select_feature_columns(request, spec, table, selected, target)
     check_spec_suits_data(spec, target, len(features))
     scheme = choose_scheme(request.validation, len(selected.positions))
     external, member_notes = resolve_external_members(

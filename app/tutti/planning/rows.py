@@ -32,6 +32,14 @@ class SelectedRows:
 def select_rows(request: LearningTask, table: Table) -> SelectedRows:
     """Select the rows that have a target, a time if one is named, and a positive weight."""
     validation = request.validation
+    for field, names in (("group", [validation.group]), ("time", validation.time_columns)):
+        if request.target is not None and request.target in names:
+            raise TuttiError(
+                Code.INVALID_REQUEST,
+                f"Column {quoted(request.target)} is the target, so it cannot be the {field} too: "
+                "no fold would learn from the values that it is scored on. Name another column.",
+                f"/validation/{field}",
+            )
     needed = dict.fromkeys(validation.time_columns, "/validation/time")
     needed |= {} if request.target is None else {request.target: "/target"}
     kept, notes = np.ones(table.frame.height, np.bool_), []
@@ -55,10 +63,10 @@ def select_rows(request: LearningTask, table: Table) -> SelectedRows:
         )
     groups = times = None
     if validation.group is not None:
-        groups = _ranks(_cells(table, validation.group, "/validation/group").gather(positions))
+        groups = dense_ranks(_cells(table, validation.group, "/validation/group").gather(positions))
         _check_varies(groups, "group", [validation.group])
     if validation.time_columns:
-        times = _times(table, validation.time_columns, positions)
+        times = time_ranks(table, validation.time_columns, positions)
         _check_varies(times, "time", validation.time_columns)
     weights = weights[positions] / weights[positions].max()
     return SelectedRows(positions, weights / weights.mean(), groups, times, tuple(notes))
@@ -72,8 +80,8 @@ def _cells(table: Table, name: str, pointer: str) -> pl.Series:
     return table.frame.get_column(table.column(name, pointer).name)
 
 
-def _ranks(cells: pl.Series) -> Indices:
-    """Return dense ranks. Missing values share one, since those rows may belong together."""
+def dense_ranks(cells: pl.Series) -> Indices:
+    """Return dense ranks. Missing values share the lowest, since those rows may belong together."""
     return cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
@@ -95,7 +103,7 @@ def _weights(table: Table, name: str, kept: Mask) -> Vector:
     )
 
 
-def _times(table: Table, names: list[str], positions: Indices) -> Indices:
+def time_ranks(table: Table, names: list[str], positions: Indices) -> Indices:
     """Rank the rows by these columns, the first being the coarsest."""
     ranks = np.zeros(len(positions), np.int64)
     for name in names:
@@ -107,8 +115,8 @@ def _times(table: Table, names: list[str], positions: Indices) -> Indices:
                 "Name a column of dates or numbers.",
                 "/validation/time",
             )
-        finer = _ranks(table.frame.get_column(name).gather(positions))
-        ranks = _ranks(pl.Series(ranks * (len(positions) + 1) + finer))
+        finer = dense_ranks(table.frame.get_column(name).gather(positions))
+        ranks = dense_ranks(pl.Series(ranks * (len(positions) + 1) + finer))
     return ranks
 
 

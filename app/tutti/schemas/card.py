@@ -1,9 +1,11 @@
 """The model card, which is stored inside the artifact, and a running job's progress."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from tutti.schemas.training import Validation
-from tutti.spec.base import Label, Metric, Metrics, Response, Task
+from tutti.spec.base import Extensible, Label, Metric, Metrics, Response, Task
 from tutti.spec.ensembles import Spec
 
 
@@ -22,6 +24,14 @@ class InputColumn(Response):
     name: str
     type: str
     levels: list[Label] | None = Field(None, description="A category's commonest levels.")
+
+
+class ValidationCheck(Response):
+    """How far random folds understate the error on later rows, or on new values of a column."""
+
+    kind: Extensible[Literal["time", "group"]]
+    column: str
+    error_ratio: float = Field(description="That error over the error under random folds.")
 
 
 class ModelCard(Response):
@@ -46,6 +56,7 @@ class ModelCard(Response):
     latency_us: float = Field(description="The measured time to predict one row in process.")
     truncated: bool
     notes: list[str]
+    validation_checks: list[ValidationCheck] = Field(default_factory=list)
 
 
 class Progress(Response):

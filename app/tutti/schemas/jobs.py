@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from tutti.schemas.card import MemberScore
+from tutti.schemas.card import MemberScore, ValidationCheck
+from tutti.schemas.training import Validation
 from tutti.spec.base import (
     Extensible,
     Metrics,
@@ -74,6 +75,10 @@ class JobDetails(Response):
     features: list[str] = Field(default_factory=list)
     rows_used: int | None = None
     notes: list[str] = Field(default_factory=list)
+    validation: Extensible[Validation] | None = Field(
+        None, description="What was used, with a detected `time` filled in."
+    )
+    validation_checks: list[ValidationCheck] = Field(default_factory=list)
     metrics: Metrics | None = None
     fold_metrics: list[Metrics] | None = None
     threshold: float | None = None

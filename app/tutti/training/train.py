@@ -30,6 +30,7 @@ from tutti.training.core.process import configure_process
 from tutti.training.postprocess.thresholds import ThresholdPolicy
 from tutti.training.prepare import prepare_data
 from tutti.training.validation import scores
+from tutti.training.validation.checks import check_validation
 from tutti.training.validation.strategy import fit_and_validate
 
 BACKGROUND_ROWS, BACKGROUND_CELLS = 1024, 200_000
@@ -45,6 +46,8 @@ class Trained:
     model: Model
     data: TrainingSet
     out_of_fold: OutOfFold | None
+    findings: tuple[str, ...] = ()
+    """What the validation checks found."""
 
 
 def train(
@@ -73,11 +76,13 @@ def train(
         on_leaderboard=progress.ranked,
     )
     progress.fitting(0.0)
-    fitted = fit_and_validate(plan.spec, data, context, request.validation)
+    checked = check_validation(plan, table, data)
+    data = checked.data
+    fitted = fit_and_validate(plan.spec, data, context, checked.validation)
     progress.report(0.9, "scoring")
 
     root, out_of_fold, threshold = fitted.node, fitted.out_of_fold, None
-    notes = [*plan.notes, *_unused_features_note(plan, encoder), *fitted.notes]
+    notes = [*plan.notes, *checked.notes, *_unused_features_note(plan, encoder), *fitted.notes]
     if out_of_fold is None and request.validation.method != "none" and plan.task != "anomaly":
         notes.append("No row could be held out, so this version has no scores.")
     if target.positive is not None and (request.costs or request.min_precision):
@@ -94,7 +99,8 @@ def train(
         target=request.target,
         ensemble=fitted.spec,
         seed=request.seed,
-        validation=request.validation,
+        validation=checked.validation,
+        validation_checks=list(checked.checks),
         metric=request.metric,
         dataset_hash=dataset_hash,
         rows_used=len(data),
@@ -113,7 +119,7 @@ def train(
     errors = scores.held_out_errors(data, out_of_fold, request.seed)
     background = _background(data, request.seed)
     model = Model(card, encoder, root, threshold, (*_fitted_rows(data),), errors, background)
-    return Trained(model, data, out_of_fold)
+    return Trained(model, data, out_of_fold, checked.findings)
 
 
 class _ProgressReporter:

@@ -31,7 +31,6 @@ def test_the_calendar_agrees_with_pandas():
 def test_dates_give_a_trend_and_the_calendar_parts_that_vary():
     days = ["2024-01-01", "2024-01-03"]
     assert features(days)[1] == {"(trend)": [19723, 19725], "(day)": [1, 3], "(weekday)": [0, 2]}
-    assert features(days, calendar_only=["v"])[1] == {"(weekday)": [0, 2]}
     assert features(["18.00.00", "00.30.00"])[1] == {"(hour)": [18, 0.5]}
 
 

@@ -35,8 +35,14 @@ def test_groups_of_identical_rows_with_random_labels_score_near_chance(kind, rep
     assert "group" not in [column.name for column in model.card.columns]
 
 
-def test_without_the_group_those_rows_do_leak(repeated_rows):
-    assert model_of(repeated_rows, SPECS["stacking"]).card.metrics["roc_auc"] > 0.95
+@pytest.mark.parametrize("kind", ["knn", "random_forest", "bagging", "stacking"])
+def test_copies_need_no_group(kind, repeated_rows):
+    assert model_of(repeated_rows.drop("group"), SPECS[kind]).card.metrics["roc_auc"] < 0.72
+
+
+def test_without_the_group_rows_that_are_only_alike_do_leak(repeated_rows):
+    alike = repeated_rows.with_columns(pl.col("column_0") + pl.int_range(200) * 1e-6)
+    assert model_of(alike, SPECS["stacking"]).card.metrics["roc_auc"] > 0.95
 
 
 @pytest.mark.parametrize("kind", SPECS)
@@ -99,7 +105,6 @@ def test_a_stack_under_time_only_looks_back(validation):
     np.testing.assert_array_equal(
         other.out_of_fold.predictions.outputs, trained.out_of_fold.predictions.outputs
     )
-    assert not any("trend" in feature.name for feature in trained.model.encoder.features)
 
 
 def test_every_kind_is_scored_on_the_same_folds():

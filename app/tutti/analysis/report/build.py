@@ -47,7 +47,7 @@ def build_report(trained: Trained) -> Report:
             return Report(findings=[NOT_VALIDATED, *findings(Report(), leak)])
         report = _for_target(model, HeldOutProbe(data, out_of_fold, budget, rng), ranked)
     found = findings(report, leak, heterogeneous=bool(out_of_fold.members))
-    return report.model_copy(update={"findings": found})
+    return report.model_copy(update={"findings": [*trained.findings, *found]})
 
 
 def _for_target(model: Model, probe: HeldOutProbe, ranked: ColumnFeatures) -> Report:

@@ -21,7 +21,6 @@ Part = Literal["trend", "month", "day", "weekday", "hour", "season"]
 Micros = TypeVar("Micros", int, Indices)
 
 _PARTS: tuple[Part, ...] = get_args(Part)
-_CYCLIC: tuple[Part, ...] = ("month", "weekday", "hour")
 _HOUR = 3600 * 10**6
 _DAY = 24 * _HOUR
 
@@ -50,15 +49,13 @@ class DatetimeCoder(Coder):
     parts: tuple[Part, ...] = Field(max_length=len(_PARTS))
 
     @classmethod
-    def fit(cls, column: Column, cells: pl.Series, *, trend: bool = True) -> "DatetimeCoder":
-        """Keep the parts that vary among `cells`. Without `trend`, keep only the cyclic ones."""
+    def fit(cls, column: Column, cells: pl.Series) -> "DatetimeCoder":
+        """Keep the parts that vary among `cells`."""
         micros = cells.drop_nulls().to_physical().to_numpy()
         spans = [np.ptp(part) if len(part) else 0 for part in calendar_parts(micros)]
         parts = [part for part, span in zip(_PARTS, spans, strict=True) if span]
         if column.resolution == "time":
             parts = ["hour"]
-        elif not trend:
-            parts = [part for part in parts if part in _CYCLIC]
         elif spans[0] <= 366:
             # Within one year the season says nothing that the trend does not.
             parts = [part for part in parts if part != "season"] or ["trend"]

@@ -1,6 +1,6 @@
 """The stored rules that turn a table or a request into a model's matrix."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
@@ -57,17 +57,8 @@ class Encoder(BaseModel):
         return self
 
     @classmethod
-    def fit(
-        cls,
-        table: Table,
-        names: Iterable[str],
-        rows: Indices | None = None,
-        calendar_only: Collection[str] = (),
-    ) -> "Encoder":
-        """Fit a coder to each named column, in that order, on the rows at the positions `rows`.
-
-        A datetime column in `calendar_only` gets no trend, only the parts that repeat.
-        """
+    def fit(cls, table: Table, names: Iterable[str], rows: Indices | None = None) -> "Encoder":
+        """Fit a coder to each named column, in that order, on the rows at the positions `rows`."""
         columns = [table.column(name) for name in names]
         texts = sum(column.type == "text" for column in columns)
 
@@ -76,7 +67,7 @@ class Encoder(BaseModel):
                 return _single_feature_coder(column, table, rows)
             cells = _cells(table, column, rows)
             if column.type == "datetime":
-                return DatetimeCoder.fit(column, cells, trend=column.name not in calendar_only)
+                return DatetimeCoder.fit(column, cells)
             if column.type == "category" or (column.identifier and column.distinct <= FEW_LEVELS):
                 return CategoryCoder.fit(column, cells)
             return TextCoder.fit(column, cells, text_columns=texts)

@@ -17,13 +17,14 @@ _COUNTER_WORDS = {
 _JOINED_KEY = re.compile(r"(user|customer|cust|client|order|item|product|passenger|patient)id")
 
 
-def _words(name: str) -> list[str]:
+def name_words(name: str) -> list[str]:
+    """Return the words of a column's name in lower case: at least one, which may be empty."""
     return [part.lower() for part in _NAME_PARTS.findall(name)] or [""]
 
 
 def is_key_name(name: str) -> bool:
     """Return whether a column's name suggests a key, as `customer_id` and `UUID` do."""
-    words = _words(name)
+    words = name_words(name)
     return bool({words[0], words[-1]} & _KEY_WORDS or _JOINED_KEY.fullmatch(words[-1]))
 
 
@@ -40,4 +41,4 @@ def is_row_number(name: str, values: AnyArray, row_names: str | None) -> bool:
     """
     if name == row_names or (is_key_name(name) and len(values) > 1):
         return True
-    return _words(name)[-1] in _COUNTER_WORDS and is_consecutive(values)
+    return name_words(name)[-1] in _COUNTER_WORDS and is_consecutive(values)

@@ -48,6 +48,10 @@ class TrainingTable:
     scheme: ValidationScheme = field(default_factory=ValidationScheme)
     """How the job is validated, which is also how blends and stacks split by default."""
     external: Mapping[str, ExternalInput] = field(default_factory=dict)
+    copies: Indices | None = None
+    """Where some rows are copies: for each row, a number that only its copies share."""
+    time_column: str | None = None
+    """The column that `times` ranks, or the coarsest of several."""
 
     @property
     def outputs(self) -> int:
@@ -99,6 +103,17 @@ class TrainingSet:
     def labels(self) -> Indices:
         """The class indices of these rows."""
         return self.y.astype(np.int64)
+
+    @cached_property
+    def units(self) -> Indices:
+        """For each row, a number from 0 that only its copies share."""
+        return self.renumbered(self.table.copies)
+
+    def renumbered(self, groups: Indices | None) -> Indices:
+        """Return these rows' `groups`, numbered from 0. With None, each row is its own group."""
+        if groups is None:
+            return np.arange(len(self))
+        return np.unique(groups[self.rows], return_inverse=True)[1]
 
     @property
     def features(self) -> list[Feature]:

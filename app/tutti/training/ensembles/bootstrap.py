@@ -13,12 +13,14 @@ def draw_rows(
     """Return how many times one member draws each row, shaped (len(data),).
 
     `max_samples` is a count or a share of the rows. Under `balance` the member gets every row of
-    the rarest class, or `max_samples` of them, and as many of each other class.
+    the rarest class, or `max_samples` of them, and as many of each other class. Otherwise copies
+    are drawn together, so that a row which is out of bag has no copy in the bag.
     """
     rng = np.random.default_rng(seed)
     if not (balance and data.classifies):
-        size = resolve_count(max_samples, len(data))
-        return np.bincount(_pick(rng, len(data), size, bootstrap), minlength=len(data))
+        total = int(data.units.max()) + 1
+        size = max(1, resolve_count(max_samples, len(data)) * total // len(data))
+        return np.bincount(_pick(rng, total, size, bootstrap), minlength=total)[data.units]
 
     classes = [np.flatnonzero(data.labels == label) for label in np.unique(data.labels)]
     rarest = min(classes, key=len)

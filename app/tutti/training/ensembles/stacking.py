@@ -99,6 +99,7 @@ def _meta_training_set(
         features=(*features, *(table.features[column] for column in passthrough)),
         groups=None if table.groups is None else table.groups[data.rows],
         times=None if table.times is None else table.times[data.rows],
+        copies=None if table.copies is None else table.copies[data.rows],
         external={},
     )
     return replace(TrainingSet.whole(meta_table), weights=data.weights)

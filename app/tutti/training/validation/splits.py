@@ -1,4 +1,4 @@
-"""Every split of rows, inner or outer: stratified, with groups whole and forward in time."""
+"""Every split of rows, inner or outer: stratified, groups and copies whole, forward in time."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,9 @@ import numpy as np
 from tutti.arrays import Indices, Mask, Vector
 from tutti.planning.validation import ValidationScheme
 from tutti.training.core.data import TrainingSet
+
+FIRST_CUT = 0.5
+"""The share of rows before the first forward fold. A fit on far fewer says little of the last."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ def split(data: TrainingSet, scheme: ValidationScheme, seed: int) -> list[Fold]:
 def kfold(data: TrainingSet, count: int, seed: int) -> list[Fold]:
     """Return up to `count` folds with disjoint test rows; none if the data cannot be split."""
     if data.table.times is not None:
-        return _time_series_folds(data, np.arange(1, count + 1) / (count + 1), seed)
+        return _time_series_folds(data, np.linspace(FIRST_CUT, 1, count, endpoint=False), seed)
     unit_of_row, strata, order = _shuffled_units(data, seed)
     # Dealing in turn, largest first within a stratum, evens out both classes and sizes.
     order = order[np.lexsort((-np.bincount(unit_of_row)[order], strata[order]))]
@@ -44,9 +47,9 @@ def holdout(data: TrainingSet, fraction: float, seed: int) -> Fold | None:
     held = np.zeros(len(order), np.bool_)
     shuffled_strata = strata[order]
     for stratum in np.flatnonzero(np.bincount(strata)):
-        units = order[shuffled_strata == stratum]
+        own = order[shuffled_strata == stratum]
         # A class is on both sides whenever it has two units to give.
-        held[units[: min(max(1, round(fraction * len(units))), len(units) - 1)]] = True
+        held[own[: min(max(1, round(fraction * len(own))), len(own) - 1)]] = True
     return next(iter(_usable([(~held[unit_of_row], held[unit_of_row])])), None)
 
 
@@ -85,26 +88,18 @@ def cross_fitting_folds(data: TrainingSet, folds: list[Indices], seed: int) -> l
     return splits
 
 
-def _groups(data: TrainingSet) -> Indices:
-    """Return each row's group, numbered from 0. Without groups, each row is its own."""
-    groups = data.table.groups
-    if groups is None:
-        return np.arange(len(data))
-    return np.unique(groups[data.rows], return_inverse=True)[1]
-
-
 def _shuffled_units(data: TrainingSet, seed: int) -> tuple[Indices, Indices, Indices]:
-    """Return each row's unit (its group, or itself), each unit's stratum, and the units shuffled.
+    """Return each row's unit (its group or copies), each unit's stratum, and the units shuffled.
 
     A unit's stratum is the rarest class that it holds.
     """
-    unit_of_row = _groups(data)
-    units = int(unit_of_row.max(initial=-1)) + 1
-    strata = np.zeros(units, np.int64)
+    groups = data.table.groups
+    unit_of_row = data.units if groups is None else data.renumbered(groups)
+    strata = np.zeros(int(unit_of_row.max(initial=-1)) + 1, np.int64)
     if data.classifies:
         rarity = np.argsort(np.argsort(-np.bincount(data.labels), kind="stable"))
         np.maximum.at(strata, unit_of_row, rarity[data.labels])
-    return unit_of_row, strata, np.random.default_rng(seed).permutation(units)
+    return unit_of_row, strata, np.random.default_rng(seed).permutation(len(strata))
 
 
 def _time_series_folds(data: TrainingSet, shares: Vector, seed: int) -> list[Fold]:
@@ -116,7 +111,7 @@ def _time_series_folds(data: TrainingSet, shares: Vector, seed: int) -> list[Fol
         return []
     # A cut is a time, not a row, so that equal times stay together.
     cuts = np.unique(np.maximum(np.quantile(times, shares, method="higher"), distinct[1]))
-    groups = _groups(data)
+    groups = data.renumbered(data.table.groups)
     turns = np.random.default_rng(seed).permutation(groups.max() + 1) % max(len(cuts), 4)
     masks = []
     for turn, (start, stop) in enumerate(zip(cuts, [*cuts[1:], np.inf], strict=True)):

@@ -23,7 +23,16 @@ from tutti.training.train import Trained, train
 from tutti.worker.jobs.context import JobContext
 from tutti.worker.retries import retry_on_outage
 
-CARD_FIELDS = ("metrics", "fold_metrics", "threshold", "members", "truncated", "notes")
+CARD_FIELDS = (
+    "metrics",
+    "fold_metrics",
+    "threshold",
+    "members",
+    "truncated",
+    "notes",
+    "validation",
+    "validation_checks",
+)
 
 
 def run_training(job: JobContext, file: DatasetFile, executor: FitExecutor) -> None:
@@ -33,7 +42,8 @@ def run_training(job: JobContext, file: DatasetFile, executor: FitExecutor) -> N
     table = file.table()
     plan = plan_training(request, table, services.settings, cache(services.models.resolve))
     # The stored request is pinned, so only the notes from its submission tell what was inferred.
-    plan = replace(plan, notes=tuple(JobDetails.model_validate_json(job.claim.details).notes))
+    submitted = JobDetails.model_validate_json(job.claim.details)
+    plan = replace(plan, notes=(*submitted.notes, *plan.notes))
     trained = train(
         plan,
         table,
