@@ -2,11 +2,7 @@
 ARG BASE=python:3.13.7-slim-bookworm
 
 FROM ${BASE} AS system
-# LightGBM's wheel needs the system's OpenMP library.
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 \
-    && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --no-create-home --home-dir /data --shell /usr/sbin/nologin tutti \
+RUN useradd --uid 10001 --no-create-home --home-dir /data --shell /usr/sbin/nologin tutti \
     && install --directory --owner tutti --group tutti --mode 700 /data
 
 FROM system AS build

@@ -10,6 +10,7 @@ SPEED = (
     "protocols",
     "batch",
     "fitting",
+    "boosting",
     "jobs",
     "reading",
     "uploads",
@@ -27,7 +28,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=SPEED + ON_REAL_DATA + ENDURANCE)
     arguments = parser.parse_args()
     data = ["--data", str(arguments.data)] if arguments.data else []
-    options = {"fitting": ["--large"], "insight": data} | dict.fromkeys(ON_REAL_DATA, data)
+    options = {"fitting": ["--large"], "insight": data, "boosting": data} | dict.fromkeys(
+        ON_REAL_DATA, data
+    )
     failed = []
     for name in arguments.only or SPEED + (ON_REAL_DATA if data else ()) + ENDURANCE:
         print(f"\n## {name}\n", flush=True)

@@ -1,4 +1,4 @@
-"""Time batch prediction against YDF and oneDAL, and Tutti's overhead on a LightGBM fit.
+"""Time batch prediction against YDF and oneDAL.
 
 Each peer trains its own model, which is then converted, so both sides run the very same trees.
 Peers get float32, which is their best, and Tutti gets the same numbers as float64. One thread.
@@ -11,7 +11,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-import lightgbm
 import numpy as np
 import sklearnex
 import ydf
@@ -25,9 +24,6 @@ from tutti.model.node import Node
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.boosted import BoostedTrees
 from tutti.model.trees.forest import Forest
-from tutti.spec.boosting import GradientBoosting
-from tutti.training.core.context import FitContext
-from tutti.training.gradient_boosting import fit_gradient_boosting
 
 TRAINING_ROWS = 20_000
 BATCH_ROWS = 100_000
@@ -93,17 +89,6 @@ def _compare_with_peer(
     return Result(work, "µs a row", ours, peer, theirs, 2.5)
 
 
-def boosting_fit(train: Synthetic) -> Result:
-    """Time fitting and compiling boosted trees against LightGBM's fit alone."""
-    spec = GradientBoosting(n_estimators=ROUNDS, max_leaf_nodes=LEAVES)
-    settings = {"objective": "binary", "num_leaves": LEAVES, "num_threads": 1, "verbosity": -1}
-    ours, theirs = best_of(
-        lambda: fit_gradient_boosting(spec, train.sample(), FitContext()),
-        lambda: lightgbm.train(settings, lightgbm.Dataset(train.x, train.y), ROUNDS),
-    )
-    return Result(f"Fit and compile {ROUNDS} boosted trees", "s", ours, "LightGBM", theirs, 1 / 1.1)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu", help="compile Tutti's kernels for this processor, say haswell")
@@ -115,7 +100,7 @@ def main() -> None:
             sys.exit(subprocess.call(command, env=os.environ | target))
     train, test = synthetic(TRAINING_ROWS + BATCH_ROWS).split(TRAINING_ROWS)
     x = test.x.astype(np.float32).astype(np.float64)
-    print_results([boosted_batch(train, x), forest_batch(train, x), boosting_fit(train)])
+    print_results([boosted_batch(train, x), forest_batch(train, x)])
 
 
 if __name__ == "__main__":

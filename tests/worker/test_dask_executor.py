@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from tests.support.boosting import mixed
 from tests.support.homes import changed, finish, refused, training, upload
 from tests.support.servers import free_port, process
 from tests.support.service import wait_until
@@ -17,7 +18,13 @@ from tutti.errors import Code
 from tutti.schemas.jobs import BatchRequest
 from tutti.services import open_services
 from tutti.settings import Settings
+from tutti.spec.boosting import GradientBoosting
+from tutti.spec.ensembles import Blending
+from tutti.training.auto.cv_boosting import boost_with_cv
+from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingTable
+from tutti.training.ensembles.members import fit_members
+from tutti.training.validation.cv_plan import CvPlan
 from tutti.worker.jobs.dispatch import open_executor
 
 STACK = {
@@ -76,6 +83,23 @@ def test_a_cluster_gives_the_same_model_and_batch_as_one_machine(
     assert len([key for key in ran if "score" in key]) >= 3
     assert len([key for key in ran if "loads" in key]) <= 3
     wait_until(lambda: not tasks(observer))
+
+
+def test_autos_boosted_folds_run_on_the_cluster_and_repeat_from_their_spec(on_cluster, observer):
+    from distributed import get_task_stream
+
+    data = mixed(1200)
+    spec, cv = (
+        GradientBoosting(name="b", n_estimators=999),
+        CvPlan.for_members(Blending(folds=3), data, 0),
+    )
+    local = boost_with_cv(spec, cv, FitContext(), refit=False).member
+    with open_executor(on_cluster) as executor, get_task_stream(observer) as stream:
+        remote = boost_with_cv(spec, cv, FitContext(executor=executor), refit=False).member
+    assert len([task for task in stream.data if "boost_fold" in task["key"]]) == 3
+    assert remote.spec.n_estimators == pytest.approx(local.spec.n_estimators, abs=10)
+    (again,) = fit_members([remote.spec], cv, FitContext(), refit=False)
+    np.testing.assert_array_equal(*(m.node.predict(data.full_x) for m in (remote, again)))
 
 
 def test_a_shared_table_outlives_every_worker_that_held_it(on_cluster, cluster, workers):

@@ -22,3 +22,12 @@ def randint(state: Uint64s, count: int) -> int:
 def uniform(state: Uint64s) -> float:
     """Advance `state`, and return a float in [0, 1)."""
     return randint(state, 2**32) / 2**32
+
+
+@stage
+def hashed(seed: int, counter: int) -> np.uint32:
+    """Return 32 random bits for a counter. With no state, it suits vector loops and threads."""
+    bits = np.uint32(np.uint32(np.uint32(counter) * np.uint32(0x9E3779B1)) + np.uint32(seed))
+    bits = np.uint32(np.uint32(bits ^ bits >> np.uint32(16)) * np.uint32(0x21F0AAAD))
+    bits = np.uint32(np.uint32(bits ^ bits >> np.uint32(15)) * np.uint32(0x735A2D97))
+    return np.uint32(bits ^ bits >> np.uint32(15))

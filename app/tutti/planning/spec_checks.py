@@ -20,6 +20,8 @@ from tutti.spec.ensembles import (
 from tutti.spec.kind import ANY_TASK
 from tutti.spec.labels import find_class
 
+LOSS_TARGETS = {"poisson": "counts", "tweedie": "amounts of 0 or more", "gamma": "positive amounts"}
+
 
 def allowed_tasks(spec: Spec) -> frozenset[Task]:
     """Return the tasks that a spec's kind and its own fields allow."""
@@ -103,10 +105,11 @@ def _check_against_target(spec: Spec, target: Target, pointer: str) -> None:
     weights = getattr(spec, "class_weight", None)
     for label in weights if isinstance(weights, dict) else ():
         find_class(label, target.classes, f"{pointer}/class_weight")
-    if getattr(spec, "loss", None) == "poisson" and target.y.min() < 0:
+    loss = getattr(spec, "loss", None)
+    if loss in LOSS_TARGETS and (target.y.min() <= 0 if loss == "gamma" else target.y.min() < 0):
         raise _invalid_spec(
-            f"The loss 'poisson' is for counts, but the target goes down to {target.y.min():g}. "
-            "Use 'squared_error' or 'huber'.",
+            f"The loss '{loss}' is for {LOSS_TARGETS[loss]}, but the target goes down to "
+            f"{target.y.min():g}. Use 'squared_error' or 'huber'.",
             f"{pointer}/loss",
         )
 

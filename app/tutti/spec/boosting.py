@@ -8,7 +8,17 @@ from tutti.spec.base import Count, ProperShare, Share, Task
 from tutti.spec.kind import SUPERVISED, ClassWeighted, Estimators, Traits
 from tutti.spec.trees import Tree
 
-Loss = Literal["log_loss", "squared_error", "absolute_error", "huber", "quantile", "poisson"]
+Loss = Literal[
+    "log_loss",
+    "squared_error",
+    "absolute_error",
+    "huber",
+    "quantile",
+    "poisson",
+    "tweedie",
+    "gamma",
+]
+DEFAULT_LEAVES = 31
 
 
 class GradientBoosting(ClassWeighted):
@@ -25,7 +35,9 @@ class GradientBoosting(ClassWeighted):
     kind: Literal["gradient_boosting"] = "gradient_boosting"
     n_estimators: Estimators = 100
     learning_rate: float = Field(0.1, gt=0, le=100)
-    max_leaf_nodes: int = Field(31, ge=2, le=4096)
+    max_leaf_nodes: int | None = Field(
+        None, ge=2, le=4096, description="Default: 31, and up to 160 for more than two classes."
+    )
     max_depth: Count | None = None
     min_samples_leaf: Count | None = Field(None, description="Default: 20, less on small tables.")
     max_features: Literal["sqrt", "log2"] | Share = Field(
@@ -37,9 +49,10 @@ class GradientBoosting(ClassWeighted):
         None,
         ge=0,
         le=1e9,
-        description="Default: 0, or up to 10 if one of two classes is very rare.",
+        description="Default: 0; 0.05 for many classes; up to 10 if one of two is very rare.",
     )
     extra_trees: bool = Field(False, description="Draw each split's threshold at random.")
+    symmetric: bool = Field(False, description="Use one split for all the nodes of a level.")
     categories: Literal["partition", "one_hot"] = Field(
         "partition", description="Split a category's levels into two sets, or one from the rest."
     )
@@ -48,6 +61,8 @@ class GradientBoosting(ClassWeighted):
     n_iter_no_change: Count = 20
     loss: Loss | None = Field(None, description="Default: log_loss or squared_error.")
     quantile: ProperShare = 0.5
+    tweedie_power: float = Field(1.5, gt=1, lt=2, description="Poisson is 1, and gamma 2.")
 
     def base_learner(self, task: Task) -> Tree:
-        return Tree(max_depth=min(self.max_depth or 99, (self.max_leaf_nodes - 1).bit_length()))
+        leaves = self.max_leaf_nodes or DEFAULT_LEAVES
+        return Tree(max_depth=min(self.max_depth or 99, (leaves - 1).bit_length()))

@@ -4,7 +4,7 @@ train        a whole job: encode, fit, score, and wrap the result as a model
 fit          `fit(spec, data, context)`, which every kind goes through; `fitters` is its table
 parallel     many fits at once, within a deadline
 core/        what every fit takes and returns
-learners/    single learners; grower/ and gradient_boosting/ grow the trees
+learners/    single learners; grower/ and boosting/ grow the trees
 ensembles/   bagging, AdaBoost, voting, blending and stacking
 validation/  splits, out-of-fold predictions and scores
 postprocess/ calibration, class weights and thresholds

@@ -5,6 +5,7 @@ from typing import Any
 from tutti.spec import boosting, detectors, ensembles, learners, trees
 from tutti.spec.kind import BaseSpec
 from tutti.training.auto import fit_auto
+from tutti.training.boosting import fit_gradient_boosting
 from tutti.training.core.fitted import Fitter, S
 from tutti.training.ensembles.adaboost import fit_adaboost
 from tutti.training.ensembles.bagging import fit_bagging, fit_forest
@@ -12,7 +13,6 @@ from tutti.training.ensembles.blending import fit_blending
 from tutti.training.ensembles.external import fit_external
 from tutti.training.ensembles.stacking import fit_stacking
 from tutti.training.ensembles.voting import fit_voting
-from tutti.training.gradient_boosting import fit_gradient_boosting
 from tutti.training.learners.isolation_forest import fit_isolation_forest
 from tutti.training.learners.knn import fit_knn
 from tutti.training.learners.linear import fit_linear

@@ -2,14 +2,12 @@
 
 import importlib
 import time
-from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
 from tutti.analysis.report.build import build_report
 from tutti.data.infer.schema import table_from_frame
-from tutti.errors import TuttiError
 from tutti.model import kinds
 from tutti.model.artifact import dump
 from tutti.model.model import Model
@@ -21,9 +19,9 @@ from tutti.training import (
     fitters,  # noqa: F401  (`fit` would import it on first use)
     grower,
 )
+from tutti.training.boosting import compile_booster
 from tutti.training.core.executor import thread_executor
 from tutti.training.core.process import configure_process
-from tutti.training.gradient_boosting.library import lightgbm
 from tutti.training.train import train
 
 
@@ -33,9 +31,8 @@ def load_kernels(settings: Settings) -> None:
         importlib.import_module("tutti.worker.dask_executor")
     kinds.compile_kernels()
     grower.compile_grower()
+    compile_booster()
     configure_process()
-    with suppress(TuttiError):  # Without OpenMP only boosting fails, and its job says why.
-        lightgbm(threads=1)
 
 
 def train_tiny_model() -> None:

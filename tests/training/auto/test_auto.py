@@ -91,7 +91,7 @@ def test_a_bound_that_nothing_meets_gives_the_quickest_member_and_says_so():
 
 def test_a_member_that_fails_does_not_fail_the_job(monkeypatch):
     def for_counts(budget):
-        """LightGBM refuses this loss, as the target has negative values."""
+        """The booster refuses this loss, as the target has negative values."""
         return PORTFOLIO[0].make(budget).model_copy(update={"loss": "poisson"})
 
     monkeypatch.setattr(

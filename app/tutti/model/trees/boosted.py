@@ -19,7 +19,10 @@ IDENTITY, EXP, LOGISTIC, SOFTMAX = range(4)
 
 @dataclass(frozen=True, eq=False)
 class BoostedTrees(TreeNode):
-    """A round is one tree or, under softmax, one tree for each of `positions` in turn."""
+    """A round is one tree, whose leaves hold a value for each margin.
+
+    Under softmax, leaves may hold one value instead. A round is then a tree for each margin.
+    """
 
     base: float
     """The initial margin, to which the leaves are added. Softmax ignores it."""
@@ -29,9 +32,14 @@ class BoostedTrees(TreeNode):
     outputs: int
 
     @cached_property
-    def trees_per_round(self) -> int:
+    def margins(self) -> int:
         """The number of margins: one for each class under softmax, otherwise one."""
         return len(self.positions) if self.link == "softmax" else 1
+
+    @cached_property
+    def trees_per_round(self) -> int:
+        """How many trees one round of boosting added."""
+        return self.margins // self.trees.values.width
 
     @property
     def size(self) -> int:
@@ -49,9 +57,9 @@ class BoostedTrees(TreeNode):
         return get_args(Link).index(self.link)
 
     def validate(self, width: int) -> int:
-        require(self.trees.validate(width) == 1, "a boosted leaf holds one value")
+        require(self.trees.validate(width) in (1, self.margins), "a leaf holds one margin or all")
         require(np.isfinite(self.base), "the base is a number")
-        results = 2 if self.link == "logistic" else self.trees_per_round
+        results = 2 if self.link == "logistic" else self.margins
         require(len(self.positions) == results > 0, "each result of the link has a column")
         require(
             0 <= self.positions.min() <= self.positions.max() < self.outputs <= MAX_OUTPUTS,
@@ -59,6 +67,11 @@ class BoostedTrees(TreeNode):
         )
         require(len(self.trees) % self.trees_per_round == 0, "every round is whole")
         return self.outputs
+
+
+def apply_link(sums: Matrix, base: float, link: Link, positions: Indices, width: int) -> Matrix:
+    """Return the outputs of boosted trees with those fields. `sums` may be overwritten."""
+    return _apply_link(sums, base, get_args(Link).index(link), positions, width)
 
 
 @kernel

@@ -56,16 +56,16 @@ class CostModel:
         return cls(len(data), len(features), width, knots, distinct, outputs, bool(skewed))
 
     @property
-    def trees_per_round(self) -> int:
-        """How many trees a boosting round grows."""
+    def margins(self) -> int:
+        """How many values a boosted leaf holds."""
         return self.outputs if self.outputs > 2 else 1
 
     def round_seconds(self, leaves: int = 31, max_bins: int = COARSE_BINS) -> float:
         """Estimate one boosting round."""
-        rows = self.rows * (25 + 0.9 * self.features) * 1e-9 * math.pow(leaves / 31, 0.35)
+        rows = (8 + 0.3 * self.features) * math.pow(leaves / 31, 0.35) + 2 * (self.margins - 1)
         bins = int(np.minimum(self.distinct, max_bins).sum())
-        splits = min(leaves, self.rows / 10) * (4 + 0.006 * bins) * 1e-6
-        return self.trees_per_round * (rows + splits + 2e-5)
+        splits = min(leaves, self.rows / 10) * (1.3 + 0.002 * bins) * 1e-6
+        return self.rows * rows * 1e-9 + splits + 1e-5
 
     def tree_seconds(self) -> float:
         """Estimate one tree of a forest."""
@@ -100,8 +100,6 @@ def plan_blend(
     # With time-ordered rows no fold model has seen the latest rows, which matter most.
     refit = latency_us < MIN_LATENCY_FOR_FOLD_MODELS or data.table.times is not None
     pooling: Literal["mean", "product"] = "product" if data.classifies else "mean"
-    # With many classes a round grows many trees, so fewer rounds are needed.
-    rounds *= math.sqrt(costs.trees_per_round)
     if not scheme.explicit and (rounds >= FOLDS * ROUNDS_FOR_FOLDS or costs.rows <= 2 * MIN_ROWS):
         return Blending(folds=FOLDS, refit=refit, pooling=pooling)
 

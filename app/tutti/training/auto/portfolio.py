@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from tutti.spec.boosting import GradientBoosting
+from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
 from tutti.spec.ensembles import Spec
 from tutti.spec.learners import Knn, Linear, Mlp, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest
 from tutti.training.auto.cost_model import COARSE_BINS, CostModel
+from tutti.training.boosting.rules import default_leaves
 
+SPLIT_BYTES, VALUE_BYTES = 14, 9
 BOOSTED_TREE_US, DEEP_TREE_US = 0.03, 0.25
 # What one member may take of the latency bound, so that a blend has room for several.
 BOOSTING_LATENCY_SHARE, FOREST_LATENCY_SHARE = 0.33, 0.17
@@ -60,10 +62,23 @@ def _boosting(budget: MemberBudget, stretch: float = 1.0, **settings: Any) -> Sp
     Weaker trees need `stretch` times the total shrinkage of the first member.
     """
     costs = budget.costs
-    spec = GradientBoosting.model_validate({"l2_regularization": 1.0} | settings)
-    servable = budget.latency_us * BOOSTING_LATENCY_SHARE / BOOSTED_TREE_US / costs.trees_per_round
+    spec = GradientBoosting.model_validate(settings)
+    leaves, penalty = spec.max_leaf_nodes or DEFAULT_LEAVES, spec.l2_regularization or 1.0
+    if costs.margins > 1:
+        # The classes share each tree, and each has only a part of a leaf's hessian.
+        leaves, penalty = (
+            leaves * default_leaves(costs.rows, costs.outputs) // DEFAULT_LEAVES,
+            penalty / 10,
+        )
+    spec = spec.model_copy(update={"max_leaf_nodes": leaves, "l2_regularization": penalty})
+    tree_us = BOOSTED_TREE_US * (1 + (costs.margins - 1) / 8)
+    tree_bytes = leaves * (SPLIT_BYTES + VALUE_BYTES * costs.margins)
+    servable = min(
+        budget.latency_us * BOOSTING_LATENCY_SHARE / tree_us,
+        budget.bytes * BOOSTING_LATENCY_SHARE / tree_bytes,
+    )
     fine, coarse = (
-        0.8 * budget.seconds / costs.round_seconds(spec.max_leaf_nodes, bins)
+        0.8 * budget.seconds / costs.round_seconds(leaves, bins)
         for bins in (spec.max_bins, COARSE_BINS)
     )
     if fine < min(servable, ENOUGH_ROUNDS / 2) and coarse > 1.6 * fine:

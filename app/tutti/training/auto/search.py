@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tutti.errors import Code, TuttiError, listed
 from tutti.planning.plan import AUTO_TIME_LIMIT
-from tutti.spec.boosting import GradientBoosting
+from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
 from tutti.spec.detectors import IsolationForest
 from tutti.spec.ensembles import Auto
 from tutti.spec.trees import RandomForest
@@ -148,7 +148,9 @@ class _Search:
         run = boost_with_cv(spec, self.board.cv, context, refit=self.board.template.refit)
         if self._shrinkage is None:
             self._shrinkage = run.shrinkage
-            per_round = self._costs.round_seconds(spec.max_leaf_nodes, spec.max_bins)
+            per_round = self._costs.round_seconds(
+                spec.max_leaf_nodes or DEFAULT_LEAVES, spec.max_bins
+            )
             expected = run.rounds * per_round * self._waves
             # A short run is mostly fixed costs, which say little about the machine.
             self.slowdown = max(0.8, (run.seconds + 0.3) / (expected + 0.3))

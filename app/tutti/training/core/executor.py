@@ -19,6 +19,11 @@ class FitExecutor:
     broadcast: Callable[[Any], Any] = lambda value: value
     """Returns a handle to submit in a large value's place, so that a cluster receives it once."""
 
+    @property
+    def is_cluster(self) -> bool:
+        """Whether fits run in other processes, and so share no memory with this one."""
+        return not isinstance(self.pool, ThreadPoolExecutor)
+
 
 @contextmanager
 def thread_executor(threads: int) -> Iterator[FitExecutor]:

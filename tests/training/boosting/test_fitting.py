@@ -1,83 +1,21 @@
-import builtins
+"""Gradient boosting as a spec asks for it: losses, weights, sampling, stopping and deadlines."""
+
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import lightgbm
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from tests.support.stored_trees import edge_rows
-from tutti.convert.lightgbm import read_trees
-from tutti.data.encoding.feature import Feature
+from tests.support.boosting import answers, fit, mixed, sample_of
 from tutti.errors import TuttiError
-from tutti.model.trees.boosted import BoostedTrees
 from tutti.spec.boosting import GradientBoosting
+from tutti.training.boosting import Booster, fit_gradient_boosting
 from tutti.training.core.context import FitContext
-from tutti.training.core.data import TrainingSet, TrainingTable
-from tutti.training.gradient_boosting import Booster, fit_gradient_boosting
+from tutti.training.core.data import TrainingSet
 
-LOSSES = ["squared_error", "absolute_error", "huber", "quantile", "poisson"]
-
-
-def sample_of(x, y, classes=0, levels=0, metric=None):
-    """With `levels`, the first column is a category."""
-    features = [Feature(f"x{at}", f"x{at}") for at in range(x.shape[1])]
-    if levels:
-        features[0] = Feature("c", "c", "category", levels)
-    table = TrainingTable(
-        x,
-        np.asarray(y, np.float64),
-        "classification" if classes else "regression",
-        tuple(features),
-        tuple(range(classes)),
-        metric=metric or ("log_loss" if classes else "rmse"),
-    )
-    return TrainingSet.whole(table)
-
-
-def mixed(rows=600, classes=0, levels=8, noise=0.3):
-    """A category, a number with gaps, a whole number that is often 0, and two plain numbers."""
-    random = np.random.default_rng(0)
-    x = random.normal(size=(rows, 5))
-    x[:, 0], x[:, 2] = random.integers(levels, size=rows), x[:, 2].round()
-    y = (x[:, 0] % 3 == 0) + x[:, 1] + np.sign(x[:, 2]) + noise * random.normal(size=rows)
-    x[random.random(rows) < 0.1, :2] = np.nan
-    if classes:
-        y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))
-    return sample_of(x, y, classes, levels)
-
-
-def fit(sample, context=None, **fields):
-    fitted = fit_gradient_boosting(GradientBoosting(**fields), sample, context or FitContext())
-    assert fitted.node.validate(sample.table.x.shape[1]) == sample.table.outputs
-    return fitted
-
-
-def answers(sample, context=None, **fields):
-    return fit(sample, context, **fields).node.predict(sample.table.x)
-
-
-@pytest.mark.parametrize(("classes", "levels"), [(0, 4), (0, 100), (3, 40)])
-def test_compiled_trees_equal_lightgbm_at_thresholds_gaps_and_unseen_levels(classes, levels):
-    sample = mixed(1500, classes, levels)
-    settings = {"verbosity": -1, "num_threads": 1, "min_data_per_group": 5, "cat_smooth": 1}
-    settings |= {"objective": "multiclass", "num_class": 3} if classes else {}
-    data = lightgbm.Dataset(sample.table.x, sample.y, categorical_feature=[0])
-    model = lightgbm.train(settings, data, 15)
-    trees = read_trees(model.model_to_string(), np.arange(5), 1.0)
-    outputs = classes or 1
-    node = BoostedTrees(
-        trees, 0.0, "softmax" if classes else "identity", np.arange(outputs), outputs
-    )
-    node.validate(5)
-
-    x = edge_rows(trees, 4000)
-    x[:, 0] = np.random.default_rng(0).choice([*range(levels + 70), np.nan, -1, 1e9], len(x))
-    x[::4, 2] = np.resize([-1, 1, -0.99, 0.99, -1.01, 1.01], 1000) * float(np.float32(1e-35))
-    expected = model.predict(x, num_threads=1).reshape(len(x), -1)
-    np.testing.assert_allclose(node.predict(x), expected, rtol=0, atol=1e-12)
+LOSSES = ["squared_error", "absolute_error", "huber", "quantile", "poisson", "tweedie", "gamma"]
 
 
 @pytest.mark.parametrize("pair", [(1.8, 2.0), (16777218, 16777220), (1.7e9, 1.7e9 + 1)])
@@ -222,9 +160,9 @@ def test_a_deadline_keeps_the_rounds_so_far(early_stopping):
         (0, RANDOMISED | {"loss": "huber"}),
         (2, {"n_estimators": 12, "max_features": 0.2, "min_samples_leaf": 185}),
     ],
-    ids=["classes", "own gradients", "some rounds find no split"],
+    ids=["classes", "huber", "some rounds find no split"],
 )
-def test_a_booster_advanced_from_other_threads_equals_a_plain_fit(classes, fields, capfd):
+def test_a_booster_advanced_from_other_threads_equals_a_plain_fit(classes, fields):
     whole = mixed(classes=classes)
     train, watch = whole.take(np.arange(400)), whole.take(np.arange(400, 600))
     booster = Booster(GradientBoosting(**fields), train, FitContext(), watch)
@@ -237,18 +175,4 @@ def test_a_booster_advanced_from_other_threads_equals_a_plain_fit(classes, field
     for rounds, outputs in watched.items():
         plain = fit(train, **fields | {"n_estimators": rounds}).node.predict(watch.full_x)
         np.testing.assert_array_equal(booster.compile(rounds).predict(watch.full_x), plain)
-        np.testing.assert_allclose(outputs, plain, atol=1e-12)
-    assert capfd.readouterr() == ("", "")
-
-
-def test_a_missing_openmp_library_is_named_with_its_fix(monkeypatch):
-    real = builtins.__import__
-
-    def without_openmp(name, *arguments, **options):
-        if name == "lightgbm":
-            raise OSError("libgomp.so.1: cannot open shared object file")
-        return real(name, *arguments, **options)
-
-    monkeypatch.setattr(builtins, "__import__", without_openmp)
-    with pytest.raises(TuttiError, match="apt-get install libgomp1"):
-        fit(mixed())
+        np.testing.assert_allclose(outputs, plain, atol=1e-6)

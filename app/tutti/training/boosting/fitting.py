@@ -1,81 +1,69 @@
 """Boost for the rounds that a spec asks for, or until held-out rows stop gaining."""
 
-import math
-
 import numpy as np
 
 from tutti.arrays import Matrix
 from tutti.metrics.scores import loss
 from tutti.model.node import Decision
 from tutti.spec.boosting import GradientBoosting
+from tutti.training.boosting.booster import Booster
+from tutti.training.boosting.rules import leaf_count
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
-from tutti.training.gradient_boosting.booster import Booster
 from tutti.training.validation.splits import holdout
 
-PROGRESS_REPORTS = 50
 # On fewer rows the best round is a matter of luck.
-LEAST_HELD_OUT = 8
-UNSPLIT = "Gradient boosting did not stop early, because too few rows could be held out."
+MIN_HELD_OUT = 8
+NOT_STOPPED_EARLY = "Gradient boosting did not stop early, because too few rows could be held out."
 
 
-def fit_gradient_boosting(
-    spec: GradientBoosting, sample: TrainingSet, context: FitContext
-) -> Fitted:
-    fold = holdout(sample, spec.validation_fraction, context.seed) if spec.early_stopping else None
+def fit_gradient_boosting(spec: GradientBoosting, data: TrainingSet, context: FitContext) -> Fitted:
+    """Boost trees on the data. The resolved spec has the rounds that were kept."""
+    spec = spec.model_copy(update={"max_leaf_nodes": leaf_count(spec, data)})
+    fold = holdout(data, spec.validation_fraction, context.seed) if spec.early_stopping else None
     notes: tuple[str, ...] = ()
-    records: list[int] = []
-    if fold is None or len(fold.test) < LEAST_HELD_OUT:
-        notes = (UNSPLIT,) if spec.early_stopping else ()
-        booster = Booster(spec, sample, context)
-        rounds, complete = _run(booster, spec, context)
+    best_rounds: list[int] = []
+    if fold is None or len(fold.test) < MIN_HELD_OUT:
+        notes = (NOT_STOPPED_EARLY,) if spec.early_stopping else ()
+        booster = Booster(spec, data, context)
+        booster.advance(spec.n_estimators)
+        complete = booster.finished
+        rounds = spec.n_estimators if complete else booster.rounds
     else:
-        held_out = sample.take(fold.test)
-        booster = Booster(spec, sample.take(fold.train), context, held_out)
-        records, complete = _run_while_gaining(booster, spec, context, held_out)
-        rounds = records[-1]
+        held_out = data.take(fold.test)
+        booster = Booster(spec, data.take(fold.train), context, held_out)
+        best_rounds, complete = _run_while_gaining(booster, spec, context, held_out)
+        rounds = best_rounds[-1]
     return Fitted(
         booster.compile(rounds),
         spec.model_copy(update={"n_estimators": rounds}),
         truncated=not complete,
         notes=notes,
-        best_rounds=tuple(records),
+        best_rounds=tuple(best_rounds),
     )
-
-
-def _run(booster: Booster, spec: GradientBoosting, context: FitContext) -> tuple[int, bool]:
-    """The rounds to keep, and whether the run ended of itself."""
-    while True:
-        booster.advance(math.ceil(spec.n_estimators / PROGRESS_REPORTS))
-        context.report(booster.rounds / spec.n_estimators)
-        if booster.finished:
-            return spec.n_estimators, True
-        if context.out_of_time:
-            return booster.rounds, False
 
 
 def _run_while_gaining(
     booster: Booster, spec: GradientBoosting, context: FitContext, held_out: TrainingSet
 ) -> tuple[list[int], bool]:
-    """Each round that was the best so far, and whether the run ended of itself."""
+    """Return each round that was the best so far, and whether the run ended of itself."""
     best: tuple[float, ...] = ()
-    records: list[int] = []
+    best_rounds: list[int] = []
     while True:
         booster.advance(1)
-        context.report(booster.rounds / spec.n_estimators)
         losses = _losses(spec, held_out, booster.watched())
         if not best or losses < best:
             best = losses
-            records.append(booster.rounds)
-        if booster.finished or booster.rounds - records[-1] >= spec.n_iter_no_change:
-            return records, True
+            best_rounds.append(booster.rounds)
+        if booster.finished or booster.rounds - best_rounds[-1] >= spec.n_iter_no_change:
+            return best_rounds, True
         if context.out_of_time:
-            return records, False
+            return best_rounds, False
 
 
 def _losses(spec: GradientBoosting, held_out: TrainingSet, outputs: Matrix) -> tuple[float, ...]:
-    """Lower is better, and a later loss settles ties."""
+    """Return the losses to stop by. Lower is better, and a later loss settles ties."""
     table, y, weights = held_out.table, held_out.y, held_out.weights
     if spec.loss in ("quantile", "absolute_error", "huber"):
         # Squared error would judge these by the very outliers or mean that they set aside.

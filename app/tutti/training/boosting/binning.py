@@ -1,0 +1,176 @@
+"""Each feature as small integer codes, one for each histogram bin.
+
+    number     0 .. bins - 1 in ascending order | bins: missing
+    category   0 .. bins - 1, one level each    | bins: missing | bins + 1: every rarer level
+
+The bins come from the training rows alone. Held-out rows are coded with them, and stand last.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tutti.arrays import AnyArray, Indices, Matrix, Vector
+from tutti.jit import inlined, kernel
+from tutti.training.boosting.bins import category_bins, number_bins
+
+BYTE_CODES = 256
+SAMPLED_ROWS = 2**15
+"""The bins are placed on at most this many rows, or on 64 for each bin if that is more."""
+SAMPLED_COLUMNS = 8
+BLOCK_ROWS = 256
+TASK_ROWS = 2**14
+
+FEATURE = np.dtype(
+    [
+        ("column", np.int32),  # Where it stands in the matrix that the finished trees read.
+        ("category", np.bool_),
+        ("wide", np.bool_),  # Its codes need 16 bits.
+        ("position", np.int32),  # Its row in `Codes.narrow` or `Codes.wide`.
+        ("bins", np.int32),
+        ("codes", np.int32),  # One more than its highest code among the training rows.
+        ("table", np.int64),  # Where its part of `Binned.tables` starts, and its length.
+        ("table_size", np.int64),
+        ("monotone", np.int32),
+    ],
+    align=True,
+)
+
+InThreads = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+
+
+class Codes(NamedTuple):
+    """The codes of all rows, a feature after another."""
+
+    features: AnyArray
+    """FEATURE records, narrow ones first and in ascending order of `codes`."""
+    narrow: AnyArray
+    """uint8, shaped (features, rows)."""
+    wide: AnyArray
+    """uint16, likewise."""
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """Codes, and the tables that they were made with."""
+
+    codes: Codes
+    tables: Vector
+    """For a number, each bin's upper threshold, padded with infinity to a power of two. For a
+    category, each level's code."""
+
+
+def bin_features(
+    x: Matrix,
+    rows: Indices,
+    training_rows: int,
+    columns: Indices,
+    levels: Indices,
+    max_bins: int,
+    least_leaf_rows: int,
+    least_level_rows: float,
+    in_threads: InThreads,
+) -> Binned:
+    """Code those rows and columns of `x`. `levels` is 0 for each column that holds numbers."""
+    sampled = _sampled(rows[:training_rows], max(SAMPLED_ROWS, 64 * max_bins))
+    share = len(sampled) / training_rows
+    least, margin = max(1.0, least_level_rows * share), int(least_leaf_rows * share)
+
+    def place_bins(first: int) -> list[tuple[Vector, int]]:
+        some = slice(first, first + SAMPLED_COLUMNS)
+        return [
+            category_bins(values, count, least) if count else number_bins(values, max_bins, margin)
+            for values, count in zip(_gather(x, sampled, columns[some]), levels[some], strict=True)
+        ]
+
+    groups = in_threads(place_bins, range(0, len(columns), SAMPLED_COLUMNS))
+    tables, bins = zip(*(placed for group in groups for placed in group), strict=True)
+    features = _describe(columns, levels > 0, np.array(bins), np.array([len(t) for t in tables]))
+    wide = features["wide"]
+    codes = Codes(
+        features,
+        np.empty((np.count_nonzero(~wide), len(rows)), np.uint8),
+        np.empty((np.count_nonzero(wide), len(rows)), np.uint16),
+    )
+    joined = np.concatenate(tables)
+    in_threads(lambda at: _code_rows(x, rows, at, joined, codes), range(0, len(rows), TASK_ROWS))
+    for own, array in ((~wide, codes.narrow), (wide, codes.wide)):
+        features["codes"][own] = array[:, :training_rows].max(axis=1).astype(np.int32) + 1
+    order = np.lexsort((features["codes"], wide))
+    # No split can use a feature with one code. The kernel needs a feature, though.
+    varied = order[features["codes"][order] > 1]
+    return Binned(codes._replace(features=features[varied if len(varied) else order[:1]]), joined)
+
+
+def _sampled(rows: Indices, most: int) -> Indices:
+    """One row from each of `most` equal stretches: a fixed stride could follow a cycle."""
+    if len(rows) <= most:
+        return rows
+    places = (np.arange(most) + np.random.default_rng(0).random(most)) * (len(rows) / most)
+    return rows.take(places.astype(np.int64), mode="clip")
+
+
+def _describe(columns: Indices, category: AnyArray, bins: Indices, sizes: Indices) -> AnyArray:
+    features = np.zeros(len(columns), FEATURE)
+    wide = bins + category >= BYTE_CODES
+    features["column"], features["category"], features["bins"] = columns, category, bins
+    features["wide"] = wide
+    features["position"] = np.where(wide, np.cumsum(wide), np.cumsum(~wide)) - 1
+    features["table"], features["table_size"] = np.cumsum(sizes) - sizes, sizes
+    return features
+
+
+@kernel
+def _gather(x: Matrix, rows: Indices, columns: Indices) -> Matrix:
+    """Return those cells of `x`, shaped (columns, rows)."""
+    values = np.empty((len(columns), len(rows)))
+    for row in range(len(rows)):
+        for column in range(len(columns)):
+            values[column, row] = x[np.uint64(rows[row]), np.uint64(columns[column])]
+    return values
+
+
+@kernel
+def _code_rows(x: Matrix, rows: Indices, first: int, tables: Vector, codes: Codes) -> None:
+    """Code TASK_ROWS rows from `first` on, in blocks that stay in the cache for all features."""
+    values, found = np.empty(BLOCK_ROWS), np.empty(BLOCK_ROWS, np.uint32)
+    for start in range(first, min(first + TASK_ROWS, len(rows)), BLOCK_ROWS):
+        block = rows[start : start + BLOCK_ROWS]
+        for feature in codes.features:
+            table = tables[feature.table : feature.table + feature.table_size]
+            column, missing = np.uint64(feature.column), np.uint32(feature.bins)
+            for at in range(len(block)):
+                values[at] = x[np.uint64(block[at]), column]
+            if feature.category:
+                for at in range(len(block)):
+                    known = 0 <= values[at] < len(table)
+                    found[at] = table[np.uint64(values[at])] if known else missing
+            else:
+                _search(table, values, missing, found)
+            if feature.wide:
+                _copy(found, codes.wide[feature.position, start : start + len(block)])
+            else:
+                _copy(found, codes.narrow[feature.position, start : start + len(block)])
+
+
+@kernel
+def _search(table: Vector, values: Vector, missing: np.uint32, found: AnyArray) -> None:
+    """A binary search, one step for all values at a time, so that none waits on its last step."""
+    for at in range(len(values)):
+        found[at] = 0
+    step = len(table) // 2
+    while step:
+        middles = table[step - 1 :: 2 * step]
+        for at in range(len(values)):
+            found[at] = 2 * found[at] + (middles[found[at]] < values[at])
+        step //= 2
+    for at in range(len(values)):
+        found[at] = missing if np.isnan(values[at]) else found[at]
+
+
+@inlined
+def _copy(source: AnyArray, target: AnyArray) -> None:
+    for at in range(len(target)):
+        target[at] = source[at]

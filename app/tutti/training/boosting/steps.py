@@ -1,0 +1,121 @@
+"""One thread's part of each step of the kernel."""
+
+from tutti.jit import stage
+from tutti.training.boosting.binning import Codes
+from tutti.training.boosting.gradients import compute_gradients, quantise
+from tutti.training.boosting.histogram import accumulate, merge, store
+from tutti.training.boosting.layout import pack
+from tutti.training.boosting.leaves import (
+    sum_leaves,
+    update_margins,
+)
+from tutti.training.boosting.partition import draw_bag, split_rows
+from tutti.training.boosting.refitting import refit_leaves
+from tutti.training.boosting.splitting import search_feature
+from tutti.training.boosting.state import (
+    QUANTILE,
+    Layout,
+    Record,
+    Rows,
+    Rules,
+    Scratch,
+    Tree,
+)
+
+IDLE, GRADIENTS, QUANTISE, HISTOGRAM, SEARCH, PARTITION, LEAVES, UPDATE = range(8)
+PACKED_ROWS = 1024
+
+
+@stage
+def draws_features(codes: Codes, rules: Rules, now: Record) -> bool:
+    """Whether this round has other features than the last, whose codes must be packed."""
+    return bool(now.rounds == 0 or rules.features < len(codes.features))
+
+
+@stage
+def work_on_rows(
+    codes: Codes,
+    rows: Rows,
+    layout: Layout,
+    tree: Tree,
+    scratch: Scratch,
+    rules: Rules,
+    now: Record,
+    part: int,
+) -> None:
+    """Do the current step for a thread's share of the segments."""
+    nodes, masks, spare = tree.nodes[: now.nodes], scratch.masks[part], scratch.rows[part]
+    if now.step == LEAVES and rules.loss == QUANTILE:
+        refit_leaves(rows, nodes, rules, part, tree.values)
+        return
+    for segment in range(part, len(rows.spans), rules.threads):
+        start, stop = rows.segments[segment], rows.segments[segment + 1]
+        if now.step == PARTITION:
+            feature = codes.features[layout.chosen[tree.splits[now.parent].feature].feature]
+            left = now.nodes - 2
+            split_rows(
+                codes, feature, tree.goes_right, rows, segment, now.parent, left, masks, spare
+            )
+        elif now.step == UPDATE:
+            update_margins(rows, segment, nodes, tree.values)
+        elif now.step == QUANTISE:
+            draw_bag(rows, segment, rules.subsample, now.seed, masks, spare)
+        if start >= len(rows.targets):
+            continue
+        if now.step == GRADIENTS:
+            compute_gradients(rows, segment, rules, tree.direction)
+        elif now.step == LEAVES:
+            sum_leaves(rows, segment, nodes)
+        elif now.step == QUANTISE:
+            quantise(rows, segment, now)
+            for first in range(start, stop * draws_features(codes, rules, now), PACKED_ROWS):
+                joined = scratch.words[part][: min(PACKED_ROWS, stop - first)]
+                pack(codes, layout, now.panels, first, joined)
+
+
+@stage
+def work_on_features(
+    codes: Codes,
+    rows: Rows,
+    layout: Layout,
+    tree: Tree,
+    scratch: Scratch,
+    rules: Rules,
+    now: Record,
+    part: int,
+) -> None:
+    """Do a thread's part of building the new nodes' histograms, or of seeking their splits."""
+    sums, best, threads = scratch.accumulators[part], scratch.best[part], rules.threads
+    shared = rules.threads_share_rows
+    best[0].gain = best[1].gain = 0
+    for index in range(0 if shared else part, now.panels, 1 if shared else threads):
+        panel = layout.panels[index]
+        if now.step == HISTOGRAM or not shared:
+            segments = range(part if shared else 0, len(rows.spans), threads if shared else 1)
+            accumulate(codes, rows, layout, panel, now.smaller, segments, sums)
+        for at in range(panel.first, panel.stop if now.step == SEARCH else 0):
+            bundle = layout.bundles[at]
+            if shared:
+                if at % threads != part:
+                    continue
+                merge(scratch.accumulators, bundle, part)
+            for position in range(bundle.stop - 1, bundle.first - 1, -1):
+                chosen = layout.chosen[position]
+                feature = codes.features[chosen.feature]
+                store(feature, chosen, sums[bundle.at :], tree, now)
+                # A symmetric tree's level is searched as one.
+                together = max(1, now.nodes - now.first_searched) if rules.symmetric else 1
+                for node in range(now.first_searched, now.nodes, together):
+                    if rules.symmetric or tree.nodes[node].rows >= 2 * rules.min_leaf:
+                        search_feature(
+                            feature,
+                            position,
+                            chosen.start,
+                            range(node, node + together),
+                            tree,
+                            rules,
+                            now,
+                            scratch.gains[part],
+                            scratch.levels[part],
+                            best[node - now.first_searched],
+                        )
