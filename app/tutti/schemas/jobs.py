@@ -32,7 +32,7 @@ class BatchRequest(Request):
 
 
 class LiveComparison(Response):
-    """The new version against the live one, on rows that neither was fitted on."""
+    """The new version against the live one, on the same held-out rows."""
 
     metric: str
     rows: int

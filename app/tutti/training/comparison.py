@@ -1,6 +1,9 @@
-"""Decide whether a newly trained model is better than the live one."""
+"""Decide whether a newly trained model is better than the live one, in a fair contest.
 
-import numpy as np
+Where the dataset has enough rows that are new to the live version, both predict some of them, and
+the candidate is judged as fitted on all that the live version saw. Otherwise the live version has
+seen nearly every row, and the two specs are compared on the job's folds.
+"""
 
 from tutti.data.table import Table
 from tutti.errors import TuttiError
@@ -10,31 +13,38 @@ from tutti.planning import Plan
 from tutti.schemas.jobs import LiveComparison
 from tutti.schemas.training import TrainingRequest
 from tutti.spec.labels import same_classes
+from tutti.training.contests import Contest, on_new_rows, on_shared_folds
+from tutti.training.core.context import FitContext
+from tutti.training.core.executor import FitExecutor
 from tutti.training.train import Trained
-from tutti.training.validation.scores import score_at
 
-MIN_ROWS = 30
-TIE = 1e-9
+ROUNDING = 1e-9
+TIE_SHARE, TIE_STANDARD_ERRORS = 0.01, 1.5
+"""A candidate that loses by less than either of these has tied."""
 
 
 def compare(
-    trained: Trained, live: Model, live_version: int, table: Table, plan: Plan[TrainingRequest]
+    trained: Trained,
+    live: Model,
+    live_version: int,
+    table: Table,
+    plan: Plan[TrainingRequest],
+    executor: FitExecutor,
 ) -> LiveComparison:
-    """Score both on the rows that are held out from the candidate and new to the live version."""
+    """Score both versions by the job's metric. The better wins, and a tie goes to newer data."""
     card, data, out_of_fold = trained.model.card, trained.data, trained.out_of_fold
     metric = card.metric or "log_loss"
 
     def verdict(
-        reason: str, rows: int = 0, old: float | None = None, new: float | None = None
+        reason: str, contest: Contest | None = None, promoted: bool = False
     ) -> LiveComparison:
-        gain = as_loss(metric, old) - as_loss(metric, new) if None not in (old, new) else 0.0
         return LiveComparison(
             metric=metric,
-            rows=rows,
+            rows=contest.rows if contest else 0,
             live_version=live_version,
-            live=old,
-            candidate=new,
-            promoted=gain > TIE * max(1.0, abs(old or 0)),
+            live=contest.live if contest else None,
+            candidate=contest.candidate if contest else None,
+            promoted=promoted,
             reason=reason,
         )
 
@@ -44,20 +54,26 @@ def compare(
     if out_of_fold is None:
         return verdict("The new version has no held-out predictions to compare.")
     try:
-        x = live.encoder.encode_table(table).x[plan.rows[out_of_fold.positions]]
+        x = live.encoder.encode_table(table).x[plan.rows]
     except TuttiError as error:
         return verdict(f"The live version cannot read this dataset. {error.detail}")
-    unseen = live.unseen_mask(x, data.y[out_of_fold.positions])
-    rows = int(np.count_nonzero(unseen))
-    if rows < MIN_ROWS:
-        return verdict(
-            f"Only {rows} held-out rows are new to the live version, and {MIN_ROWS} are needed.",
-            rows,
-        )
-    old, new = (
-        score_at(data, out_of_fold.positions[unseen], decision)[metric]
-        for decision in (live.decide(x[unseen]), out_of_fold.predictions.take(unseen))
-    )
-    result = verdict("The new version is no better than the live one.", rows, old, new)
-    better = {"reason": "The new version is better than the live one."}
-    return result.model_copy(update=better) if result.promoted else result
+
+    unseen = live.unseen_mask(x, data.y)
+    newer = bool(unseen.any()) or len(data) > live.card.rows_used
+    if not newer and len(data) < live.card.rows_used * (1 - TIE_SHARE):
+        return verdict("The live version has learned from all of these rows, and from more.")
+    context = FitContext(seed=card.seed, threads=executor.threads, executor=executor)
+    contest = on_new_rows(trained, out_of_fold, live, x, unseen, context)
+    contest = contest or on_shared_folds(trained, out_of_fold, live, x, context)
+    if contest is None:
+        return verdict("There are too few rows that neither version has learned from.")
+
+    old, new = as_loss(metric, contest.live), as_loss(metric, contest.candidate)
+    margin = max(TIE_SHARE * abs(old), TIE_STANDARD_ERRORS * contest.standard_error)
+    if old - new > ROUNDING * abs(old):
+        promoted, outcome = True, "is better than the live one"
+    elif newer and new - old <= margin:
+        promoted, outcome = True, "ties with the live one, and has learned from newer data"
+    else:
+        promoted, outcome = False, "is no better than the live one"
+    return verdict(f"On {contest.basis}, the new version {outcome}.", contest, promoted)

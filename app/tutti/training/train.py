@@ -111,6 +111,7 @@ def train(
         threshold=_implied_threshold(root, target.positive) if threshold is None else threshold,
         metrics=metrics,
         fold_metrics=fold_metrics,
+        folds_hash=out_of_fold and scores.folds_hash(data, out_of_fold),
         members=scores.member_scores(root, data, out_of_fold, request.seed),
         latency_us=round(latency_us(root, data.table.x), 1),
         truncated=fitted.truncated,

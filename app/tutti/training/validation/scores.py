@@ -1,5 +1,6 @@
 """Turn out-of-fold predictions into the scores that a job reports."""
 
+import hashlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -29,6 +30,22 @@ def fold_scores(data: TrainingSet, out_of_fold: OutOfFold) -> list[Metrics]:
     """Return every metric of the task, for each fold."""
     positions, predictions = out_of_fold.positions, out_of_fold.predictions
     return [score_at(data, positions[rows], predictions.take(rows)) for rows in out_of_fold.by_fold]
+
+
+def folds_hash(data: TrainingSet, out_of_fold: OutOfFold) -> str:
+    """Return a digest of all that scores depend on, besides the features, spec and seed."""
+    table = data.table
+    digest = hashlib.sha256(repr((table.scheme.folds, table.classes, table.positive)).encode())
+    for part in (
+        out_of_fold.positions,
+        data.y,
+        data.weights,
+        data.units,
+        table.groups,
+        table.times,
+    ):
+        digest.update(b"-" if part is None else np.ascontiguousarray(part).data)
+    return digest.hexdigest()[:32]
 
 
 def member_scores(

@@ -58,7 +58,9 @@ def run_training(job: JobContext, file: DatasetFile, executor: FitExecutor) -> N
     if request.promote != "if_better":
         return retry_on_outage(services.results.publish, job.claim, new, details, request.promote)
     while True:
-        comparison = retry_on_outage(_compare_with_live, job, request.model, trained, table, plan)
+        comparison = retry_on_outage(
+            _compare_with_live, job, request.model, trained, table, plan, executor
+        )
         compared = details.model_copy(update={"comparison": comparison})
         with suppress(LiveMovedError):
             return retry_on_outage(services.results.publish_if_better, job.claim, new, compared)
@@ -82,7 +84,12 @@ def _details(name: str, plan: Plan[TrainingRequest], model: Model) -> JobDetails
 
 
 def _compare_with_live(
-    job: JobContext, name: str, trained: Trained, table: Table, plan: Plan[TrainingRequest]
+    job: JobContext,
+    name: str,
+    trained: Trained,
+    table: Table,
+    plan: Plan[TrainingRequest],
+    executor: FitExecutor,
 ) -> LiveComparison | None:
     """Score the new model against the live version. Return None if there is no live one."""
     entry = job.services.catalog.current().models.get(name)
@@ -91,7 +98,7 @@ def _compare_with_live(
     number = entry.aliases[LIVE].version
     try:
         live = job.services.models.load(entry.artifacts[number])
-        return compare(trained, live, number, table, plan)
+        return compare(trained, live, number, table, plan, executor)
     except TuttiError as error:
         if error.code is Code.UNAVAILABLE:
             raise
