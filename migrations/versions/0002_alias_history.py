@@ -1,7 +1,7 @@
 """Make the history of aliases append-only, record who changed them, and name the fencing token."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Text
 
 revision = "0002"
 down_revision = "0001"
@@ -16,3 +16,29 @@ def upgrade() -> None:
     op.execute("UPDATE aliases SET previous = step - 1 WHERE step > 1")
     op.add_column("jobs", Column("actor", Text))
     op.alter_column("jobs", "attempt", new_column_name="fencing_token")
+    _add_prediction_logs()
+
+
+def _add_prediction_logs() -> None:
+    op.create_table(
+        "logs",
+        Column("model", Text, ForeignKey("models.name"), primary_key=True),
+        Column("id", Text, nullable=False),
+        Column("id_column", Text, nullable=False),
+        Column("keep_days", Integer, nullable=False),
+        Column("dropped_rows", BigInteger, nullable=False, server_default="0"),
+        Column("rows_without_id", BigInteger, nullable=False, server_default="0"),
+        Column("errors", Text),
+        Column("score_after", Double, nullable=False, server_default="0"),
+    )
+    op.create_table(
+        "log_files",
+        Column("blob", Text, primary_key=True),
+        Column("model", Text, ForeignKey("logs.model", ondelete="CASCADE"), nullable=False),
+        Column("seq", BigInteger, nullable=False),
+        Column("version", Integer),
+        Column("rows", BigInteger, nullable=False),
+        Column("newest_at", Double, nullable=False),
+        Column("retired", Boolean, nullable=False),
+    )
+    op.create_index("ix_log_files_model", "log_files", ["model", "seq"])

@@ -18,6 +18,7 @@ from tutti.storage.repositories.datasets import DatasetRepository
 from tutti.storage.repositories.idempotency_keys import IdempotencyRepository
 from tutti.storage.repositories.jobs import JobRepository
 from tutti.storage.repositories.keys import KeyRepository
+from tutti.storage.repositories.logs import LogRepository
 from tutti.storage.repositories.models import ModelRepository
 from tutti.storage.repositories.queue import QueueRepository
 from tutti.storage.repositories.traffic import TrafficRepository
@@ -36,6 +37,7 @@ class Transaction:
         self.datasets = DatasetRepository(connection)
         self.jobs = JobRepository(connection)
         self.keys = KeyRepository(connection)
+        self.logs = LogRepository(connection)
         self.models = ModelRepository(connection)
         self.queue = QueueRepository(connection)
         self.idempotency_keys = IdempotencyRepository(connection)

@@ -8,6 +8,7 @@ import re
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Double,
@@ -175,4 +176,33 @@ traffic = Table(
     Column("hour", Integer, primary_key=True),
     Column("figures", Text, nullable=False),
     _of_version(),
+)
+
+# The models whose predictions are logged. `errors` is the recent live error, for Prometheus.
+logs = Table(
+    "logs",
+    metadata,
+    Column("model", Name, ForeignKey("models.name"), primary_key=True),
+    Column("id", Name, nullable=False),
+    Column("id_column", Name, nullable=False),
+    Column("keep_days", Integer, nullable=False),
+    Column("dropped_rows", BigInteger, nullable=False, server_default="0"),
+    Column("rows_without_id", BigInteger, nullable=False, server_default="0"),
+    Column("errors", Text),
+    Column("score_after", Double, nullable=False, server_default="0"),
+)
+
+# A file holds one version's predictions, or outcomes if `version` is null. A file that has been
+# merged or has expired is `retired`: its row stays while its blob does, so that erasing finds it.
+log_files = Table(
+    "log_files",
+    metadata,
+    Column("blob", Name, primary_key=True),
+    Column("model", Name, ForeignKey("logs.model", ondelete="CASCADE"), nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("version", Integer),
+    Column("rows", BigInteger, nullable=False),
+    Column("newest_at", Double, nullable=False),
+    Column("retired", Boolean, nullable=False),
+    Index("ix_log_files_model", "model", "seq"),
 )
