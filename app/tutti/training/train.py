@@ -184,5 +184,5 @@ def _background(data: TrainingSet, seed: int) -> Matrix:
 
 @cache
 def _libraries() -> dict[str, str]:
-    names = ("numpy", "numba", "scikit-learn", "lightgbm")
+    names = ("numpy", "numba", "scikit-learn")
     return {"tutti": __version__} | {name: version(name) for name in names}
