@@ -14,6 +14,7 @@ from tutti.data.encoding import Encoder
 from tutti.errors import TuttiError
 
 LEVELS = ["red", "Grün", "a, b", "x;y", 'say "hi"', "O'Neil", "two\nlines", "None", "p|q"]
+MORE_KINDS = ["percent", "duration", "weight", "zoned"]
 FRAGMENTS = [
     *(",", ",", ",", ";", "\t", "|", "\n", "\n", "\n", "\r", '"', " ", "", "a", "b", "é", "id"),
     *("1", "2", "007", "1.5", "1,5", "1.234", "-200", "1e999", "9" * 30, "$", "%", "(", ")"),
@@ -37,7 +38,7 @@ def random_column(draw, rows, decimal):
     """Values, and how one is written. The first value settles any doubt about the spelling."""
     swap = str.maketrans(".,", ",.") if decimal == "," else {}
     gap = draw.choice(["", "NA", "n/a", "NULL"])
-    match draw.choice(["whole", "fraction", "level", "code", "truth", "date"]):
+    match draw.choice(["whole", "fraction", "level", "code", "truth", "date", *MORE_KINDS]):
         case "whole":
             values, spell = [draw.randint(-50, 900) for _ in range(rows)], str
         case "fraction":
@@ -52,6 +53,25 @@ def random_column(draw, rows, decimal):
         case "truth":
             words = draw.choice([("no", "yes"), ("FALSE", "TRUE")])
             values, spell = [draw.random() < 0.5 for _ in range(rows)], words.__getitem__
+        case "percent":
+            values = [0.25, *(draw.randint(0, 9999) / 100 for _ in range(rows - 1))]
+            spell = lambda value: f"{value}%".translate(swap)  # noqa: E731
+        case "duration":
+            values = [90_061, *(draw.randint(0, 200_000) for _ in range(rows - 1))]
+            form = draw.choice(["{}:{:02}:{:02}", "{}h {}m {}s", "PT{}H{}M{}S"])
+            spell = lambda value: form.format(value // 3600, value // 60 % 60, value % 60)  # noqa: E731
+        case "weight":
+            values = [5, 7, *(n + 10 if n % 4 else 1000 * n for n in range(1, rows - 1))]
+            spell = lambda value: f"{value} g" if value % 1000 else f"{value // 1000} kg"  # noqa: E731
+        case "zoned":
+            zones = ["+09:00", "-03:30", "+00:00"]
+            clocks = (
+                f"2023-07-{draw.randint(10, 30)}T{draw.randint(10, 23)}:30:00" for _ in range(rows)
+            )
+            values, spell = (
+                [clock + draw.choice(zones[: n + 1]) for n, clock in enumerate(clocks)],
+                str,
+            )
         case _:
             days = [0, *(draw.randint(0, 4000) for _ in range(rows - 1))]
             values = [(date(2001, 1, 25) + timedelta(n)).isoformat() for n in days]

@@ -1,10 +1,12 @@
 """Shorthand for reading small files in tests."""
 
 import io
+import zipfile
 
 import openpyxl
 import pytest
 
+from tutti.data.encoding import Encoder
 from tutti.data.infer.schema import read_table
 from tutti.data.io.request_files import read_request
 from tutti.data.table import json_rows
@@ -56,6 +58,20 @@ def workbook(**sheets):
     saved = io.BytesIO()
     book.save(saved)
     return saved.getvalue()
+
+
+def zipped(parts):
+    with zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
+
+
+def fit(content, **options):
+    """An encoder of every column but the last, as a version stores it."""
+    table = read(content, **options)
+    encoder = Encoder.fit(table, [column.name for column in table.columns[:-1]])
+    return Encoder.model_validate_json(encoder.model_dump_json())
 
 
 def request(encoder, content, limits=LIMITS, **options):

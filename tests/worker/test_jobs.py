@@ -153,7 +153,7 @@ def test_a_batch_that_cannot_work_is_refused_at_once(services):
 
 
 @on_sqlite
-def test_a_bad_cell_late_in_a_batch_is_named_by_its_row_and_leaves_nothing(
+def test_a_batch_marks_a_bad_row_and_fails_only_if_all_are_bad(
     services, settings, queue, monkeypatch
 ):
     monkeypatch.setattr("tutti.services.datasets.CHUNK_CELLS", 200)
@@ -161,8 +161,15 @@ def test_a_bad_cell_late_in_a_batch_is_named_by_its_row_and_leaves_nothing(
     data = b"x,noise,plan\n" + b"1,2,plus\n" * 99 + b"forty,2,plus\n"
     services.datasets.upload(data, "new", ReadOptions(types="x:category"))
     job = finish(services, queue, services.jobs.batch(BatchRequest(dataset="new", model="churn")))
-    assert "row 100 holds 'forty'" in job.error.detail
-    assert len(services.datasets.page(9, None).items) == 1
+    scored = services.datasets.open(job.result["dataset"]).table().frame
+    assert scored["prediction"].is_null().to_list() == [False] * 99 + [True]
+    assert (scored["error"].count(), "'forty'" in scored["error"][-1]) == (1, True)
+    assert "No prediction for 1 row" in job.notes[0]
+
+    services.datasets.upload(b"x,noise,plan\nforty,2,plus\n", "bad", ReadOptions())
+    job = finish(services, queue, services.jobs.batch(BatchRequest(dataset="bad", model="churn")))
+    assert "'forty'" in job.error.detail
+    assert len(services.datasets.page(9, None).items) == 3
     assert list((settings.home / "blobs/scratch").iterdir()) == []
 
 

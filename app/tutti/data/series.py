@@ -11,12 +11,16 @@ import polars as pl
 
 from tutti.data.cells import Cell, CellError, Column
 from tutti.data.cells.datetimes import parse_date, parse_time
+from tutti.data.cells.tags import list_text
+from tutti.data.cells.zones import PER_SECOND, UNIX_SECONDS, UnixUnit
+from tutti.data.zoned import local_text, shifted, split_offsets
 
 DATETIME = pl.Datetime("us")
 DTYPES: dict[str, pl.DataType] = {
     "number": pl.Float64(),
     "category": pl.String(),
     "text": pl.String(),
+    "tags": pl.String(),
     "boolean": pl.Boolean(),
     "datetime": DATETIME,
 }
@@ -73,7 +77,10 @@ def read_series(column: Column, cells: pl.Series) -> ParsedSeries:
 
 
 def normalize_dtype(cells: pl.Series) -> pl.Series:
-    """Return the same cells as integers, Float64, String, Boolean, or Datetime in UTC."""
+    """Return the same cells as integers, Float64, String, Boolean or naive Datetime.
+
+    Timestamps with a zone become text with their offsets, and lists of tags become JSON text.
+    """
     dtype = cells.dtype
     if isinstance(dtype, (pl.Float64, pl.String, pl.Boolean)) or dtype.is_integer():
         return cells
@@ -87,13 +94,23 @@ def normalize_dtype(cells: pl.Series) -> pl.Series:
         return cells.dt.total_seconds(fractional=True)
     if dtype == pl.Time:
         return (cells.to_physical() // 1000).cast(DATETIME)
+    if getattr(dtype, "time_zone", None):
+        return local_text(_microseconds(cells), _microseconds(cells.dt.replace_time_zone(None)))
     if dtype.is_temporal():
-        micros = cells.cast(DATETIME, strict=False).to_physical()
-        return micros.clip(_FIRST_MICROSECOND, _LAST_MICROSECOND).cast(DATETIME)
+        return _microseconds(cells)
+    if isinstance(dtype, pl.List):
+        tags = cells if dtype.inner.is_integer() else cells.cast(pl.List(pl.String))
+        texts = [None if items is None else list_text(items) for items in tags.to_list()]
+        return pl.Series(cells.name, texts, dtype=pl.String)
     if dtype == pl.Binary:
         decoded = [None if cell is None else cell.decode(errors="replace") for cell in cells]
         return pl.Series(cells.name, decoded, dtype=pl.String)
     return cells.cast(pl.String)
+
+
+def _microseconds(cells: pl.Series) -> pl.Series:
+    micros = cells.cast(DATETIME, strict=False).to_physical()
+    return micros.clip(_FIRST_MICROSECOND, _LAST_MICROSECOND).cast(DATETIME)
 
 
 def _vectorized_values(column: Column, cells: pl.Series) -> pl.Series:
@@ -106,7 +123,9 @@ def _vectorized_values(column: Column, cells: pl.Series) -> pl.Series:
         return null_where(words, words.is_in(["", *column.markers]))
     if column.resolution != "time" and not any(map(parse_date, column.markers)):
         if cells.dtype == dtype:
-            return cells
+            return shifted(cells, -column.utc_offset) if column.utc_offset else cells
+        if column.date_number and column.date_number != "yyyymmdd" and not cells.dtype.is_float():
+            return _vectorized_unix(column, cells, column.date_number)
         if dtype == DATETIME and text:
             return _vectorized_datetimes(column, cells)
     return _nulls(cells, dtype)
@@ -123,10 +142,28 @@ def _vectorized_numbers(column: Column, cells: pl.Series) -> pl.Series:
     return numbers if math.isfinite(numbers.sum()) else null_where(numbers, ~numbers.is_finite())
 
 
+def _vectorized_unix(column: Column, cells: pl.Series, unit: UnixUnit) -> pl.Series:
+    per_second, (first, last) = PER_SECOND[unit], UNIX_SECONDS
+    numbers = cells.cast(pl.Int64, strict=False)
+    other = ~numbers.is_between(first * per_second, last * per_second)
+    numbers = null_where(numbers, other | numbers.cast(pl.Float64).is_in(list(column.sentinels)))
+    return (numbers // 1000 if unit == "ns" else numbers * (10**6 // per_second)).cast(DATETIME)
+
+
 def _vectorized_datetimes(column: Column, cells: pl.Series) -> pl.Series:
     """Parse timestamps in bulk: a column can hold millions, but few distinct dates and times."""
     if len(cells) < _MIN_BULK_ROWS or not cells.drop_nulls().head(10).str.contains(":").any():
         return _nulls(cells, DATETIME)
+    if not column.local_time:
+        return _vectorized_clocks(column, cells)
+    clocks, offsets = split_offsets(cells)
+    written = _vectorized_clocks(column.with_changes(utc_offset=None), clocks)
+    if column.utc_offset is None:
+        return written
+    return shifted(written, -offsets.fill_null(column.utc_offset))
+
+
+def _vectorized_clocks(column: Column, cells: pl.Series) -> pl.Series:
     iso = cells.str.contains(_ISO_DATETIME)
     if iso.any():
         plain = null_where(cells, ~iso).str.strip_suffix("Z").str.replace(" ", "T", literal=True)

@@ -9,6 +9,9 @@ from typing import Any
 import polars as pl
 
 from tutti.data.cells import Column
+from tutti.data.cells.units import convert
+from tutti.data.cells.zones import PER_SECOND
+from tutti.data.zoned import zoned_text
 from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
 
 
@@ -18,6 +21,8 @@ class Table:
 
     The frame holds only Float64, Int64, String, Boolean and Datetime, and only null is missing.
     `columns` describes the whole dataset, even if the frame was opened with a few of them.
+    Times with a zone are held in UTC. Where their offsets vary, the frame has those too, in
+    minutes, under `offsets_name`.
     """
 
     frame: pl.DataFrame
@@ -31,8 +36,32 @@ class Table:
         return self._by_name[name]
 
     def display_frame(self) -> pl.DataFrame:
-        """Return the frame as people expect it: dates without a time, times without a date."""
-        return pl.DataFrame([_for_display(cells, self.column(cells.name)) for cells in self.frame])
+        """Return the frame as people expect it: dates alone, times alone, or times with offsets."""
+        return pl.DataFrame([self.displayed(n) for n in self.frame.columns if n in self._by_name])
+
+    def displayed(self, name: str) -> pl.Series:
+        """Return one column of `display_frame`."""
+        cells, column = self.frame.get_column(name), self.column(name)
+        if self._has_offsets(column):
+            return self._zoned(cells, column.utc_offset)
+        if column.resolution == "date":
+            return cells.cast(pl.Date)
+        return cells.cast(pl.Time) if column.resolution == "time" else cells
+
+    def for_rules(self, name: str, rules: Column) -> pl.Series:
+        """Return a column's cells in a form that another column's rules read rightly."""
+        cells, own = self.frame.get_column(name), self.column(name)
+        if own.type == "boolean" and rules.type in ("category", "text", "tags"):
+            return self.as_uploaded(cells)
+        if own.date_number and rules.type != "datetime":
+            return _as_date_numbers(cells, own)
+        if own.date_number in PER_SECOND and rules.utc_offset:
+            return self._zoned(cells, rules.utc_offset)
+        if self._has_offsets(own) or (own.utc_offset == 0 and rules.utc_offset):
+            return self._zoned(cells, own.utc_offset)
+        if own.unit != rules.unit and (factor := convert(1, own.unit, rules.unit)):
+            return (cells * factor).round_sig_figs(15)
+        return cells
 
     def as_uploaded(self, series: pl.Series) -> pl.Series:
         """Return a boolean column in its upload's words, such as Yes and No; any other as it is."""
@@ -41,15 +70,30 @@ class Table:
             return series
         return pl.Series(series.name, spellings).gather(series.cast(pl.UInt32))
 
+    def _has_offsets(self, column: Column) -> bool:
+        if column.utc_offset == 0:
+            return offsets_name(column.name) in self.frame.columns
+        return column.utc_offset is not None
+
+    def _zoned(self, cells: pl.Series, usual: int | None) -> pl.Series:
+        none = pl.Series(dtype=pl.Int64).extend_constant(None, len(cells))
+        offsets = self.frame.get_column(offsets_name(cells.name), default=none)
+        return zoned_text(cells, offsets.fill_null(usual or 0))
+
     @cached_property
     def _by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
 
-def _for_display(series: pl.Series, column: Column) -> pl.Series:
-    if column.resolution == "date":
-        return series.cast(pl.Date)
-    return series.cast(pl.Time) if column.resolution == "time" else series
+def offsets_name(name: str) -> str:
+    """Return the name of a column's offsets from UTC. No column's own name has two spaces."""
+    return f"{name}  (UTC offset)"
+
+
+def _as_date_numbers(cells: pl.Series, column: Column) -> pl.Series:
+    if column.date_number is None or column.date_number == "yyyymmdd":
+        return cells.dt.to_string("%Y%m%d").cast(pl.Int64)
+    return cells.to_physical() / (10**6 / PER_SECOND[column.date_number])
 
 
 def unknown_column_error(name: str, known: Iterable[str], pointer: str | None = None) -> TuttiError:
@@ -79,7 +123,8 @@ def open_parquet(
     stored = scan_parquet(source)
     if names is not None:
         wanted = set(names)
-        stored = stored.select(column.name for column in columns if column.name in wanted)
+        wanted |= set(map(offsets_name, wanted))
+        stored = stored.select(name for name in stored.collect_schema() if name in wanted)
     return Table(stored.collect(), tuple(columns))
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from tutti.arrays import Indices
 from tutti.data.cells import Column
-from tutti.data.infer.identifiers import is_key_name, name_words
+from tutti.data.cells.names import name_words
+from tutti.data.infer.identifiers import is_key_name
 from tutti.data.table import Table
 from tutti.planning.rows import dense_ranks, time_ranks
 

@@ -91,7 +91,8 @@ def _target_cells(
     if name is None:
         raise _invalid_target("Name the column to predict in 'target', or set 'task' to 'anomaly'.")
     column, cells = table.column(name, "/target"), selected.cells(table, name)
-    if column.type == "datetime" or (task == "regression" and column.type in ("category", "text")):
+    numeric = column.type in ("number", "boolean")
+    if column.type == "datetime" or (task == "regression" and not numeric):
         raise _invalid_target(
             f"The target {quoted(name)} is of type {column.type}, which {task} cannot predict. "
             f"Name another column, or upload with types={name}:number or types={name}:category."

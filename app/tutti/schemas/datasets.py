@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from array import array
 from datetime import datetime
 from typing import Annotated, Literal, cast, get_args
 
@@ -13,6 +14,7 @@ from tutti.spec.base import Extensible, Label, Request, Response
 
 _TYPES = "|".join(get_args(ColumnType))
 _DECLARATION = re.compile(rf":\s*({_TYPES})\s*(?:,|$)")
+_FRACTION = re.compile(r"[+-]?\d{0,20}\.\d+(?:[eE][+-]?\d\d?)?|[+-]?\d[eE]\+?[123]\d")
 _DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|"}
 # Codecs that are no character set; some take quadratic time, and some yield broken text.
 _NOT_CHARACTER_SETS = {"idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape"}
@@ -82,7 +84,10 @@ class ReadOptions(Request):
     @property
     def markers(self) -> tuple[str, ...]:
         """The extra markers of a missing value, one word each."""
-        return _split_words(self.missing)
+        words = _split_words(self.missing)
+        # In a column of 32-bit floats, -99.9 is -99.9000015258789.
+        single = (repr(array("f", [float(word)])[0]) for word in words if _FRACTION.fullmatch(word))
+        return tuple(dict.fromkeys((*words, *single)))
 
     @property
     def literals(self) -> tuple[str, ...]:

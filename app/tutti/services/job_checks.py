@@ -63,7 +63,7 @@ class JobChecker:
         first = self.file.rows(0, 1)
         for position, name in enumerate(request.keep):
             first.column(name, json_pointer("keep", position))
-        model.encoder.encode_table(first)  # Raises unless the version finds all of its columns.
+        model.encoder.inputs_of(first)  # Raises unless the version finds all of its columns.
         pinned = {"version": number, "keep": list(dict.fromkeys(request.keep))}
         details = JobDetails(model=request.model, version=number, task=model.card.task)
         return CheckedJob(request.model_copy(update=pinned), details, list(self._inputs))

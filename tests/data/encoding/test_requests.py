@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.support.tables import LIMITS, read, refusal, request, workbook
+from tests.support.tables import LIMITS, fit, read, refusal, request, workbook
 from tutti.data.encoding import Encoder
 from tutti.data.io.json import parse_json
 from tutti.data.table import json_rows
@@ -37,11 +37,6 @@ def table():
 @pytest.fixture(scope="module")
 def encoder(table):
     return Encoder.model_validate_json(Encoder.fit(table, list(ROW)).model_dump_json())
-
-
-def fit(content, **options):
-    table = read(content, **options)
-    return Encoder.fit(table, [column.name for column in table.columns[:-1]])
 
 
 def by_column(rows):
@@ -158,6 +153,52 @@ def test_an_unseen_level_is_named_and_changes_no_other_row(encoder):
         x, warnings, unseen = encode()
         assert unseen == {"c": len(x), "flag": len(x)}
         assert "'aa'" in " ".join(warnings)
+
+
+def test_a_new_stray_word_is_missing_where_training_had_one(encoder):
+    for encode in every_way(encoder, ROW | {"a": "98l15"}):
+        x, warnings, unseen = encode()
+        assert (np.isnan(x[:, 1]).all(), unseen) == (True, {"a": len(x)})
+        assert "'98l15'" in warnings[0]
+    for encode in every_way(encoder, ROW | {"a": "1.234"}):
+        refusal(Code.INVALID_VALUE, encode)
+
+
+def test_an_infinity_is_read_where_training_had_one():
+    for encode in every_way(fit("a,b,y\n1,1,0\n3,2,1\ninf,3,1\n"), {"a": float("inf"), "b": 2}):
+        assert encode().x[-1].tolist() == [5, 2]
+
+
+def test_a_name_binds_in_any_case_if_only_one_column_fits():
+    encoder = fit("city,signup_date,n,N,y\nu,2,3,4,0\nv,3,4,5,1\n")
+    row = {"CITY": "v", "Signup Date": 7, "n": 1, "N": 2}
+    for encode in every_way(encoder, row):
+        assert encode().x[-1].tolist() == [1, 7, 1, 2]
+    assert request(encoder, "Title\nN;n;signupDate;City\n2;1;7;v\n").x.tolist() == [[1, 7, 1, 2]]
+    plain = {"city": "v", "signup_date": 7, "n": 1, "N": 2}
+    assert encoder.encode_rows([row, plain]).x.tolist() == [[1, 7, 1, 2]] * 2
+    refusal(Code.MISSING_COLUMN, encoder.encode_rows, [row | {"City": "u"}])
+    refusal(Code.MISSING_COLUMN, fit("x,X\n1,2\n3,4\n").encode_rows, [{"X": 1}])
+
+
+@pytest.mark.parametrize("cell", ["b|a", "A, b", " a;b;a", ["b", "a"], "['a', 'b']", "{a,b}"])
+def test_tags_are_one_set_in_any_spelling(cell):
+    encoder = fit("t,y\na|b,1\nb,2\nc|a,3\na|b|c,4\nc,5\na,6\n")
+    for encode in every_way(encoder, {"t": cell}):
+        assert encode().x[-1].tolist() == [2, 1, 1, 0]
+    encoded = encoder.encode_columns({"t": [None, [], "", "c|new"]})
+    assert (encoded.x.tolist(), encoded.unseen) == ([[0] * 4] * 3 + [[2, 0, 0, 1]], {"t": 1})
+
+
+def test_a_dataset_in_another_unit_or_as_dates_is_read_by_the_models_rules():
+    encoder = fit("w,time,y\n730 g,5,0\n20 g,6,1\n")
+    other = read("w,time\n1.16 kg,1689102000\n2 kg,1689102001\n")
+    assert encoder.encode_table(other).x.tolist() == [[1160, 1689102000], [2000, 1689102001]]
+
+
+def test_a_long_code_that_json_has_rounded_is_refused():
+    encoder = fit(f"k,y\n{2**70},0\n{2**70 + 1},1\n")
+    assert "as text" in refusal(Code.INVALID_VALUE, encoder.encode_rows, [{"k": 2.0**70}]).detail
 
 
 def test_warnings_stay_short(encoder):

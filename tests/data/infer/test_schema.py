@@ -44,9 +44,29 @@ MANY = [str(n * 7 % 45) for n in range(40)]
         (["01/02/2024", "13/02/2024"], "datetime", ["2024-02-01", "2024-02-13"]),
         (["01/02/2024", "02/13/2024"], "datetime", ["2024-01-02", "2024-02-13"]),
         (["01.02.2024", "n/a"], "datetime", ["2024-02-01", None]),
-        (["2024-01-31 10:00+02:00"], "datetime", ["2024-01-31T08:00:00"]),
+        (["2024-01-31 10:00+02:00"], "datetime", ["2024-01-31T10:00:00+02:00"]),
         (["18.00.00", "09.30.00"], "datetime", ["18:00:00", "09:30:00"]),
-        (["10:30", "12:15", "45:10"], "category", None),
+        (["10:30", "12:15", "45:10"], "number", [630, 735, 2710]),
+        (["12:30", "09:15"], "datetime", ["12:30:00", "09:15:00"]),
+        (["0:27:41", "30:15:20"], "number", [1661, 108_920]),
+        (["1 days 06:15:20", "0 days 00:27:41"], "number", [108_920, 1661]),
+        (["2h 50m", "19h", "5m"], "number", [10_200, 68_400, 300]),
+        (["45 min", "2 h", "30 min"], "number", [2700, 7200, 1800]),
+        (["45 min", "7 min"], "number", [45, 7]),
+        (["1h 30m", "2h 5m", "90"], "category", None),
+        (["730 g", "1.16 kg", "360 g"], "number", [730, 1160, 360]),
+        (["5K", "1.2M", "7K"], "number", [5, 1200, 7]),
+        (["1.5", "<0.2", "0.7", "2.5"], "number", [1.5, 0.2, 0.7, 2.5]),
+        (["<=50K", ">50K"], "category", None),
+        (["1", "2", "3", ">3"], "category", None),
+        (["3.1", "3.10", "3.2", "3.9"], "category", None),
+        (["3.1", "3.10", "3.99", "4.05"], "number", [3.1, 3.1, 3.99, 4.05]),
+        (["a|b", "b", "c|a", "a|b|c", "c"], "tags", None),
+        (["a, b", "b", "c, a", "a, b, c", "c"], "tags", None),
+        (["['a', 'b']", "[]"], "tags", None),
+        (["[0.5, 1.5]", "[1.5, 2.5]"], "category", None),
+        (["Paris, France", "Lyon, France", "Bonn, Germany"], "category", None),
+        ([f"{color};{size}" for color in ("red", "tan") for size in "SML"], "category", None),
     ],
 )
 def test_a_column_gets_the_type_and_values_that_were_meant(written, kind, values):
@@ -117,8 +137,8 @@ def test_numbers_among_many_words_are_a_category_with_a_note():
     assert "types=v:number" in told(table)
 
 
-def test_an_infinity_is_refused_unless_it_is_named_as_a_marker():
-    assert "row 2" in refusal(Code.INVALID_VALUE, one_column, ["1", "-Inf", "2"]).detail
+def test_an_infinity_lies_beyond_the_other_values_unless_it_is_named_as_a_marker():
+    assert cells(one_column(["1", "-Inf", "3", "inf"]))["v"] == [1, -1, 3, 5]
     assert cells(one_column(["1", "-Inf", "2"], missing="inf"))["v"] == [1, None, 2]
 
 
@@ -197,6 +217,35 @@ def test_thousands_of_timestamps_are_read_exactly(form):
     moments = [start + timedelta(seconds=997 * n) for n in range(5200)]
     table = one_column([*(moment.strftime(form) for moment in moments), "soon"])
     assert table.frame["v"].to_list() == [*moments, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "first"),
+    [
+        ("timestamp", [1689102000, 1690329600], "2023-07-11T19:00:00"),
+        ("createdAt", [1689102000500, 1690329600000], "2023-07-11T19:00:00.500000"),
+        ("order_date", [20210131, 20210201], "2021-01-31"),
+        ("price", [20210131, 20210201], 20210131),
+        ("revenue", [1689102000, 1690329600], 1689102000),
+        ("elapsed_time", [1689102000, 1690329600], 1689102000),
+        ("time", [515, 1230], 515),
+        ("date", [20210131, 20211399], 20210131),
+        ("call duration", ["12:30", "03:05"], 750),
+        ("duration (hh:mm)", ["12:30", "03:05"], 45_000),
+        ("app_version", ["3.10", "3.9"], "3.10"),
+        ("date_of_birth", ["06-Mar-68", "15-Jan-41", "01-May-02"], "1968-03-06"),
+        ("born", ["06-Mar-25", "15-Jan-41", "01-May-35"], "1925-03-06"),
+        ("joined", [f"06-Mar-{year % 100:02}" for year in range(1955, 2020, 4)], "1955-03-06"),
+        ("expires", ["06-Mar-31", "15-Jan-24"], "2031-03-06"),
+    ],
+)
+def test_the_name_and_the_range_settle_what_reads_two_ways(name, written, first):
+    assert cells(one_column(written, name=name))[name][0] == first
+
+
+def test_versions_far_down_a_long_file_stay_apart():
+    rows = "".join(f"3.{n // 300 + 1},{n}\n" for n in range(3000))
+    assert read("release,n\n" + rows).column("release").distinct == 10
 
 
 def test_notes_stay_short_however_wide_the_table_is():

@@ -7,16 +7,18 @@ import json
 import random
 import zipfile
 from contextlib import closing
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
+from uuid import UUID
 
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support.tables import LIMITS, cells, read, refusal, told, workbook
+from tests.support.tables import LIMITS, cells, read, refusal, told, workbook, zipped
 from tutti.data.infer.schema import read_table, table_from_frame
 from tutti.data.io.context import ExpectedColumns
 from tutti.data.io.detect import may_inflate
@@ -93,13 +95,13 @@ def test_arrow_types_become_the_few_that_a_table_has():
     }
     assert list(cells(read(parquet(columns))).values()) == [
         *([1, 2], [0.5, None], [0.1, 7.25], ["a", "b"]),
-        ["1970-01-01T00:00:00", "1970-01-01T00:01:30"],
+        ["1970-01-01T09:00:00+09:00", "1970-01-01T09:01:30+09:00"],
         *(["18:30:00", None], [str(2**62 + 1), str(2**62 + 2)], [None, None]),
     ]
 
 
 @pytest.mark.parametrize(
-    "content", ['[{"a": 1, "b": [1]}]', parquet({"b": [[1]]})], ids=["json", "parquet"]
+    "content", ['[{"a": 1, "b": [{"c": 1}]}]', parquet({"b": [[0.5]]})], ids=["json", "parquet"]
 )
 def test_nested_cells_are_refused(content):
     assert "'b'" in refusal(Code.INVALID_VALUE, read, content).detail
@@ -127,16 +129,47 @@ def test_a_sheet_keeps_its_numbers_beside_text_and_drops_its_totals():
     assert cells(read(workbook(Data=rows))) == {"k": ["a", "b", "a"], "v": [1.234, None, 2]}
 
 
-def test_a_zip_that_is_no_workbook_is_refused():
-    with zipfile.ZipFile(sink := io.BytesIO(), "w") as archive:
-        archive.writestr("a.csv", "a\n1\n")
-    refusal(Code.UNSUPPORTED_FORMAT, read, sink.getvalue())
+def test_a_zip_is_read_if_it_holds_one_table():
+    parts = {"data/a.csv": "a\n1\n", "README.txt": "Hello", "__MACOSX/data/._a.csv": "x"}
+    assert cells(read(zipped(parts))) == {"a": [1]}
+    assert cells(read(zipped({"a.xlsx": FILES["xlsx"]}))) == EXPECTED
+    two = zipped(parts | {"b.csv": "b\n2\n"})
+    assert "'b.csv'" in refusal(Code.UNSUPPORTED_FORMAT, read, two).detail
+
+
+def test_rare_arrow_types_are_read_rightly():
+    last, key = datetime.fromisoformat("9999-12-31"), UUID(int=2**127 + 5)
+    columns = {
+        "end": [last, None],
+        "key": pa.array([key.bytes, None], pa.uuid()),
+        "wide": pa.array([Decimal("0.10"), None], pa.decimal256(50, 2)),
+        "depth": pa.array([1.5, -99.9], pa.float32()),
+        "wait": [timedelta(hours=30), None],
+    }
+    table = read(parquet(columns, use_deprecated_int96_timestamps=True), missing="-99.9")
+    first = ["9999-12-31", str(key), 0.1, 1.5, 108_000]
+    assert list(cells(table).values()) == [[value, None] for value in first]
+
+
+def test_a_column_of_periods_is_refused_by_name():
+    months = pd.DataFrame({"month": pd.period_range("2024-01", periods=3, freq="M")})
+    assert "'month'" in refusal(Code.INVALID_VALUE, read, months.to_parquet()).detail
+
+
+def test_json_integers_past_64_bits_stay_apart():
+    rows = [{"key": 2**70 + n, "x": 1e30, "text": str(2**70)} for n in range(2)]
+    assert cells(read(json.dumps(rows))) == {
+        "key": [str(2**70), str(2**70 + 1)],
+        "x": [1e30] * 2,
+        "text": [str(2**70)] * 2,
+    }
 
 
 LONG = "x" * 30_000
 DELTAS = {"use_dictionary": False, "column_encoding": {"t": "DELTA_BYTE_ARRAY"}}
 INFLATING = {
     "gzip": lambda: gzip.compress(b"a\n" + b"1\n" * 600_000),
+    "zip": lambda: zipped({"a.csv": "a\n" + "1\n" * 600_000}),
     "parquet rows": lambda: parquet({"a": pa.repeat(0, 200_000)}),
     "parquet page": lambda: parquet({"a": [LONG * 40]}, compression="zstd"),
     "parquet dictionary": lambda: parquet({"a": [LONG] * 40}),

@@ -3,18 +3,23 @@
 import math
 import re
 import sys
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tutti.data.cells.datetimes import read_date, read_time
-from tutti.data.cells.numbers import DecimalMark, read_number
+from tutti.data.cells.datetimes import FIRST_YEAR, SEND_A_DATE, parse_date, read_date, read_time
+from tutti.data.cells.durations import ClockFields, parse_duration
+from tutti.data.cells.numbers import DecimalMark, parse_number, read_number, without_bound
+from tutti.data.cells.tags import list_text
 from tutti.data.cells.text import BOOLEAN_WORDS, CellError, cell_text, fold, is_missing_marker
+from tutti.data.cells.units import convert
+from tutti.data.cells.zones import UnixUnit, parse_unix, split_offset
 from tutti.errors import Code, TuttiError, quoted
 
-ColumnType = Literal["number", "category", "boolean", "datetime", "text"]
+ColumnType = Literal["number", "category", "boolean", "datetime", "text", "tags"]
+DateNumber = Literal[UnixUnit, "yyyymmdd"]
 Cell = float | str | bool | datetime | None
 
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
@@ -26,11 +31,15 @@ _TYPE_NOUNS = {
     "boolean": "a yes or no",
     "datetime": "a date or time",
     "text": "text",
+    "tags": "a set of tags",
 }
 
 
 class Column(BaseModel):
-    """A column of a dataset: its type, and the rules by which its cells are parsed."""
+    """A column of a dataset: its type, and the rules by which its cells are parsed.
+
+    Datasets and versions store it, so a rule's default is what held before the rule existed.
+    """
 
     model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
 
@@ -50,15 +59,33 @@ class Column(BaseModel):
         None, description="Whether a datetime column holds dates, times of day or both."
     )
     spellings: tuple[str, str] | None = Field(None, description="The words for false and true.")
+    lenient: bool = Field(False, description="It held stray words, so new ones are missing too.")
+    duration: ClockFields | None = Field(
+        None, description="Numbers are durations in seconds, and this is what 12:30 means."
+    )
+    infinities: tuple[float, float] | None = Field(
+        None, description="The values that stand for minus and plus infinity."
+    )
+    first_year: int = Field(FIRST_YEAR, description="The earliest year that two digits can mean.")
+    date_number: DateNumber | None = Field(None, description="How dates were written as numbers.")
+    local_time: bool = Field(False, description="The calendar follows the clock as written.")
+    utc_offset: int | None = Field(
+        None, description="If times had offsets, the usual one in minutes: that of a bare time."
+    )
+    separator: str | None = Field(None, description="What stands between tags.")
 
     def read(self, value: object) -> Cell:
         """Return one cell's typed value, or None if it is missing. Raises `CellError`."""
         if self.type == "number" and isinstance(value, (float, int)) and type(value) is not bool:
             return self._number(value)
+        if self.type == "tags" and isinstance(value, list | tuple):
+            return list_text(value)
         text = cell_text(value)
         if not text or text in self._marker_set:
             return None
-        if self.type in ("category", "text"):
+        if self.type in ("category", "text", "tags"):
+            if type(value) is float and abs(value) >= 2**63 and self.type == "category":
+                raise CellError("So long a number has lost digits. Send it as text.")
             return text
         try:
             return self._parse(text)
@@ -66,6 +93,22 @@ class Column(BaseModel):
             if is_missing_marker(text):
                 return None
             raise
+
+    def offset_of(self, value: object) -> int:
+        """Return the minutes by which a timestamp's clock is ahead of the value that is read."""
+        if self.utc_offset is None:
+            return 0
+        offset = split_offset(cell_text(value))[1]
+        return self.utc_offset if offset is None else offset
+
+    def is_stray(self, value: object) -> bool:
+        """Return whether an invalid cell is a remark or a code, not a value that reads two ways."""
+        if isinstance(value, list | dict) or is_infinity(text := cell_text(value)):
+            return False
+        if self.type == "datetime":
+            return parse_date(text) is None
+        number = parse_number(without_bound(text))
+        return number is None or convert(1, number.unit or self.unit, self.unit) is None
 
     def label(self, value: bool | int | float | str) -> bool | int | float | str:
         """Return a typed value in the type and spelling that it was uploaded in."""
@@ -80,10 +123,11 @@ class Column(BaseModel):
         return Column.model_validate(self.model_dump() | changes)
 
     def cell_error(
-        self, value: object, row: int, error: CellError, pointer: str | None = None
+        self, value: object, row: int | None, error: CellError, pointer: str | None = None
     ) -> TuttiError:
         """Return the error for an invalid cell. `row` counts from 0, the message from 1."""
-        found = f"is {_TYPE_NOUNS[self.type]}, but row {row + 1} holds {quoted(value)}"
+        place = "this row" if row is None else f"row {row + 1}"
+        found = f"is {_TYPE_NOUNS[self.type]}, but {place} holds {quoted(value)}"
         return TuttiError(
             Code.INVALID_VALUE, f"Column {quoted(self.name)} {found}. {error}", pointer
         )
@@ -92,7 +136,7 @@ class Column(BaseModel):
     def sentinels(self) -> frozenset[float]:
         """The markers that are numbers, such as -200: they are missing however they are written."""
         numbers = {float(marker) for marker in self.markers if _PLAIN_NUMBER.fullmatch(marker)}
-        if any(_INFINITY.fullmatch(marker) for marker in self.markers):
+        if any(map(is_infinity, self.markers)):
             numbers |= {math.inf, -math.inf}
         return frozenset(numbers)
 
@@ -102,23 +146,47 @@ class Column(BaseModel):
 
     def _parse(self, text: str) -> Cell:
         if self.type == "datetime":
-            return read_time(text) if self.resolution == "time" else read_date(text, self.dayfirst)
+            return self._timestamp(text)
         if self.type == "boolean":
             return _read_boolean(text)
         if self.binary and text.lower() in ("true", "false"):
             return float(_read_boolean(text))
-        if _INFINITY.fullmatch(text):
-            return self._number(math.inf)
+        if is_infinity(text):
+            return self._number(-math.inf if text.startswith("-") else math.inf)
+        if self.duration and (seconds := parse_duration(text, self.duration)) is not None:
+            return self._number(seconds)
         return self._number(read_number(text, self.decimal, self.grouped, self.unit))
+
+    def _timestamp(self, text: str) -> datetime:
+        """Return a timestamp in UTC or, in a column that had no zones, as it is written."""
+        clock, offset = split_offset(text) if self.local_time else (text, None)
+        if self.resolution == "time":
+            return read_time(clock)
+        if instant := parse_unix(text):
+            return instant
+        written = read_date(clock, self.dayfirst, self.first_year)
+        if self.utc_offset is None:
+            return written
+        try:
+            return written - timedelta(minutes=self.utc_offset if offset is None else offset)
+        except OverflowError:
+            raise CellError(SEND_A_DATE) from None
 
     def _number(self, number: float) -> float | None:
         if number != number or number in self.sentinels:
             return None
         if not -_LARGEST <= number <= _LARGEST:
+            if self.infinities:
+                return self.infinities[number > 0]
             raise CellError(
                 "Send a finite number or null, or count it as missing with missing=inf."
             )
         return float(number)
+
+
+def is_infinity(text: str) -> bool:
+    """Return whether text is a word for infinity, with or without a sign."""
+    return _INFINITY.fullmatch(text) is not None
 
 
 def _read_boolean(text: str) -> bool:

@@ -8,8 +8,9 @@ from tutti.data.cells.text import CellError
 
 EPOCH = datetime.fromisoformat("1970-01-01")
 SEND_A_DATE = "Send a date such as 2024-01-31, or null."
+FIRST_YEAR = 1969
+"""Where two-digit years begin, unless their column says otherwise."""
 _MAX_LENGTH = 64
-_LAST_SHORT_YEAR = 68
 
 _MONTH_NAMES = (
     "january jan januar janvier janv enero ene",
@@ -88,7 +89,7 @@ def parse_time(text: str) -> timedelta | None:
     return local + offset if sign == "-" else local - offset
 
 
-def parse_date(text: str) -> ParsedDate | None:
+def parse_date(text: str, first_year: int = FIRST_YEAR) -> ParsedDate | None:
     """Parse a date, with or without a time, in both orders of day and month, or return None."""
     if len(text) > _MAX_LENGTH:
         return None
@@ -101,16 +102,16 @@ def parse_date(text: str) -> ParsedDate | None:
             return ParsedDate(timestamp, timestamp)
     text = " ".join(text.lower().split())
     parts = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
-    return None if parts is None else _date_from_parts(parts.groupdict())
+    return None if parts is None else _date_from_parts(parts.groupdict(), first_year)
 
 
-def _date_from_parts(parts: dict[str, str]) -> ParsedDate | None:
+def _date_from_parts(parts: dict[str, str], first_year: int) -> ParsedDate | None:
     time_of_day = parse_time(parts["time"]) if parts["time"] else timedelta()
     if time_of_day is None:
         return None
     year = int(parts["year"])
     if len(parts["year"]) == 2:
-        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+        year = first_year + (year - first_year) % 100
     if "first" in parts:
         first, second = int(parts["first"]), int(parts["second"])
         day_first = _datetime_or_none(year, second, first, time_of_day)
@@ -129,12 +130,12 @@ def _datetime_or_none(year: int, month: int, day: int, time_of_day: timedelta) -
         return None
 
 
-def read_date(text: str, dayfirst: bool | None) -> datetime:
+def read_date(text: str, dayfirst: bool | None, first_year: int) -> datetime:
     """Return the date in `text`, or raise `CellError`.
 
     If `dayfirst` is None, an ambiguous date is refused, unless dots show that the day is first.
     """
-    parsed = parse_date(text)
+    parsed = parse_date(text, first_year)
     if parsed is None:
         raise CellError(SEND_A_DATE)
     if dayfirst is not None:

@@ -1,7 +1,11 @@
 """Column names as a table stores them: normalized, never empty, and unique."""
 
+import re
 import unicodedata
 from collections.abc import Collection
+
+_NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#")
+_WORD_BREAKS = re.compile(r"(?<!\d)[\s_.-]+|[\s_.-]+(?!\d)")
 
 
 def normalize_name(name: str) -> str:
@@ -11,6 +15,16 @@ def normalize_name(name: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
     # polars, and so whoever opens a stored table, would take these for patterns.
     return f"{name}_" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
+def name_words(name: str) -> list[str]:
+    """Return the words of a name such as `signupDate` or `signup_date`, in lower case."""
+    return [part.lower() for part in _NAME_PARTS.findall(name)] or [""]
+
+
+def loose_name(name: str) -> str:
+    """Return what `Signup Date` and `signup_date` share: a name without case or word breaks."""
+    return _WORD_BREAKS.sub("", normalize_name(name).casefold())
 
 
 def positional_name(position: int) -> str:

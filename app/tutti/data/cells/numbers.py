@@ -4,12 +4,16 @@ import re
 from typing import Literal, NamedTuple
 
 from tutti.data.cells.text import CellError
+from tutti.data.cells.units import convert
 
 DecimalMark = Literal[".", ","]
 
 SEND_A_NUMBER = "Send a number or null."
 AMBIGUOUS_NUMBER = r"(^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}($|[^0-9.,eE])"
 """Matches text such as `1,234`, whose mark may be a decimal mark or a thousands separator."""
+BOUND = r"^\s*(?:[<>]=?|[≤≥])\s*"
+"""Matches the sign of a measurement beyond a detection limit, as in `<0.2`."""
+_BOUND = re.compile(BOUND)
 _MAX_LENGTH = 400
 _PLAIN_SIGNS = str.maketrans(
     "\u00a0\u202f\u2009\u2212\u2013\u2019\uff0e\uff0c\uff0d\uff05", "   --'.,-%"
@@ -85,6 +89,11 @@ def _value(digits: str, exponent: str | None, decimal: DecimalMark, negative: bo
     return -value if negative else value
 
 
+def without_bound(text: str) -> str:
+    """Return the limit of a cell such as `<0.2`, and any other cell as it is."""
+    return _BOUND.sub("", text)
+
+
 def is_currency(unit: str) -> bool:
     """Return whether a unit is a currency sign or code."""
     return _IS_CURRENCY.fullmatch(unit) is not None
@@ -95,14 +104,22 @@ def read_number(text: str, decimal: DecimalMark, grouped: bool, unit: str | None
 
     A `grouped` column uses the other mark to separate thousands. In any other column, that mark is
     accepted where it can only be a decimal mark, as in `2,5`, and refused in `2,500`.
+    Another unit of the same quantity is converted.
     """
     if _PLAIN[decimal](text):
         return float(text.replace(",", "."))
-    number = parse_number(text)
+    number = parse_number(without_bound(text))
     if number is None:
         raise CellError(SEND_A_NUMBER)
-    if number.unit not in (None, unit) and (unit or not is_currency(number.unit or "")):
+    given = number.unit or unit
+    if unit is None and is_currency(given or ""):
+        given = None
+    if convert(1, given, unit) is None:
         raise CellError(f"Send a number in {unit}, or null." if unit else SEND_A_NUMBER)
+    return convert(_under_mark(number, decimal, grouped), given, unit) or 0.0
+
+
+def _under_mark(number: ParsedNumber, decimal: DecimalMark, grouped: bool) -> float:
     own, other = number.value(decimal), number.value("," if decimal == "." else ".")
     if own is not None and (grouped or not number.ambiguous or decimal in number.digits):
         return own

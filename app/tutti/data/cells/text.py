@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
 
@@ -68,6 +68,8 @@ def cell_text(value: object) -> str:
             return value.date().isoformat()
         case date() | time():
             return value.isoformat()
+        case timedelta():
+            return f"{'-' * (value.days < 0)}PT{abs(value).total_seconds():f}S"
         case bytes():
             return value.decode(errors="replace").strip()
     raise CellError("Send a single value or null.")

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from math import nan
 from typing import Any, ClassVar, Literal
@@ -13,7 +14,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from tutti.arrays import Matrix
-from tutti.data.cells import CellError, Column
+from tutti.data.cells import Cell, CellError, Column
 from tutti.data.cells.numbers import parse_number
 from tutti.data.cells.text import cell_text
 from tutti.data.encoding.feature import Feature
@@ -71,6 +72,30 @@ class Coder(BaseModel, ABC):
                 self._count_unseen(level, unseen, int(counts[position]))
         return [pl.Series(feature).gather(positions) for feature in coded]
 
+    def _read(self, value: object, unseen: Unseen) -> Cell:
+        """Read a cell. In a lenient column, a stray word is missing, and counted as unseen."""
+        try:
+            return self.column.read(value)
+        except CellError:
+            if not (self.column.lenient and self.column.is_stray(value)):
+                raise
+            self._count_unseen(cell_text(value), unseen)
+            return None
+
+    def _read_series(self, cells: pl.Series, unseen: Unseen, first_row: int) -> pl.Series:
+        """Do as `_read` for each cell, but raise an error that names the row."""
+        column, parsed = self.column, read_series(self.column, cells)
+        if not (parsed.errors and column.lenient):
+            return parsed.values_or_raise(column, first_row)
+        unread = parsed.cells.filter(parsed.values.is_null()).alias("cell")
+        counts, errors = dict(unread.value_counts().iter_rows()), {}
+        for cell, error in parsed.errors.items():
+            if column.is_stray(cell):
+                self._count_unseen(cell_text(cell), unseen, counts[cell])
+            else:
+                errors[cell] = error
+        return replace(parsed, errors=errors).values_or_raise(column, first_row)
+
     def _count_unseen(self, level: str, unseen: Unseen, times: int = 1) -> None:
         if (counts := unseen.get(self.column.name)) is None:
             counts = unseen[self.column.name] = Counter()
@@ -84,7 +109,7 @@ class NumberCoder(Coder):
     kind: Literal["number"] = "number"
 
     def encode_cell(self, value: object, unseen: Unseen) -> Sequence[float]:
-        number = self.column.read(value)
+        number = self._read(value, unseen)
         return (number if isinstance(number, float) else nan,)
 
     def encode_cells(self, values: Sequence[Any], unseen: Unseen) -> Matrix:
@@ -98,7 +123,7 @@ class NumberCoder(Coder):
     def encode_series(
         self, cells: pl.Series, unseen: Unseen, first_row: int = 0
     ) -> list[pl.Series]:
-        return [read_series(self.column, cells).values_or_raise(self.column, first_row)]
+        return [self._read_series(cells, unseen, first_row)]
 
 
 class BooleanCoder(Coder):

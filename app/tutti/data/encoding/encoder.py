@@ -15,7 +15,9 @@ from tutti.data.encoding.categories import FEW_LEVELS, CategoryCoder
 from tutti.data.encoding.coders import BooleanCoder, NumberCoder, Unseen
 from tutti.data.encoding.datetimes import DatetimeCoder
 from tutti.data.encoding.feature import Feature
+from tutti.data.encoding.input_columns import match_columns
 from tutti.data.encoding.matrix import MatrixBuilder
+from tutti.data.encoding.tags import TagsCoder
 from tutti.data.encoding.text import TextCoder
 from tutti.data.io.context import ExpectedColumns
 from tutti.data.table import Table
@@ -24,7 +26,7 @@ from tutti.schemas.card import InputColumn
 from tutti.schemas.datasets import ReadOptions
 
 AnyCoder = Annotated[
-    NumberCoder | BooleanCoder | CategoryCoder | DatetimeCoder | TextCoder,
+    NumberCoder | BooleanCoder | CategoryCoder | DatetimeCoder | TextCoder | TagsCoder,
     Field(discriminator="kind"),
 ]
 
@@ -68,6 +70,8 @@ class Encoder(BaseModel):
             cells = _cells(table, column, rows)
             if column.type == "datetime":
                 return DatetimeCoder.fit(column, cells)
+            if column.type == "tags":
+                return TagsCoder.fit(column, cells)
             if column.type == "category" or (column.identifier and column.distinct <= FEW_LEVELS):
                 return CategoryCoder.fit(column, cells)
             return TextCoder.fit(column, cells, text_columns=texts)
@@ -156,16 +160,19 @@ class Encoder(BaseModel):
 
     def encode_table(self, table: Table, first_row: int = 0) -> Encoded:
         """Encode a stored dataset, whose columns may have other types than in training."""
-        as_text = {c.column.name for c in self.coders if isinstance(c, CategoryCoder | TextCoder)}
-        columns = [
-            table.as_uploaded(series) if series.name in as_text else series
-            for series in table.frame.get_columns()
-        ]
-        return self.encode_frame(pl.DataFrame(columns), first_row)
+        return self.encode_frame(self.inputs_of(table), first_row)
+
+    def inputs_of(self, table: Table) -> pl.DataFrame:
+        """Return the input columns of a stored dataset, as a request would send them."""
+        needed = [column.name for column in self.columns]
+        names = match_columns(needed, table.frame.columns, None, self.table_columns)
+        pairs = zip(names, self.columns, strict=True)
+        inputs = [table.for_rules(name, column).alias(column.name) for name, column in pairs]
+        return pl.DataFrame(inputs) if inputs else table.frame
 
     @cached_property
     def _builder(self) -> MatrixBuilder:
-        return MatrixBuilder(self.coders)
+        return MatrixBuilder(self.coders, self.table_columns)
 
     @cached_property
     def _levels(self) -> dict[str, tuple[str, ...]]:
@@ -173,7 +180,7 @@ class Encoder(BaseModel):
 
 
 def _cells(table: Table, column: Column, rows: Indices | None) -> pl.Series:
-    cells = table.frame.get_column(column.name)
+    cells = table.for_rules(column.name, column)
     return cells if rows is None else cells.gather(rows)
 
 
@@ -182,6 +189,8 @@ def _single_feature_coder(column: Column, table: Table, rows: Indices | None) ->
         return NumberCoder(column=column)
     if column.type == "boolean":
         return BooleanCoder(column=column)
+    if column.type == "tags":  # Each set is a level.
+        column = column.with_changes(type="category")
     if column.type == "datetime":
         return DatetimeCoder(column=column, parts=("trend",))
     return CategoryCoder.fit(column, _cells(table, column, rows), keep_all=True)
@@ -201,11 +210,11 @@ def _with_warnings(x: Matrix, unseen: Unseen) -> Encoded:
     if not unseen:
         return Encoded(x, [], {})
     warnings = [
-        f"Column {quoted(name)} has levels that training did not: {listed(list(levels), 5)}. "
+        f"Column {quoted(name)} has values that training did not: {listed(list(levels), 5)}. "
         "They count as missing or rare."
         for name, levels in islice(unseen.items(), _MAX_WARNINGS)
     ]
     if len(unseen) > _MAX_WARNINGS:
-        warnings.append(f"{len(unseen) - _MAX_WARNINGS:,} more columns have such levels.")
+        warnings.append(f"{len(unseen) - _MAX_WARNINGS:,} more columns have such values.")
     # Several coders may have counted the same cells.
     return Encoded(x, warnings, {name: min(n.total(), len(x)) for name, n in unseen.items()})

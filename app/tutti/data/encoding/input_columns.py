@@ -1,26 +1,46 @@
 """Matching a request's columns to a model's by name, and checking their lengths."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from tutti.data.cells.names import unique_names
+from tutti.data.cells.names import loose_name, unique_names
 from tutti.errors import Code, TuttiError, did_you_mean, json_pointer, listed, quoted
 
 
 def match_columns(
-    needed: Iterable[str], given: Collection[str], pointer: str | None = None
+    needed: Iterable[str],
+    given: Collection[str],
+    pointer: str | None = None,
+    trained: Collection[str] = (),
 ) -> list[str]:
-    """Return the request's name for each needed column, normalizing names as an upload does."""
+    """Return the request's name for each needed column, normalizing names as an upload does.
+
+    A column that is absent binds to the one name that differs only in case and word breaks, unless
+    that is the name of another of the `trained` columns.
+    """
     needed = list(needed)
     if all(name in given for name in needed):
         return needed
     own = dict(zip(unique_names([str(name) for name in given]), given, strict=True))
+    own |= _loose_matches([name for name in needed if name not in own], own, {*needed, *trained})
     absent = [name for name in dict.fromkeys(needed) if name not in own]
     if absent:
         raise _missing_columns_error(
             absent, [str(name) for name in own.keys() - set(needed)], pointer
         )
     return [own[name] for name in needed]
+
+
+def _loose_matches(absent: list[str], own: dict[str, str], taken: set[str]) -> dict[str, str]:
+    wanted: dict[str, set[str]] = defaultdict(set)
+    offered: dict[str, set[str]] = defaultdict(set)
+    for name in absent:
+        wanted[loose_name(name)].add(name)
+    for name in own.keys() - taken if absent else ():
+        offered[loose_name(name)].add(own[name])
+    unique = (key for key, names in wanted.items() if len(names) == len(offered[key]) == 1)
+    return {wanted[key].pop(): offered[key].pop() for key in unique}
 
 
 def common_length(names: Sequence[str], columns: Sequence[Any]) -> int:

@@ -1,7 +1,7 @@
 """Building the matrix from rows, columns or a frame, in the fastest way for each size of input."""
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
 from math import isfinite
@@ -13,6 +13,7 @@ import polars as pl
 
 from tutti.arrays import AnyArray, Matrix
 from tutti.data.cells import CellError
+from tutti.data.cells.names import loose_name
 from tutti.data.encoding.coders import Coder, NumberCoder, Unseen
 from tutti.data.encoding.input_columns import common_length, match_columns
 from tutti.data.encoding.numeric_blocks import NumericBlocks, pack_numbers
@@ -43,8 +44,9 @@ _IN_COLUMNS = _Location(pointer=lambda row, name: json_pointer("columns", name, 
 class MatrixBuilder:
     """Runs coders over an input. Every path gives the same C-ordered (rows, features) matrix."""
 
-    def __init__(self, coders: Sequence[Coder]) -> None:
-        self._coders = coders
+    def __init__(self, coders: Sequence[Coder], trained: Sequence[str]) -> None:
+        """`trained` names all the columns of the training table."""
+        self._coders, self._trained = coders, trained
         self._names = [coder.column.name for coder in coders]
         self._offsets = [0, *accumulate(len(coder.features) for coder in coders)]
         self._width = self._offsets[-1]
@@ -52,7 +54,10 @@ class MatrixBuilder:
         # For a single name, `itemgetter` would give no tuple.
         self._pick = itemgetter(*self._names) if len(coders) > 1 else None
         # A plain number is its own feature. Every other cell has to go through its coder.
-        self._plain = [isinstance(c, NumberCoder) and not c.column.sentinels for c in coders]
+        self._plain = [
+            isinstance(c, NumberCoder) and not (c.column.sentinels or c.column.infinities)
+            for c in coders
+        ]
         self._others = [(i, c.encode_cell) for i, c in enumerate(coders) if not self._plain[i]]
         self._others.reverse()  # A row is filled from the right, as a cell may become several.
         self._plain_at = [i for i, plain in enumerate(self._plain) if plain]
@@ -72,7 +77,7 @@ class MatrixBuilder:
 
     def from_columns(self, given: Mapping[str, _Cells], unseen: Unseen) -> Matrix:
         """Encode named lists or NumPy arrays."""
-        names = match_columns(self._names, given, "/columns")
+        names = match_columns(self._names, given, "/columns", self._trained)
         columns = [given[name] for name in names]
         count = common_length(names, columns)
         if count > _FEW_ROWS:
@@ -84,7 +89,7 @@ class MatrixBuilder:
         if (x := self._frame_as_matrix(frame)) is not None:
             return x
         given = dict(zip(frame.columns, frame.get_columns(), strict=True))
-        columns = [given[name] for name in match_columns(self._names, given)]
+        columns = [given[name] for name in match_columns(self._names, given, None, self._trained)]
         at, count = _Location(first_row), frame.height
         if count <= _FEW_ROWS and count * len(self._plain_at) <= _FEW_NUMBERS:
             rows = zip(*(normalize_dtype(series).to_list() for series in columns), strict=True)
@@ -140,8 +145,19 @@ class MatrixBuilder:
         if not rows:
             return []
         given = dict.fromkeys(chain.from_iterable(rows))
-        names = match_columns(self._names, given, "/rows")
-        return [tuple(map(row.get, names)) for row in rows]
+        if len({loose_name(str(name)) for name in given}) == len(given):
+            names = match_columns(self._names, given, "/rows", self._trained)
+            return [tuple(map(row.get, names)) for row in rows]
+        # Rows spell a name in different ways, so each is matched by itself.
+        spelled = {keys: self._names_among(keys, given) for keys in set(map(tuple, rows))}
+        return [tuple(map(row.get, spelled[tuple(row)])) for row in rows]
+
+    def _names_among(self, keys: tuple[str, ...], given: Collection[str]) -> list[str]:
+        """Match one row's keys. The columns that it lacks have to be among the other rows'."""
+        own = {loose_name(str(key)) for key in keys}
+        others = {loose_name(str(name)): name for name in given}
+        filled = [*keys, *(name for loose, name in others.items() if loose not in own)]
+        return match_columns(self._names, filled, "/rows", self._trained)
 
     def _by_row(self, table: Sequence[tuple[Any, ...]], unseen: Unseen, at: _Location) -> Matrix:
         x = np.empty((len(table), self._width))

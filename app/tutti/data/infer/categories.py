@@ -8,6 +8,7 @@ from tutti.data.cells import Column, ColumnType
 from tutti.data.cells.text import BOOLEAN_PAIRS, BOOLEAN_WORDS, fold, is_missing_level
 from tutti.data.infer.identifiers import IDENTIFIER_NOTE, is_key_name
 from tutti.data.infer.profile import SchemaContext
+from tutti.data.infer.tags import find_tags
 from tutti.data.io.notes import counted
 from tutti.data.series import normalize_dtype, null_where, read_series
 from tutti.errors import listed, quoted
@@ -69,7 +70,7 @@ def _counts(words: pl.Series, most: int) -> dict[str, int] | None:
 def infer_category_or_text(
     cells: pl.Series, declared: ColumnType | None, context: SchemaContext
 ) -> tuple[Column, pl.Series]:
-    """Read a column as a category or as text, one of which always fits."""
+    """Read a column as tags, a category or text. The last two always fit."""
     name, markers = cells.name, context.options.markers
     # Most columns are clean, which their distinct cells show at a fraction of the cost.
     as_text = Column(name=name, type="text", markers=markers)
@@ -84,6 +85,14 @@ def infer_category_or_text(
         words = null_where(words, words.is_in(missing))
         levels = levels.filter(~levels.is_in(missing))
     filled, distinct = words.drop_nulls(), len(levels)
+    tags, separator = (
+        find_tags(levels, bool(declared)) if declared in (None, "tags") else (False, None)
+    )
+    if tags:
+        context.notes.about(name, "read as sets of tags.")
+        counts = {"missing": words.null_count(), "distinct": distinct}
+        rules = {"type": "tags", "markers": (*markers, *missing), "separator": separator}
+        return as_text.with_changes(**counts, **rules), words
     identifier = declared is None and _is_identifier(filled, distinct, context)
     text = declared == "text" or identifier or (declared is None and is_text(filled, distinct))
     if identifier:

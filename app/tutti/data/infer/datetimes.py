@@ -5,14 +5,17 @@ from typing import Literal
 import polars as pl
 
 from tutti.data.cells import Column
-from tutti.data.infer import invalid_cells
+from tutti.data.cells.datetimes import parse_date
+from tutti.data.cells.zones import PER_SECOND
+from tutti.data.infer import hints, invalid_cells
 from tutti.data.infer.profile import ColumnProfile, SchemaContext
 from tutti.data.io.context import ambiguous_error
-from tutti.data.series import read_series
+from tutti.data.series import ParsedSeries, read_series
+from tutti.data.zoned import split_offsets
 from tutti.errors import quoted
 
 _DAY = 86_400 * 10**6
-_OFFSET = r":[0-9]{2}(\.[0-9]+)? ?[+-][0-9]{2}(:?[0-9]{2})?$"
+_SAMPLE_ROWS = 20
 
 
 def infer_datetime(
@@ -27,27 +30,57 @@ def infer_datetime(
         markers=context.options.markers,
         dayfirst=dayfirst,
         resolution="time" if time_only else None,
+        date_number=profile.date_number,
+        # Unix time has no clock but UTC's, so requests are converted to that.
+        local_time=profile.date_number not in PER_SECOND,
+        utc_offset=None if time_only else _usual_offset(profile.cells),
     )
-    parsed = read_series(column, profile.cells)
+    column, parsed = _in_its_century(column, read_series(column, profile.cells), context)
     values, invalid = parsed.values, invalid_cells.count_rows(parsed)
-    # Among times, 25:30 shows that they are durations, of which only the short ones would be kept.
-    durations = time_only and any(":" in str(cell) for cell in parsed.errors)
     few = 10 * invalid <= values.count() or len(parsed.errors) <= min(3, values.count() // 2)
-    if not declared and (durations or not few or len(parsed.errors) > invalid_cells.MAX_DISTINCT):
+    if not declared and (not few or len(parsed.errors) > invalid_cells.MAX_DISTINCT):
         invalid_cells.note_mixed_types(parsed, "datetime", context)
         return None
     if time_only:
         context.notes.about(column.name, "read as times of day.")
     if remark:
         context.notes.about(column.name, remark)
-    if profile.cells.dtype == pl.String and profile.cells.head(1000).str.contains(_OFFSET).any():
-        context.notes.about(column.name, "times are converted to UTC.")
+    if profile.date_number:
+        unit = profile.date_number
+        form = f"Unix time in {unit}" if unit in PER_SECOND else "dates such as 20240131"
+        keep = f"To keep the numbers, send types={column.name[:60]}:number."
+        context.notes.about(column.name, f"read as {form}. {keep}")
+    if column.utc_offset:
+        context.notes.about(
+            column.name, "the calendar follows the clock as written, and the trend follows UTC."
+        )
     column = invalid_cells.mark_as_missing(column, parsed, context).with_changes(
         missing=values.null_count(),
         distinct=values.drop_nulls().n_unique(),
         resolution=resolution(values, time_only),
     )
     return column, values
+
+
+def _usual_offset(cells: pl.Series) -> int | None:
+    offsets = split_offsets(cells.drop_nulls().gather_every(len(cells) // 5000 + 1))[1]
+    return min(offsets.drop_nulls().mode(), default=None)
+
+
+def _in_its_century(
+    column: Column, parsed: ParsedSeries, context: SchemaContext
+) -> tuple[Column, ParsedSeries]:
+    """Read the column again in the century that suits it, if its years have two digits."""
+    if parsed.cells.dtype != pl.String or not parsed.values.count():
+        return column, parsed
+    sample = parsed.cells.gather_every(len(parsed.cells) // _SAMPLE_ROWS + 1).drop_nulls()
+    written = map(str.strip, [*parsed.cells.drop_nulls().head(_SAMPLE_ROWS), *sample])
+    if all(parse_date(cell, 1900) == parse_date(cell, 2000) for cell in written):
+        return column, parsed
+    first = hints.first_year(column.name, parsed.values.drop_nulls().dt.year().unique().to_list())
+    context.notes.about(column.name, f"two-digit years run from {first} to {first + 99}.")
+    column = column.with_changes(first_year=first)
+    return column, read_series(column, parsed.cells)
 
 
 def resolution(values: pl.Series, time_only: bool) -> Literal["date", "time", "datetime"]:

@@ -5,21 +5,16 @@ import re
 import numpy as np
 
 from tutti.arrays import AnyArray
+from tutti.data.cells.names import name_words
 
 IDENTIFIER_NOTE = "it identifies the rows, so it is not a feature by default."
 
-_NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#")
 _KEY_WORDS = {"id", "uuid", "guid", "key", "pk", "identifier", "unnamed", "rowid", "rownames"}
 _COUNTER_WORDS = {
     *("#", "no", "nr", "num", "number", "index", "idx", "row", "rows", "obs", "record", "serial"),
     *("sno", "seq", "case", "instant", "customer", "patient", "subject", "respondent", "column"),
 }
 _JOINED_KEY = re.compile(r"(user|customer|cust|client|order|item|product|passenger|patient)id")
-
-
-def name_words(name: str) -> list[str]:
-    """Return the words of a column's name in lower case: at least one, which may be empty."""
-    return [part.lower() for part in _NAME_PARTS.findall(name)] or [""]
 
 
 def is_key_name(name: str) -> bool:

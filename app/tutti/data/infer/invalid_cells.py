@@ -10,7 +10,7 @@ from tutti.data.series import ParsedSeries
 from tutti.errors import listed
 
 MAX_DISTINCT = 200
-"""Each is stored as a marker, so that the training file stays a valid request."""
+"""Each is stored as a marker, so that the training file is a request without warnings."""
 
 
 def count_rows(parsed: ParsedSeries) -> int:
@@ -40,7 +40,7 @@ def mark_as_missing(column: Column, parsed: ParsedSeries, context: SchemaContext
         f"{counted(count_rows(parsed), 'row')}, first in row {first}. "
         f"To keep such cells, send types={column.name[:60]}:category.",
     )
-    return column.with_changes(markers=(*column.markers, *invalid))
+    return column.with_changes(markers=(*column.markers, *invalid), lenient=True)
 
 
 def note_mixed_types(parsed: ParsedSeries, kind: str, context: SchemaContext) -> None:

@@ -1,16 +1,20 @@
 """Inferring whether a column holds numbers, and their decimal mark and unit."""
 
-import math
+import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from tutti.arrays import AnyArray
 from tutti.data.cells import Column
-from tutti.data.cells.numbers import DecimalMark, is_currency, parse_number
+from tutti.data.cells.column import is_infinity
+from tutti.data.cells.numbers import BOUND, DecimalMark, is_currency
 from tutti.data.cells.text import cell_text
-from tutti.data.infer import invalid_cells
+from tutti.data.cells.units import convert
+from tutti.data.cells.versions import are_versions
+from tutti.data.infer import hints, invalid_cells
 from tutti.data.infer.identifiers import IDENTIFIER_NOTE, is_consecutive, is_row_number
 from tutti.data.infer.profile import ColumnProfile, SchemaContext
 from tutti.data.io.context import ambiguous_error
@@ -34,6 +38,9 @@ def infer_number(
     if not declared and _is_long_code(profile):
         context.notes.about(cells.name, "long numbers are kept as text, so that no digit is lost.")
         return None
+    if not declared and are_versions(cells.name, profile.numbers):
+        context.notes.about(cells.name, "read as versions, so that 3.1 and 3.10 stay apart.")
+        return None
     column, remark = _parsing_rules(profile, context)
     if not declared and (pair := _mixed_scales(profile, column)):
         context.notes.about(
@@ -44,7 +51,7 @@ def infer_number(
         return None
     if cells.dtype == pl.Boolean:
         cells = cells.cast(pl.Int64)
-    parsed = read_series(column, cells)
+    column, parsed = _with_infinities(column, read_series(column, cells))
     present = parsed.values.drop_nulls().to_numpy()
     values = _distinct(present)
     if not declared and not _are_quantities(column, parsed, values, context):
@@ -52,8 +59,7 @@ def infer_number(
     _check_invalid_numbers(column, parsed)
     if remark:
         context.notes.about(column.name, remark)
-    if column.unit:
-        context.notes.about(column.name, f"numbers are read without their {quoted(column.unit)}.")
+    _note_rules(column, parsed, context)
     column = invalid_cells.mark_as_missing(column, parsed, context)
     _note_sentinels(column.name, present, values, context)
     exact = len(values) == 0 or bool(np.abs(values[[0, -1]]).max() < _EXACT_IN_FLOAT)
@@ -74,6 +80,35 @@ def infer_number(
     if whole and cells.dtype == pl.Int64 and len(present) == cells.count():
         return column, cells
     return column, parsed.values.cast(pl.Int64) if whole else parsed.values
+
+
+def _with_infinities(column: Column, parsed: ParsedSeries) -> tuple[Column, ParsedSeries]:
+    """Read any infinities as lying beyond the finite values, by as much as those span."""
+    if not parsed.values.count() or not any(is_infinity(cell_text(c)) for c in parsed.errors):
+        return column, parsed
+    finite, largest = parsed.values.drop_nulls().to_numpy(), sys.float_info.max
+    low, high = float(finite.min()), float(finite.max())
+    span = high - low or abs(high) or 1.0
+    column = column.with_changes(infinities=(max(low - span, -largest), min(high + span, largest)))
+    return column, read_series(column, parsed.cells)
+
+
+def _note_rules(column: Column, parsed: ParsedSeries, context: SchemaContext) -> None:
+    note, cells = partial(context.notes.about, column.name), parsed.cells
+    if column.unit:
+        note(f"numbers are read in {quoted(column.unit)}, without that unit.")
+    if column.duration:
+        short = cells.dtype == pl.String and cells.str.contains(r"^\s*\d+:\d\d\s*$").any()
+        fields = "hours and minutes" if column.duration == "h:m" else "minutes and seconds"
+        note("durations are read as seconds." + f" 12:30 is {fields}." * short)
+    if column.infinities:
+        note(
+            "infinities are read as {:g} and {:g}, beyond the other values.".format(
+                *column.infinities
+            )
+        )
+    if cells.dtype == pl.String and len(bounded := cells.filter(cells.str.contains(BOUND))):
+        note(f"cells such as {quoted(bounded[0])} are read as their limit.")
 
 
 def _distinct(present: AnyArray) -> AnyArray:
@@ -108,7 +143,8 @@ def _parsing_rules(profile: ColumnProfile, context: SchemaContext) -> tuple[Colu
         remark = f"the decimal mark is '{decimal}'{thousands}."
     units = Counter(n.unit for n in numbers if n.unit)
     unit = units.most_common(1)[0][0] if units else None
-    if unit and not _is_symbol(unit) and 2 * units[unit] <= len(numbers):
+    alike = sum(count for other, count in units.items() if convert(1, other, unit))
+    if unit and not _is_symbol(unit) and 2 * alike <= len(numbers):
         unit = None
     column = Column(
         name=profile.cells.name,
@@ -117,6 +153,7 @@ def _parsing_rules(profile: ColumnProfile, context: SchemaContext) -> tuple[Colu
         decimal=decimal,
         grouped=grouped or context.options.decimal is not None,
         unit=unit,
+        duration=hints.clock_fields(profile.cells.name) if profile.content == "durations" else None,
     )
     return column, remark
 
@@ -184,6 +221,8 @@ def _are_quantities(
         return False
     if column.unit and not _is_symbol(column.unit) and len(values) <= _FEW_VALUES and repeats:
         return False
+    if _are_bands(parsed, whole):
+        return False
     invalid = invalid_cells.count_rows(parsed)
     if context.raw.typed and name not in context.raw.mixed and _stays_text(cells, values, repeats):
         return False
@@ -201,6 +240,15 @@ def _are_quantities(
     return True
 
 
+def _are_bands(parsed: ParsedSeries, whole: bool) -> bool:
+    """Return whether cells such as `>50` are levels, and not the odd measurement past a limit."""
+    bounded = parsed.cells.str.contains(BOUND)
+    if not bounded.any():
+        return False
+    exact = parsed.values.filter(~bounded).drop_nulls().n_unique()
+    return exact < 2 * parsed.cells.filter(bounded).n_unique() or (whole and exact <= _FEW_VALUES)
+
+
 def _stays_text(cells: pl.Series, values: AnyArray, repeats: bool) -> bool:
     """Return whether digits that the format types as text are labels or codes of one length."""
     if not _are_whole(values):
@@ -211,13 +259,9 @@ def _stays_text(cells: pl.Series, values: AnyArray, repeats: bool) -> bool:
 
 
 def _check_invalid_numbers(column: Column, parsed: ParsedSeries) -> None:
-    """Raise for an infinity or a number with the other decimal mark: neither may become missing."""
+    """Raise for a number with the other decimal mark, or too large: neither may become missing."""
     for cell, error in parsed.errors.items():
-        text = cell_text(cell)
-        number = parse_number(text)
-        infinite = text.lower().lstrip("+-") in ("inf", "infinity", "∞")
-        numeric = number and (number.unit in (None, column.unit) or number.point == math.inf)
-        if infinite or numeric:
+        if not column.is_stray(cell):
             raise column.cell_error(cell, parsed.row_of(cell), error)
 
 

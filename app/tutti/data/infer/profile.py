@@ -8,15 +8,23 @@ from typing import Literal, TypeVar
 import polars as pl
 
 from tutti.data.cells import ColumnType
+from tutti.data.cells.column import DateNumber
 from tutti.data.cells.datetimes import ParsedDate, parse_date, parse_time
-from tutti.data.cells.numbers import AMBIGUOUS_NUMBER, DecimalMark, ParsedNumber, parse_number
-from tutti.data.cells.text import is_missing_marker
+from tutti.data.cells.numbers import (
+    AMBIGUOUS_NUMBER,
+    DecimalMark,
+    ParsedNumber,
+    parse_number,
+    without_bound,
+)
+from tutti.data.cells.text import cell_text, is_missing_marker
+from tutti.data.infer import hints
 from tutti.data.io.context import RawTable
 from tutti.data.io.notes import Notes
 from tutti.schemas.datasets import ReadOptions
 
 T = TypeVar("T")
-Content = Literal["numbers", "dates", "times", "words"]
+Content = Literal["numbers", "durations", "dates", "times", "words"]
 
 _SAMPLE_ROWS = 100
 _MAX_UNSAMPLED_ROWS = 500
@@ -33,6 +41,7 @@ class ColumnProfile:
     """A sample of cells that covers each way in which the column writes numbers."""
     dates: dict[str, ParsedDate] = field(default_factory=dict)
     """Every date written like 01/02/2024, where either the day or the month comes first."""
+    date_number: DateNumber | None = None
 
     @classmethod
     def of(
@@ -41,12 +50,23 @@ class ColumnProfile:
         """Profile a column, leaving out the `markers` of missing values."""
         if cells.dtype == pl.Time:
             return cls(cells, "times")
-        if cells.dtype != pl.String:
-            return cls(cells, "dates" if cells.dtype.is_temporal() else "numbers")
-        filled = cells.drop_nulls()
-        content = _guess_content(_sample(filled, markers), declared)
+        if cells.dtype == pl.Duration:
+            return cls(cells, "durations")
+        if cells.dtype.is_temporal():
+            return cls(cells, "dates")
+        filled, text = cells.drop_nulls(), cells.dtype == pl.String
+        may_be_dates = declared == "datetime" or (not declared and hints.is_date_name(cells.name))
+        sample = _sample(filled, markers) if text or may_be_dates else []
+        if may_be_dates and (date_number := hints.date_number(sample)):
+            return cls(cells, "dates", date_number=date_number)
+        if not text:
+            return cls(cells, "numbers")
+        if declared in (None, "number") and hints.are_durations(cells.name, sample, bool(declared)):
+            return cls(cells, "durations")
+        content = _guess_content(sample, declared)
         if content == "numbers":
-            parsed = {c: parse_number(c) for c in _sample_numbers(filled) if c not in markers}
+            written = (cell for cell in _sample_numbers(filled) if cell not in markers)
+            parsed = {cell: parse_number(without_bound(cell)) for cell in written}
             return cls(cells, content, numbers={c: n for c, n in parsed.items() if n is not None})
         if content == "dates":
             days = filled.unique(maintain_order=True).str.extract(_ORDERED_DATE)
@@ -99,7 +119,7 @@ def _unanimous(votes: set[T]) -> T | None:
 
 def _sample(filled: pl.Series, markers: Sequence[str]) -> list[str]:
     def present(cells: pl.Series) -> list[str]:
-        stripped = (cell.strip() for cell in cells.to_list())
+        stripped = map(cell_text, cells.to_list())
         return [cell for cell in stripped if cell not in markers and not is_missing_marker(cell)]
 
     sample = present(filled.gather_every(len(filled) // _SAMPLE_ROWS + 1))
@@ -114,7 +134,7 @@ def _guess_content(sample: list[str], declared: ColumnType | None) -> Content:
     if declared not in (None, "datetime"):
         return "words"
     counts = Counter(sample)
-    numbers = sum(count for cell, count in counts.items() if parse_number(cell))
+    numbers = sum(count for cell, count in counts.items() if parse_number(without_bound(cell)))
     if numbers == len(sample) > 0 and declared is None and not any(map(parse_time, counts)):
         return "numbers"
     dates = sum(count for cell, count in counts.items() if _is_date(cell, declared))

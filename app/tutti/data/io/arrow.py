@@ -3,13 +3,18 @@
 pyarrow reads and validates them, since polars aborts the whole process on some damaged files.
 """
 
+from contextlib import suppress
+
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from polars.exceptions import PanicException, PolarsError
 
 from tutti.data.io.context import RawTable, ReadContext, unreadable_error
 from tutti.data.series import normalize_dtype
+from tutti.data.zoned import local_text
+from tutti.errors import quoted
 
 _CELL_BYTES = 8
 _READ_ERRORS = (
@@ -52,7 +57,7 @@ def _to_frame(table: pa.Table, context: ReadContext) -> pl.DataFrame:
         context.check_inflated(whole.get_total_buffer_size() + expanded)
     converted = iter(pl.DataFrame(whole.to_reader()).get_columns() if plain else ())
     series = [
-        next(converted) if n in plain else _to_series(name, others[n], context)
+        next(converted) if n in plain else _to_series(name, fields[n], others[n], context)
         for n, name in enumerate(names)
     ]
     return pl.DataFrame([each for each in series if each is not None])
@@ -85,13 +90,20 @@ def _load_parquet(data: bytes, context: ReadContext) -> pa.Table:
     context.check_inflated(sum(group.total_byte_size for group in groups))
     # As a dictionary, a long text that many rows repeat is held once until it has been measured.
     columns = map(stated.schema.column, range(stated.num_columns))
-    texts = [n for n, column in enumerate(columns) if column.physical_type == "BYTE_ARRAY"]
+    texts = [
+        n
+        for n, column in enumerate(columns)
+        if column.physical_type == "BYTE_ARRAY" and not column.max_repetition_level
+    ]
 
     def read(as_dictionaries: list[int]) -> pa.Table:
-        file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=as_dictionaries)
-        flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+        # In nanoseconds, Spark's INT96 timestamps would wrap around after the year 2262.
+        file = pq.ParquetFile(
+            pa.BufferReader(data), read_dictionary=as_dictionaries, coerce_int96_timestamp_unit="us"
+        )
+        flat = [field.name for field in file.schema_arrow if not _is_nested(field.type)]
         for name in set(file.schema_arrow.names) - set(flat):
-            context.skip_nested(name)
+            context.skip_column(name)
         return file.read(flat, use_threads=False)
 
     try:
@@ -117,15 +129,43 @@ def _text_bytes(chunk: pa.Array) -> int:
     return int((lengths.gather(pl.Series(chunk.indices)) if coded else lengths).sum())
 
 
-def _to_series(name: str, cells: pa.ChunkedArray, context: ReadContext) -> pl.Series | None:
+def _is_nested(kind: pa.DataType) -> bool:
+    """Return whether a type holds objects, or lists of anything but tags."""
+    if not (pa.types.is_list(kind) or pa.types.is_large_list(kind)):
+        return bool(pa.types.is_nested(kind))
+    item = kind.value_type
+    words = item in (pa.utf8(), pa.large_utf8(), pa.string_view(), pa.null())
+    return not (words or pa.types.is_integer(item))
+
+
+def _to_series(
+    name: str, field: pa.Field, cells: pa.ChunkedArray, context: ReadContext
+) -> pl.Series | None:
+    """Convert a column. One that cannot be read is refused by name, or None if it is not needed."""
     kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-    if pa.types.is_nested(kind):
-        context.skip_nested(name)
+    # An extension type that pyarrow does not know leaves its name in the metadata.
+    extension = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode(errors="replace")
+    extension = getattr(kind, "extension_name", extension)
+    if _is_nested(kind):
+        context.skip_column(name)
         return None
+    if not extension.startswith("pandas."):  # A period is stored as a bare count.
+        with suppress(*_READ_ERRORS):
+            return _converted(cells, kind).alias(name)
+    found = quoted(extension or str(kind))
+    context.skip_column(name, f"has the type {found}, which cannot be read. Write it as text")
+    return None
+
+
+def _converted(cells: pa.ChunkedArray, kind: pa.DataType) -> pl.Series:
+    if kind == pa.uuid():
+        return pl.Series([cell and str(cell) for cell in cells.to_pylist()], dtype=pl.String)
+    if pa.types.is_decimal256(kind):
+        text = pl.Series(cells.cast(pa.string()))
+        return text if kind.scale == 0 else text.cast(pl.Float64)
     if pa.types.is_timestamp(kind) and kind.tz:
-        context.notes.about(name, "times are converted to UTC.")
-        cells = cells.cast(pa.timestamp(kind.unit))
-    if pa.types.is_duration(kind):
-        context.notes.about(name, "durations are read as seconds.")
-    series = pl.Series(name, cells)
-    return series if pa.types.is_time(kind) else normalize_dtype(series)
+        zoned = cells.cast(kind)
+        utc, local = zoned.cast(pa.timestamp(kind.unit)), pc.local_timestamp(zoned)
+        return local_text(normalize_dtype(pl.Series(utc)), normalize_dtype(pl.Series(local)))
+    series = pl.Series(cells)
+    return series if series.dtype in (pl.Time, pl.Duration) else normalize_dtype(series)

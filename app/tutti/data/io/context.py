@@ -1,19 +1,28 @@
 """What every format's reader is given (`ReadContext`), and what it returns (`RawTable`)."""
 
+import zipfile
+import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
 from tutti.data.cells import Column
-from tutti.data.cells.names import unique_names
+from tutti.data.cells.names import loose_name, unique_names
 from tutti.data.io.notes import Notes
 from tutti.errors import Code, TuttiError, quoted
 from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits
 
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+"""What reading a damaged or encrypted zip archive raises."""
 _CELLS_ALWAYS_ALLOWED = 2**23
 _CELLS_PER_BYTE = 8
+_NESTED = (
+    "holds objects, or lists of more than words and whole numbers. "
+    "Give each part a column of its own"
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,20 @@ class ExpectedColumns:
     def is_training_layout(self, names: Sequence[str]) -> bool:
         """Return whether a file has every training column, and so may be the training file."""
         return len(self.table_columns) > len(self.inputs) and set(self.table_columns) <= set(names)
+
+    def input_named(self, name: str) -> Column | None:
+        """Return the input that a request's column stands for, as `CITY` does for `city`."""
+        if name in self._exact or name in self.table_columns:
+            return self._exact.get(name)
+        return self._loose.get(loose_name(name))
+
+    @cached_property
+    def _exact(self) -> dict[str, Column]:
+        return {column.name: column for column in self.inputs}
+
+    @cached_property
+    def _loose(self) -> dict[str, Column]:
+        return {loose_name(column.name): column for column in self.inputs}
 
 
 @dataclass(frozen=True)
@@ -48,6 +71,10 @@ class ReadContext:
         other request gets one prediction for each of its rows.
         """
         return self.expected is None or self.expected.is_training_layout(names)
+
+    def input_named(self, name: str) -> Column | None:
+        """Return the model's input that a column stands for, if this is a request."""
+        return self.expected.input_named(name) if self.expected else None
 
     def column_names(self, written: Collection[str]) -> list[str]:
         """Return the table's column names, and note any that changed by more than trimming."""
@@ -103,13 +130,11 @@ class ReadContext:
                 "Remove the cells that stand apart from the data.",
             )
 
-    def skip_nested(self, name: str) -> None:
-        """Refuse a column of lists or objects, unless it is one that the model does not read."""
-        if self.expected is None or any(column.name == name for column in self.expected.inputs):
+    def skip_column(self, name: str, reason: str = _NESTED) -> None:
+        """Refuse a column that cannot be read, unless it is one that the model does not read."""
+        if self.expected is None or self.input_named(name):
             raise TuttiError(
-                Code.INVALID_VALUE,
-                f"Column {quoted(name)} holds lists or objects, but a cell is a single value. "
-                "Give each part a column of its own, or leave the column out.",
+                Code.INVALID_VALUE, f"Column {quoted(name)} {reason}, or leave the column out."
             )
 
 

@@ -11,12 +11,14 @@ from contextlib import suppress
 import polars as pl
 from polars.exceptions import PolarsError
 
+from tutti.data.cells.versions import is_version_name, may_be_versions
 from tutti.data.io import byte_scans
 from tutti.data.io.context import RawTable, ReadContext, is_dense, unreadable_error
 from tutti.data.io.csv_records import CsvRecords, find_delimiter
 from tutti.data.io.footers import drop_non_data
 from tutti.data.io.header import HEAD_ROWS, Header, HeadRow, find_header
 from tutti.data.io.notes import counted
+from tutti.data.io.spaces import aligned_width, with_tabs
 from tutti.errors import quoted
 
 _SMALL_BYTES = 8192
@@ -29,7 +31,11 @@ _MAYBE_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 def read_csv(data: bytes, context: ReadContext) -> RawTable:
     """Read delimited UTF-8 text, finding its delimiter, header and footers."""
-    delimiter, start = find_delimiter(data, context)
+    if context.options.delimiter is None and (width := aligned_width(data)):
+        context.notes.add("Fields are separated by spaces.")
+        data, delimiter, start = with_tabs(data, width), "\t", 0
+    else:
+        delimiter, start = find_delimiter(data, context)
     head = _head_rows(CsvRecords(data, start, delimiter, context), context)
     header = find_header(head, context)
     frame = None
@@ -175,6 +181,8 @@ def _numeric_dtypes(
     for position, name in enumerate(header.names):
         cells = [row[position] for row in body if position < len(row) and row[position]]
         if not cells or name in declared or not all(map(_PLAIN.fullmatch, cells)):
+            continue
+        if is_version_name(name) or may_be_versions(set(cells)):
             continue
         if all(map(_WHOLE.fullmatch, cells)):
             types[position] = pl.Int64()

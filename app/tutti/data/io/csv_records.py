@@ -9,7 +9,7 @@ from tutti.data.cells.numbers import parse_number
 from tutti.data.io.context import ReadContext, unreadable_error
 from tutti.errors import quoted
 
-_LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _SEP_LINE = re.compile(rb'"?sep=([!#-~\t])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SNIFFED_LINES, _SNIFFED_BYTES = 30, 8192
@@ -25,7 +25,7 @@ class CsvRecords:
     """
 
     def __init__(self, data: bytes, start: int, delimiter: str, context: ReadContext) -> None:
-        self._data, self._delimiter, self._order = data, delimiter, context
+        self._data, self._delimiter, self._context = data, delimiter, context
         self.end = start
         self.line = self._lines_read = len(data[:start].splitlines())
 
@@ -49,11 +49,11 @@ class CsvRecords:
                 ) from None
 
     def _lines(self) -> Iterator[str]:
-        limit = self._order.limits.max_columns
-        for match in _LINE.finditer(self._data, self.end):
+        limit = self._context.limits.max_columns
+        for match in LINE.finditer(self._data, self.end):
             line = match[0].decode()
             if len(line) > limit and line.count(self._delimiter) > limit:
-                self._order.check_width(_QUOTED.sub("", line).count(self._delimiter) + 1)
+                self._context.check_width(_QUOTED.sub("", line).count(self._delimiter) + 1)
             self.end = match.end()
             self._lines_read += 1
             yield line
@@ -74,7 +74,7 @@ def find_delimiter(data: bytes, context: ReadContext) -> tuple[str, int]:
 
 
 def _sniff_delimiter(data: bytes, context: ReadContext) -> str:
-    found = (match[0] for match in _LINE.finditer(data[: 32 * _SNIFFED_BYTES]))
+    found = (match[0] for match in LINE.finditer(data[: 32 * _SNIFFED_BYTES]))
     lines = [
         line[: _SNIFFED_BYTES // 4].decode(errors="ignore").strip("\r\n")
         for line in islice(filter(bytes.strip, found), _SNIFFED_LINES)

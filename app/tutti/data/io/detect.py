@@ -1,30 +1,34 @@
-"""Detecting a file's format, compression and character set from its content alone."""
+"""Detecting a file's format and compression from its content alone."""
 
-import codecs
 import gzip
 import io
 import re
+import zipfile
 import zlib
 from pathlib import Path
 
 from tutti.data.io.byte_scans import has_compressed_frame
-from tutti.data.io.context import RawTable, ReadContext, unreadable_error
+from tutti.data.io.charsets import as_utf8
+from tutti.data.io.context import ZIP_ERRORS, RawTable, ReadContext, unreadable_error
 from tutti.data.io.csv import read_csv
 from tutti.data.io.json_tables import read_json_table
-from tutti.errors import Code, TuttiError
+from tutti.errors import Code, TuttiError, listed, quoted
 
 _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
+_XLS = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _PARQUET = b"PAR1\x15"
 _ARROW = (b"ARROW1\0\0", b"\xff\xff\xff\xff")
 _DOS_END = b"\x1a"
 _JSON = re.compile(rb'\s*(\[\s*[\[{\]]|\{\s*["}]|\[[^\]]*\]\s*\Z)')
-# One code page for each script. With a second Latin one, such as cp1250, a tenth of the files that
-# have a single accent would be misread.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"),
-)
+_WORKBOOK_PART = re.compile(r"(?i)workbook\.(xml|bin)$|^content\.xml$")
+_NO_TABLE = re.compile(r"(?i)/$|(^|/)(\.|__MACOSX/|readme|licen[cs]e)")
+_UNSUPPORTED = {
+    "ARFF": re.compile(rb"(?i)(?:\s*+%[^\r\n]*+)*+\s*+@relation\s"),
+    "libsvm": re.compile(
+        rb"(?:#.*\n)*+(?:[-+]?[\d.,]++(?: qid:\d+)?(?:[ \t]++\d++:[-+]?[\d.][-+\d.eE]*+)++\s*+){2}"
+    ),
+}
 _CHUNK = 2**20
 
 
@@ -32,7 +36,7 @@ def may_inflate(data: bytes) -> bool:
     """Return whether reading a file can take far more memory than its size, unchecked."""
     if data.startswith(_ARROW):
         return has_compressed_frame(data)
-    return data.startswith((_GZIP, _ZIP, _PARQUET))
+    return data.startswith((_GZIP, _ZIP, _XLS, _PARQUET))
 
 
 def read_raw(source: Path | bytes, context: ReadContext) -> RawTable:
@@ -40,16 +44,23 @@ def read_raw(source: Path | bytes, context: ReadContext) -> RawTable:
     data = source if isinstance(source, bytes) else source.read_bytes()
     if data.startswith(_GZIP):
         data = _gunzip(data, context)
+    if data.startswith(_ZIP) and (table := _open_zip(data, context)) is not data:
+        data = _open_zip(table, context) if table.startswith(_ZIP) else table
     # Readers are imported on first use, to spare a serving process the memory of the others.
-    if data.startswith(_ZIP):
-        from tutti.data.io.excel import read_excel
+    if data.startswith((_ZIP, _XLS)):
+        from tutti.data.io.workbooks import read_workbook
 
-        return read_excel(data, context)
+        return read_workbook(data, context)
     if data.startswith((_PARQUET, *_ARROW)):
         from tutti.data.io.arrow import read_columnar
 
         return read_columnar(data, context, parquet=data.startswith(_PARQUET))
-    data = _as_utf8(data, context).removesuffix(_DOS_END)
+    data = as_utf8(data, context).removesuffix(_DOS_END)
+    for name, start in _UNSUPPORTED.items():
+        if start.match(data):
+            raise TuttiError(
+                Code.UNSUPPORTED_FORMAT, f"The file is in {name} format. Save it as CSV."
+            )
     return read_json_table(data, context) if _JSON.match(data) else read_csv(data, context)
 
 
@@ -66,39 +77,23 @@ def _gunzip(data: bytes, context: ReadContext) -> bytes:
         raise unreadable_error(f"The gzip file is damaged ({error}). Compress it again.") from None
 
 
-def _as_utf8(data: bytes, context: ReadContext) -> bytes:
-    if encoding := context.options.encoding:
-        return _transcode(data, encoding)
-    if data.isascii() and b"\0" not in data:
-        return data
-    import chardet
-
-    found = chardet.detect(
-        data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
-    )
-    if (encoding := found["encoding"]) is None:
-        raise TuttiError(
-            Code.UNSUPPORTED_FORMAT,
-            "The file is not CSV, JSON, xlsx, Parquet or Arrow: it holds bytes that are not text. "
-            "Save it in one of those formats or, if it is text, name its character set with "
-            "encoding=.",
-        )
-    doubt = " If letters look wrong, send encoding=." * (not encoding.startswith("utf"))
-    context.notes.add(f"The text is read as {encoding}.{doubt}")
-    return _transcode(data, encoding)
-
-
-def _transcode(data: bytes, encoding: str) -> bytes:
-    """Convert to UTF-8 in chunks, since a Python string can take four times the memory."""
-    decoder, text = codecs.getincrementaldecoder(encoding)(), io.BytesIO()
+def _open_zip(data: bytes, context: ReadContext) -> bytes:
+    """Return the one table in a zip archive, or the archive itself if it is a workbook."""
     try:
-        for start in range(0, len(data), _CHUNK):
-            chunk = decoder.decode(data[start : start + _CHUNK], start + _CHUNK >= len(data))
-            text.write((chunk if start else chunk.removeprefix("\ufeff")).encode())
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, start + getattr(error, "start", 0)) + 1
-        raise unreadable_error(
-            f"Line {line} is not valid {encoding}. Name the file's character set with encoding=, "
-            "or save it as UTF-8."
-        ) from None
-    return text.getvalue()
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            # The memory limit catches an archive that understates its size.
+            context.check_inflated(sum(part.file_size for part in archive.infolist()))
+            names = archive.namelist()
+            if any(map(_WORKBOOK_PART.search, names)):
+                return data
+            tables = [name for name in names if not _NO_TABLE.search(name)]
+            if len(tables) != 1:
+                raise TuttiError(
+                    Code.UNSUPPORTED_FORMAT,
+                    f"The zip archive holds {listed(tables) or 'no table'}. Send one table.",
+                )
+            context.notes.add(f"{quoted(tables[0])} is read from the zip archive.")
+            return archive.read(tables[0])
+    except ZIP_ERRORS as error:
+        why = str(error)[:200]
+        raise unreadable_error(f"The zip file cannot be read ({why}). Save it again.") from None

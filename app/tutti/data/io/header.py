@@ -3,20 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 from tutti.data.cells.datetimes import parse_date, parse_time
-from tutti.data.cells.names import normalize_name, positional_name, unique_names
-from tutti.data.cells.numbers import parse_number
+from tutti.data.cells.durations import parse_duration
+from tutti.data.cells.names import positional_name, unique_names
+from tutti.data.cells.numbers import is_currency, parse_number
 from tutti.data.cells.text import is_missing_marker
+from tutti.data.cells.units import is_unit
 from tutti.data.io.context import ExpectedColumns, ReadContext, unreadable_error
+from tutti.data.io.grouped_names import grouped_names
 from tutti.data.io.notes import counted
 from tutti.errors import Code, TuttiError, listed, quoted
 
 HEAD_ROWS = 60
 _COMPARED_COLUMNS = 40
 _DASHES = re.compile(r":-{2,}:?|-{2,}:|-{3,}|={3,}")
+_UNIT = re.compile(r"[(\[].*[)\]]|[%‰]|°[CF]?|[^\W\d]{1,3}/[^\W\d]{1,3}[23]?")
 _POSITIONAL = re.compile(r"column_(\d{1,5})")
 
 
@@ -65,6 +69,8 @@ def find_header(head: Sequence[HeadRow], context: ReadContext) -> Header:
     named = _is_header(rows[0], rows[1:]) if stated is None else stated
     if not named:
         rows = _headerless_rows(head)
+    elif joined := _two_row_header(head, len(head) - len(rows), context):
+        return _header_at(joined, context)
     if skipped := len(head) - len(rows):
         title = quoted(next(filter(None, head[0].cells)))
         context.notes.add(f"Skipped {counted(skipped, 'row')} above the table, from {title}.")
@@ -84,12 +90,36 @@ def find_header(head: Sequence[HeadRow], context: ReadContext) -> Header:
     return _header_at(rows, context)
 
 
+def _two_row_header(head: Sequence[HeadRow], first: int, context: ReadContext) -> list[HeadRow]:
+    """Return the rows from a header that needs two of them, joined, or none if it needs one.
+
+    The row at `first` is either of the two, since a sparse row of groups passes for a title.
+    """
+    for upper in (first, first - 1) if first else (first,):
+        rows = head[upper:]
+        lower_is_header = upper < first or _has_second_header_row(rows)
+        if lower_is_header and not _are_units(rows[1]) and (joined := _joined(rows)):
+            above = f" Skipped {counted(upper, 'row')} above them." * bool(upper)
+            context.notes.add(f"Lines {rows[0].line} and {rows[1].line} are the header.{above}")
+            return joined
+    return []
+
+
+def _joined(rows: Sequence[HeadRow]) -> list[HeadRow]:
+    if len(rows) < 2 or rows[1].line > rows[0].line + 1:
+        return []
+    names = grouped_names(rows[0].cells, rows[1].cells)
+    return [replace(rows[1], cells=names), *rows[2:]] if names else []
+
+
 def is_value(cell: str) -> bool:
     """Return whether a cell is a number, date, time or boolean, which a name seldom is."""
     if not any(map(str.isdigit, cell[:12])):
         return cell.lower() in ("true", "false")
     number = parse_number(cell)
     if number is not None and not (number.unit and cell[-1].isalpha() and " " not in cell):
+        return True
+    if number is None and parse_duration(cell) is not None:
         return True
     return parse_date(cell) is not None or parse_time(cell) is not None
 
@@ -203,7 +233,16 @@ def _has_second_header_row(rows: Sequence[HeadRow]) -> bool:
         return False
     words = [cell for cell in over_values if _is_word(cell)]
     bracketed = any(word[0] in "([" and word[-1] in ")]" for word in words)
-    return len(words) > 1 or bracketed or (len(words) == rows[1].filled and len(columns) > 2)
+    alone = len(words) == rows[1].filled and len(columns) > 2
+    return len(words) > 1 or bracketed or alone or (bool(words) and _are_units(rows[1]))
+
+
+def _are_units(row: HeadRow) -> bool:
+    """Return whether a row has nothing but units, such as `kg`, `$` and `(m/s)`, and blanks."""
+    words = [cell for cell in row.cells if not is_missing_marker(cell)]
+    return bool(words) and all(
+        _UNIT.fullmatch(word) or is_currency(word) or is_unit(word) for word in words
+    )
 
 
 def _header_at(rows: Sequence[HeadRow], context: ReadContext) -> Header:
@@ -214,7 +253,11 @@ def _header_at(rows: Sequence[HeadRow], context: ReadContext) -> Header:
     if len(rows) > 1 and _is_underline(rows[1]):
         context.notes.add("Skipped 1 row of dashes under the header.")
         start = rows[1].end
-    elif context.may_drop_rows(names) and _has_second_header_row(rows):
+    elif (
+        len(rows) > 1
+        and (context.may_drop_rows(names) or _are_units(rows[1]))
+        and _has_second_header_row(rows)
+    ):
         units = listed(list(filter(None, rows[1].cells)), 4)
         context.notes.add(f"Skipped 1 row of units under the header: {units}.")
         start = rows[1].end
@@ -238,19 +281,31 @@ def _request_header(
 ) -> Header:
     """Find a request's header without guessing: it is the row that has the model's names."""
     if context.options.header is not False:
-        known = {column.name for column in expected.inputs}
-        matches = []
-        for row in head:
-            matches.append(len(known.intersection(map(normalize_name, row.cells))))
-            if matches[-1] == len(known):
-                break
+        rows, found = _best_match(head, expected)
         trained_with_names = not all(map(_POSITIONAL.fullmatch, expected.table_columns))
-        if 2 * max(matches) > len(known) or trained_with_names:
-            return _header_at(head[matches.index(max(matches)) :], context)
+        if 2 * found > len(expected.inputs) or trained_with_names:
+            return _header_at(rows, context)
     names = _names_by_position(head, expected)
     titled = len(head[0].cells) < len(names) or context.may_drop_rows(names)
     first = _headerless_rows(head)[0] if titled else head[0]
     return Header([""] * len(names), names, first.end if context.options.header else first.start)
+
+
+def _best_match(
+    head: Sequence[HeadRow], expected: ExpectedColumns
+) -> tuple[Sequence[HeadRow], int]:
+    """Return the rows from the one, or the joined two, that name most inputs, and how many."""
+    best, most = head, 0
+    singles = (head[position:] for position in range(len(head)))
+    pairs = (_joined(head[position:]) for position in range(len(head)))
+    for rows in filter(None, chain(singles, pairs)):
+        names = unique_names(rows[0].cells)
+        inputs = (expected.input_named(n) for n, c in zip(names, rows[0].cells, strict=True) if c)
+        if (found := len({column.name for column in inputs if column})) > most:
+            best, most = rows, found
+        if most == len(expected.inputs):
+            break
+    return best, most
 
 
 def _names_by_position(rows: Sequence[HeadRow], expected: ExpectedColumns) -> list[str]:

@@ -23,16 +23,30 @@ _OPENS_OBJECT = re.compile(rb"\s*\{")
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
 NEXT_LINE_OBJECT = re.compile(rb"\}[ \t]*[\r\n]\s*\{")
 """Tells JSON Lines from one document, in which no object follows another without a comma."""
+_STRING_OR_LONG_INTEGER = re.compile(rb'"(?:[^"\\]|\\.)*+"|(?<![\d.eE+-])-?\d{19,}+(?![.eE])')
 _SHAPES = 'Send [{...}, ...], {"rows": [{...}, ...]}, {"columns": {...}} or an object a line.'
 
 
 def read_json_table(data: bytes, context: ReadContext) -> RawTable:
     """Read rows or columns in JSON, or JSON Lines."""
+    table = _read(data, context)
+    floats = (cells for cells in table.frame if cells.dtype == pl.Float64)
+    if any((cells.abs() >= 2.0**63).any() for cells in floats):
+        # The parser rounds integers past 64 bits, so those are read again as text.
+        return _read(_STRING_OR_LONG_INTEGER.sub(_as_string, data), context)
+    return table
+
+
+def _as_string(token: re.Match[bytes]) -> bytes:
+    return token[0] if token[0].startswith(b'"') else b'"%s"' % token[0]
+
+
+def _read(data: bytes, context: ReadContext) -> RawTable:
     columns = _columns(data, context)
     series, mixed = [], set()
     for name, column in zip(context.column_names(columns), columns.values(), strict=True):
         if column.nested:
-            context.skip_nested(name)
+            context.skip_column(name)
         else:
             series.append(column.build(name))
         if not column.kinds <= {str}:

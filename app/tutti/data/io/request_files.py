@@ -59,19 +59,19 @@ def _read(source: Path | bytes, expected: ExpectedColumns, context: ReadContext)
 def _check_decimal_marks(frame: pl.DataFrame, expected: ExpectedColumns) -> None:
     """Refuse a file that writes 2,5 where training wrote 2.5, if it also has a cell like 12.000."""
     dtypes = zip(frame.columns, frame.dtypes, strict=True)
-    texts = {name for name, dtype in dtypes if type(dtype) is pl.String}
-    numeric = [c for c in expected.inputs if c.name in texts and c.type == "number"]
+    texts = {name: expected.input_named(name) for name, dtype in dtypes if type(dtype) is pl.String}
+    numeric = {name: c for name, c in texts.items() if c and c.type == "number"}
     foreign = None
-    for column in numeric:
-        for cell in frame.get_column(column.name).head(_SAMPLE_ROWS).to_list():
+    for name, column in numeric.items():
+        for cell in frame.get_column(name).head(_SAMPLE_ROWS).to_list():
             number = parse_number(cell.strip()) if cell and ("." in cell or "," in cell) else None
             if number is None or None not in (number.point, number.comma):
                 continue
             if (number.point is None) == (column.decimal == ","):
                 return
             foreign = cell
-    for column in numeric if foreign else ():
-        cells = frame.get_column(column.name)
+    for name, column in numeric.items() if foreign else ():
+        cells = frame.get_column(name)
         ambiguous = cells.filter(cells.str.contains(AMBIGUOUS_NUMBER))
         if len(ambiguous) and not column.grouped:
             raise ambiguous_error(

@@ -1,12 +1,13 @@
 """Python values to a typed series, a batch at a time, so that few of them are alive at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, TypeVar
 
 import polars as pl
 
 from tutti.data.cells import CellError
+from tutti.data.cells.tags import list_text
 from tutti.data.cells.text import cell_text
 
 Row = TypeVar("Row", bound=Sequence[Any] | dict[str, Any])
@@ -20,6 +21,7 @@ _DTYPES: dict[frozenset[type], tuple[pl.DataType, ...]] = {
     frozenset({str}): (pl.String(),),
     frozenset({date}): (pl.Date(),),
     frozenset({datetime}): (pl.Datetime("us"),),
+    frozenset({timedelta}): (pl.Duration("us"),),
     frozenset({int}): (pl.Int64(), pl.Int128()),
     frozenset({float}): (pl.Float64(),),
     frozenset({int, float}): (pl.Float64(),),
@@ -51,7 +53,7 @@ class SeriesBuilder:
         self.length = self._missing = missing
         self.kinds: frozenset[type] = frozenset()
         self.nested = False
-        """Whether a value was a list or an object, in which case there is no series to build."""
+        """Whether a value was an object or a list of more than tags, which no series holds."""
         self._parts: list[pl.Series | Sequence[Any]] = [_nulls(missing)] if missing else []
 
     def extend(self, values: Sequence[Any]) -> None:
@@ -98,7 +100,10 @@ def _cast(part: pl.Series | Sequence[Any], dtype: pl.DataType) -> pl.Series:
 
 def _as_text(part: pl.Series | Sequence[Any]) -> pl.Series:
     values = part.to_list() if isinstance(part, pl.Series) else part
-    return pl.Series([None if v is None else cell_text(v) for v in values], dtype=pl.String)
+    texts = [
+        None if v is None else list_text(v) if type(v) is list else cell_text(v) for v in values
+    ]
+    return pl.Series(texts, dtype=pl.String)
 
 
 def _nulls(length: int) -> pl.Series:

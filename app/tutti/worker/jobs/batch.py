@@ -11,9 +11,12 @@ from typing import NamedTuple
 import polars as pl
 
 from tutti.data.cells import Column
+from tutti.data.encoding.invalid_rows import blank_invalid_cells
 from tutti.data.infer.schema import table_from_frame
+from tutti.data.io.notes import counted
+from tutti.data.series import null_where
 from tutti.data.table import Table, scan_parquet
-from tutti.errors import quoted
+from tutti.errors import Code, TuttiError, quoted
 from tutti.inference import predict
 from tutti.model.model import Model
 from tutti.schemas.card import Progress
@@ -26,7 +29,10 @@ from tutti.worker.retries import retry_on_outage
 
 
 class PredictedChunk(NamedTuple):
-    """One chunk's output columns, and its count of unseen levels by input column."""
+    """One chunk's output columns, and its count of unseen values by input column.
+
+    The last column says why a row has no prediction, and is null for the others.
+    """
 
     frame: pl.DataFrame
     unseen: dict[str, int]
@@ -40,23 +46,33 @@ def run_batch(job: JobContext, file: DatasetFile, executor: FitExecutor) -> None
     unseen: Counter[str] = Counter()
     with ExitStack() as scratch:
         paths: list[Path] = []
-        rows = 0
+        rows = failed = 0
         for chunk in _predict_chunks(model, file, request.keep, executor):
             paths.append(scratch.enter_context(services.scratch()))
             chunk.frame.write_parquet(paths[-1], compression="lz4", statistics=False)
             unseen.update(chunk.unseen)
             rows += chunk.frame.height
+            failed += (errors := chunk.frame.to_series(-1)).count()
             job.report(Progress(share=0.9 * rows / source.rows, stage="scoring"))
 
         job.report(Progress(share=0.9, stage="storing"))
         merged = scratch.enter_context(services.scratch())
-        scan_parquet(paths).sink_parquet(merged, compression="lz4", statistics=False)
+        if failed == rows:
+            raise TuttiError(Code.INVALID_VALUE, f"No row can be predicted. {errors[-1]}")
+        scan_parquet(paths).drop([] if failed else [errors.name]).sink_parquet(
+            merged, compression="lz4", statistics=False
+        )
         notes = [f"Predicted by version {number} of {quoted(request.model)} from {source.id}."]
         notes += [
-            f"Column {quoted(name)} has {count:,} cells with levels not seen in training. "
+            f"Column {quoted(name)} has {count:,} cells with values not seen in training. "
             "They count as missing or rare."
             for name, count in unseen.items()
         ]
+        if failed:
+            notes.append(
+                f"No prediction for {counted(failed, 'row')} with an invalid cell. "
+                f"Column {quoted(errors.name)} says why."
+            )
         by_name = {column.name: column for column in source.columns}
         columns = _describe(merged, [by_name[name] for name in request.keep])
         name = f"{request.model}-v{number}-{source.name}"[:MAX_TITLE]
@@ -66,7 +82,7 @@ def run_batch(job: JobContext, file: DatasetFile, executor: FitExecutor) -> None
         model=request.model,
         version=number,
         task=model.card.task,
-        rows_used=rows,
+        rows_used=rows - failed,
         notes=notes[1:],
         result={"dataset": output.dataset.id, "rows": rows},
     )
@@ -82,18 +98,25 @@ def _predict_chunks(
     """
     shared = executor.broadcast(model)
     pending: deque[Future[PredictedChunk]] = deque()
-    for offset, chunk in file.chunks(len(model.encoder.features) + len(model.card.classes or [])):
-        pending.append(executor.pool.submit(partial(_predict_chunk, chunk, offset, keep), shared))
+    for _, chunk in file.chunks(len(model.encoder.features) + len(model.card.classes or [])):
+        pending.append(executor.pool.submit(partial(_predict_chunk, chunk, keep), shared))
         if len(pending) > executor.concurrency:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
 
 
-def _predict_chunk(chunk: Table, offset: int, keep: list[str], model: Model) -> PredictedChunk:
-    encoded = model.encoder.encode_table(chunk, first_row=offset)
+def _predict_chunk(chunk: Table, keep: list[str], model: Model) -> PredictedChunk:
+    inputs, errors = blank_invalid_cells(model.encoder, model.encoder.inputs_of(chunk))
+    encoded = model.encoder.encode_frame(inputs)
     kept = pl.DataFrame([chunk.frame.get_column(name) for name in keep])
-    return PredictedChunk(predict(model, encoded).to_frame(kept), encoded.unseen)
+    frame = predict(model, encoded).to_frame(kept)
+    outputs = frame.get_columns()[len(keep) :]
+    name = "error"
+    while name in frame.columns:
+        name += "_"
+    blanked = (null_where(cells, errors.is_not_null()) for cells in outputs)
+    return PredictedChunk(frame.with_columns(*blanked, errors.alias(name)), encoded.unseen)
 
 
 def _describe(path: Path, kept: list[Column]) -> list[Column]:
