@@ -24,6 +24,8 @@ FIELDS = {
     "extra_trees": {"n_estimators": 12},
     "adaboost": {"n_estimators": 20},
     "gradient_boosting": {"n_estimators": 25, "learning_rate": 0.2, "subsample": 0.8},
+    "detrended": {"time": "a", "base": PAIR[0]},
+    "recency_weighted": {"time": "idle", "base": PAIR[1]},
     "voting": {"members": PAIR, "weights": [1, 2]},
     "blending": {"members": PAIR, "folds": 2, "refit": False, "calibrate": True},
     "stacking": {"members": PAIR, "folds": 2, "passthrough": True},

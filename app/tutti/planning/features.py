@@ -12,7 +12,7 @@ from tutti.planning.rows import SelectedRows
 from tutti.planning.structure import is_time
 from tutti.planning.target import Target
 from tutti.schemas.training import LearningTask
-from tutti.spec.ensembles import ColumnMember, Spec, learners_in, walk
+from tutti.spec.ensembles import ColumnMember, Spec, Temporal, learners_in, walk
 
 MIN_COUNTED_ROWS = 30
 SORTED_CHANGES = 0.1
@@ -58,7 +58,21 @@ def select_feature_columns(
             " ".join(["No column is left to learn from.", *notes, "Name some in 'features'."]),
             "/features",
         )
+    _check_times_are_features(spec, features, table)
     return tuple(features), notes
+
+
+def _check_times_are_features(spec: Spec, features: list[str], table: Table) -> None:
+    for pointer, part in walk(spec):
+        if isinstance(part, Temporal):
+            column = table.column(part.time, f"{pointer}/time")
+            if column.name not in features or column.type not in ("datetime", "number"):
+                raise TuttiError(
+                    Code.INVALID_SPEC,
+                    f"The 'time' of a '{part.kind}' must be a feature that holds dates or numbers, "
+                    f"and {quoted(part.time)} is not. Name another, or add it to 'features'.",
+                    f"{pointer}/time",
+                )
 
 
 def _other_roles(request: LearningTask, spec: Spec) -> dict[str, str]:

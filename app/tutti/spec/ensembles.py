@@ -68,6 +68,56 @@ class AdaBoost(ClassWeighted):
         return self.base or Tree(max_depth=1 if task == "classification" else 3)
 
 
+class Temporal(BaseSpec):
+    """A base whose fit takes account of a time among the features."""
+
+    time: str = Field(description="A column of dates or numbers.")
+    base: "Spec" = GradientBoosting()
+
+    def base_learner(self, task: Task) -> BaseSpec:
+        return self.base.base_learner(task) or self.base
+
+
+class Detrended(Temporal):
+    """A straight line in time, which continues into the future, and a base for its residuals."""
+
+    traits = Traits(
+        role="meta",
+        tasks=frozenset({"regression"}),
+        weighting="approximate",
+        predict_cost="tiny",
+        truncatable=False,
+    )
+
+    kind: Literal["detrended"] = "detrended"
+
+    @model_validator(mode="after")
+    def _base_can_fit_residuals(self) -> Self:
+        for _, part in walk(self.base):
+            if part.traits.role == "external":
+                raise ValueError(f"a '{part.kind}' predicts the target, not the trend's residuals")
+            if (loss := getattr(part, "loss", None)) in ("poisson", "gamma", "tweedie"):
+                raise ValueError(f"the loss '{loss}' cannot fit residuals, which may be negative")
+        return self
+
+
+class RecencyWeighted(Temporal):
+    """A base that is fitted with more weight on later rows."""
+
+    traits = Traits(
+        role="meta",
+        tasks=SUPERVISED,
+        weighting="approximate",
+        predict_cost="tiny",
+        truncatable=False,
+    )
+
+    kind: Literal["recency_weighted"] = "recency_weighted"
+    half_life: float = Field(
+        0.25, ge=1e-6, le=1, description="The share of the rows over which the weight halves."
+    )
+
+
 class HeterogeneousEnsemble(BaseSpec):
     """An ensemble of members that are each given their own spec."""
 
@@ -205,6 +255,8 @@ Spec = Annotated[
     | ExtraTrees
     | AdaBoost
     | GradientBoosting
+    | Detrended
+    | RecencyWeighted
     | Voting
     | Blending
     | Stacking
@@ -225,6 +277,9 @@ NESTING_FIELDS = ("base", "members", "meta")
 for _recursive in (
     Bagging,
     AdaBoost,
+    Temporal,
+    Detrended,
+    RecencyWeighted,
     HeterogeneousEnsemble,
     Voting,
     LearnedEnsemble,

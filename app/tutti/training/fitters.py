@@ -12,6 +12,7 @@ from tutti.training.ensembles.bagging import fit_bagging, fit_forest
 from tutti.training.ensembles.blending import fit_blending
 from tutti.training.ensembles.external import fit_external
 from tutti.training.ensembles.stacking import fit_stacking
+from tutti.training.ensembles.temporal import fit_detrended, fit_recency_weighted
 from tutti.training.ensembles.voting import fit_voting
 from tutti.training.learners.isolation_forest import fit_isolation_forest
 from tutti.training.learners.knn import fit_knn
@@ -41,6 +42,8 @@ FITTERS = dict(
         _entry(trees.ExtraTrees, fit_forest),
         _entry(ensembles.AdaBoost, fit_adaboost),
         _entry(boosting.GradientBoosting, fit_gradient_boosting),
+        _entry(ensembles.Detrended, fit_detrended),
+        _entry(ensembles.RecencyWeighted, fit_recency_weighted),
         _entry(ensembles.Voting, fit_voting),
         _entry(ensembles.Blending, fit_blending),
         _entry(ensembles.Stacking, fit_stacking),

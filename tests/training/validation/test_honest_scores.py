@@ -11,7 +11,7 @@ from tests.training.test_contract import KINDS
 from tutti.metrics.scores import score
 
 MEMORISERS = [{"kind": "tree"}, {"kind": "knn", "n_neighbors": 1}]
-SPECS = {kind: {"kind": kind, **fields} for kind, fields in KINDS.items()}
+SPECS = {kind: {"kind": kind, **fields} for kind, fields in KINDS.items() if "time" not in fields}
 SPECS |= {kind: {"kind": kind, "members": MEMORISERS} for kind in ("blending", "stacking")}
 SPECS["auto"] = {"kind": "auto"}
 
