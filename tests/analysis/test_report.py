@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -184,3 +185,32 @@ def test_a_product_of_members_is_reported_as_a_product():
     root, x = trained.model.root, trained.data.full_x
     together = root.combine(root.predict_members(x), root.weights, None)
     np.testing.assert_allclose(together.outputs, root.predict(x))
+
+
+def test_a_lone_member_of_a_product_has_its_own_score_in_every_part():
+    spec = {"kind": "blending", "pooling": "product", "members": [FOREST, LINEAR]}
+    trained = trained_on(mixed_frame(300, classes=4), spec)
+    assert abs(trained.model.root.weights.sum() - 1) > 0.05
+    report = build_report(trained)
+    forest, linear = report.members
+    assert report.growth[0].held_out == pytest.approx(forest.scores)
+    together = report.growth[-1].held_out["brier"]
+    assert together + linear.contribution == pytest.approx(forest.scores["brier"])
+
+
+def test_a_vote_that_is_short_of_time_is_compared_with_its_best_member_on_the_same_rows():
+    trained = trained_on(mixed_frame(1_000, 0), {"kind": "voting", "members": [LINEAR, STUMP]})
+    late = replace(trained.out_of_fold, members=(), short_of_time=True)
+    report = build_report(replace(trained, out_of_fold=late))
+    best = min(member.scores["rmse"] for member in report.members)
+    assert report.gain.over_best_member == pytest.approx(1 - report.gain.ensemble["rmse"] / best)
+    assert report.growth[-1].held_out == pytest.approx(report.gain.ensemble)
+    assert says(report, "Combining does not pay")
+
+
+def test_a_class_that_is_never_found_is_the_first_finding_until_costs_are_set():
+    frame = mixed_frame(1_000, 0, noise=5).with_columns(y=pl.col("y") > 9)
+    first = report_of(frame, LINEAR).findings[0]
+    assert "recall is 0." in first
+    assert "'costs'" in first
+    assert not says(report_of(frame, LINEAR, costs={"false_negative": 20}), "recall")

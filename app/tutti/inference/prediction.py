@@ -61,7 +61,7 @@ def predict(
         dropped = "'interval' is dropped: it was calibrated without 'combine'."
         result.warnings = [*result.warnings, dropped]
     elif options.interval is not None:
-        _add_conformal(result, options.interval)
+        _add_conformal(result, x, options.interval)
     if options.explain:
         result.explanations = explain(model, x, options.combine)
     return result
@@ -104,10 +104,10 @@ def _member_decisions(model: Model, x: Matrix) -> list[MemberDecision]:
     return list(map(MemberDecision, names, listed, decisions))
 
 
-def _add_conformal(result: PredictionResult, level: float) -> None:
+def _add_conformal(result: PredictionResult, x: Matrix, level: float) -> None:
     """Add conformal intervals (regression) or label sets (classification) at this coverage."""
     model, outputs = result.model, result.decision.outputs
     if model.card.task == "regression":
-        result.intervals = conformal.intervals(model, outputs, level)
+        result.intervals = conformal.intervals(model, x, outputs, level)
     else:
         result.sets = conformal.label_sets(model, outputs, level)

@@ -81,6 +81,8 @@ def _validate(model: Model) -> None:
     require(model.threshold is None or card.positive is not None, "a threshold has a class")
     require(len(model.background) and model.background.shape[1] == width, "sample rows fit")
     require(np.isfinite(model.held_out_errors).all(), "held-out errors are finite")
+    if model.error_groups is not None:
+        model.error_groups.validate(width, len(classes))
     require(model.fitted_rows, "the model was fitted on some rows")
     for hashes in model.fitted_rows:
         hashes.validate(width)

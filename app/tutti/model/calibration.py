@@ -12,7 +12,7 @@ from tutti.spec.base import Rule
 
 
 @dataclass(frozen=True, eq=False)
-class _Wrapper(Node):
+class Wrapper(Node):
     """A node that has the same members as `inner`."""
 
     inner: Node
@@ -26,7 +26,7 @@ class _Wrapper(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class Calibrated(_Wrapper):
+class Calibrated(Wrapper):
     """Temperature scaling and prior correction. The labels stay those of the inner node.
 
     Probabilities are proportional to `(p + floor) ** power * factors`. `power` is the inverse
@@ -78,7 +78,7 @@ class Calibrated(_Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class HardVoted(_Wrapper):
+class HardVoted(Wrapper):
     """Predicts by a hard vote, and keeps `inner`'s calibration for requests that ask to average."""
 
     rule: Rule

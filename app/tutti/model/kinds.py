@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tutti.arrays import Matrix
-from tutti.model import calibration, structural, trend
+from tutti.model import calibration, sign, structural, trend
 from tutti.model.ensembles import external_members, stacking, voting
 from tutti.model.learners import knn, naive_bayes, network, svm
 from tutti.model.learners.layer import Layer
@@ -26,6 +26,7 @@ NODE_TYPES: dict[str, type[Node]] = {
     "calibrated": calibration.Calibrated,
     "voted": calibration.HardVoted,
     "tilted": calibration.Thresholded,
+    "sign_clipped": sign.SignClipped,
     "vote": voting.VotingEnsemble,
     "product": voting.ProductEnsemble,
     "stack": stacking.StackingEnsemble,

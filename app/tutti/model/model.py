@@ -8,6 +8,7 @@ import numpy as np
 from tutti.arrays import Mask, Matrix, Vector
 from tutti.data.encoding import Encoder
 from tutti.errors import Code, TuttiError, listed
+from tutti.model.error_groups import ErrorGroups
 from tutti.model.node import Decision, Node
 from tutti.model.row_hashes import RowHashes
 from tutti.schemas.card import ModelCard
@@ -33,10 +34,12 @@ class Model:
     fitted_rows: tuple[RowHashes, ...]
     """Hashes of its training rows, then those of each version that is a member of it."""
     held_out_errors: Vector
-    """Sorted: absolute residuals, or 1 - the true class's probability. Empty if not validated."""
+    """The sizes of all groups' errors, sorted. Empty if the model was not validated."""
     background: Matrix
     """A random sample of encoded training rows: the reference for explanations and drift."""
     report: Report | None = None
+    error_groups: ErrorGroups | None = None
+    """Without them, every row is given the same conformal bound."""
 
     @cached_property
     def positive(self) -> int | None:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 
@@ -27,6 +27,8 @@ from tutti.training.core.executor import FitExecutor
 from tutti.training.core.latency import latency_us
 from tutti.training.core.out_of_fold import OutOfFold
 from tutti.training.core.process import configure_process
+from tutti.training.postprocess.conformal import conformal_errors
+from tutti.training.postprocess.sign import clip_to_sign
 from tutti.training.postprocess.thresholds import ThresholdPolicy
 from tutti.training.prepare import prepare_data
 from tutti.training.validation import scores
@@ -78,7 +80,7 @@ def train(
     progress.fitting(0.0)
     checked = check_validation(plan, table, data)
     data = checked.data
-    fitted = fit_and_validate(plan.spec, data, context, checked.validation)
+    fitted = clip_to_sign(fit_and_validate(plan.spec, data, context, checked.validation), data)
     progress.report(0.9, "scoring")
 
     root, out_of_fold, threshold = fitted.node, fitted.out_of_fold, None
@@ -107,7 +109,7 @@ def train(
         libraries=_libraries(),
         columns=encoder.describe(),
         classes=list(target.classes) or None,
-        positive=None if target.positive is None else target.classes[target.positive],
+        positive=target.positive_label,
         threshold=_implied_threshold(root, target.positive) if threshold is None else threshold,
         metrics=metrics,
         fold_metrics=fold_metrics,
@@ -117,10 +119,11 @@ def train(
         truncated=fitted.truncated,
         notes=list(dict.fromkeys(notes)),
     )
-    errors = scores.held_out_errors(data, out_of_fold, request.seed)
+    progress.published(card.members)
+    errors, groups = conformal_errors(data, out_of_fold, request.seed)
     background = _background(data, request.seed)
     model = Model(card, encoder, root, threshold, (*_fitted_rows(data),), errors, background)
-    return Trained(model, data, out_of_fold, checked.findings)
+    return Trained(replace(model, error_groups=groups), data, out_of_fold, checked.findings)
 
 
 class _ProgressReporter:
@@ -137,6 +140,16 @@ class _ProgressReporter:
     def ranked(self, leaderboard: list[MemberScore]) -> None:
         self._leaderboard = leaderboard
         self.fitting(0.0)
+
+    def published(self, members: list[MemberScore]) -> None:
+        """Replace the search's provisional weights with the model's own, which a stack lacks."""
+        weights = {member.name: member.weight for member in members}
+        unused = None if None in weights.values() else 0.0
+        self._leaderboard = [
+            row.model_copy(update={"weight": weights.get(row.name, unused)})
+            for row in self._leaderboard
+        ]
+        self.report(0.9, "scoring")
 
     def report(self, share: float, stage: str) -> None:
         self._share = max(self._share, share)

@@ -46,6 +46,8 @@ def test_the_resolved_spec_gives_the_same_model_wherever_the_time_ran_out(classe
     assert model.card.ensemble.kind in ("blending", "stacking")
     assert len(model.card.fold_metrics) == 5
     assert {m.name for m in model.card.members} <= {m.name for m in progress[-1].leaderboard}
+    weights = {m.name: m.weight for m in progress[-1].leaderboard}
+    assert all(weights[m.name] == m.weight for m in model.card.members)
     assert [step.share for step in progress] == sorted(step.share for step in progress)
     np.testing.assert_array_equal(answers(repeated(model, frame), fresh).outputs, decision.outputs)
 

@@ -17,6 +17,7 @@ from tutti.analysis.report.staged_scores import staged_scores
 from tutti.metrics.row_losses import GroundTruth, error_reduction
 from tutti.model.model import Model
 from tutti.schemas.report import Gain, Importance, Report
+from tutti.spec.ensembles import HeterogeneousEnsemble
 from tutti.training.core.data import TrainingSet
 from tutti.training.train import Trained
 
@@ -46,15 +47,19 @@ def build_report(trained: Trained) -> Report:
         if out_of_fold is None or not len(out_of_fold.positions):
             return Report(findings=[NOT_VALIDATED, *findings(Report(), leak)])
         report = _for_target(model, HeldOutProbe(data, out_of_fold, budget, rng), ranked)
-    found = findings(report, leak, heterogeneous=bool(out_of_fold.members))
+    found = findings(report, leak, heterogeneous=_is_heterogeneous(model))
     return report.model_copy(update={"findings": [*trained.findings, *found]})
+
+
+def _is_heterogeneous(model: Model) -> bool:
+    return isinstance(model.card.ensemble, HeterogeneousEnsemble)
 
 
 def _for_target(model: Model, probe: HeldOutProbe, ranked: ColumnFeatures) -> Report:
     out_of_fold, classes = probe.out_of_fold, model.card.classes or []
     truth = probe.truth.take(out_of_fold.positions)
     outputs, labels = out_of_fold.predictions
-    compared = MemberComparison.collect(probe, model.root.ensemble)
+    compared = MemberComparison.collect(probe, model.root, homogeneous=not _is_heterogeneous(model))
     members = compared if compared is not None and compared.size > 1 else None
     importances, notes = _importances(probe, ranked)
     if members is not None:
@@ -80,12 +85,14 @@ def _for_target(model: Model, probe: HeldOutProbe, ranked: ColumnFeatures) -> Re
 
 
 def _gain(probe: HeldOutProbe, truth: GroundTruth, members: MemberComparison | None) -> Gain:
-    out_of_fold = probe.out_of_fold
-    ensemble, constant = truth.scores(out_of_fold.predictions), truth.scores(truth.constant())
-    gains = Gains()
+    """Score the model and a constant. A vote, blend or stack is scored on its members' rows."""
+    predictions, gains = probe.out_of_fold.predictions, Gains()
     if members is not None:
-        at = np.searchsorted(out_of_fold.positions, members.truth.positions)
-        gains = members.gains(out_of_fold.predictions.take(at))
+        at = np.searchsorted(probe.out_of_fold.positions, members.truth.positions)
+        gains = members.gains(predictions.take(at))
+        if not members.homogeneous:
+            truth, predictions = members.truth, predictions.take(at)
+    ensemble, constant = truth.scores(predictions), truth.scores(truth.constant())
     return Gain(
         ensemble=ensemble,
         constant=constant,

@@ -13,6 +13,7 @@ CLEAR = 0.05
 SAME_MISTAKES = 0.75
 DIFFERENT_MISTAKES = 0.5
 MISCALIBRATED = 0.1
+LOW_RECALL, CLASS_ROWS = 0.1, 10
 ENOUGH_ROWS = 200
 """With fewer held-out rows, the shape of a curve is mostly chance."""
 
@@ -23,12 +24,32 @@ def findings(report: Report, leak: str | None, *, heterogeneous: bool = False) -
     A heterogeneous ensemble is compared with its best member. A forest is compared with its average
     member, since its best could not have been chosen in advance.
     """
-    found = [*_on_gain(report, heterogeneous), *_on_diversity(report), *_on_columns(report, leak)]
+    found = [*_on_recall(report), *_on_gain(report, heterogeneous)]
+    found += [*_on_diversity(report), *_on_columns(report, leak)]
     if report.held_out_rows >= ENOUGH_ROWS:
         found += [*_on_growth(report), *_on_probabilities(report)]
     elif report.held_out_rows:
         found.append(f"Only {report.held_out_rows} rows were held out, so these figures are rough.")
     return [*found, *_on_abstentions(report)]
+
+
+def _on_recall(report: Report) -> Iterator[str]:
+    """Point out a class that is hardly ever predicted, which a high accuracy hides."""
+    if (matrix := report.confusion) is None:
+        return
+    hits = np.diagonal(matrix.counts)
+    rows = np.sum(matrix.counts, axis=1) + matrix.other + matrix.abstained
+    missed = np.flatnonzero((rows >= CLASS_ROWS) & (hits < LOW_RECALL * rows))
+    if not len(missed):
+        return
+    at = missed[rows[missed].argmax()]
+    fix = "Set 'class_weight' on a learner to favour it."
+    if len(matrix.classes) == 2:
+        fix = "If missing them matters, set 'costs' to move the threshold."
+    yield (
+        f"The model finds {hits[at]:,} of the {rows[at]:,} held-out rows of the class "
+        f"{quoted(matrix.classes[at])}: its recall is {hits[at] / rows[at]:.2g}. {fix}"
+    )
 
 
 def _on_gain(report: Report, heterogeneous: bool) -> Iterator[str]:

@@ -11,8 +11,9 @@ from tutti.analysis.report.held_out import HeldOutProbe
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.metrics.row_losses import GroundTruth, finite_or_none
 from tutti.model.ensembles.stacking import StackingEnsemble, meta_features
-from tutti.model.ensembles.voting import WeightedEnsemble
-from tutti.model.node import Decision, Ensemble, MemberOutputs
+from tutti.model.ensembles.voting import ProductEnsemble, WeightedEnsemble
+from tutti.model.node import Decision, Ensemble, MemberOutputs, Node
+from tutti.model.sign import SignClipped, keep_sign
 from tutti.schemas.report import Diversity, MemberContribution
 
 REUSED_CELLS = 2**17
@@ -30,6 +31,19 @@ class Gains(NamedTuple):
     over_average_member: float | None = None
 
 
+def combine_some(
+    ensemble: WeightedEnsemble, members: MemberOutputs, weights: Vector, present: Mask | None
+) -> Decision:
+    """Combine a part of an ensemble's members. A lone one keeps the scale of its own scores.
+
+    A product would raise it to the power that was fitted for all members together.
+    """
+    (weighted,) = np.nonzero(weights)
+    if isinstance(ensemble, ProductEnsemble) and len(weighted) == 1:
+        return Decision(members.outputs[weighted[0]], members.labels[weighted[0]])
+    return ensemble.combine(members, weights, present)
+
+
 @dataclass(frozen=True, eq=False)
 class MemberComparison:
     """The predictions of an ensemble's members for a sample of rows."""
@@ -43,30 +57,34 @@ class MemberComparison:
     size: int
     """How many of the members are published. An out-of-bag fold model has more."""
     homogeneous: bool
-    """Whether the members are many of one kind, as in a forest, and come from one fold model."""
+    """Whether the members are many of one kind, as in a forest."""
 
     @classmethod
-    def collect(cls, probe: HeldOutProbe, published: Ensemble | None) -> "MemberComparison | None":
+    def collect(
+        cls, probe: HeldOutProbe, root: Node, *, homogeneous: bool
+    ) -> "MemberComparison | None":
         """Reuse the members' out-of-fold predictions if there are any; else ask one fold model."""
-        out_of_fold, outputs = probe.out_of_fold, probe.data.table.outputs
+        out_of_fold, outputs, published = probe.out_of_fold, probe.data.table.outputs, root.ensemble
         if published is not None and len(out_of_fold.members) == len(published.member_names):
             rows = max(2_000, REUSED_CELLS // (len(out_of_fold.members) * outputs))
             truth = probe.draw(out_of_fold.positions, rows)
             at = np.searchsorted(out_of_fold.positions, truth.positions)
             members = MemberOutputs.of([member.take(at) for member in out_of_fold.members])
             held_out, x = np.ones(members.labels.shape, np.bool_), probe.x(truth.positions)
-            return cls(published, truth, x, members, held_out, len(held_out), homogeneous=False)
+            return cls(published, truth, x, members, held_out, len(held_out), homogeneous)
         fold_model = probe.fold_model
         if fold_model is None or (ensemble := fold_model.node.ensemble) is None:
             return None
         cells = len(ensemble.member_names) * outputs
-        rows = min(probe.budget // 10, PREDICTED_CELLS // cells, 2_000)
+        rows = min(probe.budget // (10 if homogeneous else 4), PREDICTED_CELLS // cells, 2_000)
         truth = probe.draw(fold_model.test, max(MIN_ROWS, rows))
         x, bags = probe.x(truth.positions), fold_model.bags
         members = ensemble.predict_members(x)
+        if isinstance(root, SignClipped):
+            members = members._replace(outputs=keep_sign(members.outputs, root.sign))
         mask = bags.out_of_bag(truth.positions) if bags else np.ones(members.labels.shape, np.bool_)
         size = round(len(mask) / fold_model.size_ratio)
-        return cls(ensemble, truth, x, members, mask, size, homogeneous=True)
+        return cls(ensemble, truth, x, members, mask, size, homogeneous)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -144,7 +162,9 @@ class MemberComparison:
             others = np.arange(len(self.names)) != absent
             # Where the absent member had all of the weight, the others share it equally.
             weights = ensemble.weights * others if ensemble.weights[others].any() else others * 1.0
-            return ensemble.combine(self.members, weights, self.held_out)
+            if absent is None:
+                return ensemble.combine(self.members, weights, self.held_out)
+            return combine_some(ensemble, self.members, weights, self.held_out)
         if isinstance(ensemble, StackingEnsemble):
             # The meta-learner needs every input, so the others' mean stands in for the absent one.
             outputs = list(self.members.outputs)

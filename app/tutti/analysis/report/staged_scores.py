@@ -1,9 +1,11 @@
 """Training and held-out error as members are added. Their difference shows overfitting."""
 
+from functools import partial
+
 import numpy as np
 
 from tutti.analysis.report.held_out import HeldOutProbe
-from tutti.analysis.report.members import MIN_ROWS, MemberComparison
+from tutti.analysis.report.members import MIN_ROWS, MemberComparison, combine_some
 from tutti.metrics.row_losses import GroundTruth
 from tutti.model.ensembles.voting import WeightedEnsemble
 from tutti.model.node import MemberOutputs
@@ -46,10 +48,11 @@ def _recombined(
     ensemble, stages = compared.ensemble, []
     assert isinstance(ensemble, WeightedEnsemble)
     for count in _counts(compared.size):
-        fitted = ensemble.combine(on_seen.take(slice(count)), ensemble.first_weights(count), None)
+        combine = ensemble.combine if count == compared.size else partial(combine_some, ensemble)
+        fitted = combine(on_seen.take(slice(count)), ensemble.first_weights(count), None)
         grown = round(count * size_ratio)
         members, present = compared.members.take(slice(grown)), compared.held_out[:grown]
-        held_out = ensemble.combine(members, ensemble.first_weights(grown), present)
+        held_out = combine(members, ensemble.first_weights(grown), present)
         training, scores = seen.scores(fitted), compared.truth.scores(held_out)
         stages.append(StagedScore(members=count, training=training, held_out=scores))
     return stages

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tutti.arrays import Indices, Vector
+from tutti.arrays import Indices
 from tutti.metrics.scores import score
 from tutti.model.node import Decision, Node
 from tutti.schemas.card import MemberScore
@@ -17,7 +17,6 @@ from tutti.training.core.out_of_fold import OutOfFold
 MAX_LISTED_MEMBERS = 200
 SAMPLED_CELLS = 200_000
 MIN_SAMPLED_ROWS, MAX_ROWS_WHEN_LATE = 300, 1_000
-MAX_KEPT_ERRORS = 20_000
 
 
 def score_at(data: TrainingSet, positions: Indices, decision: Decision) -> Metrics:
@@ -103,18 +102,3 @@ def _sampled_member_scores(
             return
         positions, decisions = zip(*parts, strict=True)
         yield score_at(data, np.concatenate(positions), Decision.concatenate(decisions))
-
-
-def held_out_errors(data: TrainingSet, out_of_fold: OutOfFold | None, seed: int) -> Vector:
-    """Return the sorted nonconformity scores that conformal intervals and label sets use."""
-    if out_of_fold is None:
-        return np.zeros(0)
-    outputs, y = out_of_fold.predictions.outputs, data.y[out_of_fold.positions]
-    errors = (
-        1 - outputs[np.arange(len(y)), y.astype(np.int64)]
-        if data.classifies
-        else np.abs(outputs[:, 0] - y)
-    )
-    if len(errors) > MAX_KEPT_ERRORS:
-        errors = np.random.default_rng(seed).choice(errors, MAX_KEPT_ERRORS, replace=False)
-    return np.sort(errors)
