@@ -51,6 +51,21 @@ def nested(depth):
             "/ensemble",
             "only be among the 'members'",
         ),
+        (
+            {"target": "value", "ensemble": {"kind": "gradient_boosting", "quantile": 0.9}},
+            "/ensemble/quantile",
+            "unless 'loss' is \"quantile\"",
+        ),
+        (
+            {"ensemble": {"kind": "bagging", "base": {"kind": "svm", "epsilon": 1.0}}},
+            "/ensemble/base/epsilon",
+            "is for regression",
+        ),
+        (
+            {"ensemble": {"kind": "blending", "pooling": "product", "combine": "majority"}},
+            "/ensemble/pooling",
+            "no effect",
+        ),
         ({"ensemble": nested(8)}, "/ensemble", "TUTTI_MAX_SPEC_DEPTH"),
         (
             {"ensemble": {"kind": "bagging", "n_estimators": 20_000, "base": FOREST}},
@@ -149,6 +164,7 @@ def test_what_is_left_out_is_told():
         "7 rows are left out for having no value in 'y'.",
         "Left out as constant: 'same'.",
         "Left out as an identifier: 'key'.",
+        "The positive class is 'dog'. Set 'positive' to change it.",
     )
 
 
@@ -156,15 +172,23 @@ def test_what_is_left_out_is_told():
     ("labels", "given", "positive"),
     [
         (["a", "b", "b"], None, "a"),
-        ([0, 1], None, 1),
+        ([0, 1, 1], None, 1),
+        ([False, True, True], None, True),
+        (["No", "Yes", "Yes"], None, "Yes"),
+        (["x", "y", "y"], None, "x"),
         ([-1, 1], "-1", -1),
         ([False, True], "false", False),
     ],
 )
-def test_the_positive_class_is_the_rarer_unless_named(labels, given, positive):
+def test_the_positive_class_means_yes_or_is_the_rarer_unless_named(labels, given, positive):
     frame = FRAME.with_columns(y=pl.Series(labels * (60 // len(labels))))
     plan, _ = plan_of(frame, positive=given)
     assert plan.classes[plan.target.positive] == positive
+
+
+def test_a_resolved_spec_is_not_refused_for_listing_its_defaults():
+    spec = plan_of(FRAME, ensemble={"kind": "blending"})[0].spec
+    assert plan_of(FRAME, ensemble=spec.model_dump())[0].spec == spec
 
 
 def test_too_many_classes_name_the_setting():

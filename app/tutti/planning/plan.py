@@ -13,7 +13,7 @@ from tutti.planning.external_members import VersionLoader, pin_versions, resolve
 from tutti.planning.features import select_feature_columns
 from tutti.planning.rows import SelectedRows, select_rows
 from tutti.planning.spec_checks import check_spec_size, check_spec_suits_data
-from tutti.planning.target import Target, choose_metric, read_target
+from tutti.planning.target import Target, choose_metric, positive_notes, read_target
 from tutti.planning.task import infer_task
 from tutti.planning.validation import ValidationScheme, choose_scheme, fold_notes
 from tutti.schemas.training import LearningTask, TrainingRequest
@@ -105,7 +105,8 @@ def plan_training(
     searches = any(isinstance(spec, Auto) for _, spec in walk(plan.spec))
     seconds = request.time_limit or (AUTO_TIME_LIMIT if searches else None)
     pinned = plan.request.model_copy(update={"ensemble": plan.spec, "time_limit": seconds})
-    return replace(plan, request=pinned)
+    notes = (*plan.notes, *positive_notes(request, plan.target))
+    return replace(plan, request=pinned, notes=notes)
 
 
 def _check_threshold(field: str, plan: Plan[TrainingRequest]) -> None:

@@ -1,5 +1,6 @@
 """Check that a spec suits the task, the table and the limits."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from collections.abc import Set as AbstractSet
@@ -19,6 +20,18 @@ from tutti.spec.ensembles import (
 )
 from tutti.spec.kind import ANY_TASK
 from tutti.spec.labels import find_class
+from tutti.spec.learners import Svm
+
+DEPENDENT_FIELDS: dict[str, dict[str, tuple[str, object]]] = {
+    "gradient_boosting": {
+        "quantile": ("loss", "quantile"),
+        "validation_fraction": ("early_stopping", True),
+        "n_iter_no_change": ("early_stopping", True),
+    },
+    "svm": {"gamma": ("kernel", "rbf")},
+    "blending": {"pooling": ("combine", "average"), "calibrate": ("combine", "average")},
+}
+"""By kind, the fields that have an effect only while another field has a given value."""
 
 LOSS_TARGETS = {"poisson": "counts", "tweedie": "amounts of 0 or more", "gamma": "positive amounts"}
 
@@ -40,6 +53,8 @@ def _task_constraints(spec: Spec) -> Iterator[tuple[str, AbstractSet[Task]]]:
         yield "combine", {task for task in ANY_TASK if rule in RULES_BY_TASK[task]}
     if criterion := getattr(spec, "criterion", None):
         yield "criterion", {"classification" if criterion == "gini" else "regression"}
+    if isinstance(spec, Svm) and _is_set(spec, "epsilon"):
+        yield "epsilon", {"regression"}
     if loss := getattr(spec, "loss", None):
         yield "loss", {"classification" if loss == "log_loss" else "regression"}
 
@@ -80,9 +95,26 @@ def check_spec_suits_data(spec: Spec, target: Target, features: int) -> None:
                     "Change the spec, the 'task' or the 'target'.",
                     f"{pointer}/{field}",
                 )
+        _check_dependent_fields(inner, pointer)
         _check_position(inner, pointer)
         _check_against_target(inner, target, pointer)
     check_size_limits(spec, len(target.y), features, target, "/ensemble")
+
+
+def _check_dependent_fields(spec: Spec, pointer: str) -> None:
+    """Refuse a field that would be ignored. The spec itself allows it, so stored versions load."""
+    for field, (other, needed) in DEPENDENT_FIELDS.get(spec.kind, {}).items():
+        if _is_set(spec, field) and getattr(spec, other) != needed:
+            raise _invalid_spec(
+                f"'{field}' has no effect unless '{other}' is {json.dumps(needed)}. "
+                f"Set that, or leave '{field}' out.",
+                f"{pointer}/{field}",
+            )
+
+
+def _is_set(spec: Spec, field: str) -> bool:
+    """Return whether a field differs from its default, since a resolved spec lists every field."""
+    return bool(getattr(spec, field) != type(spec).model_fields[field].default)
 
 
 def _check_position(spec: Spec, pointer: str) -> None:

@@ -15,7 +15,7 @@ from tutti.planning.rows import SelectedRows
 from tutti.schemas.training import LearningTask
 from tutti.settings import Limits
 from tutti.spec.base import Label, Metric, Task
-from tutti.spec.labels import find_class
+from tutti.spec.labels import find_class, match_class
 
 # Past this many classes, nearly one for each row, a column is an identifier.
 SOME_CLASSES, UNIQUE_SHARE = 20, 0.9
@@ -31,6 +31,11 @@ class Target:
     """Values, or indices into `classes`. All zeros for anomaly detection."""
     classes: tuple[Label, ...] = ()
     positive: int | None = None
+
+    @property
+    def positive_label(self) -> Label | None:
+        """The label of the positive class, if there are two classes."""
+        return None if self.positive is None else self.classes[self.positive]
 
     @property
     def counts(self) -> list[int]:
@@ -74,6 +79,13 @@ def choose_metric(request: LearningTask, task: Task) -> Metric | None:
             "/metric",
         )
     return request.metric
+
+
+def positive_notes(request: LearningTask, target: Target) -> list[str]:
+    """Return a note on which class is positive, if that was inferred."""
+    if target.task != "classification" or target.positive is None or request.positive is not None:
+        return []
+    return [f"The positive class is {quoted(target.positive_label)}. Set 'positive' to change it."]
 
 
 def _anomaly_target(request: LearningTask, selected: SelectedRows) -> Target:
@@ -121,13 +133,23 @@ def _check_classes(column: Column, cells: pl.Series, limits: Limits) -> None:
 
 
 def _classification_target(column: Column, cells: pl.Series, named: Label | None) -> Target:
-    """Encode the classes. Of two, the positive one is the one named, or else the rarer."""
+    """Encode the classes. Of two, the positive one is the one named, if any."""
     classes, indices = encode_labels(column, cells)
     positive = None
-    if len(classes) == 2:
-        rarer = int(indices.mean() <= 0.5)
-        positive = rarer if named is None else find_class(named, classes, "/positive")
+    if len(classes) == 2 and named is not None:
+        positive = find_class(named, classes, "/positive")
+    elif len(classes) == 2:
+        positive = _usual_positive(classes, rarer=int(indices.mean() <= 0.5))
     return Target("classification", indices.astype(np.float64), tuple(classes), positive)
+
+
+def _usual_positive(classes: list[Label], rarer: int) -> int:
+    """Return the index of 1, true or yes in any spelling, or else `rarer`."""
+    yes, no = match_class(True, classes), match_class(False, classes)
+    # A letter means yes only beside one that means no: Y and N, but not X and Y.
+    if yes is None or (no is None and str(classes[yes]).lower() in ("t", "y")):
+        return rarer
+    return yes
 
 
 def _regression_target(name: str, cells: pl.Series) -> Target:

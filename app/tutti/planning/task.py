@@ -1,5 +1,6 @@
 """Decide whether a job classifies, regresses or detects anomalies."""
 
+import numpy as np
 import polars as pl
 
 from tutti.data.cells import Column
@@ -9,13 +10,19 @@ from tutti.metrics.labelled import encode_labels
 from tutti.metrics.scores import METRICS
 from tutti.planning.rows import SelectedRows
 from tutti.planning.spec_checks import allowed_tasks
+from tutti.planning.whole_numbers import (
+    MANY_CLASSES,
+    columns_to_infer_task,
+    looks_like_codes,
+    looks_like_counts,
+)
 from tutti.schemas.training import LearningTask
 from tutti.spec.base import Task
 from tutti.spec.ensembles import Spec, walk
 from tutti.spec.kind import SUPERVISED
 
 FEW_VALUES = 10
-# More whole numbers than a few are classes only if each is common: counts have thin tails.
+# More whole numbers than a few are classes if each is common; more than some, if they are codes.
 SOME_VALUES, COMMON_ROWS = 20, 5
 BINARY_FIELDS = ("positive", "costs", "min_precision")
 
@@ -36,7 +43,11 @@ def infer_task(
     column = table.column(request.target, "/target")
     if column.type != "number":
         return "classification", []
-    return _of_numbers(column, selected.cells(table, column.name), _implied(request, spec))
+    features = [
+        selected.cells(table, name) for name in columns_to_infer_task(request, table.columns)
+    ]
+    cells = selected.cells(table, column.name)
+    return _of_numbers(column, cells, features, _implied(request, spec))
 
 
 def _implied(request: LearningTask, spec: Spec) -> Task | None:
@@ -49,18 +60,28 @@ def _implied(request: LearningTask, spec: Spec) -> Task | None:
     return possible.pop() if len(possible) == 1 else None
 
 
-def _of_numbers(column: Column, cells: pl.Series, implied: Task | None) -> tuple[Task, list[str]]:
+def _of_numbers(
+    column: Column, cells: pl.Series, features: list[pl.Series], implied: Task | None
+) -> tuple[Task, list[str]]:
     """Decide whether a numeric target holds class labels or amounts."""
-    counts = cells.unique_counts().to_numpy()
-    if len(counts) <= 2:
+    y = cells.cast(pl.Float64).to_numpy()
+    values, rows = np.unique(y, return_counts=True)
+    if len(values) <= 2:
         return "classification", []
-    repeats = len(counts) <= FEW_VALUES and counts.mean() >= 2
-    like_labels = column.whole and (repeats or counts.min() >= COMMON_ROWS)
-    if not like_labels:
+    repeats = len(values) <= FEW_VALUES and rows.mean() >= 2
+    counts = column.whole and looks_like_counts(column.name, values, rows)
+    codes = (
+        column.whole
+        and len(values) in MANY_CLASSES
+        and rows.mean() >= COMMON_ROWS
+        and looks_like_codes(column.name, y, features)
+    )
+    if not (column.whole and (repeats or codes or rows.min() >= COMMON_ROWS)):
         return implied if implied and repeats else "regression", []
-    if implied == "regression" or (implied is None and len(counts) > SOME_VALUES):
+    amounts = counts or (len(values) > SOME_VALUES and not codes)
+    if implied == "regression" or (implied is None and amounts):
         note = (
-            f"The target's {len(counts)} whole values are taken as amounts. "
+            f"The target's {len(values)} whole values are taken as amounts. "
             "If they are classes, set 'task' to 'classification'."
         )
         return "regression", [note]

@@ -9,6 +9,7 @@ from tutti.schemas.card import MemberScore, ValidationCheck
 from tutti.schemas.training import Validation
 from tutti.spec.base import (
     Extensible,
+    Label,
     Metrics,
     ProblemDetails,
     Request,
@@ -81,6 +82,7 @@ class JobDetails(Response):
     validation_checks: list[ValidationCheck] = Field(default_factory=list)
     metrics: Metrics | None = None
     fold_metrics: list[Metrics] | None = None
+    positive: Label | None = Field(None, description="Of two classes, the positive one.")
     threshold: float | None = None
     members: list[MemberScore] = Field(default_factory=list)
     truncated: bool = False

@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tutti import planning
+from tutti.data.table import Table
 from tutti.errors import json_pointer
 from tutti.model import artifact
 from tutti.model.model import Model
 from tutti.planning import analyses
+from tutti.planning.whole_numbers import columns_to_infer_task
 from tutti.schemas.analyses import AnalysisRequest
 from tutti.schemas.jobs import BatchRequest, JobDetails
-from tutti.schemas.training import TrainingRequest
+from tutti.schemas.training import LearningTask, TrainingRequest
 from tutti.services.catalog import Catalog
 from tutti.services.datasets import DatasetFile
 from tutti.services.names import named_in_body
@@ -42,14 +44,14 @@ class JobChecker:
 
     def training(self, request: TrainingRequest) -> CheckedJob:
         """Plan a training job."""
-        table = self.file.table(planning.columns_to_plan(request))
+        table = self._table(request, planning.columns_to_plan(request))
         planned = planning.plan_training(request, table, self.settings, self._version)
         details = planned_details(request.model, planned)
         return CheckedJob(planned.request, details, list(self._inputs))
 
     def analysis(self, request: AnalysisRequest) -> CheckedJob:
         """Plan an analysis."""
-        table = self.file.table(analyses.columns_to_check(request))
+        table = self._table(request, analyses.columns_to_check(request))
         pinned = analyses.check_analysis(request, table, self.settings, self._version)
         return CheckedJob(pinned, JobDetails(), list(self._inputs))
 
@@ -67,6 +69,12 @@ class JobChecker:
         pinned = {"version": number, "keep": list(dict.fromkeys(request.keep))}
         details = JobDetails(model=request.model, version=number, task=model.card.task)
         return CheckedJob(request.model_copy(update=pinned), details, list(self._inputs))
+
+    def _table(self, request: Request, names: list[str] | None) -> Table:
+        """Load the columns that planning reads: `names`, and any that decide the task."""
+        if names is not None and isinstance(request, LearningTask):
+            names = [*names, *columns_to_infer_task(request, self.file.dataset.columns)]
+        return self.file.table(names)
 
     def _version(self, name: str, version: int | None) -> tuple[int, Model]:
         number = self.catalog.route(name, version).version
@@ -87,6 +95,7 @@ def planned_details(model: str, planned: planning.Plan[TrainingRequest]) -> JobD
         model=model,
         task=planned.task,
         target=planned.request.target,
+        positive=planned.target.positive_label,
         features=list(planned.features),
         rows_used=len(planned.rows),
         notes=list(planned.notes),

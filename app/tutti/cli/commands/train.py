@@ -85,7 +85,7 @@ def train(
     fraction: Annotated[float | None, _validation("The share of rows in a holdout.")] = None,
     metric: Annotated[str | None, _validation("What to optimise, such as roc_auc or mae.")] = None,
     positive: Annotated[
-        str | None, _validation("The positive label; by default the rarer.")
+        str | None, _validation("Default: 1, true or yes, or else the rarer.")
     ] = None,
     false_negative_cost: Annotated[float | None, _validation("Picks the threshold.")] = None,
     false_positive_cost: Annotated[float | None, _validation("Picks the threshold.")] = None,
