@@ -25,6 +25,7 @@ from tutti.spec.learners import Svm
 DEPENDENT_FIELDS: dict[str, dict[str, tuple[str, object]]] = {
     "gradient_boosting": {
         "quantile": ("loss", "quantile"),
+        "tweedie_power": ("loss", "tweedie"),
         "validation_fraction": ("early_stopping", True),
         "n_iter_no_change": ("early_stopping", True),
     },
