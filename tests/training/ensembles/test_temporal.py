@@ -54,3 +54,12 @@ def test_the_time_must_be_a_feature_and_the_base_must_fit_residuals():
     assert refusal.value.pointer == "/ensemble/time"
     with pytest.raises(ValidationError, match="cannot fit residuals"):
         plan_of(frame, ensemble=spec | {"base": {"kind": "gradient_boosting", "loss": "poisson"}})
+
+
+def test_auto_finds_the_trend_and_its_spec_gives_the_model_again():
+    frame = sales(600)
+    model = model_of(frame[:400], {"kind": "auto"}, time_limit=2)
+    assert model.card.validation.time == "date"
+    assert rmse(model, frame[400:]) < 10
+    again = model_of(frame[:400], model.card.ensemble.model_dump(mode="json"))
+    np.testing.assert_array_equal(answers(again, frame).outputs, answers(model, frame).outputs)

@@ -41,6 +41,8 @@ class CostModel:
     outputs: int
     counts: bool
     """The target is never negative and has a long upper tail, so effects may multiply."""
+    time: str | None = None
+    """The column by which the job is validated forward, if it is a feature."""
 
     @classmethod
     def of(cls, data: TrainingSet) -> "CostModel":
@@ -53,7 +55,8 @@ class CostModel:
         ordered = np.sort(data.table.x[np.ix_(some, data.columns)], axis=0)
         distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
         outputs = data.table.outputs
-        return cls(len(data), len(features), width, knots, distinct, outputs, bool(skewed))
+        time = next((f.column for f in features if f.column == data.table.time_column), None)
+        return cls(len(data), len(features), width, knots, distinct, outputs, bool(skewed), time)
 
     @property
     def margins(self) -> int:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
-from tutti.spec.ensembles import Spec
+from tutti.spec.ensembles import Detrended, RecencyWeighted, Spec
 from tutti.spec.learners import Knn, Linear, Mlp, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest
 from tutti.training.auto.cost_model import COARSE_BINS, CostModel
@@ -27,6 +27,7 @@ RATES = (0.02, 0.35)
 ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT = 250, 20
 # Boosting that converges within this total shrinkage has met mostly noise, and little structure.
 NOISY_SHRINKAGE = 12.0
+MIN_SHRINKAGE = 5.0
 
 
 @dataclass(frozen=True)
@@ -196,9 +197,29 @@ def _knn(budget: MemberBudget) -> Spec | None:
     return Knn(n_neighbors=10, weights="distance") if cheap else None
 
 
+def _in_time(
+    kind: type[Detrended | RecencyWeighted],
+    make: Callable[[MemberBudget], Spec | None],
+    budget: MemberBudget,
+) -> Spec | None:
+    """Return another member wrapped in `kind`, where the job is validated forward in time."""
+    time, task = budget.costs.time, "regression" if budget.costs.outputs == 1 else "classification"
+    base = make(budget) if time is not None and task in kind.traits.tasks else None
+    if isinstance(base, GradientBoosting):
+        # Only a bare booster stops early on the folds, so this one goes as far as the first did.
+        rounds = math.ceil(max(budget.shrinkage or 0, MIN_SHRINKAGE) / base.learning_rate)
+        base = base.model_copy(update={"n_estimators": min(base.n_estimators, rounds)})
+    return None if time is None or base is None else kind(time=time, base=base)
+
+
+_splines = partial(_linear, Linear(splines=True, C=0.5, max_iter=60))
+
 PORTFOLIO = (
     PortfolioEntry("boosting", 0.3, _first_boosting),
-    PortfolioEntry("splines", 0.08, partial(_linear, Linear(splines=True, C=0.5, max_iter=60))),
+    PortfolioEntry("detrended_splines", 0.08, partial(_in_time, Detrended, _splines)),
+    PortfolioEntry("detrended_boosting", 0.15, partial(_in_time, Detrended, _first_boosting)),
+    PortfolioEntry("recent_boosting", 0.15, partial(_in_time, RecencyWeighted, _first_boosting)),
+    PortfolioEntry("splines", 0.08, _splines),
     PortfolioEntry("extra_trees", 0.05, partial(_forest, ExtraTrees, 0.6)),
     PortfolioEntry("network", 0.33, partial(_network, 128, 45)),
     PortfolioEntry("one_hot_boosting", 0.3, _one_hot_boosting),
