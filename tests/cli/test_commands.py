@@ -34,6 +34,17 @@ def test_train_prints_members_scores_and_a_curl_line_that_works(terminal):
     assert not (terminal.folder / "pwned").exists()
 
 
+def test_a_dataset_is_corrected_without_its_file(terminal, service):
+    source = service.upload("zip,n\n10115,-200\n20095,3\n", unique("zips"))
+    derived = terminal.json("derive", source["name"], "--types", "zip:category", "--missing=-200")
+    assert [(c["type"], c["missing"]) for c in derived["columns"]] == [
+        ("category", 0),
+        ("number", 1),
+    ]
+    assert ok(service.http.get(f"/v1/datasets/{source['name']}"))["id"] == derived["id"]
+    assert ok(service.http.get(f"/v1/datasets/{source['id']}")) == source
+
+
 def test_flags_reach_the_job(terminal, service):
     flags = "--exclude spend --validation kfold --folds 3 --seed 7 --metric brier --positive No"
     job = terminal.json(

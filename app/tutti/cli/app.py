@@ -14,6 +14,7 @@ PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Look": (browse.datasets, browse.jobs, browse.models, browse.history),
     "Change": (
         manage.upload,
+        manage.derive,
         manage.promote,
         manage.rollback,
         manage.export,

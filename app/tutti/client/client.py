@@ -15,6 +15,7 @@ from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, safe_name, wi
 from tutti.client.resources import Datasets, Jobs, Keys, Models
 from tutti.client.terminal import progress_bar
 from tutti.client.transport import Transport, api_path, save_to
+from tutti.data.cells import ColumnType
 from tutti.errors import TuttiError
 from tutti.schemas.datasets import Dataset
 from tutti.schemas.jobs import Job
@@ -74,6 +75,19 @@ class Client:
         return self._transport.post_once(
             Dataset, api_path("datasets"), query=query, body=table_body(table)
         )
+
+    def derive(
+        self,
+        dataset: Dataset | str,
+        *,
+        name: str | None = None,
+        types: Mapping[str, ColumnType] | Sequence[str] | None = None,
+        missing: Sequence[str | float] | None = None,
+    ) -> Dataset:
+        """Store a copy of a dataset with other column types or markers of missing values."""
+        path = api_path("datasets", dataset if isinstance(dataset, str) else dataset.id, "derive")
+        query = {"name": name, "types": types, "missing": missing}
+        return self._transport.post_once(Dataset, path, query=query)
 
     def train(
         self,

@@ -49,6 +49,8 @@ def _series(column: Any) -> "pl.Series":
         return pl.Series(column.to_numpy("datetime64[us]"))
     cells = column.astype(object).where(column.notna(), None).tolist()
     cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+    # polars would convert timestamps to one zone, and lose the clock as it was written.
+    cells = [cell.isoformat() if getattr(cell, "tzinfo", None) else cell for cell in cells]
     types = {type(cell) for cell in cells} - {type(None)}
     if len(types) > 1 and types != {int, float}:
         # Left to find one type for them all, polars would blank the cells that do not fit it.

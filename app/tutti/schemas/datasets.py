@@ -25,11 +25,41 @@ Repeatable = Annotated[
 ]
 
 
-class ReadOptions(Request):
-    """How a file is read. Each option is detected from the file when it is left out."""
+class TypeOptions(Request):
+    """The reading options that still apply once a table is stored."""
 
     # They come as query parameters, where every value is text.
     model_config = ConfigDict(strict=False)
+
+    missing: Repeatable = Field(
+        default_factory=list, description="More markers of a missing value, such as `-200,none`."
+    )
+    types: Repeatable = Field(
+        default_factory=list, description="Column types, such as `zip:category,n:number`."
+    )
+
+    @field_validator("types")
+    @classmethod
+    def _declarations(cls, value: list[str]) -> list[str]:
+        for text in value:
+            if rest := _DECLARATION.split(text)[-1]:
+                raise ValueError(f"expected COLUMN:TYPE with one of {_TYPES}, not {quoted(rest)}")
+        return value
+
+
+class DeriveQuery(TypeOptions):
+    """How a dataset that is derived from another differs from it."""
+
+    name: str | None = Field(None, description="Default: the name of its source.")
+
+    @property
+    def options(self) -> "ReadOptions":
+        """The same, as the options of an upload."""
+        return ReadOptions(missing=self.missing, types=self.types)
+
+
+class ReadOptions(TypeOptions):
+    """How a file is read. Each option is detected from the file when it is left out."""
 
     header: bool | None = Field(None, description="Whether a row holds the column names.")
     delimiter: str | None = Field(
@@ -39,14 +69,8 @@ class ReadOptions(Request):
     encoding: str | None = Field(None, description="A character set, such as `cp1250`.")
     sheet: str | None = Field(None, description="A workbook's sheet, by name or counted from 1.")
     dayfirst: bool | None = Field(None, description="Whether 01/02/2024 is 1 February.")
-    missing: Repeatable = Field(
-        default_factory=list, description="More markers of a missing value, such as `-200,none`."
-    )
     literal: Repeatable = Field(
         default_factory=list, description="Words that are levels, not markers, such as `NA`."
-    )
-    types: Repeatable = Field(
-        default_factory=list, description="Column types, such as `zip:category,n:number`."
     )
 
     @field_validator("delimiter")
@@ -72,14 +96,6 @@ class ReadOptions(Request):
         if name in _NOT_CHARACTER_SETS:
             raise ValueError(f"expected a character set, such as 'cp1252', not {quoted(value)}")
         return name
-
-    @field_validator("types")
-    @classmethod
-    def _declarations(cls, value: list[str]) -> list[str]:
-        for text in value:
-            if rest := _DECLARATION.split(text)[-1]:
-                raise ValueError(f"expected COLUMN:TYPE with one of {_TYPES}, not {quoted(rest)}")
-        return value
 
     @property
     def markers(self) -> tuple[str, ...]:

@@ -1,8 +1,8 @@
 """Datasets: uploaded once, typed, and kept as Parquet."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from tutti.data.cells import Column
+from tutti.data.infer.derive import derive_table
 from tutti.data.infer.schema import read_table
 from tutti.data.io.write import write_frame
 from tutti.data.table import Table, json_rows, open_parquet, scan_parquet, write_parquet
@@ -41,6 +42,11 @@ class DatasetFile:
     def table(self, names: Iterable[str] | None = None) -> Table:
         """Load the dataset. Every column is described, but only those in `names` have cells."""
         return open_parquet(self.path, self.dataset.columns, names)
+
+    def derived(self, options: ReadOptions) -> Table:
+        """Return the table under other types or markers of missing values."""
+        table = derive_table(self.table(), options)
+        return replace(table, notes=(f"Derived from {self.dataset.id}.", *table.notes))
 
     def rows(self, offset: int, limit: int) -> Table:
         """Load up to `limit` rows from `offset`."""
@@ -85,16 +91,39 @@ class DatasetService:
         idempotency_key: str | None = None,
     ) -> Dataset:
         """Read a file, infer its column types, and store it as a dataset."""
+        read = partial(read_table, source, options, self._limits)
+        return self._create(read, name, idempotency_key, lambda: (name, options, digest_of(source)))
+
+    def derive(
+        self,
+        dataset: str,
+        name: str | None,
+        options: ReadOptions,
+        idempotency_key: str | None = None,
+    ) -> Dataset:
+        """Store a copy of a dataset under other `types` or `missing`, by default with its name."""
+        source = self.open(dataset)
+        inherited = source.dataset.name if source.dataset.name != source.dataset.id else None
+        read = partial(source.derived, options)
+        return self._create(
+            read, name or inherited, idempotency_key, lambda: (dataset, name, options)
+        )
+
+    def _create(
+        self,
+        read: Callable[[], Table],
+        name: str | None,
+        idempotency_key: str | None,
+        identity: Callable[[], tuple[object, ...]],
+    ) -> Dataset:
+        """Store the table that `read` returns in a child process."""
         if name is not None:
             check_title("dataset", name)
-        request = IdempotentWrite(
-            self._database, Dataset, idempotency_key, lambda: (name, options, digest_of(source))
-        )
+        request = IdempotentWrite(self._database, Dataset, idempotency_key, identity)
         if earlier := request.earlier():
             return earlier
         with self._blobs.scratch() as file:
-            found = self._pool.run(partial(_convert, source, options, self._limits, file))
-            stored = self.store(file, name, *found)
+            stored = self.store(file, name, *self._pool.run(partial(_convert, read, file)))
         return request.commit(lambda tx: add_dataset(tx, stored))
 
     def store(
@@ -170,11 +199,9 @@ class DatasetService:
             tx.blobs.touch(stored.blob)
 
 
-def _convert(
-    source: Path | bytes, options: ReadOptions, limits: Limits, file: Path
-) -> tuple[int, Sequence[Column], Sequence[str]]:
-    """Write an upload to `file` as Parquet, and return its number of rows, columns and notes."""
-    table = read_table(source, options, limits)
+def _convert(read: Callable[[], Table], file: Path) -> tuple[int, Sequence[Column], Sequence[str]]:
+    """Write a table to `file` as Parquet, and return its number of rows, columns and notes."""
+    table = read()
     write_parquet(table, file)
     return table.frame.height, table.columns, table.notes
 

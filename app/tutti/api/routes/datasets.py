@@ -17,7 +17,7 @@ from tutti.api.parameters import PAGE_SIZE, Cursor, IdempotencyKey, Limit
 from tutti.api.routing import strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
 from tutti.errors import Code, TuttiError
-from tutti.schemas.datasets import Dataset, DatasetRows, ReadOptions
+from tutti.schemas.datasets import Dataset, DatasetRows, DeriveQuery, ReadOptions
 from tutti.schemas.predictions import MEDIA_TYPES
 from tutti.spec.base import Page
 
@@ -56,6 +56,20 @@ async def upload_dataset(
         )
     response.headers["location"] = f"/v1/datasets/{dataset.id}"
     return dataset
+
+
+@router.post("/{id}/derive", status_code=201)
+def derive_dataset(
+    dataset: Id,
+    response: Response,
+    services: ServicesDep,
+    idempotency_key: IdempotencyKey,
+    query: Annotated[DeriveQuery, Query()],
+) -> Dataset:
+    """Store a copy with other `types` or `missing`. The file is not needed again."""
+    derived = services.datasets.derive(dataset, query.name, query.options, idempotency_key)
+    response.headers["location"] = f"/v1/datasets/{derived.id}"
+    return derived
 
 
 @router.get("")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, BadParameter, Option, confirm
 
 from tutti.cli.files import source_of
-from tutti.cli.options import AsJson, ModelArgument
+from tutti.cli.options import AsJson, ModelArgument, Texts
 from tutti.cli.output import print_line, print_result
 from tutti.cli.views import alias_line, show_dataset, show_job, show_version
 from tutti.client.options import ReadArgs, safe_name
@@ -30,6 +30,19 @@ def upload(
 ) -> None:
     """Store a table as a dataset, and show how it was read."""
     print_result(client.upload(source_of(file), name=name, **read_args), show_dataset, as_json)
+
+
+def derive(
+    client: "Client",
+    dataset: Annotated[str, Argument(help="A stored dataset's id or name.")],
+    types: Annotated[Texts, Option(help="Such as zip:category,age:number.")] = None,
+    missing: Annotated[Texts, Option(help="One more marker of a missing value.")] = None,
+    name: Annotated[str | None, Option(help="Its name.", show_default="the source's")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store a copy of a dataset with other column types or missing values."""
+    derived = client.derive(dataset, name=name, types=types, missing=missing)
+    print_result(derived, show_dataset, as_json)
 
 
 def promote(

@@ -50,4 +50,6 @@ def _as_written(table: Table, rules: Column) -> pl.Series:
     if own.type == "datetime" and not (own.date_number and rules.type != "datetime"):
         shown = table.displayed(own.name)
         return shown.cast(pl.String) if rules.type in ("category", "text") else shown
+    if own.type == rules.type == "boolean":
+        return table.as_uploaded(table.frame[own.name])
     return table.for_rules(own.name, rules)
