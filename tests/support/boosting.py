@@ -1,5 +1,7 @@
 """Small tables for the booster's tests, and short ways to fit it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tutti.data.encoding.feature import Feature
@@ -47,9 +49,11 @@ def answers(sample, context=None, **fields):
     return fit(sample, context, **fields).node.predict(sample.table.x)
 
 
-def boosted(sample, watch=None, *, seed=0, monotone=None, offset=None, **fields):
+def boosted(sample, watch=None, *, seed=0, monotone=(), **fields):
     """A booster that has run all its rounds."""
     spec = GradientBoosting(**fields)
-    booster = Booster(spec, sample, FitContext(seed=seed), watch, monotone=monotone, offset=offset)
+    signs = {f"x{at}": sign for at, sign in enumerate(monotone) if sign}
+    sample = replace(sample, table=replace(sample.table, monotone=signs))
+    booster = Booster(spec, sample, FitContext(seed=seed), watch)
     booster.advance(spec.n_estimators)
     return booster

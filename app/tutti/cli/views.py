@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from tutti.schemas.models import Alias, Version
     from tutti.spec.base import Metrics
 
-HEADLINE_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "log_loss", "rmse", "mae", "r2")
+HEADLINE_METRICS = (
+    *("accuracy", "balanced_accuracy", "roc_auc", "log_loss"),
+    *("pinball", "poisson_deviance", "tweedie_deviance", "gamma_deviance", "rmse", "mae", "r2"),
+)
 MEMBERS_SHOWN = 15
 
 

@@ -48,6 +48,9 @@ class TrainArgs(TypedDict, total=False):
     validation: Validation | Mapping[str, Any]
     metric: Metric
     positive: Label
+    monotone: Mapping[str, int]
+    exposure: str
+    quantiles: Sequence[float]
     costs: Costs | Mapping[str, float]
     min_precision: float
     time_limit: float

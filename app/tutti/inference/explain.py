@@ -36,19 +36,24 @@ def explain(model: Model, x: Matrix, combine: Rule | None = None) -> list[Explan
     """Return each column's contribution to the prediction for each encoded row.
 
     What is explained is the regression value, the anomaly score, or the probability of the positive
-    class. With more than two classes, it is that of the predicted class.
+    class. With more than two classes, it is that of the predicted class. An exposure is held at the
+    row's own value, so it contributes nothing, and all else is proportional to it.
     """
     names = [column.name for column in model.encoder.columns]
     position = {name: at for at, name in enumerate(names)}
     feature_columns = np.array([position[feature.column] for feature in model.encoder.features])
-    explainer = choose_explainer(model.background, feature_columns, len(names))
+    (x, exposures), (background, _) = model.per_unit(x), model.per_unit(model.background)
+    explainer = choose_explainer(background, feature_columns, len(names))
     _check_work(model, len(x), explainer.predictions)
     node, step = model.with_rule(combine), slice_rows(model.card.latency_us)
     explanations = []
-    for row, output in zip(x, _explained_outputs(model, x, combine), strict=True):
+    for row, exposure, output in zip(
+        x, exposures, _explained_outputs(model, x, combine), strict=True
+    ):
         predict = partial(_output, node, output, step)
-        values = dict(zip(names, explainer.shapley_values(predict, row).tolist(), strict=True))
-        base = float(predict(explainer.background).mean())
+        shapley_values = explainer.shapley_values(predict, row) * exposure
+        values = dict(zip(names, shapley_values.tolist(), strict=True))
+        base = float(predict(explainer.background).mean() * exposure)
         explanations.append(Explanation(base=base, contributions=values))
     return explanations
 

@@ -54,6 +54,8 @@ class PortableModel:
         result, inputs, kept = self._predict(table, options)
         document = result.to_document().items()
         fields = {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in document}
+        if result.quantiles is not None:
+            fields["quantiles"] = {at: v.tolist() for at, v in result.quantiles_by_level.items()}
         if kept:
             fields["kept"] = {name: inputs.cells(name) for name in kept}
         return Predictions(model=self.name, version=0, **fields)

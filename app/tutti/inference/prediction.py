@@ -51,10 +51,15 @@ def predict(
     Long inputs are split over `pool`, which must not be the one that runs this call.
     """
     x = encoded.x
-    if options is DEFAULT_OPTIONS and pool is None:
+    if options is DEFAULT_OPTIONS and pool is None and model.quantiles is None:
         return PredictionResult(model, model.decide(x), encoded.warnings)
 
     result = PredictionResult(model, _decide(model, x, options, pool), encoded.warnings)
+    if model.quantiles is not None:
+        step = slice_rows(model.card.latency_us)
+        run = map if pool is None or len(x) <= step else pool.map
+        medians = slices(result.decision.outputs, step)
+        result.quantiles = np.concatenate([*run(model.quantiles.predict, slices(x, step), medians)])
     if options.members:
         result.members = _member_decisions(model, x)
     if options.interval is not None and options.combine is not None:
@@ -107,7 +112,11 @@ def _member_decisions(model: Model, x: Matrix) -> list[MemberDecision]:
 def _add_conformal(result: PredictionResult, x: Matrix, level: float) -> None:
     """Add conformal intervals (regression) or label sets (classification) at this coverage."""
     model, outputs = result.model, result.decision.outputs
-    if model.card.task == "regression":
+    if model.exposure is not None:
+        unit, exposures = model.per_unit(x)
+        rates = _decide(model, unit, DEFAULT_OPTIONS, None).outputs
+        result.intervals = conformal.intervals(model, unit, rates, level) * exposures[:, None]
+    elif model.card.task == "regression":
         result.intervals = conformal.intervals(model, x, outputs, level)
     else:
         result.sets = conformal.label_sets(model, outputs, level)

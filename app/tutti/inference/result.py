@@ -28,13 +28,14 @@ class MemberDecision(NamedTuple):
 class PredictionResult:
     """A model's predictions, and the extras that were asked for.
 
-    `intervals` has shape (rows, 2), and `sets` (rows, classes). The class is not frozen, because
-    one is made for every request and freezing triples that cost.
+    `quantiles` has shape (rows, levels), `intervals` (rows, 2), and `sets` (rows, classes). The
+    class is not frozen, because one is made for every request and freezing triples that cost.
     """
 
     model: Model
     decision: Decision
     warnings: list[str]
+    quantiles: Matrix | None = None
     members: list[MemberDecision] | None = None
     intervals: Matrix | None = None
     sets: Mask | None = None
@@ -55,6 +56,14 @@ class PredictionResult:
         """Anomaly scores of shape (rows,), for anomaly detection only."""
         return self.decision.outputs[:, 1].copy() if self.model.card.task == "anomaly" else None
 
+    @property
+    def quantiles_by_level(self) -> dict[str, Vector]:
+        """Each quantile's values, under its level as JSON spells it. Empty if there are none."""
+        if self.quantiles is None:
+            return {}
+        levels = map(str, self.model.card.quantiles or ())
+        return dict(zip(levels, np.ascontiguousarray(self.quantiles.T), strict=True))
+
     def to_document(self) -> dict[str, Any]:
         """Return the fields of `Predictions` that apply, with arrays left for orjson to write."""
         card = self.model.card
@@ -64,6 +73,8 @@ class PredictionResult:
             fields["probabilities"] = np.ascontiguousarray(self.decision.outputs)
         elif card.task == "anomaly":
             fields["scores"] = self.scores
+        if self.quantiles is not None:
+            fields["quantiles"] = self.quantiles_by_level
         if self.members is not None:
             fields["members"] = [
                 {"name": name, "weight": weight, "predictions": self._as_list(decision)}
@@ -101,6 +112,7 @@ class PredictionResult:
             columns |= _prefixed("probability", labels, probabilities)
         if (scores := self.scores) is not None:
             columns["score"] = scores
+        columns |= {f"quantile_{level}": each for level, each in self.quantiles_by_level.items()}
         if self.intervals is not None:
             columns |= _prefixed("interval", ["low", "high"], self.intervals)
         if self.sets is not None:

@@ -11,18 +11,23 @@ from typing import get_args
 
 import numpy as np
 
-from tutti.arrays import Indices, Vector
+from tutti.arrays import Indices, Matrix, Vector
+from tutti.metrics.regression_losses import Scoring, pinball_losses, tweedie_deviances
 from tutti.metrics.row_losses import finite_or_none, log_losses, squared_errors
 from tutti.model.node import ABSTAIN, Decision
 from tutti.spec.base import Metric, Metrics, Task
+from tutti.spec.losses import LOSS_OF_METRIC
 
-REGRESSION_METRICS: tuple[Metric, ...] = ("rmse", "mae", "r2")
+ON_REQUEST = tuple(metric for metric in LOSS_OF_METRIC if metric)
+"""The metrics that are reported only where a `Scoring` names them."""
+REGRESSION_METRICS: tuple[Metric, ...] = ("rmse", "mae", "r2", *ON_REQUEST)
 METRICS: dict[Task, tuple[Metric, ...]] = {
     "classification": tuple(m for m in get_args(Metric) if m not in REGRESSION_METRICS),
     "regression": REGRESSION_METRICS,
     "anomaly": (),
 }
-LOWER_IS_BETTER: tuple[Metric, ...] = ("log_loss", "brier", "rmse", "mae")
+LOWER_IS_BETTER: tuple[Metric, ...] = ("log_loss", "brier", "rmse", "mae", *ON_REQUEST)
+DEFAULT_SCORING = Scoring()
 
 
 def score(
@@ -31,10 +36,17 @@ def score(
     decision: Decision,
     weights: Vector | None = None,
     positive: int | None = None,
+    scoring: Scoring = DEFAULT_SCORING,
+    quantiles: Matrix | None = None,
 ) -> Metrics:
-    """Return every metric of the task. In classification, `y` and `positive` are class indices."""
-    metrics = _Metrics(y, decision, np.ones(len(y)) if weights is None else weights, positive)
-    return {metric: metrics.compute(metric) for metric in METRICS[task]}
+    """Return the task's metrics. In classification, `y` and `positive` are class indices.
+
+    `pinball` scores `quantiles`, of shape (rows, levels), or without them the decision's outputs.
+    """
+    weights = np.ones(len(y)) if weights is None else weights
+    metrics = _Metrics(y, decision, weights, positive, scoring, quantiles)
+    reported = (m for m in METRICS[task] if m not in ON_REQUEST or m in scoring.metrics)
+    return {metric: metrics.compute(metric) for metric in reported}
 
 
 def loss(
@@ -43,10 +55,11 @@ def loss(
     decision: Decision,
     weights: Vector | None = None,
     positive: int | None = None,
+    scoring: Scoring = DEFAULT_SCORING,
 ) -> float:
     """Return one metric, turned so that lower is better. It is infinite where undefined."""
-    metrics = _Metrics(y, decision, np.ones(len(y)) if weights is None else weights, positive)
-    return as_loss(metric, metrics.compute(metric))
+    weights = np.ones(len(y)) if weights is None else weights
+    return as_loss(metric, _Metrics(y, decision, weights, positive, scoring).compute(metric))
 
 
 def as_loss(metric: Metric, value: float | None) -> float:
@@ -64,6 +77,8 @@ class _Metrics:
     decision: Decision
     weights: Vector
     positive: int | None
+    scoring: Scoring
+    quantiles: Matrix | None = None
 
     def compute(self, metric: Metric) -> float | None:
         if not len(self.y):
@@ -82,6 +97,19 @@ class _Metrics:
             return math.nan
         variance = np.float64(self._mean((self.y - self._mean(self.y)) ** 2))
         return float(1 - self._mean_squared_error / variance)
+
+    def pinball(self) -> float:
+        predicted = self.decision.outputs if self.quantiles is None else self.quantiles
+        return self._mean(pinball_losses(predicted, self.y, self.scoring.quantiles))
+
+    def poisson_deviance(self) -> float:
+        return self._deviance(1)
+
+    def tweedie_deviance(self) -> float:
+        return self._deviance(self.scoring.tweedie_power)
+
+    def gamma_deviance(self) -> float:
+        return self._deviance(2)
 
     def accuracy(self) -> float:
         return float(self._hits.sum() / self._actual.sum())
@@ -120,6 +148,9 @@ class _Metrics:
 
     def _mean(self, values: Vector) -> float:
         return float((values * self.weights).sum() / self.weights.sum())
+
+    def _deviance(self, power: float) -> float:
+        return self._mean(tweedie_deviances(self.decision.outputs[:, 0], self.y, power))
 
     def _over_classes(self, values: Vector) -> float:
         if self._classes == 2:

@@ -7,6 +7,7 @@ import numpy as np
 from tutti.arrays import Matrix
 from tutti.model import calibration, sign, structural, trend
 from tutti.model.ensembles import external_members, stacking, voting
+from tutti.model.exposure import Proportional
 from tutti.model.learners import knn, naive_bayes, network, svm
 from tutti.model.learners.layer import Layer
 from tutti.model.learners.preprocessor import Preprocessor
@@ -27,6 +28,7 @@ NODE_TYPES: dict[str, type[Node]] = {
     "voted": calibration.HardVoted,
     "tilted": calibration.Thresholded,
     "sign_clipped": sign.SignClipped,
+    "proportional": Proportional,
     "vote": voting.VotingEnsemble,
     "product": voting.ProductEnsemble,
     "stack": stacking.StackingEnsemble,

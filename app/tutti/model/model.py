@@ -10,6 +10,7 @@ from tutti.data.encoding import Encoder
 from tutti.errors import Code, TuttiError, listed
 from tutti.model.error_groups import ErrorGroups
 from tutti.model.node import Decision, Node
+from tutti.model.quantiles import Quantiles
 from tutti.model.row_hashes import RowHashes
 from tutti.schemas.card import ModelCard
 from tutti.schemas.report import Report
@@ -40,6 +41,21 @@ class Model:
     report: Report | None = None
     error_groups: ErrorGroups | None = None
     """Without them, every row is given the same conformal bound."""
+    quantiles: Quantiles | None = None
+
+    @cached_property
+    def exposure(self) -> int | None:
+        """The index of the feature that predictions are proportional to, if there is one."""
+        name, features = self.card.exposure, self.encoder.features
+        return None if name is None else [feature.column for feature in features].index(name)
+
+    def per_unit(self, x: Matrix) -> tuple[Matrix, Vector]:
+        """Return the rows at an exposure of 1, and their own exposures (1 without that column)."""
+        if self.exposure is None:
+            return x, np.ones(len(x))
+        unit = x.copy()
+        unit[:, self.exposure] = 1
+        return unit, x[:, self.exposure]
 
     @cached_property
     def positive(self) -> int | None:
@@ -81,6 +97,10 @@ class Model:
                 "'threshold' needs a model with two classes. Leave it out.",
             )
         return apply_threshold(self.with_rule(combine).predict(x), self.positive, threshold)
+
+    def predict_quantiles(self, x: Matrix, decision: Decision) -> Matrix | None:
+        """Return the quantiles around the decision for `x`, if the model has any."""
+        return None if self.quantiles is None else self.quantiles.predict(x, decision.outputs)
 
 
 def apply_threshold(probabilities: Matrix, positive: int, threshold: float) -> Decision:

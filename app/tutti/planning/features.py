@@ -26,7 +26,7 @@ def select_feature_columns(
     for field in ("features", "exclude"):
         for index, name in enumerate(getattr(request, field) or []):
             table.column(name, f"/{field}/{index}")
-    roles = _other_roles(request, spec)
+    roles = other_roles(request, spec)
     for index, name in enumerate(request.features or []):
         if name in roles:
             raise TuttiError(
@@ -75,12 +75,13 @@ def _check_times_are_features(spec: Spec, features: list[str], table: Table) -> 
                 )
 
 
-def _other_roles(request: LearningTask, spec: Spec) -> dict[str, str]:
+def other_roles(request: LearningTask, spec: Spec) -> dict[str, str]:
     """Return the columns that cannot be features, each with what it is used for."""
     members = (inner for _, inner in walk(spec) if isinstance(inner, ColumnMember))
     roles = {name: "a member's prediction" for member in members for name in member.columns}
     for name, role in (
         (request.validation.group, "the group"),
+        (getattr(request, "exposure", None), "the exposure"),
         (request.weight, "the row weight"),
         (request.target, "the target"),
     ):

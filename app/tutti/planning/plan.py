@@ -11,6 +11,8 @@ from tutti.model.model import Model
 from tutti.planning.column_members import PredictionColumns
 from tutti.planning.external_members import VersionLoader, pin_versions, resolve_external_members
 from tutti.planning.features import select_feature_columns
+from tutti.planning.losses import match_metric_and_loss
+from tutti.planning.requirements import check_requirements, with_implied_task
 from tutti.planning.rows import SelectedRows, select_rows
 from tutti.planning.spec_checks import check_spec_size, check_spec_suits_data
 from tutti.planning.target import Target, choose_metric, positive_notes, read_target
@@ -65,6 +67,7 @@ def columns_to_plan(request: LearningTask) -> list[str] | None:
     if any(isinstance(spec, VersionMember) for spec in specs):
         return None
     names = [request.target, request.weight, request.validation.group]
+    names.append(getattr(request, "exposure", None))
     names += request.validation.time_columns
     names += [name for spec in specs if isinstance(spec, ColumnMember) for name in spec.columns]
     # With no column to read, the frame would not even tell how many rows there are.
@@ -98,7 +101,11 @@ def plan_training(
     request: TrainingRequest, table: Table, limits: Limits, versions: VersionLoader
 ) -> Plan[TrainingRequest]:
     """Plan a training job, with its threshold options checked and its time limit written out."""
-    plan = plan_job(request, table, limits, request.ensemble, versions)
+    plan = plan_job(with_implied_task(request), table, limits, request.ensemble, versions)
+    check_requirements(request, table, plan.selected, plan.target)
+    if plan.task == "regression":
+        metric, spec = match_metric_and_loss(request, plan.spec, plan.target.y)
+        plan = replace(plan, spec=spec, request=plan.request.model_copy(update={"metric": metric}))
     for field in ("costs", "min_precision"):
         if getattr(request, field) is not None:
             _check_threshold(field, plan)

@@ -30,7 +30,7 @@ class SelectedRows:
 
 
 def select_rows(request: LearningTask, table: Table) -> SelectedRows:
-    """Select the rows that have a target, a time if one is named, and a positive weight."""
+    """Select the rows with a target, a time if one is named, and no weight or exposure of 0."""
     validation = request.validation
     for field, names in (("group", [validation.group]), ("time", validation.time_columns)):
         if request.target is not None and request.target in names:
@@ -50,10 +50,16 @@ def select_rows(request: LearningTask, table: Table) -> SelectedRows:
         kept &= present
     weights = np.ones(len(kept))
     if request.weight is not None:
-        weights = _weights(table, request.weight, kept)
+        weights = _amounts(table, request.weight, kept, "row weights", "/weight")
         if lost := int((kept & (weights == 0)).sum()):
             notes.append(f"{_rows_are(lost)} left out for having a weight of 0.")
         kept &= weights > 0
+    if (exposure := getattr(request, "exposure", None)) is not None:
+        # A version refuses any row without an exposure, and it encodes the rows left out too.
+        exposures = _amounts(table, exposure, np.ones_like(kept), "exposures", "/exposure")
+        if lost := int((kept & (exposures == 0)).sum()):
+            notes.append(f"{_rows_are(lost)} left out for having an exposure of 0.")
+        kept &= exposures > 0
     positions = np.flatnonzero(kept)
     if len(positions) < 2:
         raise TuttiError(
@@ -85,21 +91,22 @@ def dense_ranks(cells: pl.Series) -> Indices:
     return cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
-def _weights(table: Table, name: str, kept: Mask) -> Vector:
-    column = table.column(name, "/weight")
+def _amounts(table: Table, name: str, kept: Mask, role: str, pointer: str) -> Vector:
+    """Return a column of numbers, of which those in `kept` must be present and not negative."""
+    column = table.column(name, pointer)
     if column.type != "number":
         found = f"it is of type {column.type}"
     else:
-        weights = _cells(table, name, "/weight").cast(pl.Float64).to_numpy()
-        invalid = np.flatnonzero(kept & ~(weights >= 0))
+        amounts = _cells(table, name, pointer).cast(pl.Float64).to_numpy()
+        invalid = np.flatnonzero(kept & ~(amounts >= 0))
         if not len(invalid):
-            return weights
-        value = weights[invalid[0]]
+            return amounts
+        value = amounts[invalid[0]]
         found = f"row {invalid[0] + 1} " + ("is empty" if np.isnan(value) else f"holds {value:g}")
     raise TuttiError(
         Code.INVALID_VALUE,
-        f"Column {quoted(name)} gives row weights, but {found}. Give each row 0 or more.",
-        "/weight",
+        f"Column {quoted(name)} gives {role}, but {found}. Give each row 0 or more.",
+        pointer,
     )
 
 

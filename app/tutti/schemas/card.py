@@ -56,6 +56,9 @@ class ModelCard(Response):
     latency_us: float = Field(description="The measured time to predict one row in process.")
     truncated: bool
     notes: list[str]
+    monotone: dict[str, int] | None = None
+    exposure: str | None = None
+    quantiles: list[float] | None = None
     folds_hash: str | None = Field(
         None, description="Versions that share it were scored on the same rows in the same way."
     )

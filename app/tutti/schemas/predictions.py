@@ -70,6 +70,7 @@ class Predictions(Response):
     classes: list[Label] | None = None
     probabilities: list[list[float]] | None = None
     scores: list[float] | None = None
+    quantiles: dict[str, list[float]] | None = None
     members: list[MemberPredictions] | None = None
     intervals: list[list[float]] | None = None
     sets: list[list[Label]] | None = None

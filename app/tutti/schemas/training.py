@@ -2,12 +2,18 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from tutti.spec.base import Folds, Label, Metric, ModelName, ProperShare, Request, Seed, Share, Task
 from tutti.spec.ensembles import Auto, Spec
 
 Cost = Annotated[float, Field(gt=0, le=1e12)]
+Direction = Annotated[int, Field(ge=-1, le=1)]
+Levels = Annotated[
+    list[ProperShare],
+    Field(min_length=1, max_length=25),
+    AfterValidator(lambda levels: sorted(set(levels))),
+]
 
 
 class Validation(Request):
@@ -52,6 +58,11 @@ class TrainingRequest(LearningTask):
 
     model: ModelName
     ensemble: Spec = Auto()
+    monotone: dict[str, Direction] | None = Field(
+        None, description="By column: 1 if the prediction may only rise with it, -1 only fall."
+    )
+    exposure: str | None = Field(None, description="A column that predictions are proportional to.")
+    quantiles: Levels | None = Field(None, description="Levels to predict, beside the median.")
     costs: Costs | None = None
     min_precision: Share | None = None
     time_limit: float | None = Field(None, gt=0, le=7 * 86400)

@@ -161,7 +161,9 @@ class ModelCache:
         data = self._blobs.read(key.digest)
         model = artifact.load(data)
         # Nodes and encoders lay out their fast forms on first use: let that be now.
-        blank = {column.name: None for column in model.encoder.columns}
+        blank = {
+            c.name: 1 if c.name == model.card.exposure else None for c in model.encoder.columns
+        }
         with suppress(TuttiError):
             predict(model, model.encoder.encode_rows([blank])).to_document()
         size = loaded_bytes(model)

@@ -25,6 +25,10 @@ Metric = Literal[
     "rmse",
     "mae",
     "r2",
+    "pinball",
+    "poisson_deviance",
+    "tweedie_deviance",
+    "gamma_deviance",
 ]
 Metrics = dict[str, float | None]
 ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from tutti.spec.base import Count, ProperShare, Share, Task
-from tutti.spec.kind import SUPERVISED, ClassWeighted, Estimators, Traits
+from tutti.spec.kind import ANY_REQUIREMENT, SUPERVISED, ClassWeighted, Estimators, Traits
 from tutti.spec.trees import Tree
 
 Loss = Literal[
@@ -30,6 +30,7 @@ class GradientBoosting(ClassWeighted):
         weighting="approximate",
         predict_cost="tiny",
         truncatable=True,
+        keeps=ANY_REQUIREMENT,
     )
 
     kind: Literal["gradient_boosting"] = "gradient_boosting"

@@ -17,6 +17,7 @@ class IsolationForest(BaseSpec):
         weighting="approximate",
         predict_cost="low",
         truncatable=False,
+        keeps=frozenset(),
     )
 
     kind: Literal["isolation_forest"] = "isolation_forest"

@@ -1,6 +1,7 @@
 """The kinds that hold other specs, and `Spec`, the recursive union of all kinds."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, TypeAdapter, model_validator
@@ -18,7 +19,16 @@ from tutti.spec.base import (
 )
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
-from tutti.spec.kind import ANY_TASK, SUPERVISED, BaseSpec, ClassWeighted, Estimators, Traits
+from tutti.spec.kind import (
+    ANY_REQUIREMENT,
+    ANY_TASK,
+    EXPOSURE_ONLY,
+    SUPERVISED,
+    BaseSpec,
+    ClassWeighted,
+    Estimators,
+    Traits,
+)
 from tutti.spec.learners import Knn, Linear, Mlp, NaiveBayes, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest, Tree
 
@@ -27,7 +37,12 @@ class Bagging(ClassWeighted):
     """Copies of any base, each fitted on a random draw of rows and features."""
 
     traits = Traits(
-        role="meta", tasks=ANY_TASK, weighting="approximate", predict_cost="low", truncatable=True
+        role="meta",
+        tasks=ANY_TASK,
+        weighting="approximate",
+        predict_cost="low",
+        truncatable=True,
+        keeps=ANY_REQUIREMENT,
     )
 
     kind: Literal["bagging"] = "bagging"
@@ -57,6 +72,7 @@ class AdaBoost(ClassWeighted):
         weighting="approximate",
         predict_cost="low",
         truncatable=True,
+        keeps=EXPOSURE_ONLY,
     )
 
     kind: Literal["adaboost"] = "adaboost"
@@ -87,6 +103,7 @@ class Detrended(Temporal):
         weighting="approximate",
         predict_cost="tiny",
         truncatable=False,
+        keeps=ANY_REQUIREMENT - {"monotone"},
     )
 
     kind: Literal["detrended"] = "detrended"
@@ -110,6 +127,7 @@ class RecencyWeighted(Temporal):
         weighting="approximate",
         predict_cost="tiny",
         truncatable=False,
+        keeps=ANY_REQUIREMENT,
     )
 
     kind: Literal["recency_weighted"] = "recency_weighted"
@@ -131,7 +149,12 @@ class Voting(HeterogeneousEnsemble):
     """Members fitted on all rows, and combined by a fixed rule and weights."""
 
     traits = Traits(
-        role="meta", tasks=ANY_TASK, weighting="approximate", predict_cost="low", truncatable=False
+        role="meta",
+        tasks=ANY_TASK,
+        weighting="approximate",
+        predict_cost="low",
+        truncatable=False,
+        keeps=ANY_REQUIREMENT,
     )
 
     kind: Literal["voting"] = "voting"
@@ -159,6 +182,7 @@ class LearnedEnsemble(HeterogeneousEnsemble):
         weighting="approximate",
         predict_cost="low",
         truncatable=False,
+        keeps=ANY_REQUIREMENT,
     )
 
     refit: bool = Field(True, description="False keeps and averages the fold models.")
@@ -187,6 +211,8 @@ class Blending(LearnedEnsemble):
 class Stacking(LearnedEnsemble):
     """A meta-learner, fitted on the members' out-of-fold predictions."""
 
+    traits = replace(LearnedEnsemble.traits, keeps=EXPOSURE_ONLY)
+
     kind: Literal["stacking"] = "stacking"
     meta: "Spec" = Linear()
     passthrough: bool = False
@@ -201,6 +227,7 @@ class ColumnMember(BaseSpec):
         weighting="approximate",
         predict_cost="low",
         truncatable=False,
+        keeps=frozenset(),
     )
 
     kind: Literal["column"] = "column"
@@ -221,6 +248,7 @@ class VersionMember(BaseSpec):
         weighting="approximate",
         predict_cost="high",
         truncatable=False,
+        keeps=frozenset(),
     )
 
     kind: Literal["version"] = "version"
@@ -237,6 +265,7 @@ class Auto(BaseSpec):
         weighting="approximate",
         predict_cost="low",
         truncatable=False,
+        keeps=ANY_REQUIREMENT,
     )
 
     kind: Literal["auto"] = "auto"

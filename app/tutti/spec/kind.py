@@ -10,11 +10,15 @@ from tutti.spec.base import Request, Task
 
 Estimators = Annotated[int, Field(ge=1, le=1_000_000)]
 ClassWeight = Literal["balanced"] | dict[str, Annotated[float, Field(gt=0, le=1e9)]] | None
+Requirement = Literal["monotone", "exposure", "quantiles"]
+"""A field of a job that every part of its spec must keep."""
 
 CLASSIFICATION: frozenset[Task] = frozenset({"classification"})
 ANOMALY: frozenset[Task] = frozenset({"anomaly"})
 SUPERVISED: frozenset[Task] = frozenset({"classification", "regression"})
 ANY_TASK = SUPERVISED | ANOMALY
+ANY_REQUIREMENT: frozenset[Requirement] = frozenset({"monotone", "exposure", "quantiles"})
+EXPOSURE_ONLY: frozenset[Requirement] = frozenset({"exposure"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +44,9 @@ class Traits:
     which can be cut short, rather than out of bag."""
     truncatable: bool
     """Whether keeping the first n members or rounds equals fitting with `n_estimators=n`."""
+    keeps: frozenset[Requirement]
+    """The requirements that hold for this kind, given that they hold for the specs inside it.
+    Whatever is fitted with row weights keeps 'exposure', since it is given rates to learn."""
 
 
 class SizeLimit(NamedTuple):

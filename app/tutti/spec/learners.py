@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tutti.spec.kind import CLASSIFICATION, SUPERVISED, ClassWeighted, SizeLimit, Traits
+from tutti.spec.kind import (
+    CLASSIFICATION,
+    EXPOSURE_ONLY,
+    SUPERVISED,
+    ClassWeighted,
+    SizeLimit,
+    Traits,
+)
 
 Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
 
@@ -22,7 +29,12 @@ class Linear(ClassWeighted):
     """Logistic or ridge regression."""
 
     traits = Traits(
-        role="learner", tasks=SUPERVISED, weighting="exact", predict_cost="low", truncatable=False
+        role="learner",
+        tasks=SUPERVISED,
+        weighting="exact",
+        predict_cost="low",
+        truncatable=False,
+        keeps=EXPOSURE_ONLY,
     )
 
     kind: Literal["linear"] = "linear"
@@ -40,6 +52,7 @@ class Svm(ClassWeighted):
         weighting="exact",
         predict_cost="dominant",
         truncatable=False,
+        keeps=EXPOSURE_ONLY,
     )
 
     kind: Literal["svm"] = "svm"
@@ -72,6 +85,7 @@ class NaiveBayes(ClassWeighted):
         weighting="exact",
         predict_cost="high",
         truncatable=False,
+        keeps=EXPOSURE_ONLY,
     )
 
     kind: Literal["naive_bayes"] = "naive_bayes"
@@ -90,6 +104,7 @@ class Knn(ClassWeighted):
         weighting="votes_only",
         predict_cost="dominant",
         truncatable=False,
+        keeps=EXPOSURE_ONLY,
     )
 
     kind: Literal["knn"] = "knn"
@@ -110,6 +125,7 @@ class Mlp(ClassWeighted):
         weighting="approximate",
         predict_cost="tiny",
         truncatable=False,
+        keeps=EXPOSURE_ONLY,
     )
 
     kind: Literal["mlp"] = "mlp"

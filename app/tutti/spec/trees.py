@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from tutti.spec.base import Count, ProperShare, Rule, Share, Task
-from tutti.spec.kind import SUPERVISED, ClassWeighted, Estimators, Traits
+from tutti.spec.kind import EXPOSURE_ONLY, SUPERVISED, ClassWeighted, Estimators, Traits
 
 MaxFeatures = Literal["auto", "sqrt", "log2"] | Count | Share | None
 
@@ -35,7 +35,12 @@ class Tree(TreeParameters):
     """A single decision tree."""
 
     traits = Traits(
-        role="learner", tasks=SUPERVISED, weighting="exact", predict_cost="low", truncatable=False
+        role="learner",
+        tasks=SUPERVISED,
+        weighting="exact",
+        predict_cost="low",
+        truncatable=False,
+        keeps=EXPOSURE_ONLY,
     )
 
     kind: Literal["tree"] = "tree"
@@ -50,6 +55,7 @@ class ForestParameters(TreeParameters):
         weighting="approximate",
         predict_cost="low",
         truncatable=True,
+        keeps=EXPOSURE_ONLY,
     )
 
     n_estimators: Estimators = 100

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tutti.arrays import Indices, Mask, Matrix
+from tutti.metrics.row_losses import finite_or_none
+from tutti.metrics.scores import as_loss
 from tutti.model.model import Model, apply_threshold
 from tutti.model.node import Decision
+from tutti.schemas.training import Validation
 from tutti.spec.ensembles import walk
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.out_of_fold import OutOfFold
-from tutti.training.fit import fit
+from tutti.training.job_fit import fit_job
+from tutti.training.prepare import directions
 from tutti.training.train import Trained
-from tutti.training.validation.scores import score_at
 from tutti.training.validation.splits import holdout
-from tutti.training.validation.strategy import fit_and_validate
 
 MIN_ROWS = 30
 MAX_MISTAKEN_SHARE = 0.2
@@ -57,15 +59,18 @@ def on_new_rows(
         if not len(seen) or (model.bags is None and np.isin(seen, model.train).all()):
             fair[model.test] = True
     usable = (fair & unseen)[out_of_fold.positions]
-    test, candidate = out_of_fold.positions[usable], out_of_fold.predictions.take(usable)
+    card, test = trained.model.card, out_of_fold.positions[usable]
+    candidate = _held_out(trained.model, data, out_of_fold.take(usable))
     if len(test) < MIN_ROWS:
         test = _held_out_half(data, seen, new, context.seed)
         if len(test) < MIN_ROWS:
             return None
         train = np.setdiff1d(np.arange(len(data)), test)
-        node = fit(trained.model.card.ensemble, data.take(train), context).node
-        candidate = replace(trained.model, root=node).decide(data.take(test).full_x)
-    return _scored(NEW_ROWS, data, test, live.decide(x[test]), candidate)
+        unscored = Validation(method="none")
+        fitted = fit_job(card.ensemble, data.take(train), context, unscored, card.quantiles)
+        refitted = replace(trained.model, root=fitted.node, quantiles=fitted.quantiles)
+        candidate = _predicted(refitted, data, data.take(test).full_x)
+    return _scored(NEW_ROWS, data, test, _predicted(live, data, x[test]), candidate)
 
 
 def on_shared_folds(
@@ -82,16 +87,52 @@ def on_shared_folds(
             return Contest(SHARED_FOLDS, len(out_of_fold.positions), old, new)
     if any(part.traits.role == "external" for _, part in walk(live.card.ensemble)):
         return None
-    table = replace(data.table, x=x, features=live.encoder.features, external={})
-    as_live = replace(data, table=table, columns=np.arange(x.shape[1]))
-    other = fit_and_validate(live.card.ensemble, as_live, context, card.validation).out_of_fold
+    if live.exposure is not None and not x[:, live.exposure].all():
+        return None
+    table = replace(
+        data.table,
+        x=x,
+        features=live.encoder.features,
+        external={},
+        monotone=directions(live.card.monotone, live.positive),
+        exposure=live.exposure,
+    )
+    as_live = replace(
+        data, table=table, columns=np.flatnonzero(np.arange(x.shape[1]) != live.exposure)
+    )
+    refitted = fit_job(live.card.ensemble, as_live, context, card.validation, live.card.quantiles)
+    other = refitted.out_of_fold
     if other is None:
         return None
     test, own, its = np.intersect1d(out_of_fold.positions, other.positions, return_indices=True)
-    decision = other.predictions.take(its)
+    decision = _held_out(live, data, other.take(its))
     if live.threshold is not None and live.positive is not None:
         decision = apply_threshold(decision.outputs, live.positive, live.threshold)
-    return _scored(SHARED_FOLDS, data, test, decision, out_of_fold.predictions.take(own))
+    candidate = _held_out(trained.model, data, out_of_fold.take(own))
+    return _scored(SHARED_FOLDS, data, test, decision, candidate)
+
+
+def _predicted(model: Model, data: TrainingSet, x: Matrix) -> Decision:
+    decision = model.decide(x)
+    return _as_scored(model, data, decision, model.predict_quantiles(x, decision))
+
+
+def _held_out(model: Model, data: TrainingSet, out_of_fold: OutOfFold) -> Decision:
+    return _as_scored(model, data, out_of_fold.predictions, out_of_fold.quantiles)
+
+
+def _as_scored(
+    model: Model, data: TrainingSet, decision: Decision, quantiles: Matrix | None
+) -> Decision:
+    """Return what the job's metric scores, which for `pinball` is an output for each of its levels.
+
+    At a level that the model lacks, its prediction stands in.
+    """
+    if quantiles is None or data.table.metric != "pinball":
+        return decision
+    own = dict(zip(model.card.quantiles or (), quantiles.T, strict=True))
+    columns = [own.get(level, decision.outputs[:, 0]) for level in data.table.scoring.quantiles]
+    return Decision(np.column_stack(columns), decision.labels)
 
 
 def _held_out_half(data: TrainingSet, seen: Indices, new: Indices, seed: int) -> Indices:
@@ -109,7 +150,9 @@ def _scored(
     """Score both decisions for the rows at `test`; None if the metric is undefined there."""
     if len(test) < MIN_ROWS:
         return None
-    old, new = (score_at(data, test, each)[data.table.metric] for each in (live, candidate))
+    # `as_loss` is its own inverse.
+    losses = map(data.take(test).loss, (live, candidate))
+    old, new = (finite_or_none(as_loss(data.table.metric, loss)) for loss in losses)
     if old is None or new is None:
         return None
     # A block jackknife suits any metric, and allows for neighbouring rows that err together.

@@ -27,13 +27,13 @@ from tutti.training.core.executor import FitExecutor
 from tutti.training.core.latency import latency_us
 from tutti.training.core.out_of_fold import OutOfFold
 from tutti.training.core.process import configure_process
+from tutti.training.exposure import held_out_rates
+from tutti.training.job_fit import fit_job
 from tutti.training.postprocess.conformal import conformal_errors
-from tutti.training.postprocess.sign import clip_to_sign
 from tutti.training.postprocess.thresholds import ThresholdPolicy
 from tutti.training.prepare import prepare_data
 from tutti.training.validation import scores
 from tutti.training.validation.checks import check_validation
-from tutti.training.validation.strategy import fit_and_validate
 
 BACKGROUND_ROWS, BACKGROUND_CELLS = 1024, 200_000
 # The share of the time limit for fitting a given spec, and for `auto`'s search. The rest, and
@@ -80,7 +80,7 @@ def train(
     progress.fitting(0.0)
     checked = check_validation(plan, table, data)
     data = checked.data
-    fitted = clip_to_sign(fit_and_validate(plan.spec, data, context, checked.validation), data)
+    fitted = fit_job(plan.spec, data, context, checked.validation, request.quantiles)
     progress.report(0.9, "scoring")
 
     root, out_of_fold, threshold = fitted.node, fitted.out_of_fold, None
@@ -94,8 +94,11 @@ def train(
 
     metrics, fold_metrics = {}, []
     if out_of_fold is not None:
-        metrics = scores.score_at(data, out_of_fold.positions, out_of_fold.predictions)
+        metrics = scores.score_at(
+            data, out_of_fold.positions, out_of_fold.predictions, out_of_fold.quantiles
+        )
         fold_metrics = scores.fold_scores(data, out_of_fold)
+    nodes = root, *(fitted.quantiles.nodes if fitted.quantiles else ())
     card = ModelCard(
         task=plan.task,
         target=request.target,
@@ -104,6 +107,9 @@ def train(
         validation=checked.validation,
         validation_checks=list(checked.checks),
         metric=request.metric,
+        monotone=request.monotone,
+        exposure=request.exposure,
+        quantiles=request.quantiles,
         dataset_hash=dataset_hash,
         rows_used=len(data),
         libraries=_libraries(),
@@ -115,15 +121,21 @@ def train(
         fold_metrics=fold_metrics,
         folds_hash=out_of_fold and scores.folds_hash(data, out_of_fold),
         members=scores.member_scores(root, data, out_of_fold, request.seed),
-        latency_us=round(latency_us(root, data.table.x), 1),
+        latency_us=round(sum(latency_us(node, data.table.x) for node in nodes), 1),
         truncated=fitted.truncated,
         notes=list(dict.fromkeys(notes)),
     )
     progress.published(card.members)
-    errors, groups = conformal_errors(data, out_of_fold, request.seed)
+    errors, groups = conformal_errors(*held_out_rates(data, out_of_fold), request.seed)
     background = _background(data, request.seed)
     model = Model(card, encoder, root, threshold, (*_fitted_rows(data),), errors, background)
-    return Trained(replace(model, error_groups=groups), data, out_of_fold, checked.findings)
+    model = replace(model, error_groups=groups, quantiles=fitted.quantiles)
+    return Trained(
+        model,
+        data,
+        out_of_fold,
+        checked.findings,
+    )
 
 
 class _ProgressReporter:

@@ -1,4 +1,4 @@
-"""Monotone constraints, offsets, and the losses that insurance and demand work uses."""
+"""Monotone constraints, and the losses that insurance and demand work uses."""
 
 from dataclasses import replace
 
@@ -65,24 +65,3 @@ def test_deviances_are_as_low_as_lightgbms(loss, power):
     ours = answers(sample_of(x, y).take(np.arange(8000)), loss=loss, n_estimators=50)[8000:, 0]
     deviances = [mean_tweedie_deviance(y[8000:], own, power=power) for own in (ours, theirs)]
     assert deviances[0] < 1.01 * deviances[1]
-
-
-@pytest.mark.parametrize("loss", ["poisson", "tweedie", "gamma"])
-def test_with_an_offset_the_model_is_the_rate_for_each_unit_of_exposure(loss):
-    random = np.random.default_rng(0)
-    x = np.arange(4000.0)[:, None] % 2
-    exposure = random.uniform(10, 100, len(x)) * (1 + 9 * x[:, 0])
-    whole = sample_of(x, exposure * (3 - x[:, 0]) * random.gamma(50, 1 / 50, len(x)))
-    train, watch = whole.take(np.arange(3000)), whole.take(np.arange(3000, 4000))
-    booster = boosted(train, watch, offset=np.log(exposure), loss=loss, n_estimators=150)
-    rates = booster.compile(booster.rounds).predict(x)[:, 0]
-    np.testing.assert_allclose(rates[:2], [3, 2], rtol=0.02)
-    np.testing.assert_allclose(booster.watched()[:, 0], (rates * exposure)[3000:], rtol=1e-4)
-
-
-@pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
-def test_an_offset_is_taken_from_a_plain_target(loss):
-    x = np.arange(400.0)[:, None] % 2
-    offset = np.random.default_rng(0).normal(500, 50, len(x))
-    booster = boosted(sample_of(x, offset + 4 * x[:, 0]), offset=offset, loss=loss)
-    np.testing.assert_allclose(booster.compile(booster.rounds).predict(x), 4 * x, atol=0.01)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tutti.analysis.importance import features_by_column, node_importance, rows_for_every_column
-from tutti.arrays import Indices, Mask, Vector
+from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.data.table import Table
 from tutti.metrics.labelled import LabelledRows
+from tutti.metrics.regression_losses import Scoring
 from tutti.metrics.row_losses import GroundTruth
 from tutti.metrics.scores import score
 from tutti.model.model import Model
@@ -34,11 +35,16 @@ class _Predictions:
     positions: Indices
     y: Vector
     decision: Decision
+    quantiles: Matrix | None
 
     def score(self, among: Mask) -> Metrics:
         rows = among[self.positions]
-        decision = self.decision.take(rows)
-        return score(self.model.card.task, self.y[rows], decision, None, self.model.positive)
+        card, decision = self.model.card, self.decision.take(rows)
+        scoring = Scoring.of(card.metric, card.ensemble, card.quantiles)
+        quantiles = None if self.quantiles is None else self.quantiles[rows]
+        return score(
+            card.task, self.y[rows], decision, None, self.model.positive, scoring, quantiles
+        )
 
 
 def evaluate(
@@ -54,7 +60,9 @@ def evaluate(
     for name in names:
         found = load_evaluated_version(request, name, table, versions)
         model, rows = found.model, found.rows
-        predicted = _Predictions(model, rows.positions, rows.y, model.decide(rows.x))
+        decision = model.decide(rows.x)
+        quantiles = model.predict_quantiles(rows.x, decision)
+        predicted = _Predictions(model, rows.positions, rows.y, decision, quantiles)
         new_to_all &= np.bincount(rows.positions[rows.unseen], minlength=len(every)) > 0
         predictions.append(predicted)
         entries.append(

@@ -146,11 +146,14 @@ class Invocation:
         return given.encode(encoder)
 
     def render(self, result: PredictionResult) -> RawResponse:
-        """Return the predictions, or the probabilities if `params` asked for them."""
+        """Return the predictions with any quantiles, or the probabilities if `params` asked."""
         predictions: Any = result.predictions
         if self._wants_probabilities:
             predictions = np.ascontiguousarray(result.decision.outputs)
-        return RawResponse(dump_json({"predictions": predictions}))
+        document = {"predictions": predictions}
+        if result.quantiles is not None:
+            document["quantiles"] = result.quantiles_by_level
+        return RawResponse(dump_json(document))
 
     def _read_params(self, params: Any) -> None:
         if not isinstance(params, dict | None):

@@ -14,7 +14,7 @@ from tutti.api.messages import ApiProtocol, FastRoute, RawRequest, RawResponse, 
 from tutti.api.protocols import schemas
 from tutti.api.protocols.common import ANY_KEY, NO_KEY, fast_route, protocol_router, status_of
 from tutti.api.protocols.schemas import ModelMetadata, ModelReadiness, ServerHealth, TensorMetadata
-from tutti.api.protocols.tensor_request import OUTPUTS, TensorRequest, label_datatype
+from tutti.api.protocols.tensor_request import TensorRequest, label_datatype, output_widths
 from tutti.api.routes.operations import check_readiness
 from tutti.api.uploads import BINARY
 from tutti.errors import Code, TuttiError
@@ -154,13 +154,15 @@ def _metadata(resolved: ResolvedVersion, versions: list[str]) -> ModelMetadata:
         TensorMetadata(
             name=name,
             datatype=label_datatype(card) if name == "predict" else "FP64",
-            shape=[-1, len(card.classes or ()) if name == "predict_proba" else 1],
+            shape=[-1, width],
         )
-        for name in OUTPUTS[card.task]
+        for name, width in output_widths(card).items()
     ]
     properties: dict[str, str] = {"task": card.task}
     if card.task == "classification":
         properties["classes"] = dump_json(card.classes).decode()
+    if card.quantiles:
+        properties["quantiles"] = dump_json(card.quantiles).decode()
     return ModelMetadata(
         name=resolved.name,
         versions=versions,

@@ -128,7 +128,10 @@ class InvocationRequest(BaseModel):
 class InvocationResponse(Response):
     """A prediction, or a list of class probabilities, for each row."""
 
+    model_config = Response.model_config | {"json_schema_serialization_defaults_required": False}
+
     predictions: list[Label | list[float] | None]
+    quantiles: dict[str, list[float]] | None = None
 
 
 class InvocationError(Response):

@@ -11,7 +11,7 @@ from tutti.api.compression import compress_response
 from tutti.api.messages import RawResponse, dump_json
 from tutti.api.protocols.common import names_by_position
 from tutti.api.protocols.tensors import Tensor, TensorReader, invalid, pack, parameters_of
-from tutti.arrays import AnyArray
+from tutti.arrays import AnyArray, Matrix
 from tutti.data.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, quoted
 from tutti.inference import PredictionResult
@@ -22,7 +22,7 @@ from tutti.serving.registry import ResolvedVersion
 from tutti.spec.base import Task
 
 HEADER_LENGTH = b"inference-header-content-length"
-Output = Literal["predict", "predict_proba", "score"]
+Output = Literal["predict", "predict_proba", "score", "quantiles"]
 OUTPUTS: dict[Task, tuple[Output, ...]] = {
     "classification": ("predict", "predict_proba"),
     "regression": ("predict",),
@@ -138,6 +138,15 @@ def label_datatype(card: ModelCard) -> str:
     return LABEL_DATATYPES[type(card.classes[0])] if card.classes else "FP64"
 
 
+def output_widths(card: ModelCard) -> dict[Output, int]:
+    """Return the outputs that a version offers, each with its number of columns."""
+    widths = {
+        name: len(card.classes or ()) if name == "predict_proba" else 1
+        for name in OUTPUTS[card.task]
+    }
+    return widths | ({"quantiles": len(card.quantiles)} if card.quantiles else {})
+
+
 def _predict(result: PredictionResult) -> tuple[str, int, Any]:
     datatype, predictions = label_datatype(result.model.card), result.predictions
     if datatype != "BYTES" and None in predictions:
@@ -146,14 +155,15 @@ def _predict(result: PredictionResult) -> tuple[str, int, Any]:
     return datatype, 1, predictions
 
 
-def _predict_proba(result: PredictionResult) -> tuple[str, int, Any]:
-    outputs = result.decision.outputs
-    return "FP64", outputs.shape[1], outputs.ravel()
+def _matrix(values: Matrix | None) -> tuple[str, int, Any]:
+    assert values is not None
+    return "FP64", values.shape[1], values.ravel()
 
 
 TENSORS: dict[str, Callable[[PredictionResult], tuple[str, int, Any]]] = {
     "predict": _predict,
-    "predict_proba": _predict_proba,
+    "predict_proba": lambda result: _matrix(result.probabilities),
+    "quantiles": lambda result: _matrix(result.quantiles),
     "score": lambda result: ("FP64", 1, result.scores),
 }
 """Each output's datatype, width and flat values."""
@@ -187,9 +197,9 @@ def _one_column_each(tensors: list[Tensor]) -> dict[str, list[Any] | AnyArray]:
 
 def _requested_outputs(request: dict[str, Any], card: ModelCard) -> dict[str, bool]:
     binary = parameters_of(request).get("binary_data_output") is True
-    asked, offered = request.get("outputs"), OUTPUTS[card.task]
-    if not asked:
-        return {"predict": binary}
+    if not (asked := request.get("outputs")):
+        return {"predict": binary, "quantiles": binary} if card.quantiles else {"predict": binary}
+    offered = list(output_widths(card))
     if not isinstance(asked, list) or not all(isinstance(output, dict) for output in asked):
         raise invalid(f"'outputs' is {quoted(asked)}. Send a list of objects with a 'name'.")
     outputs = {}

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from tutti.cli.files import dataset_for_job
 from tutti.cli.options import AsJson, TableArgument, Wait
@@ -75,6 +75,17 @@ def train(
     ] = None,
     exclude: Annotated[list[str] | None, _column("Leave it out. Repeatable.")] = None,
     weight: Annotated[str | None, _column("It holds the rows' weights.")] = None,
+    exposure: Annotated[str | None, _column("Predictions are proportional to it.")] = None,
+    increasing: Annotated[
+        list[str] | None, _column("Predictions never fall as it rises. Repeatable.")
+    ] = None,
+    decreasing: Annotated[
+        list[str] | None, _column("Predictions never rise as it rises. Repeatable.")
+    ] = None,
+    quantiles: Annotated[
+        list[float] | None,
+        Option("--quantile", metavar="LEVEL", help="Also predict this quantile. Repeatable."),
+    ] = None,
     group: Annotated[str | None, _column("Rows that share it stay in one fold.")] = None,
     time: Annotated[list[str] | None, _column("Validate only on later rows. Repeatable.")] = None,
     validation: Annotated[
@@ -100,12 +111,18 @@ def train(
     spec = apply_assignments(read_spec(ensemble), settings or ())
     split = without_none(method=validation, folds=folds, fraction=fraction, group=group, time=time)
     costs = without_none(false_negative=false_negative_cost, false_positive=false_positive_cost)
+    if both := set(increasing or ()) & set(decreasing or ()):
+        raise BadParameter(f"{min(both)!r} is also --increasing.", param_hint="--decreasing")
+    monotone = dict.fromkeys(increasing or (), 1) | dict.fromkeys(decreasing or (), -1)
     fields = without_none(
         target=target,
         task=task,
         features=features,
         exclude=exclude,
         weight=weight,
+        monotone=monotone or None,
+        exposure=exposure,
+        quantiles=quantiles,
         validation=split or None,
         metric=metric,
         positive=positive,

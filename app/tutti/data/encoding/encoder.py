@@ -14,6 +14,7 @@ from tutti.data.cells import Column
 from tutti.data.encoding.categories import FEW_LEVELS, CategoryCoder
 from tutti.data.encoding.coders import BooleanCoder, NumberCoder, Unseen
 from tutti.data.encoding.datetimes import DatetimeCoder
+from tutti.data.encoding.exposure import ExposureCoder
 from tutti.data.encoding.feature import Feature
 from tutti.data.encoding.input_columns import match_columns
 from tutti.data.encoding.matrix import MatrixBuilder
@@ -26,7 +27,13 @@ from tutti.schemas.card import InputColumn
 from tutti.schemas.datasets import ReadOptions
 
 AnyCoder = Annotated[
-    NumberCoder | BooleanCoder | CategoryCoder | DatetimeCoder | TextCoder | TagsCoder,
+    NumberCoder
+    | ExposureCoder
+    | BooleanCoder
+    | CategoryCoder
+    | DatetimeCoder
+    | TextCoder
+    | TagsCoder,
     Field(discriminator="kind"),
 ]
 
@@ -85,6 +92,11 @@ class Encoder(BaseModel):
         """Fit exactly one feature for each column. Every level keeps a code of its own."""
         columns = map(table.column, names)
         return cls._over(table, (_single_feature_coder(column, table, rows) for column in columns))
+
+    @classmethod
+    def of_exposure(cls, table: Table, name: str) -> "Encoder":
+        """Return the encoder of an exposure, which refuses a missing or negative value."""
+        return cls._over(table, [ExposureCoder(column=table.column(name))])
 
     @classmethod
     def concatenate(cls, encoders: Sequence["Encoder"]) -> "Encoder":

@@ -18,6 +18,7 @@ from tutti.metrics.scores import loss
 from tutti.model.node import Decision, Node
 from tutti.spec.base import Metric
 from tutti.spec.boosting import GradientBoosting
+from tutti.spec.losses import METRIC_OF_LOSS
 from tutti.training.boosting import Booster
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
@@ -177,7 +178,7 @@ def _advanced(booster: Booster, rounds: int) -> Decision:
 
 def _smooth_loss(held_out: TrainingSet, predictions: Decision) -> float:
     """Return a smooth loss, which luck moves least."""
-    metric: Metric = (
-        "log_loss" if held_out.classifies else "mae" if held_out.table.metric == "mae" else "rmse"
-    )
+    if not held_out.classifies and held_out.table.metric in METRIC_OF_LOSS.values():
+        return held_out.loss(predictions)
+    metric: Metric = "log_loss" if held_out.classifies else "rmse"
     return loss(metric, held_out.y, predictions, held_out.weights)

@@ -14,6 +14,7 @@ from tutti.planning.validation import DEFAULT_FOLDS
 from tutti.spec.ensembles import LearnedEnsemble, Stacking
 from tutti.spec.learners import Linear
 from tutti.training.auto.leaderboard import Leaderboard
+from tutti.training.auto.suitability import suited
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
 from tutti.training.core.latency import latency_us
@@ -88,6 +89,8 @@ def _stack_if_better(
     cv, context = board.cv, board.context.child(deadline=np.inf)
     shared = {name: getattr(board.template, name) for name in LearnedEnsemble.model_fields}
     spec = Stacking.model_validate(shared | {"members": [m.spec for m in chosen], "meta": META})
+    if suited(spec, cv.data.table) is None:
+        return None
 
     def learn(rows: Indices) -> Combiner:
         selected = board.selected(rows)

@@ -16,6 +16,7 @@ from tutti.training.auto.cv_boosting import boost_with_cv
 from tutti.training.auto.finalize import finalize
 from tutti.training.auto.leaderboard import MAX_BYTES, Leaderboard
 from tutti.training.auto.portfolio import PORTFOLIO, MemberBudget, PortfolioEntry
+from tutti.training.auto.suitability import suited
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 def fit_auto(spec: Auto, data: TrainingSet, context: FitContext) -> Fitted:
     """Fit portfolio members on shared folds, and return the best blend or stack of them.
 
-    Anomaly detection gets an isolation forest, and a table too small for folds a random forest.
+    Anomaly detection gets an isolation forest, and a table too small for folds a single learner.
     """
     if data.table.task == "anomaly":
         return fit(IsolationForest(name=spec.name), data, context)
@@ -48,7 +49,9 @@ def fit_auto(spec: Auto, data: TrainingSet, context: FitContext) -> Fitted:
     template = plan_blend(data, context, costs, latency_us).model_copy(update={"name": spec.name})
     cv = CvPlan.for_members(template, data, context.seed)
     if not cv.folds:
-        return fit(RandomForest(name=spec.name), data, context)
+        forest = suited(RandomForest(name=spec.name), data.table)
+        boosting = data.table.scoring.fit_for(data.table.metric, GradientBoosting(name=spec.name))
+        return fit(forest or boosting, data, context)
 
     search = _Search(Leaderboard(template, cv, context, latency_us), costs)
     search.run()
@@ -131,9 +134,13 @@ class _Search:
             MAX_BYTES / self._served,
             self._shrinkage,
         )
-        spec = None if self.board.members and left <= 0 else entry.make(budget)
+        spec = (
+            None
+            if self.board.members and left <= 0
+            else suited(entry.make(budget), self.data.table)
+        )
         if spec is None:
-            if entry.make(replace(budget, seconds=AMPLE_SECONDS)) is not None:
+            if suited(entry.make(replace(budget, seconds=AMPLE_SECONDS)), self.data.table):
                 self._skipped.append(entry.name)
             return None
         spec = spec.model_copy(update={"name": entry.name})

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutti.arrays import Indices, Matrix, Vector
+from tutti.arrays import Matrix
 from tutti.data.encoding.feature import Feature
 from tutti.errors import Code, TuttiError
 from tutti.model.trees.arrays import Trees
@@ -33,9 +33,8 @@ DIVERGED = 1e12
 class Booster:
     """Learns from `data`, and keeps its outputs on `watch` up to date.
 
-    `monotone` has -1, 0 or 1 for each of the table's features. `offset` is added to the margin of
-    each of the table's rows, watched ones too; the compiled model leaves it out. Both need a
-    single margin, so at most two classes. Any thread may use a booster, one at a time.
+    It keeps the table's monotone constraints, which need a single margin, so at most two classes.
+    Any thread may use a booster, one at a time.
     """
 
     def __init__(
@@ -44,16 +43,13 @@ class Booster:
         data: TrainingSet,
         context: FitContext,
         watch: TrainingSet | None = None,
-        *,
-        monotone: Indices | None = None,
-        offset: Vector | None = None,
     ) -> None:
-        if data.table.outputs > 2 and not (monotone is None and offset is None):
-            raise ValueError("Monotone constraints and offsets need at most two classes.")
+        if data.table.outputs > 2 and data.table.monotone:
+            raise ValueError("Monotone constraints need at most two classes.")
         self._spec, self._data, self._context = spec, data, context
         rows = data.rows if watch is None else np.append(data.rows, watch.rows)
         # The copy takes the targets that it caches with it.
-        objective = objective_of(spec, replace(data), None if offset is None else offset[data.rows])
+        objective = objective_of(spec, replace(data))
         self._binned = bin_features(
             data.table.x,
             rows,
@@ -65,13 +61,11 @@ class Booster:
             context.map_in_threads,
         )
         features = self._binned.codes.features
-        if monotone is not None:
-            features["monotone"] = monotone[features["column"]] * ~features["category"]
+        columns = (data.table.features[at].column for at in features["column"])
+        features["monotone"] = [data.table.monotone.get(name, 0) for name in columns]
         rules = rules_of(spec, data, objective, features, context.threads)
 
         margins = np.repeat(objective.start.astype(np.float32)[:, None], len(rows), axis=1)
-        if offset is not None:
-            margins[:] = objective.start[:, None] + offset[rows] / objective.unit
         weights = data.weights / data.weights.mean() if np.ptp(data.weights) else np.empty(0)
         self._workspace = allocate(
             self._binned.codes,

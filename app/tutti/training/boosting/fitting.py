@@ -3,6 +3,7 @@
 import numpy as np
 
 from tutti.arrays import Matrix
+from tutti.metrics.regression_losses import pinball_losses
 from tutti.metrics.scores import loss
 from tutti.model.node import Decision
 from tutti.spec.boosting import GradientBoosting
@@ -68,11 +69,10 @@ def _losses(spec: GradientBoosting, held_out: TrainingSet, outputs: Matrix) -> t
     if spec.loss in ("quantile", "absolute_error", "huber"):
         # Squared error would judge these by the very outliers or mean that they set aside.
         quantile = spec.quantile if spec.loss == "quantile" else 0.5
-        residuals = y - outputs[:, 0]
-        return (float(np.sum(weights * residuals * (quantile - (residuals < 0)))),)
+        return (float(np.sum(weights * pinball_losses(outputs, y, [quantile]))),)
     metrics = [table.metric]
     if held_out.classifies and table.metric != "log_loss":
         # A score of labels stands still for many rounds while the probabilities improve.
         metrics.append("log_loss")
     decision = Decision.of(outputs, None)
-    return tuple(loss(metric, y, decision, weights, table.positive) for metric in metrics)
+    return tuple(loss(m, y, decision, weights, table.positive, table.scoring) for m in metrics)

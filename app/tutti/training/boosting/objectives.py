@@ -26,7 +26,7 @@ class Objective:
     loss: int
     targets: AnyArray
     start: Vector
-    """The kernel's margin for each output before the first tree, without any offset."""
+    """The kernel's margin for each output before the first tree."""
     link: Link
     parameter: float = 0.0
     max_move: float = math.inf
@@ -37,14 +37,14 @@ class Objective:
     positions: Indices = field(default_factory=lambda: np.zeros(1, np.int64))
 
 
-def objective_of(spec: GradientBoosting, data: TrainingSet, offset: Vector | None) -> Objective:
-    """Return the objective of a spec's loss. `offset` is added to each row's margin."""
+def objective_of(spec: GradientBoosting, data: TrainingSet) -> Objective:
+    """Return the objective of a spec's loss."""
     if data.classifies:
-        return _log_loss(spec, data, offset)
+        return _log_loss(spec, data)
     powers = {"poisson": 1.0, "tweedie": spec.tweedie_power, "gamma": 2.0}
     if spec.loss in powers:
-        return _tweedie(powers[spec.loss], data, offset)
-    y = data.y if offset is None else data.y - offset
+        return _tweedie(powers[spec.loss], data)
+    y = data.y
     loss, quantile = state.SQUARED_ERROR, spec.quantile if spec.loss == "quantile" else 0.5
     if spec.loss in (None, "squared_error"):
         centre = y[0] + np.average(y - y[0], weights=data.weights)
@@ -54,27 +54,24 @@ def objective_of(spec: GradientBoosting, data: TrainingSet, offset: Vector | Non
         weights = data.weights if np.ptp(data.weights) else None
         centre = np.quantile(y, quantile, weights=weights, method="inverted_cdf")
     unit = math.sqrt(np.average((y - centre) ** 2, weights=data.weights)) or 1.0
-    targets = ((data.y - centre) / unit).astype(np.float32)
+    targets = ((y - centre) / unit).astype(np.float32)
     return Objective(
         loss, targets, np.zeros(1), "identity", quantile, centre=float(centre), unit=unit
     )
 
 
-def _tweedie(power: float, data: TrainingSet, offset: Vector | None) -> Objective:
+def _tweedie(power: float, data: TrainingSet) -> Objective:
     """The deviance under a log link. Targets are in units of the best constant rate."""
     y, weights = data.y, data.weights
     if y.min() < 0:
         raise ValueError("A loss with a log link needs a target that is never negative.")
-    if offset is not None:
-        y, weights = y * np.exp(-offset), weights * np.exp((2 - power) * offset)
     rate = float(np.average(y, weights=weights)) or MIN_SHARE
-    usual = 0.0 if offset is None else float(offset.mean())
-    centre = math.log(rate) + usual
+    centre = math.log(rate)
     targets = (data.y / math.exp(centre)).astype(np.float32)
-    return Objective(state.TWEEDIE, targets, np.array([-usual]), "exp", power, MAX_MOVE, centre)
+    return Objective(state.TWEEDIE, targets, np.zeros(1), "exp", power, MAX_MOVE, centre)
 
 
-def _log_loss(spec: GradientBoosting, data: TrainingSet, offset: Vector | None) -> Objective:
+def _log_loss(spec: GradientBoosting, data: TrainingSet) -> Objective:
     present = np.bincount(data.labels) > 0
     seen = np.flatnonzero(present)
     targets = (np.cumsum(present) - 1).astype(np.float32)[data.labels]
@@ -90,7 +87,7 @@ def _log_loss(spec: GradientBoosting, data: TrainingSet, offset: Vector | None) 
         )
     # The limit slows the search for splits, so it is set only where a class is that rare.
     move = MAX_MOVE if spec.learning_rate > OVERSHOOT * shares.min() else math.inf
-    odds = np.log(shares[-1:] / shares[0]) - (0.0 if offset is None else offset.mean())
+    odds = np.log(shares[-1:] / shares[0])
     rarest = float(shares.min())
     return Objective(
         state.LOGISTIC,

@@ -9,6 +9,7 @@ import numpy as np
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.data.encoding.feature import Feature
 from tutti.metrics import scores
+from tutti.metrics.regression_losses import Scoring
 from tutti.model.model import Model
 from tutti.model.node import Decision
 from tutti.planning.column_members import PredictionColumns
@@ -52,6 +53,11 @@ class TrainingTable:
     """Where some rows are copies: for each row, a number that only its copies share."""
     time_column: str | None = None
     """The column that `times` ranks, or the coarsest of several."""
+    scoring: Scoring = scores.DEFAULT_SCORING
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    """By column: 1 or -1, the way in which it may move the last output."""
+    exposure: int | None = None
+    """The feature that predictions are proportional to. No fit learns from it."""
 
     @property
     def outputs(self) -> int:
@@ -137,7 +143,9 @@ class TrainingSet:
     def loss(self, predictions: Decision) -> float:
         """Score predictions for these rows by the job's metric, turned so that lower is better."""
         table = self.table
-        return scores.loss(table.metric, self.y, predictions, self.weights, table.positive)
+        return scores.loss(
+            table.metric, self.y, predictions, self.weights, table.positive, table.scoring
+        )
 
     def mean_outputs(self) -> Vector:
         """Return the best constant prediction: the weighted class shares, or the weighted mean."""

@@ -9,6 +9,7 @@ import numpy as np
 from tutti.arrays import Matrix
 from tutti.errors import Code, TuttiError
 from tutti.model.node import Node
+from tutti.model.quantiles import Quantiles
 from tutti.spec.ensembles import Spec
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
@@ -31,6 +32,8 @@ class Fitted:
     """Set by validation, or by the method itself under `context.wants_out_of_fold`."""
     best_rounds: tuple[int, ...] = ()
     """Under early stopping, each round that was the best so far."""
+    quantiles: Quantiles | None = None
+    """In a job with `quantiles`, where `node` is the median."""
 
     def node_capped_at(self, n_estimators: int) -> Node:
         """Return the node that a fit allowed only this many members or rounds would have kept."""

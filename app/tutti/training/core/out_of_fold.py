@@ -1,6 +1,6 @@
 """Out-of-fold predictions, each from a model that was not fitted on its row, and those models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -65,6 +65,19 @@ class OutOfFold:
     """Each member's predictions for the same rows, in a vote, blend or stack; otherwise empty."""
     short_of_time: bool = False
     """Whether the time limit leaves no room to predict all of those rows again."""
+    quantiles: Matrix | None = None
+    """Shaped (positions, levels), in a job with `quantiles`."""
+
+    def take(self, rows: Indices | Mask) -> "OutOfFold":
+        """Return the predictions for some of the rows."""
+        return replace(
+            self,
+            positions=self.positions[rows],
+            predictions=self.predictions.take(rows),
+            folds=self.folds[rows],
+            members=tuple(member.take(rows) for member in self.members),
+            quantiles=None if self.quantiles is None else self.quantiles[rows],
+        )
 
     @property
     def by_fold(self) -> list[Indices]:

@@ -15,12 +15,15 @@ from tutti.arrays import Cube, Indices, Matrix, Vector
 from tutti.model.ensembles.voting import log_pool, smoothed_log
 from tutti.model.node import Decision
 from tutti.spec.ensembles import Blending
+from tutti.spec.losses import LOSS_OF_METRIC
 from tutti.training.core.data import TrainingSet
 from tutti.training.ensembles.log_pooling import log_pooling_weights
 from tutti.training.ensembles.members import FittedMember
 from tutti.training.validation.cv_plan import CvPlan
 
 STEPS = 40
+DIRECT_STEPS = 12
+"""Fewer where each trial scores every row again, by the metric itself."""
 REFINE_STEPS = 6
 MAX_CELLS, REFINE_CELLS = 120_000, 30_000
 SMOOTH_METRICS = ("log_loss", "brier", "rmse", "r2")
@@ -73,16 +76,25 @@ def select_weights(candidates: BlendCandidates) -> Vector:
     if candidates.is_product:
         weights = log_pooling_weights(candidates.outputs, data.labels, data.weights)
         return weights if metric == "log_loss" else _refine(candidates, weights)
+    if metric in LOSS_OF_METRIC:
+        one_more = np.eye(len(candidates.outputs))
+        return _forward_selection(
+            lambda counts: np.array([candidates.loss_of(trial) for trial in counts + one_more]),
+            len(one_more),
+            DIRECT_STEPS,
+        )
     likelihood = data.classifies and metric != "brier"
     losses = _log_losses(candidates) if likelihood else _squared_losses(candidates)
     counts = _forward_selection(losses, len(candidates.outputs))
     return counts if metric in SMOOTH_METRICS else _refine(candidates, counts)
 
 
-def _forward_selection(losses: Callable[[Vector], Vector], members: int) -> Vector:
+def _forward_selection(
+    losses: Callable[[Vector], Vector], members: int, steps: int = STEPS
+) -> Vector:
     """Return how often each member was added, at the earliest step with the lowest loss."""
     counts, history = np.zeros(members), []
-    for _ in range(STEPS):
+    for _ in range(steps):
         trials = losses(counts)
         counts[trials.argmin()] += 1
         history.append((trials.min(), counts.copy()))

@@ -95,6 +95,9 @@ def _cross_fit_spread(
     x = np.hstack([held.full_x, outputs])
     # Square roots keep a few huge residuals from taking every split.
     roots = np.sqrt(sizes + SPREAD_FLOOR * sizes.mean())
+    if held.table.exposure is not None:
+        # Bounds are for one unit of exposure, and are then scaled as the prediction is.
+        x[:, held.table.exposure] = 1
     features = (*held.table.features, Feature("prediction", "prediction"))
     data = TrainingSet.whole(TrainingTable(x, roots, "regression", features))
     drawn = min(len(held) // 2, SPREAD_ROWS)

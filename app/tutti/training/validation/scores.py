@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from tutti.arrays import Indices
-from tutti.metrics.scores import score
+from tutti.arrays import Indices, Matrix
+from tutti.metrics.scores import DEFAULT_SCORING, score
 from tutti.model.node import Decision, Node
 from tutti.schemas.card import MemberScore
 from tutti.spec.base import Metrics
@@ -19,22 +20,33 @@ SAMPLED_CELLS = 200_000
 MIN_SAMPLED_ROWS, MAX_ROWS_WHEN_LATE = 300, 1_000
 
 
-def score_at(data: TrainingSet, positions: Indices, decision: Decision) -> Metrics:
+def score_at(
+    data: TrainingSet, positions: Indices, decision: Decision, quantiles: Matrix | None = None
+) -> Metrics:
     """Return every metric of the task, for predictions of the rows at `positions`."""
     table = data.table
-    return score(table.task, data.y[positions], decision, data.weights[positions], table.positive)
+    return score(
+        table.task,
+        data.y[positions],
+        decision,
+        data.weights[positions],
+        table.positive,
+        table.scoring,
+        quantiles,
+    )
 
 
 def fold_scores(data: TrainingSet, out_of_fold: OutOfFold) -> list[Metrics]:
     """Return every metric of the task, for each fold."""
-    positions, predictions = out_of_fold.positions, out_of_fold.predictions
-    return [score_at(data, positions[rows], predictions.take(rows)) for rows in out_of_fold.by_fold]
+    folds = map(out_of_fold.take, out_of_fold.by_fold)
+    return [score_at(data, fold.positions, fold.predictions, fold.quantiles) for fold in folds]
 
 
 def folds_hash(data: TrainingSet, out_of_fold: OutOfFold) -> str:
     """Return a digest of all that scores depend on, besides the features, spec and seed."""
     table = data.table
-    digest = hashlib.sha256(repr((table.scheme.folds, table.classes, table.positive)).encode())
+    settings = table.scheme.folds, table.classes, table.positive, table.scoring
+    digest = hashlib.sha256(repr(settings).encode())
     for part in (
         out_of_fold.positions,
         data.y,
@@ -54,6 +66,9 @@ def member_scores(
     ensemble = root.ensemble
     if ensemble is None:
         return []
+    if out_of_fold is not None and out_of_fold.quantiles is not None:
+        # These members predict the median alone, so they have no pinball loss to set beside it.
+        data = replace(data, table=replace(data.table, scoring=DEFAULT_SCORING))
     if out_of_fold is not None and out_of_fold.members:
         names = ensemble.member_names
         metrics = [score_at(data, out_of_fold.positions, member) for member in out_of_fold.members]

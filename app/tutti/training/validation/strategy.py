@@ -126,10 +126,4 @@ def _align_to_folds(out_of_fold: OutOfFold, cv: CvPlan) -> OutOfFold | None:
     _, kept, at = np.intersect1d(out_of_fold.positions, cv.held_out, return_indices=True)
     if not len(kept):
         return None
-    return OutOfFold(
-        out_of_fold.positions[kept],
-        out_of_fold.predictions.take(kept),
-        cv.fold_ids[at],
-        out_of_fold.fold_models,
-        tuple(member.take(kept) for member in out_of_fold.members),
-    )
+    return replace(out_of_fold.take(kept), folds=cv.fold_ids[at])

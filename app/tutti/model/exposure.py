@@ -1,0 +1,66 @@
+"""Predictions that are proportional to an exposure: a rate, times one column of the input."""
+
+from dataclasses import dataclass, replace
+
+from tutti.arrays import Matrix, Vector
+from tutti.model.calibration import Wrapper
+from tutti.model.ensembles.voting import WeightedEnsemble
+from tutti.model.node import Ensemble, MemberOutputs, Node, require
+from tutti.spec.base import Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Proportional(Wrapper):
+    """The inner node's rate times the exposure, which that node did not learn from."""
+
+    column: int
+
+    def predict(self, x: Matrix) -> Matrix:
+        return self.inner.predict(x) * x[:, self.column, None]
+
+    def with_rule(self, rule: Rule) -> Node:
+        return replace(self, inner=self.inner.with_rule(rule))
+
+    @property
+    def ensemble(self) -> Ensemble | None:
+        rates = self.inner.ensemble
+        if isinstance(rates, WeightedEnsemble):
+            return _ProportionalVote(rates, self.column, rates.weights, rates.rule)
+        return None if rates is None else _ProportionalMembers(rates, self.column)
+
+    def validate(self, width: int) -> int:
+        require(0 <= self.column < width, "the exposure is a feature")
+        require(self.inner.validate(width) == 1, "only a regression has an exposure")
+        return 1
+
+
+@dataclass(frozen=True, eq=False)
+class _ProportionalMembers(Proportional, Ensemble):
+    """A view of an ensemble of rates, in which each member predicts totals. It is never stored."""
+
+    inner: Ensemble
+
+    def predict_members(self, x: Matrix) -> MemberOutputs:
+        rates, labels = self.inner.predict_members(x)
+        return MemberOutputs(rates * x[:, self.column, None], labels)
+
+    @property
+    def member_names(self) -> tuple[str, ...]:
+        return self.inner.member_names
+
+    @property
+    def member_weights(self) -> Vector | None:
+        return self.inner.member_weights
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class _ProportionalVote(WeightedEnsemble, _ProportionalMembers):
+    """The same view of a vote, so that reports and out-of-bag scores can recombine its members."""
+
+    def truncate(self, count: int) -> Node:
+        first = Proportional(self.inner.truncate(count), self.column)
+        return first.ensemble or first
