@@ -1,4 +1,4 @@
-"""Make the history of aliases append-only, record who changed them, and name the fencing token."""
+"""Add append-only alias history, the audit log and prediction logs, and name the fencing token."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Text
@@ -16,7 +16,23 @@ def upgrade() -> None:
     op.execute("UPDATE aliases SET previous = step - 1 WHERE step > 1")
     op.add_column("jobs", Column("actor", Text))
     op.alter_column("jobs", "attempt", new_column_name="fencing_token")
+    _add_audit_log()
     _add_prediction_logs()
+
+
+def _add_audit_log() -> None:
+    op.create_table(
+        "audit",
+        Column("seq", BigInteger, primary_key=True, autoincrement=False),
+        Column("at", Double, nullable=False),
+        Column("actor", Text),
+        Column("action", Text, nullable=False),
+        Column("subject", Text),
+        Column("model", Text),
+        Column("version", Integer),
+        Column("reason", Text),
+    )
+    op.create_index("ix_audit_model", "audit", ["model", "seq"])
 
 
 def _add_prediction_logs() -> None:

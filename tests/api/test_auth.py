@@ -130,3 +130,23 @@ def test_keys_changed_elsewhere_take_hold_and_the_last_one_leaves_the_service_lo
         elsewhere.close()
         wait_until(lambda: service.http.get("/v1/models", headers=bearer(key.key)).is_error)
         refused(service.http.get("/v1/models"), 401)
+
+
+def test_the_audit_log_names_the_key_and_shows_keys_only_to_admins(exposed, stranger):
+    trainer, predictor = (bearer(new_key(exposed, role)["key"]) for role in ("train", "predict"))
+    dataset = ok(stranger.post("/v1/datasets", content="a,b\n1,2\n3,4", headers=trainer), 201)
+    stranger.delete(f"/v1/datasets/{dataset['id']}?reason=wrong+file", headers=trainer)
+
+    seen = ok(stranger.get("/v1/audit", headers=trainer))["items"]
+    assert seen[0] | {"at": None} == {
+        "at": None,
+        "actor": "train",
+        "action": "dataset.delete",
+        "subject": dataset["id"],
+        "model": None,
+        "version": None,
+        "reason": "wrong file",
+    }
+    assert "key.create" not in {record["action"] for record in seen}
+    assert ok(exposed.http.get("/v1/audit"))["items"][2]["action"] == "key.create"
+    refused(stranger.get("/v1/audit", headers=predictor), 403)

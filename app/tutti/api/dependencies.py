@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from tutti.api.auth import Caller
 from tutti.api.messages import RawRequest
 from tutti.services.container import Services
 from tutti.serving.dispatcher import Dispatcher
@@ -37,13 +38,18 @@ async def _raw_request(request: Request) -> RawRequest:
     return raw
 
 
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.scope["tutti.caller"]
+    return caller
+
+
 async def _actor(request: Request) -> str:
-    name: str = request.scope["tutti.caller"].name
-    return name
+    return (await _caller(request)).name
 
 
 AppStateDep = Annotated[AppState, Depends(_app_state)]
 ServicesDep = Annotated[Services, Depends(_services)]
 RawRequestDep = Annotated[RawRequest, Depends(_raw_request)]
+CallerDep = Annotated[Caller, Depends(_caller)]
 Actor = Annotated[str, Depends(_actor)]
 """The name of the caller's key, for services that record who made a change."""

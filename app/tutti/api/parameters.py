@@ -19,6 +19,7 @@ async def _idempotency_key(
 IdempotencyKey = Annotated[str | None, Depends(_idempotency_key)]
 Limit = Annotated[int, Query(ge=1, le=1_000, description="How many items a page holds.")]
 Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]
+Reason = Annotated[str | None, Query(max_length=1000, description="Kept in the audit log.")]
 Id = Annotated[str, Path(alias="id")]
 ModelName = Annotated[str, Path(description="The model's name.", examples=["penguins"])]
 VersionNumber = Annotated[

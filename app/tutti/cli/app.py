@@ -11,7 +11,7 @@ from tutti.cli.specs import CommandListingKinds
 
 PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Train and predict": (train.train, predict.predict, predict.batch, train.analyse),
-    "Look": (browse.datasets, browse.jobs, browse.models, browse.history),
+    "Look": (browse.datasets, browse.jobs, browse.models, browse.history, browse.audit),
     "Change": (
         manage.upload,
         manage.derive,

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -17,10 +17,12 @@ from tutti.client.terminal import progress_bar
 from tutti.client.transport import Transport, api_path, save_to
 from tutti.data.cells import ColumnType
 from tutti.errors import TuttiError
+from tutti.schemas.audit import AuditRecord
 from tutti.schemas.datasets import Dataset
 from tutti.schemas.jobs import Job
 from tutti.schemas.models import LIVE, Alias, Version
 from tutti.schemas.predictions import WARNINGS_HEADER, Predictions
+from tutti.spec.base import Page
 from tutti.spec.ensembles import ReportedSpec
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -64,6 +66,10 @@ class Client:
     def check_ready(self) -> None:
         """Raise unless the service can predict now. It is asked once, with no retry."""
         self._transport.send("GET", "/readyz", retries=0)
+
+    def audit(self, model: str | None = None) -> Iterator[AuditRecord]:
+        """Iterate over the changes to one model or to everything, newest first."""
+        return self._transport.items(Page[AuditRecord], api_path("audit"), model=model)
 
     def upload(
         self, table: TableSource, *, name: str | None = None, **read_args: Unpack[ReadArgs]

@@ -54,9 +54,9 @@ class Datasets(Collection):
         self._transport.send("GET", path, headers=headers, receive=save_to(file))
         return file
 
-    def delete(self, dataset: str) -> None:
+    def delete(self, dataset: str, *, reason: str | None = None) -> None:
         """Delete a dataset by its id."""
-        self._transport.send("DELETE", api_path("datasets", dataset))
+        self._transport.send("DELETE", api_path("datasets", dataset), query={"reason": reason})
 
 
 class Jobs(Collection):
@@ -70,9 +70,10 @@ class Jobs(Collection):
         """Return a job as it is now."""
         return self._transport.fetch(Job, "GET", api_path("jobs", job))
 
-    def cancel(self, job: str) -> Job:
+    def cancel(self, job: str, *, reason: str | None = None) -> Job:
         """Stop a queued or running job."""
-        return self._transport.fetch(Job, "POST", api_path("jobs", job, "cancel"), idempotent=True)
+        path, query = api_path("jobs", job, "cancel"), {"reason": reason}
+        return self._transport.fetch(Job, "POST", path, query=query, idempotent=True)
 
     def wait(
         self, job: str, *, timeout: float | None = None, watcher: JobCallback | None = None
@@ -130,13 +131,15 @@ class Models(Collection):
         """Return each version's recent requests, latency and drift."""
         return self._transport.fetch(ModelTraffic, "GET", api_path("models", model, "traffic"))
 
-    def delete(self, model: str) -> None:
+    def delete(self, model: str, *, reason: str | None = None) -> None:
         """Delete the model with all of its versions."""
-        self._transport.send("DELETE", api_path("models", model))
+        self._transport.send("DELETE", api_path("models", model), query={"reason": reason})
 
-    def delete_version(self, model: str, version: int) -> None:
+    def delete_version(self, model: str, version: int, *, reason: str | None = None) -> None:
         """Delete one version, which no alias may point at."""
-        self._transport.send("DELETE", api_path("models", model, "versions", version))
+        self._transport.send(
+            "DELETE", api_path("models", model, "versions", version), query={"reason": reason}
+        )
 
     def version_route(self, model: str, version: int | str) -> str:
         """Return a version's path, asking the service for an alias's number."""
@@ -158,6 +161,6 @@ class Keys(Collection):
         body = json_body({"name": name, "role": role})
         return self._transport.fetch(NewKey, "POST", api_path("keys"), body=body)
 
-    def revoke(self, key: str) -> None:
+    def revoke(self, key: str, *, reason: str | None = None) -> None:
         """Revoke a key by its id."""
-        self._transport.send("DELETE", api_path("keys", key))
+        self._transport.send("DELETE", api_path("keys", key), query={"reason": reason})

@@ -74,7 +74,9 @@ class AliasService:
             tx.bump_revision()
             return tx.aliases.append(name, alias, route, ChangeCause("set", actor, reason))
 
-    def delete(self, name: str, alias: str, *, actor: str | None = None) -> None:
+    def delete(
+        self, name: str, alias: str, *, actor: str | None = None, reason: str | None = None
+    ) -> None:
         """Remove an alias other than `live`."""
         with self._database.write() as tx:
             route = self._catalog.as_of(tx).alias(name, alias)
@@ -84,7 +86,7 @@ class AliasService:
                     f"'{LIVE}' answers every request that names no version, so it cannot be "
                     "deleted. Point it at another version, or delete the model.",
                 )
-            tx.aliases.append(name, alias, route, ChangeCause("delete", actor))
+            tx.aliases.append(name, alias, route, ChangeCause("delete", actor, reason))
             tx.bump_revision()
 
     def rollback(

@@ -2,6 +2,7 @@
 
 from tutti.processes.pool import InlinePool
 from tutti.services.aliases import AliasService
+from tutti.services.audit import AuditService
 from tutti.services.blobs import BlobService
 from tutti.services.catalog import CatalogCache
 from tutti.services.datasets import DatasetService
@@ -31,6 +32,7 @@ class Services:
         self.aliases = AliasService(database, self.blobs, self.catalog)
         self.jobs = JobService(database, self.datasets, self.catalog, settings, pool)
         self.results = ResultService(database, self.models)
+        self.audit = AuditService(database)
         self.keys = KeyService(database)
         self.traffic = TrafficService(database)
 

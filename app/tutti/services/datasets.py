@@ -89,10 +89,13 @@ class DatasetService:
         name: str | None,
         options: ReadOptions,
         idempotency_key: str | None = None,
+        actor: str | None = None,
     ) -> Dataset:
         """Read a file, infer its column types, and store it as a dataset."""
         read = partial(read_table, source, options, self._limits)
-        return self._create(read, name, idempotency_key, lambda: (name, options, digest_of(source)))
+        return self._create(
+            read, name, idempotency_key, lambda: (name, options, digest_of(source)), actor
+        )
 
     def derive(
         self,
@@ -100,13 +103,14 @@ class DatasetService:
         name: str | None,
         options: ReadOptions,
         idempotency_key: str | None = None,
+        actor: str | None = None,
     ) -> Dataset:
         """Store a copy of a dataset under other `types` or `missing`, by default with its name."""
         source = self.open(dataset)
         inherited = source.dataset.name if source.dataset.name != source.dataset.id else None
         read = partial(source.derived, options)
         return self._create(
-            read, name or inherited, idempotency_key, lambda: (dataset, name, options)
+            read, name or inherited, idempotency_key, lambda: (dataset, name, options), actor
         )
 
     def _create(
@@ -115,6 +119,7 @@ class DatasetService:
         name: str | None,
         idempotency_key: str | None,
         identity: Callable[[], tuple[object, ...]],
+        actor: str | None,
     ) -> Dataset:
         """Store the table that `read` returns in a child process."""
         if name is not None:
@@ -124,7 +129,7 @@ class DatasetService:
             return earlier
         with self._blobs.scratch() as file:
             stored = self.store(file, name, *self._pool.run(partial(_convert, read, file)))
-        return request.commit(lambda tx: add_dataset(tx, stored))
+        return request.commit(lambda tx: add_dataset(tx, stored, actor))
 
     def store(
         self,
@@ -177,7 +182,7 @@ class DatasetService:
         for start in range(0, file.dataset.rows, step):
             yield self._pool.run(partial(file.csv_page, start, step))
 
-    def delete(self, dataset: str) -> None:
+    def delete(self, dataset: str, *, actor: str | None = None, reason: str | None = None) -> None:
         """Delete a dataset by its id, unless an unfinished job needs it."""
         with self._database.write() as tx:
             stored = find_dataset(tx, dataset)
@@ -196,6 +201,7 @@ class DatasetService:
                     "Wait for that job to end, or cancel it.",
                 )
             tx.datasets.remove(found)
+            tx.audit.record("dataset.delete", actor, reason, subject=found)
             tx.blobs.touch(stored.blob)
 
 
@@ -219,8 +225,9 @@ def find_dataset(tx: Transaction, dataset: str) -> StoredDataset:
     return stored
 
 
-def add_dataset(tx: Transaction, stored: StoredDataset) -> Dataset:
+def add_dataset(tx: Transaction, stored: StoredDataset, actor: str | None) -> Dataset:
     """Insert the row of a dataset whose file is stored."""
     tx.blobs.touch(stored.blob)
     tx.datasets.add(stored)
+    tx.audit.record("dataset.create", actor, subject=stored.dataset.id)
     return stored.dataset

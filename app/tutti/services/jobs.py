@@ -74,11 +74,13 @@ class JobService:
         with self._database.read() as tx:
             return dict.fromkeys(get_args(JobStatus), 0) | tx.jobs.counts()
 
-    def cancel(self, job_id: str) -> Job:
+    def cancel(self, job_id: str, *, actor: str | None = None, reason: str | None = None) -> Job:
         """End a job now, so that it can publish nothing. Its worker notices a moment later."""
         with self._database.write() as tx:
-            tx.queue.cancel(job_id)
+            cancelled = tx.queue.cancel(job_id)
             job = _find(tx, job_id)
+            if cancelled:
+                tx.audit.record("job.cancel", actor, reason, subject=job.id, model=job.model)
         if job.status != "cancelled":
             raise TuttiError(
                 Code.CONFLICT,
@@ -117,9 +119,11 @@ class JobService:
                     self._catalog.as_of(tx).digest(model, version)
             self._check_queue_length(tx)
             pinned = _as_json(checked.request)
-            return tx.jobs.add(
+            job = tx.jobs.add(
                 new_id("job"), kind, file.dataset.id, pinned, checked.details, checked.inputs, actor
             )
+            tx.audit.record("job.submit", actor, subject=job.id, model=job.model)
+            return job
 
         return submission.commit(enqueue)
 

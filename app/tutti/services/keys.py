@@ -21,11 +21,11 @@ class KeyService:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, request: KeyRequest) -> NewKey:
+    def create(self, request: KeyRequest, *, actor: str | None = None) -> NewKey:
         """Create a key, and return it with its secret, which is not stored."""
         check_title("key", request.name, "/name")
         with self._database.write() as tx:
-            return _add(tx, request)
+            return _add(tx, request, actor)
 
     def create_first(self) -> NewKey | None:
         """Create an admin key if there is no valid key. Of concurrent replicas, one gets it."""
@@ -37,7 +37,7 @@ class KeyService:
         with self._database.read() as tx:
             return tx.keys.page(limit, cursor)
 
-    def revoke(self, key_id: str) -> None:
+    def revoke(self, key_id: str, *, actor: str | None = None, reason: str | None = None) -> None:
         """Revoke a key by its id."""
         with self._database.write() as tx:
             if not tx.keys.revoke(key_id):
@@ -45,11 +45,13 @@ class KeyService:
                 raise TuttiError(
                     Code.NOT_FOUND, "No valid key has this id. GET /v1/keys lists their ids."
                 )
+            tx.audit.record("key.revoke", actor, reason, subject=key_id)
             tx.bump_revision()
 
 
-def _add(tx: Transaction, request: KeyRequest) -> NewKey:
+def _add(tx: Transaction, request: KeyRequest, actor: str | None = None) -> NewKey:
     secret = f"tutti_{secrets.token_urlsafe(32)}"
     key = tx.keys.add(new_id("key"), request, hash_key(secret))
+    tx.audit.record("key.create", actor, subject=key.id)
     tx.bump_revision()
     return NewKey(**dict(key), key=secret)

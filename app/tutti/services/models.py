@@ -111,14 +111,16 @@ class ModelService:
             new = NewVersion(name, self._blobs.put_file(file), card, report)
 
         def publish(tx: Transaction) -> Version:
-            number, wanted_live = add_version(tx, new, promote)
+            number, wanted_live = add_version(tx, new, promote, actor)
             if wanted_live:
                 make_live(tx, name, number, ChangeCause("import", actor), force=force)
             return tx.models.version(name, number)
 
         return request.commit(publish)
 
-    def delete_version(self, name: str, number: int) -> None:
+    def delete_version(
+        self, name: str, number: int, *, actor: str | None = None, reason: str | None = None
+    ) -> None:
         """Delete a version, unless an alias or an unfinished job needs it."""
         with self._database.write() as tx:
             catalog = self._catalog.as_of(tx)
@@ -131,17 +133,19 @@ class ModelService:
                         f"{quoted(alias)}. Point the alias elsewhere first.",
                     )
             _remove_version(tx, name, number, digest)
+            tx.audit.record("version.delete", actor, reason, model=name, version=number)
             tx.bump_revision()
 
-    def delete(self, name: str, *, actor: str | None = None) -> None:
+    def delete(self, name: str, *, actor: str | None = None, reason: str | None = None) -> None:
         """Delete a model with its versions and aliases. The history of the aliases is kept."""
         with self._database.write() as tx:
             entry = self._catalog.as_of(tx).entry(name)
             for alias, route in entry.aliases.items():
-                tx.aliases.append(name, alias, route, ChangeCause("delete", actor))
+                tx.aliases.append(name, alias, route, ChangeCause("delete", actor, reason))
             for number, digest in entry.artifacts.items():
                 _remove_version(tx, name, number, digest)
             tx.models.mark_deleted(name)
+            tx.audit.record("model.delete", actor, reason, model=name)
             tx.bump_revision()
 
 
@@ -157,11 +161,14 @@ def _report_json(model: Model) -> str | None:
     return None if model.report is None else model.report.model_dump_json()
 
 
-def add_version(tx: Transaction, new: NewVersion, promote: bool | None) -> tuple[int, bool]:
+def add_version(
+    tx: Transaction, new: NewVersion, promote: bool | None, actor: str | None
+) -> tuple[int, bool]:
     """Insert a version; return its number and whether it is to go live (by default, a first)."""
     live = not tx.models.has_versions(new.model) if promote is None else promote
     tx.blobs.touch(new.blob)
     number = tx.models.add_version(new)
+    tx.audit.record("version.create", actor, subject=new.job, model=new.model, version=number)
     tx.bump_revision()
     return number, live
 

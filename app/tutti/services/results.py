@@ -56,17 +56,18 @@ class ResultService:
         """End a batch, with its dataset, or an analysis."""
         with self._database.write() as tx:
             if output is not None:
-                add_dataset(tx, output)
+                add_dataset(tx, output, tx.jobs.actor(claim.job))
             _succeed(tx, claim, details)
 
 
 def _publish(
     tx: Transaction, claim: Claim, new: NewVersion, details: JobDetails, promote: bool | None
 ) -> None:
-    number, live = add_version(tx, replace(new, job=claim.job, dataset=claim.dataset), promote)
+    new, actor = replace(new, job=claim.job, dataset=claim.dataset), tx.jobs.actor(claim.job)
+    number, live = add_version(tx, new, promote, actor)
     details = details.model_copy(update={"version": number, "live": live})
     if live:
-        cause = ChangeCause("train", tx.jobs.actor(claim.job), f"Trained by {claim.job}.")
+        cause = ChangeCause("train", actor, f"Trained by {claim.job}.")
         try:
             make_live(tx, new.model, number, cause)
         except TuttiError as error:

@@ -1,7 +1,18 @@
 """The routes, a file for each resource. They translate; the work is done in `tutti.services`."""
 
-from tutti.api.routes import aliases, datasets, jobs, keys, models, operations, predictions, theory
+from tutti.api.routes import (
+    aliases,
+    audit,
+    datasets,
+    jobs,
+    keys,
+    models,
+    operations,
+    predictions,
+    theory,
+)
 
 ROUTERS = [
-    each.router for each in (datasets, jobs, models, aliases, predictions, theory, keys, operations)
+    each.router
+    for each in (datasets, jobs, models, aliases, predictions, theory, audit, keys, operations)
 ]

@@ -7,7 +7,7 @@ from anyio import from_thread
 from fastapi import Body, Path, Query
 
 from tutti.api.dependencies import Actor, AppState, AppStateDep, ServicesDep
-from tutti.api.parameters import Cursor, IdempotencyKey, Limit, ModelName
+from tutti.api.parameters import Cursor, IdempotencyKey, Limit, ModelName, Reason
 from tutti.api.routing import role, strict_router
 from tutti.schemas.models import LIVE, Alias, AliasHistory, AliasRequest, RollbackRequest
 from tutti.schemas.traffic import ModelTraffic
@@ -46,9 +46,11 @@ def get_alias(name: ModelName, alias: AliasName, services: ServicesDep) -> Alias
 
 
 @router.delete("/aliases/{alias}", status_code=204)
-def delete_alias(name: ModelName, alias: AliasName, services: ServicesDep, actor: Actor) -> None:
+def delete_alias(
+    name: ModelName, alias: AliasName, services: ServicesDep, actor: Actor, reason: Reason = None
+) -> None:
     """Remove an alias other than `live`. Its history is kept."""
-    services.aliases.delete(name, alias, actor=actor)
+    services.aliases.delete(name, alias, actor=actor, reason=reason)
 
 
 @router.get("/aliases/{alias}/history")

@@ -10,10 +10,10 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 
-from tutti.api.dependencies import RawRequestDep, ServicesDep
+from tutti.api.dependencies import Actor, RawRequestDep, ServicesDep
 from tutti.api.examples import PENGUINS
 from tutti.api.negotiation import negotiate
-from tutti.api.parameters import PAGE_SIZE, Cursor, IdempotencyKey, Limit
+from tutti.api.parameters import PAGE_SIZE, Cursor, IdempotencyKey, Limit, Reason
 from tutti.api.routing import strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
 from tutti.errors import Code, TuttiError
@@ -45,6 +45,7 @@ async def upload_dataset(
     response: Response,
     services: ServicesDep,
     idempotency_key: IdempotencyKey,
+    actor: Actor,
 ) -> Dataset:
     """Store a table. The body is the file, whatever its Content-Type, or a multipart `file`."""
     async with spooled(raw, services) as (path, filename):
@@ -52,7 +53,7 @@ async def upload_dataset(
         if name is None and filename:
             name = PureWindowsPath(filename.removesuffix(".gz")).stem or None
         dataset = await run_in_threadpool(
-            services.datasets.upload, path, name, query, idempotency_key
+            services.datasets.upload, path, name, query, idempotency_key, actor
         )
     response.headers["location"] = f"/v1/datasets/{dataset.id}"
     return dataset
@@ -64,10 +65,11 @@ def derive_dataset(
     response: Response,
     services: ServicesDep,
     idempotency_key: IdempotencyKey,
+    actor: Actor,
     query: Annotated[DeriveQuery, Query()],
 ) -> Dataset:
     """Store a copy with other `types` or `missing`. The file is not needed again."""
-    derived = services.datasets.derive(dataset, query.name, query.options, idempotency_key)
+    derived = services.datasets.derive(dataset, query.name, query.options, idempotency_key, actor)
     response.headers["location"] = f"/v1/datasets/{derived.id}"
     return derived
 
@@ -87,9 +89,14 @@ def get_dataset(dataset: Id, services: ServicesDep) -> Dataset:
 
 
 @router.delete("/{id}", status_code=204)
-def delete_dataset(dataset: Annotated[str, Path(alias="id")], services: ServicesDep) -> None:
+def delete_dataset(
+    dataset: Annotated[str, Path(alias="id")],
+    services: ServicesDep,
+    actor: Actor,
+    reason: Reason = None,
+) -> None:
     """Delete a dataset."""
-    services.datasets.delete(dataset)
+    services.datasets.delete(dataset, actor=actor, reason=reason)
 
 
 @router.get("/{id}/rows", response_model=DatasetRows)

@@ -13,7 +13,7 @@ from fastapi.sse import EventSourceResponse
 
 from tutti.api.dependencies import Actor, AppStateDep, RawRequestDep, ServicesDep
 from tutti.api.examples import ANALYSIS, BATCH, TRAINING
-from tutti.api.parameters import PAGE_SIZE, Cursor, Id, IdempotencyKey, Limit
+from tutti.api.parameters import PAGE_SIZE, Cursor, Id, IdempotencyKey, Limit, Reason
 from tutti.api.routing import strict_router
 from tutti.errors import TuttiError
 from tutti.processes.pool import stop_when
@@ -138,9 +138,9 @@ async def follow_job(
 
 
 @router.post("/jobs/{id}/cancel")
-def cancel_job(job_id: Id, services: ServicesDep) -> Job:
+def cancel_job(job_id: Id, services: ServicesDep, actor: Actor, reason: Reason = None) -> Job:
     """Cancel a queued or running job."""
-    return services.jobs.cancel(job_id)
+    return services.jobs.cancel(job_id, actor=actor, reason=reason)
 
 
 def _poll_interval(started: float) -> float:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Body
 
-from tutti.api.dependencies import ServicesDep
-from tutti.api.parameters import PAGE_SIZE, Cursor, Id, Limit
+from tutti.api.dependencies import Actor, ServicesDep
+from tutti.api.parameters import PAGE_SIZE, Cursor, Id, Limit, Reason
 from tutti.api.routing import role, strict_router
 from tutti.schemas.admin import Key, KeyRequest, NewKey
 from tutti.spec.base import Page
@@ -17,9 +17,10 @@ router = strict_router("/v1/keys", "Keys")
 def create_key(
     request: Annotated[KeyRequest, Body(examples=[{"name": "operator", "role": "admin"}])],
     services: ServicesDep,
+    actor: Actor,
 ) -> NewKey:
     """Create a key, which is shown only once. From the first key on, every request needs one."""
-    return services.keys.create(request)
+    return services.keys.create(request, actor=actor)
 
 
 @router.get("", openapi_extra=role("admin"))
@@ -29,6 +30,6 @@ def list_keys(services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = 
 
 
 @router.delete("/{id}", status_code=204, openapi_extra=role("admin"))
-def revoke_key(key_id: Id, services: ServicesDep) -> None:
+def revoke_key(key_id: Id, services: ServicesDep, actor: Actor, reason: Reason = None) -> None:
     """Revoke a key."""
-    services.keys.revoke(key_id)
+    services.keys.revoke(key_id, actor=actor, reason=reason)

@@ -7,7 +7,15 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
 from tutti.api.dependencies import Actor, RawRequestDep, ServicesDep
-from tutti.api.parameters import PAGE_SIZE, Cursor, IdempotencyKey, Limit, ModelName, VersionNumber
+from tutti.api.parameters import (
+    PAGE_SIZE,
+    Cursor,
+    IdempotencyKey,
+    Limit,
+    ModelName,
+    Reason,
+    VersionNumber,
+)
 from tutti.api.routing import role, strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
 from tutti.schemas.models import ModelInfo, Version
@@ -34,9 +42,11 @@ def get_model(name: ModelName, services: ServicesDep) -> ModelInfo:
 
 
 @router.delete("/{name}", status_code=204, openapi_extra=role("admin"))
-def delete_model(name: ModelName, services: ServicesDep, actor: Actor) -> None:
+def delete_model(
+    name: ModelName, services: ServicesDep, actor: Actor, reason: Reason = None
+) -> None:
     """Delete every version, even those in use. Unlike moving an alias, this cannot be undone."""
-    services.models.delete(name, actor=actor)
+    services.models.delete(name, actor=actor, reason=reason)
 
 
 @router.get("/{name}/versions", openapi_extra=role("predict"))
@@ -82,9 +92,11 @@ def get_version(name: ModelName, n: VersionNumber, services: ServicesDep) -> Ver
 
 
 @router.delete("/{name}/versions/{n}", status_code=204)
-def delete_version(name: ModelName, n: VersionNumber, services: ServicesDep) -> None:
+def delete_version(
+    name: ModelName, n: VersionNumber, services: ServicesDep, actor: Actor, reason: Reason = None
+) -> None:
     """Delete a version that no alias points to. Its number is never used again."""
-    services.models.delete_version(name, n)
+    services.models.delete_version(name, n, actor=actor, reason=reason)
 
 
 @router.get("/{name}/versions/{n}/report")

@@ -11,6 +11,7 @@ from tutti.cli.views import alias_line, headline_metrics, show_dataset, show_job
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
+    from tutti.schemas.audit import AuditRecord
     from tutti.schemas.datasets import Dataset
     from tutti.schemas.jobs import Job
     from tutti.schemas.models import AliasChange, ModelInfo
@@ -77,6 +78,23 @@ def history(
 ) -> None:
     """List the changes to an alias, newest first, with who made them and why."""
     print_result(list(islice(client.models.history(model, alias), limit)), _list_changes, as_json)
+
+
+def audit(
+    client: "Client",
+    model: Annotated[str | None, Argument(help="Only the changes to this model.")] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List who changed what and why, newest first."""
+    print_result(list(islice(client.audit(model), limit)), _list_audit, as_json)
+
+
+def _list_audit(items: "list[AuditRecord]") -> None:
+    print_table(
+        ["when", "actor", "action", "subject", "model", "version", "reason"],
+        ([r.at, r.actor, r.action, r.subject, r.model, r.version, r.reason] for r in items),
+    )
 
 
 def _list_changes(items: "list[AliasChange]") -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tutti.client.client import Client
     from tutti.schemas.models import Alias
 
-Reason = Annotated[str | None, Option(help="Why; it is kept in the alias's history.")]
+Reason = Annotated[str | None, Option(help="Why; it is kept in the audit log.")]
 Force = Annotated[
     bool, Option("--force", help="Allow another task, target or classes than callers get now.")
 ]
@@ -115,10 +115,13 @@ def import_(
 
 
 def cancel(
-    client: "Client", job: Annotated[str, Argument(help="The job's id.")], as_json: AsJson = False
+    client: "Client",
+    job: Annotated[str, Argument(help="The job's id.")],
+    reason: Reason = None,
+    as_json: AsJson = False,
 ) -> None:
     """Stop a job that is queued or running."""
-    print_result(client.jobs.cancel(job), show_job, as_json)
+    print_result(client.jobs.cancel(job, reason=reason), show_job, as_json)
 
 
 def delete(
@@ -127,6 +130,7 @@ def delete(
     name: Annotated[str, Argument(help="A dataset's id, or a model's name.")],
     version: Annotated[int | None, Option(help="Only this version of the model.")] = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    reason: Reason = None,
 ) -> None:
     """Delete a dataset, a model with all its versions, or one version."""
     if what == "dataset" and version is not None:
@@ -135,11 +139,11 @@ def delete(
     if not yes:
         confirm(f"Delete {thing} for good?", abort=True, err=True)
     if what == "dataset":
-        client.datasets.delete(name)
+        client.datasets.delete(name, reason=reason)
     elif version is None:
-        client.models.delete(name)
+        client.models.delete(name, reason=reason)
     else:
-        client.models.delete_version(name, version)
+        client.models.delete_version(name, version, reason=reason)
     print_line(f"Deleted {thing}.")
 
 

@@ -13,6 +13,7 @@ from tutti.storage.db.engines import connect
 from tutti.storage.db.migrate import migrate
 from tutti.storage.disk import disk_full_error
 from tutti.storage.repositories.aliases import AliasRepository
+from tutti.storage.repositories.audit import AuditRepository
 from tutti.storage.repositories.blobs import BlobRepository
 from tutti.storage.repositories.datasets import DatasetRepository
 from tutti.storage.repositories.idempotency_keys import IdempotencyRepository
@@ -33,6 +34,7 @@ class Transaction:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.aliases = AliasRepository(connection)
+        self.audit = AuditRepository(connection)
         self.blobs = BlobRepository(connection)
         self.datasets = DatasetRepository(connection)
         self.jobs = JobRepository(connection)

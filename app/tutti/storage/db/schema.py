@@ -158,6 +158,21 @@ keys = Table(
     Column("revoked_at", Double),
 )
 
+# Every change, for good: it has no foreign keys, since it outlives what it names.
+audit = Table(
+    "audit",
+    metadata,
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("actor", Name),
+    Column("action", Name, nullable=False),
+    Column("subject", Name),
+    Column("model", Name),
+    Column("version", Integer),
+    Column("reason", Name),
+    Index("ix_audit_model", "model", "seq"),
+)
+
 # The response to each request that came with an idempotency key.
 receipts = Table(
     "receipts",

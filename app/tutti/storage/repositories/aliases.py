@@ -6,9 +6,11 @@ from typing import Any
 
 from sqlalchemy import RowMapping, Select, func, insert, select, tuple_
 
+from tutti.schemas.audit import AuditAction
 from tutti.schemas.models import Alias, AliasAction, AliasChange, AliasRoute
 from tutti.spec.base import Page
 from tutti.storage.db.schema import aliases
+from tutti.storage.repositories.audit import AuditRepository
 from tutti.storage.repositories.base import Now, Repository, next_number
 
 _NEWEST = select(aliases.c.model, aliases.c.alias, func.max(aliases.c.step)).group_by(
@@ -20,6 +22,13 @@ _IN_FORCE = (
     .where(aliases.c.action != "delete")
     .order_by(aliases.c.alias)
 )
+_AUDITED_AS: dict[AliasAction, AuditAction] = {
+    "set": "alias.set",
+    "train": "alias.set",
+    "import": "alias.set",
+    "rollback": "alias.rollback",
+    "delete": "alias.delete",
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,7 @@ class HistoryStep:
 
 
 class AliasRepository(Repository):
-    """Queries of the log of aliases. None of them updates or deletes a row."""
+    """Queries of the log of aliases. None updates or deletes a row; each change is audited."""
 
     def in_force(self) -> list[Alias]:
         """Return every alias of every model."""
@@ -86,6 +95,14 @@ class AliasRepository(Repository):
     def _insert(
         self, model: str, alias: str, route: AliasRoute, cause: ChangeCause, previous: int | None
     ) -> Alias:
+        AuditRepository(self.connection).record(
+            _AUDITED_AS[cause.action],
+            cause.actor,
+            cause.reason,
+            subject=alias,
+            model=model,
+            version=route.version,
+        )
         statement = insert(aliases).values(
             model=model,
             alias=alias,
