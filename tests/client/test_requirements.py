@@ -84,6 +84,15 @@ def test_a_batch_and_an_evaluation(service, job, expected):
     assert 0.5 < version["metrics"]["pinball"] / job["metrics"]["pinball"] < 1
 
 
+def test_a_batch_predicts_the_rows_that_have_an_exposure(service, job):
+    years = pl.Series("years", ["2.5", None, "-1", "soon", "0"])
+    dataset = service.upload(FRAME[:5].with_columns(years), types="years:category")
+    batch = service.run("/v1/batches", {"dataset": dataset["id"], "model": job["model"]})
+    rows = ok(service.http.get(f"/v1/datasets/{batch['result']['dataset']}/rows"))["rows"]
+    assert [row["prediction"] is None for row in rows] == [False, True, True, True, False]
+    assert all("'years'" in row["error"] for row in rows[1:4])
+
+
 def test_a_request_needs_the_exposure(service, job):
     path, row = f"/v1/models/{job['model']}/predict", {"risk": 0.1, "region": "north"}
     for rows in ([row], [row | {"years": None}], [ROWS[0], row]):

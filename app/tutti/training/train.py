@@ -130,12 +130,7 @@ def train(
     background = _background(data, request.seed)
     model = Model(card, encoder, root, threshold, (*_fitted_rows(data),), errors, background)
     model = replace(model, error_groups=groups, quantiles=fitted.quantiles)
-    return Trained(
-        model,
-        data,
-        out_of_fold,
-        checked.findings,
-    )
+    return Trained(model, data, out_of_fold, checked.findings)
 
 
 class _ProgressReporter:

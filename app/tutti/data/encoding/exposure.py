@@ -10,6 +10,7 @@ from tutti.data.encoding.coders import Coder, Unseen
 from tutti.data.series import read_series
 
 MAX_EXPOSURE = 1e100
+FIX = f"It is the exposure: send a number from 0 to {MAX_EXPOSURE:g}."
 
 
 class ExposureCoder(Coder):
@@ -21,14 +22,19 @@ class ExposureCoder(Coder):
     def encode_cell(self, value: object, unseen: Unseen) -> Sequence[float]:
         number = self.column.read(value)
         if not (isinstance(number, float) and 0 <= number <= MAX_EXPOSURE):
-            raise CellError(f"It is the exposure: send a number from 0 to {MAX_EXPOSURE:g}.")
+            raise CellError(FIX)
         return (number,)
 
     def encode_series(
         self, cells: pl.Series, unseen: Unseen, first_row: int = 0
     ) -> list[pl.Series]:
         numbers = read_series(self.column, cells).values_or_raise(self.column, first_row)
-        if numbers.is_between(0, MAX_EXPOSURE).fill_null(False).all():
+        if usable_exposures(numbers).all():
             return [numbers]
         # Reading cell by cell raises the error that names the row.
         return super().encode_series(cells, unseen, first_row)
+
+
+def usable_exposures(numbers: pl.Series) -> pl.Series:
+    """Return which of the numbers can be exposures."""
+    return numbers.is_between(0, MAX_EXPOSURE).fill_null(False)

@@ -4,7 +4,9 @@ import polars as pl
 
 from tutti.data.cells import CellError
 from tutti.data.encoding.encoder import Encoder
+from tutti.data.encoding.exposure import FIX, ExposureCoder, usable_exposures
 from tutti.data.series import null_where, read_series
+from tutti.errors import quoted
 
 
 def blank_invalid_cells(encoder: Encoder, inputs: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
@@ -23,4 +25,10 @@ def blank_invalid_cells(encoder: Encoder, inputs: pl.DataFrame) -> tuple[pl.Data
             found = parsed.cells.replace_strict(cells, list(refused.values()), default=None)
             errors = errors.zip_with(errors.is_not_null(), found)
             inputs = inputs.with_columns(null_where(parsed.cells, found.is_not_null()))
+        if isinstance(coder, ExposureCoder):
+            # An exposure cannot be blank, so 0 stands in for it.
+            usable = usable_exposures(parsed.values)
+            detail = f"Column {quoted(column.name)} is missing or out of range. {FIX}"
+            errors = errors.zip_with(errors.is_not_null() | usable, pl.Series([detail]))
+            inputs = inputs.with_columns(null_where(parsed.values, ~usable).fill_null(0))
     return inputs, errors
