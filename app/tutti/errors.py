@@ -30,6 +30,7 @@ class Code(Enum):
     INVALID_TARGET = 422, "The target cannot be learned"
     INVALID_SPEC = 422, "The spec does not fit the data"
     INVALID_ARTIFACT = 422, "The model file is damaged"
+    UNSUPPORTED_MODEL = 422, "The model's predictions cannot be reproduced"
     IDEMPOTENCY_MISMATCH = 422, "The idempotency key was used for another request"
     TRAINING_FAILED = 422, "Training failed"
     TIME_LIMIT = 422, "The job passed its time limit"

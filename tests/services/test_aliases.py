@@ -15,7 +15,7 @@ from tests.support.homes import (
 )
 from tutti.errors import Code, TuttiError
 from tutti.schemas.datasets import ReadOptions
-from tutti.schemas.models import AliasRoute, Canary
+from tutti.schemas.models import AliasRoute, Canary, ImportOptions
 from tutti.services import open_services
 from tutti.settings import Settings
 from tutti.storage.blobs.store import open_store
@@ -60,7 +60,9 @@ def test_rollback_ends_a_canary_and_never_brings_back_what_it_flees(services):
 def test_imports_and_rollbacks_repeated_under_one_key_happen_once(services):
     add_versions(services, 1)
     for key in "aabb":
-        services.models.import_version("churn", artifact(), promote=True, idempotency_key=key)
+        services.models.import_version(
+            "churn", artifact(), ImportOptions(promote=True), idempotency_key=key
+        )
     assert live(services).version == 3
     assert [services.aliases.rollback("churn", idempotency_key="c").version for _ in range(2)] == [
         2,
@@ -179,13 +181,13 @@ def test_what_callers_get_changes_only_by_force(services, queue, aspect, fields)
         point(services, 2, "new", shadow=1)
     other = services.models.artifact("churn", 2).read_bytes()
     with refused(Code.CONFLICT, aspect):
-        services.models.import_version("churn", other, promote=True)
+        services.models.import_version("churn", other, ImportOptions(promote=True))
     assert len(history(services)) == 1
 
     assert point(services, 2, "new").version == 2
     assert services.aliases.set("churn", "live", AliasRoute(version=2), force=True).version == 2
     assert services.aliases.rollback("churn").version == 1
-    forced = services.models.import_version("churn", other, promote=True, force=True)
+    forced = services.models.import_version("churn", other, ImportOptions(promote=True, force=True))
     assert (forced.version, forced.aliases) == (3, ["live"])
 
 

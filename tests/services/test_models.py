@@ -5,7 +5,7 @@ from tests.support.homes import add_versions, artifact, refused, training, uploa
 from tutti.errors import Code
 from tutti.schemas.admin import KeyRequest
 from tutti.schemas.jobs import BatchRequest
-from tutti.schemas.models import AliasRoute, Canary
+from tutti.schemas.models import AliasRoute, Canary, ImportOptions
 from tutti.services import open_services
 from tutti.services.keys import hash_key
 
@@ -17,7 +17,9 @@ def live(services):
 def test_only_the_first_version_goes_live_unless_told(services):
     add_versions(services, 2)
     assert live(services).version == 1
-    assert services.models.import_version("churn", artifact(), promote=True).aliases == ["live"]
+    assert services.models.import_version(
+        "churn", artifact(), ImportOptions(promote=True)
+    ).aliases == ["live"]
     info = services.models.get("churn")
     assert [version.version for version in info.versions] == [1, 2, 3]
     assert info.aliases["live"].version == 3

@@ -58,9 +58,10 @@ def show_version(version: "Version") -> None:
     """Print a version's scores, columns and notes."""
     aliases = f" ({', '.join(version.aliases)})" if version.aliases else ""
     target = f" of {version.target}" if version.target else ""
+    rows = f" on {version.rows_used:,} rows" if version.rows_used else ""
     print_line(
         f"{version.model} version {version.version}{aliases}: {version.ensemble.kind}, "
-        f"{version.task}{target} on {version.rows_used:,} rows."
+        f"{version.task}{target}{rows}."
     )
     show_scores(version.metrics, version.members)
     print_line()

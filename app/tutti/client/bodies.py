@@ -68,6 +68,15 @@ def file_body(file: FileSource) -> Body:
     return Body(path if path.is_file() else path.read_bytes(), media_type)
 
 
+def model_body(model: object) -> Body:
+    """Return the body for a model file, or for a fitted estimator, which is converted here."""
+    if isinstance(model, str | os.PathLike | bytes | bytearray):
+        return file_body(bytes(model) if isinstance(model, bytearray) else model)
+    from tutti.client.estimators.document import estimator_document  # It loads NumPy.
+
+    return Body(estimator_document(model))
+
+
 def json_body(value: object) -> Body:
     """Encode a value as JSON, including specs and the scalars of NumPy, pandas and polars."""
     # This encoder keeps NaN and Infinity apart, where faster ones turn both into null.

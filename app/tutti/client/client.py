@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Self, Unpack
 from uuid import uuid4
 
-from tutti.client.bodies import FileSource, TableSource, file_body, json_body, table_body
+from tutti.client.bodies import FileSource, TableSource, json_body, model_body, table_body
 from tutti.client.formats import format_of, media_type_of
-from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, safe_name, without_none
+from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, csv_line, safe_name, without_none
 from tutti.client.resources import Datasets, Jobs, Keys, Models
 from tutti.client.terminal import progress_bar
 from tutti.client.transport import Transport, api_path, save_to
@@ -22,7 +22,7 @@ from tutti.schemas.datasets import Dataset
 from tutti.schemas.jobs import Job
 from tutti.schemas.models import LIVE, Alias, Version
 from tutti.schemas.predictions import WARNINGS_HEADER, Predictions
-from tutti.spec.base import Page
+from tutti.spec.base import Label, Page
 from tutti.spec.ensembles import ReportedSpec
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -221,12 +221,32 @@ class Client:
         return Path(to)
 
     def import_model(
-        self, model: str, file: FileSource, *, promote: bool | None = None, force: bool = False
+        self,
+        model: str,
+        file: FileSource | object,
+        *,
+        promote: bool | None = None,
+        force: bool = False,
+        classes: Sequence[Label] | str | None = None,
+        dataset: Dataset | str | None = None,
+        target: str | None = None,
     ) -> Version:
-        """Add an exported file as the next version of `model`. By default a first goes live."""
+        """Add a model file or a fitted estimator as the next version. By default a first goes live.
+
+        For another library's model, `classes` names its outputs, and the held-out rows in
+        `dataset` give it scores, intervals, explanations and a drift baseline.
+        """
+        query = {
+            "promote": promote,
+            "force": force or None,
+            "classes": classes
+            if classes is None or isinstance(classes, str)
+            else csv_line(classes),
+            "dataset": dataset.id if isinstance(dataset, Dataset) else dataset,
+            "target": target,
+        }
         path = api_path("models", model, "versions")
-        query = {"promote": promote, "force": force or None}
-        return self._transport.post_once(Version, path, query=query, body=file_body(file))
+        return self._transport.post_once(Version, path, query=query, body=model_body(file))
 
     def _submit(
         self,

@@ -68,6 +68,12 @@ def without_none(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def csv_line(labels: Sequence[Label]) -> str:
+    """Return labels as one line of CSV, with booleans as JSON writes them."""
+    texts = (label if isinstance(label, str) else str(label).lower() for label in labels)
+    return ",".join('"' + text.replace('"', '""') + '"' for text in texts)
+
+
 def safe_name(text: str) -> str:
     """Convert text to a name that a model may have: `Q1 sales` gives `Q1-sales`."""
     return re.sub("[^A-Za-z0-9._-]+", "-", text).strip("._-")[:100] or "table"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Uint64s, Vector
+from tutti.model.node import in_range, require
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.leaf_values import LeafValues
 from tutti.model.trees.node_table import LEAF, MISSING_LEFT, NodeTable
@@ -32,6 +33,7 @@ class LinkedTrees:
 
     def to_trees(self) -> Trees:
         """Return the stored form: a tree's split `s` gets the children `2s + 1` and `2s + 2`."""
+        self._check()
         first_split = np.append(0, np.cumsum(self.splits))
         first_leaf = first_split + np.arange(len(first_split))
         starts = first_split + first_leaf
@@ -53,6 +55,16 @@ class LinkedTrees:
         child = np.where(inner, 2 * link + 1, first_leaf[tree] + ~link).astype(np.int32)
         table = NodeTable(starts, feature, threshold, child, flags, self.set_starts, self.sets)
         return Trees.of(table, LeafValues.of(self.values))
+
+    def _check(self) -> None:
+        """Refuse a damaged file's links, before they can stray into another tree."""
+        count = sum(self.splits.tolist())
+        require(len(self.feature) == len(self.left) == len(self.right) == count, "splits are whole")
+        require(len(self.values) == count + len(self.splits), "each leaf has values")
+        require(in_range(self.feature, 2**31), "columns exist")
+        own = np.repeat(self.splits, self.splits)
+        for link in (self.left, self.right):
+            require(((~own <= link) & (link < own)).all(), "children exist")
 
 
 def from_scikit_learn(nodes: Any, columns: Indices, values: Matrix) -> Trees:

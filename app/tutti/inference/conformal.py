@@ -74,7 +74,7 @@ def _error_bound(model: Model, level: float) -> float:
     if not len(errors):
         raise _invalid(
             "'interval' needs held-out errors, but this version has none.",
-            "Train it with a validation method other than 'none'.",
+            "Train it with a validation method other than 'none', or import it with 'dataset'.",
         )
     rank = _rank(errors, level)
     if rank > len(errors):

@@ -39,6 +39,12 @@ def explain(model: Model, x: Matrix, combine: Rule | None = None) -> list[Explan
     class. With more than two classes, it is that of the predicted class. An exposure is held at the
     row's own value, so it contributes nothing, and all else is proportional to it.
     """
+    if not len(model.background):
+        raise TuttiError(
+            Code.INVALID_REQUEST,
+            "'explain' needs rows to compare with, but this version has none. Import it with "
+            "'dataset' and 'target'.",
+        )
     names = [column.name for column in model.encoder.columns]
     position = {name: at for at, name in enumerate(names)}
     feature_columns = np.array([position[feature.column] for feature in model.encoder.features])

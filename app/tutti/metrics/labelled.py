@@ -28,13 +28,20 @@ class LabelledRows:
 
 def labelled_rows(model: Model, table: Table) -> LabelledRows:
     """Encode the rows of a table that have a target; refuse a target that the model cannot have."""
-    if model.card.target is None:
+    if model.card.task == "anomaly":
         raise TuttiError(
             Code.INVALID_REQUEST, "An anomaly model has no target, so it cannot be scored."
+        )
+    if model.card.target is None:
+        raise TuttiError(
+            Code.INVALID_REQUEST, "This version was imported without its target. Give 'target'."
         )
     column = table.column(model.card.target)
     cells = table.frame.get_column(column.name)
     positions = np.flatnonzero(cells.is_not_null().to_numpy())
+    if not len(positions):
+        detail = f"Column {quoted(column.name)} is empty. Use a dataset with its true values."
+        raise TuttiError(Code.INVALID_TARGET, detail, "/dataset")
     x = model.encoder.encode_table(table).x.take(positions, axis=0)
     y = _encode_target(model, column, cells.drop_nulls())
     return LabelledRows(x, y, model.unseen_mask(x, y), positions)

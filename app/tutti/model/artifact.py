@@ -17,6 +17,7 @@ from tutti.model.model import Model
 from tutti.model.node import require
 from tutti.model.serialization import pack, unpack
 from tutti.model.upgrades import FORMAT, STEPS, upgrade
+from tutti.schemas.card import Imported
 
 
 def dump(model: Model) -> bytes:
@@ -79,7 +80,7 @@ def _validate(model: Model) -> None:
     require(card.task != "anomaly" or classes == [False, True], "anomaly labels are boolean")
     require(card.positive is None or (outputs == 2 and card.positive in classes), "positive exists")
     require(model.threshold is None or card.positive is not None, "a threshold has a class")
-    require(len(model.background) and model.background.shape[1] == width, "sample rows fit")
+    require(model.background.shape[1] == width, "sample rows fit")
     require(np.isfinite(model.held_out_errors).all(), "held-out errors are finite")
     if model.error_groups is not None:
         model.error_groups.validate(width, len(classes))
@@ -88,8 +89,10 @@ def _validate(model: Model) -> None:
     require(levels == card.quantiles and (levels is None or not classes), "quantiles are listed")
     if model.quantiles is not None:
         model.quantiles.validate(width)
-    require(model.fitted_rows, "the model was fitted on some rows")
+    if not isinstance(card.ensemble, Imported):
+        require(model.fitted_rows and len(model.background), "the model was fitted on some rows")
     for hashes in model.fitted_rows:
         hashes.validate(width)
-    first = model.decide(model.background[:1]).outputs
-    require(first.shape == (1, outputs) and np.isfinite(first).all(), "its outputs are finite")
+    if len(model.background):
+        first = model.decide(model.background[:1]).outputs
+        require(first.shape == (1, outputs) and np.isfinite(first).all(), "its outputs are finite")

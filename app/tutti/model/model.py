@@ -16,6 +16,7 @@ from tutti.schemas.card import ModelCard
 from tutti.schemas.report import Report
 from tutti.spec.base import Rule
 
+BACKGROUND_ROWS, BACKGROUND_CELLS = 1024, 200_000
 RULES_BY_TASK = {
     "classification": ("average", "plurality", "majority"),
     "anomaly": ("average", "plurality", "majority"),
@@ -33,11 +34,13 @@ class Model:
     threshold: float | None
     """On the positive class, where costs or a minimum precision override the root's labels."""
     fitted_rows: tuple[RowHashes, ...]
-    """Hashes of its training rows, then those of each version that is a member of it."""
+    """Hashes of its training rows, then those of each version that is a member of it.
+    Another library's model has none."""
     held_out_errors: Vector
     """The sizes of all groups' errors, sorted. Empty if the model was not validated."""
     background: Matrix
-    """A random sample of encoded training rows: the reference for explanations and drift."""
+    """A random sample of encoded training rows: the reference for explanations and drift.
+    An imported model has held-out rows here, or none."""
     report: Report | None = None
     error_groups: ErrorGroups | None = None
     """Without them, every row is given the same conformal bound."""
@@ -65,7 +68,9 @@ class Model:
 
     def unseen_mask(self, x: Matrix, y: Vector) -> Mask:
         """Return which of these encoded rows the model was not fitted on."""
-        new: Mask = ~np.any([rows.contains(x, y) for rows in self.fitted_rows], axis=0)
+        new = np.ones(len(x), np.bool_)
+        for rows in self.fitted_rows:
+            new &= ~rows.contains(x, y)
         return new
 
     def with_rule(self, rule: Rule | None) -> Node:
@@ -101,6 +106,12 @@ class Model:
     def predict_quantiles(self, x: Matrix, decision: Decision) -> Matrix | None:
         """Return the quantiles around the decision for `x`, if the model has any."""
         return None if self.quantiles is None else self.quantiles.predict(x, decision.outputs)
+
+
+def sample_background(x: Matrix, seed: int) -> Matrix:
+    """Draw the rows that explanations compare a prediction with."""
+    size = min(len(x), BACKGROUND_ROWS, max(128, BACKGROUND_CELLS // max(1, x.shape[1])))
+    return x[np.random.default_rng(seed).choice(len(x), size, replace=False)]
 
 
 def apply_threshold(probabilities: Matrix, positive: int, threshold: float) -> Decision:

@@ -180,14 +180,10 @@ def load_evaluated_version(
 ) -> EvaluatedVersion:
     """Load a version, and encode the table's labelled rows as it reads them."""
     number, model = versions(name.model, name.version)
-    if request.target is not None and model.card.target is not None:
+    if request.target is not None:
         table.column(request.target, "/target")
         model = replace(model, card=model.card.model_copy(update={"target": request.target}))
-    rows = labelled_rows(model, table)
-    if not len(rows.y):
-        detail = f"Column {quoted(model.card.target)} is empty. Use a dataset with its true values."
-        raise TuttiError(Code.INVALID_TARGET, detail, "/dataset")
-    return EvaluatedVersion(name.model, number, model, rows)
+    return EvaluatedVersion(name.model, number, model, labelled_rows(model, table))
 
 
 def _invalid_request(detail: str, pointer: str) -> TuttiError:

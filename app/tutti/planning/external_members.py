@@ -24,12 +24,16 @@ from tutti.spec.ensembles import (
     map_children,
     walk,
 )
-from tutti.spec.labels import same_classes
+from tutti.spec.labels import class_order
 
 VersionLoader = Callable[[str, int | None], tuple[int, Model]]
 """Loads a model's numbered version, or its live one."""
 
 MIN_UNSEEN_ROWS = 10
+UNKNOWN_ROWS = (
+    "An imported member does not record its training rows. If it was fitted on any of these, its "
+    "weight and the scores are too high."
+)
 
 
 def external_key(spec: ColumnMember | VersionMember) -> str:
@@ -70,12 +74,21 @@ def resolve_external_members(
     if request.positive is None:
         columns = [each for each in external.values() if isinstance(each, PredictionColumns)]
         check_direction(columns, table, selected, target)
-    return external, [*_unseen_notes(spec, unseen)] if target.task != "anomaly" else []
+    notes = [*_unseen_notes(spec, unseen)] if target.task != "anomaly" else []
+    if any(isinstance(each, Model) and not each.fitted_rows for each in external.values()):
+        notes.append(UNKNOWN_ROWS)
+    return external, notes
 
 
 def _check_version(spec: VersionMember, model: Model, target: Target, pointer: str) -> None:
     theirs = model.card.classes or []
-    if model.card.task != target.task or not same_classes(theirs, target.classes):
+    order = class_order(theirs, target.classes)
+    # The hashes of a version's rows cover their classes' positions. An imported one has none.
+    if (
+        model.card.task != target.task
+        or order is None
+        or (model.fitted_rows and order != sorted(order))
+    ):
         does, wanted = (
             f"{task} of {listed(classes)}" if task == "classification" else task
             for task, classes in ((model.card.task, theirs), (target.task, target.classes))

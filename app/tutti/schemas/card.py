@@ -1,6 +1,6 @@
 """The model card, which is stored inside the artifact, and a running job's progress."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -34,12 +34,20 @@ class ValidationCheck(Response):
     error_ratio: float = Field(description="That error over the error under random folds.")
 
 
+class Imported(Response):
+    """In place of a spec: the model was fitted by another library."""
+
+    kind: Literal["imported"] = "imported"
+    library: str
+    method: str = Field(description="The library's name for its objective, or its estimator.")
+
+
 class ModelCard(Response):
     """What a model predicts from which columns, how it was trained, and how it scored."""
 
     task: Task
     target: str | None
-    ensemble: Spec
+    ensemble: Annotated[Spec | Imported, Field(discriminator="kind")]
     seed: int
     validation: Validation
     metric: Metric | None

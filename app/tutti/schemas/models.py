@@ -1,11 +1,12 @@
 """Models, their versions and their aliases."""
 
+import csv
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from tutti.schemas.card import ModelCard
+from tutti.schemas.card import Imported, ModelCard
 from tutti.schemas.training import Validation
 from tutti.spec.base import (
     Extensible,
@@ -106,6 +107,30 @@ class AliasHistory(Page[AliasChange]):
     rollback_to: int | None = Field(description="For `live`: the version that a rollback gives.")
 
 
+class ImportOptions(Request):
+    """The query of an import. The last three fields are for other libraries' models."""
+
+    # A query holds only text, which has to be converted.
+    model_config = ConfigDict(strict=False)
+
+    promote: bool | None = Field(None, description="Default: only a first version.")
+    force: bool = Field(False, description="Promote to another task, target or classes.")
+    classes: str | None = Field(
+        None, description="The labels in the order of the model's probabilities, as a CSV line."
+    )
+    dataset: str | None = Field(
+        None, description="Held-out rows, for scores, intervals, explanations and drift."
+    )
+    target: str | None = Field(None, description="The column that the model predicts.")
+
+    @property
+    def labels(self) -> list[str] | None:
+        """`classes`, split at the commas that are not in quotes."""
+        if self.classes is None:
+            return None
+        return next(csv.reader(self.classes.splitlines(), skipinitialspace=True), [])
+
+
 class VersionSummary(Response):
     """A version, as its model lists it."""
 
@@ -121,7 +146,7 @@ class Version(ModelCard):
     """A published model: its card, readable by older clients too, and where it came from."""
 
     task: Extensible[Task]
-    ensemble: ReportedSpec  # type: ignore[assignment]
+    ensemble: Imported | ReportedSpec = Field(union_mode="left_to_right")  # type: ignore[assignment]
     validation: Extensible[Validation]
     metric: Extensible[Metric] | None
     model: str

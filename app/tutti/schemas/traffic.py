@@ -19,7 +19,9 @@ class ColumnTraffic(Response):
 
     name: str
     missing_rate: float
-    training_missing_rate: float
+    training_missing_rate: float | None = Field(
+        description="Null, like the drift, for a version imported without a dataset."
+    )
     unseen_rate: float = Field(description="The share of rows with a level that training lacked.")
     drift: float | None = Field(
         description="The population stability index against the training data, less what chance "

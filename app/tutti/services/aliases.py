@@ -212,6 +212,8 @@ def check_compatible(tx: Transaction, name: str, alias: str, route: AliasRoute) 
 def _difference(card: ModelCard, expected: ModelCard) -> tuple[str, str, str] | None:
     for aspect in ("task", "target", "classes"):
         found, wanted = getattr(card, aspect), getattr(expected, aspect)
+        if aspect == "target" and None in (found, wanted):
+            continue  # An imported model need not name it.
         # Compared as callers receive them: in JSON, true is not 1.
         if json.dumps(found) != json.dumps(wanted):
             return aspect, quoted(found, 200), quoted(wanted, 200)

@@ -28,7 +28,9 @@ class Services:
         self.scratch = self.blobs.scratch
         self.catalog = CatalogCache(database)
         self.datasets = DatasetService(database, self.blobs, settings, pool)
-        self.models = ModelService(database, self.blobs, self.catalog, pool)
+        self.models = ModelService(
+            database, self.blobs, self.catalog, self.datasets, settings, pool
+        )
         self.aliases = AliasService(database, self.blobs, self.catalog)
         self.jobs = JobService(database, self.datasets, self.catalog, settings, pool)
         self.results = ResultService(database, self.models)

@@ -1,5 +1,6 @@
 """Models and their versions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,13 +10,16 @@ from tutti.model import artifact
 from tutti.model.model import Model
 from tutti.processes.pool import InlinePool
 from tutti.schemas.card import ModelCard
-from tutti.schemas.models import LIVE, AliasRoute, ModelInfo, Version
+from tutti.schemas.models import LIVE, AliasRoute, ImportOptions, ModelInfo, Version
 from tutti.schemas.report import Report
 from tutti.services.aliases import check_compatible
 from tutti.services.blobs import BlobService
 from tutti.services.catalog import CatalogCache
+from tutti.services.datasets import DatasetService
 from tutti.services.idempotency import IdempotentWrite
+from tutti.services.model_files import read_model_file
 from tutti.services.names import check_path_name
+from tutti.settings import Limits
 from tutti.spec.base import Page
 from tutti.storage.blobs.folder import digest_of
 from tutti.storage.db.database import Database, Transaction
@@ -30,6 +34,8 @@ class ModelService:
     _database: Database
     _blobs: BlobService
     _catalog: CatalogCache
+    _datasets: DatasetService
+    _limits: Limits
     _pool: InlinePool
 
     def page(self, limit: int, cursor: str | None) -> Page[ModelInfo]:
@@ -90,30 +96,33 @@ class ModelService:
         self,
         name: str,
         source: Path | bytes,
-        promote: bool | None = None,
+        options: ImportOptions | None = None,
         idempotency_key: str | None = None,
         *,
-        force: bool = False,
         actor: str | None = None,
     ) -> Version:
-        """Add an artifact as the model's next version. A refused promotion adds nothing."""
+        """Add a model file as the next version. A refused promotion adds nothing."""
         check_path_name("model", name)
+        options = options or ImportOptions()
+        if options.dataset is not None and options.target is None:
+            detail = "'dataset' needs 'target', the column that the model predicts. Add it."
+            raise TuttiError(Code.INVALID_REQUEST, detail)
         request = IdempotentWrite(
-            self._database,
-            Version,
-            idempotency_key,
-            lambda: (name, promote, force, digest_of(source)),
+            self._database, Version, idempotency_key, lambda: (name, options, digest_of(source))
         )
         if earlier := request.earlier():
             return earlier
+        held_out = None if options.dataset is None else self._datasets.open(options.dataset)
+        read = partial(read_model_file, source, options, held_out, self._limits)
         with self._blobs.scratch() as file:
-            card, report = self._pool.run(partial(_copy_checked, source, file))
-            new = NewVersion(name, self._blobs.put_file(file), card, report)
+            card, report = self._pool.run(partial(_write_artifact, read, file))
+            dataset = held_out.dataset.id if held_out else None
+            new = NewVersion(name, self._blobs.put_file(file), card, report, dataset=dataset)
 
         def publish(tx: Transaction) -> Version:
-            number, wanted_live = add_version(tx, new, promote, actor)
+            number, wanted_live = add_version(tx, new, options.promote, actor)
             if wanted_live:
-                make_live(tx, name, number, ChangeCause("import", actor), force=force)
+                make_live(tx, name, number, ChangeCause("import", actor), force=options.force)
             return tx.models.version(name, number)
 
         return request.commit(publish)
@@ -149,10 +158,11 @@ class ModelService:
             tx.bump_revision()
 
 
-def _copy_checked(source: Path | bytes, file: Path) -> tuple[ModelCard, str | None]:
-    """Copy an artifact to `file` if it loads, and return its card and its report."""
-    data = source if isinstance(source, bytes) else source.read_bytes()
-    model = artifact.load(data)
+def _write_artifact(
+    read: Callable[[], tuple[Model, bytes]], file: Path
+) -> tuple[ModelCard, str | None]:
+    """Write the artifact that `read` gives to `file`, and return its card and its report."""
+    model, data = read()
     file.write_bytes(data)
     return model.card, _report_json(model)
 

@@ -140,6 +140,7 @@ def _columns(
     spread: FeatureHistograms, unseen: Mapping[str, int], rows: int
 ) -> list[ColumnTraffic]:
     training, served = np.array(spread.training), np.array(spread.served)
+    has_baseline = bool(training.any())
     features: dict[str, list[int]] = {}
     for position, name in enumerate(spread.columns):
         features.setdefault(name, []).append(position)
@@ -147,13 +148,15 @@ def _columns(
     for name, own in features.items():
         unseen_rate = unseen.get(name, 0) / rows
         drift, noise = _stability_index(training[own], served[own], spread.sampled)
-        enough = spread.sampled >= MIN_DRIFT_ROWS
+        enough = has_baseline and spread.sampled >= MIN_DRIFT_ROWS
         columns.append(
             ColumnTraffic(
                 name=name,
                 # The model reads an unseen level as missing; the user did not send it so.
                 missing_rate=round(max(0, _shares(served[own])[:, -1].max() - unseen_rate), 6),
-                training_missing_rate=round(_shares(training[own])[:, -1].max(), 6),
+                training_missing_rate=(
+                    round(_shares(training[own])[:, -1].max(), 6) if has_baseline else None
+                ),
                 unseen_rate=round(unseen_rate, 6),
                 drift=round(drift, 4) if enough else None,
                 drifted=enough and drift > DRIFT_THRESHOLD + 3 * noise,

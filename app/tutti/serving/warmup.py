@@ -39,7 +39,7 @@ async def warm_kernels() -> None:
     with suppress(_NotCachedError):
         return await asyncio.to_thread(_load_cached)
     log.info("compiling kernels, which only the first start has to")
-    script = f"from {compile_kernels.__module__} import warm; warm()"
+    script = f"from {compile_kernels.__module__} import compile_kernels; compile_kernels()"
     compiler = await asyncio.create_subprocess_exec(sys.executable, "-P", "-c", script)
     try:
         await compiler.wait()

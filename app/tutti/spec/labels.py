@@ -38,6 +38,12 @@ def same_classes(given: Sequence[Label], classes: Sequence[Label]) -> bool:
     return [match_class(label, classes) for label in given] == list(range(len(classes)))
 
 
+def class_order(given: Sequence[Label], classes: Sequence[Label]) -> list[int] | None:
+    """Return where each of `classes` is in `given`, or None unless they name the same classes."""
+    order = [at for label in classes if (at := match_class(label, given)) is not None]
+    return order if len(set(order)) == len(given) == len(classes) else None
+
+
 def _plain(label: Label) -> str | float:
     text = str(label).strip().casefold()
     if text in BOOLEAN_WORDS:

@@ -48,7 +48,8 @@ def compare(
             reason=reason,
         )
 
-    same_target = (live.card.task, live.card.target) == (card.task, card.target)
+    # An imported version need not name its target.
+    same_target = live.card.task == card.task and live.card.target in (card.target, None)
     if not (same_target and same_classes(live.card.classes or [], plan.classes)):
         return verdict("The live version has another target, task or classes.")
     if out_of_fold is None:

@@ -9,6 +9,7 @@ from tutti.metrics.row_losses import finite_or_none
 from tutti.metrics.scores import as_loss
 from tutti.model.model import Model, apply_threshold
 from tutti.model.node import Decision
+from tutti.schemas.card import Imported
 from tutti.schemas.training import Validation
 from tutti.spec.ensembles import walk
 from tutti.training.core.context import FitContext
@@ -67,7 +68,7 @@ def on_new_rows(
             return None
         train = np.setdiff1d(np.arange(len(data)), test)
         unscored = Validation(method="none")
-        fitted = fit_job(card.ensemble, data.take(train), context, unscored, card.quantiles)
+        fitted = fit_job(trained.spec, data.take(train), context, unscored, card.quantiles)
         refitted = replace(trained.model, root=fitted.node, quantiles=fitted.quantiles)
         candidate = _predicted(refitted, data, data.take(test).full_x)
     return _scored(NEW_ROWS, data, test, _predicted(live, data, x[test]), candidate)
@@ -85,7 +86,8 @@ def on_shared_folds(
         old, new = (each.metrics.get(data.table.metric) for each in (live.card, card))
         if old is not None and new is not None:
             return Contest(SHARED_FOLDS, len(out_of_fold.positions), old, new)
-    if any(part.traits.role == "external" for _, part in walk(live.card.ensemble)):
+    spec = live.card.ensemble
+    if isinstance(spec, Imported) or any(part.traits.role == "external" for _, part in walk(spec)):
         return None
     if live.exposure is not None and not x[:, live.exposure].all():
         return None
@@ -100,7 +102,7 @@ def on_shared_folds(
     as_live = replace(
         data, table=table, columns=np.flatnonzero(np.arange(x.shape[1]) != live.exposure)
     )
-    refitted = fit_job(live.card.ensemble, as_live, context, card.validation, live.card.quantiles)
+    refitted = fit_job(spec, as_live, context, card.validation, live.card.quantiles)
     other = refitted.out_of_fold
     if other is None:
         return None

@@ -6,25 +6,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
-
-import numpy as np
+from typing import cast
 
 from tutti import __version__
-from tutti.arrays import Matrix
 from tutti.data.encoding import Encoder
 from tutti.data.table import Table
 from tutti.errors import listed
-from tutti.model.model import Model
+from tutti.model.latency import latency_us
+from tutti.model.model import Model, sample_background
 from tutti.model.node import Node
 from tutti.model.row_hashes import RowHashes
 from tutti.planning import Plan
 from tutti.schemas.card import MemberScore, ModelCard, Progress
 from tutti.schemas.training import TrainingRequest
-from tutti.spec.ensembles import Auto
+from tutti.spec.ensembles import Auto, Spec
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.executor import FitExecutor
-from tutti.training.core.latency import latency_us
 from tutti.training.core.out_of_fold import OutOfFold
 from tutti.training.core.process import configure_process
 from tutti.training.exposure import held_out_rates
@@ -35,7 +33,6 @@ from tutti.training.prepare import prepare_data
 from tutti.training.validation import scores
 from tutti.training.validation.checks import check_validation
 
-BACKGROUND_ROWS, BACKGROUND_CELLS = 1024, 200_000
 # The share of the time limit for fitting a given spec, and for `auto`'s search. The rest, and
 # `CLOSING_SECONDS` more, is for scoring, the report and publishing.
 FITTING_SHARE, SEARCHING_SHARE, CLOSING_SECONDS = 0.7, 0.95, 0.2
@@ -50,6 +47,11 @@ class Trained:
     out_of_fold: OutOfFold | None
     findings: tuple[str, ...] = ()
     """What the validation checks found."""
+
+    @property
+    def spec(self) -> Spec:
+        """The resolved spec. Only an imported model's card has none."""
+        return cast(Spec, self.model.card.ensemble)
 
 
 def train(
@@ -127,7 +129,7 @@ def train(
     )
     progress.published(card.members)
     errors, groups = conformal_errors(*held_out_rates(data, out_of_fold), request.seed)
-    background = _background(data, request.seed)
+    background = sample_background(data.table.x, request.seed)
     model = Model(card, encoder, root, threshold, (*_fitted_rows(data),), errors, background)
     model = replace(model, error_groups=groups, quantiles=fitted.quantiles)
     return Trained(model, data, out_of_fold, checked.findings)
@@ -193,13 +195,6 @@ def _fitted_rows(data: TrainingSet) -> Iterator[RowHashes]:
     for member in data.table.external.values():
         if isinstance(member.source, Model):
             yield from (rows.shifted(member.offset) for rows in member.source.fitted_rows)
-
-
-def _background(data: TrainingSet, seed: int) -> Matrix:
-    """Draw the rows that explanations compare a prediction with."""
-    x = data.table.x
-    size = min(len(x), BACKGROUND_ROWS, max(128, BACKGROUND_CELLS // max(1, x.shape[1])))
-    return x[np.random.default_rng(seed).choice(len(x), size, replace=False)]
 
 
 @cache

@@ -38,7 +38,7 @@ def build_report(trained: Trained) -> Report:
     model, data, out_of_fold = trained.model, trained.data, trained.out_of_fold
     rng = np.random.default_rng(model.card.seed)
     fits = max(1, len(out_of_fold.fold_models)) if out_of_fold else 1
-    budget = prediction_budget(model.card.ensemble, len(data), fits)
+    budget = prediction_budget(trained.spec, len(data), fits)
     # Few rows leave many ratios undefined. They come out as NaN, and are reported as null.
     with np.errstate(all="ignore"):
         if model.card.task == "anomaly":

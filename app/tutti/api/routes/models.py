@@ -18,7 +18,7 @@ from tutti.api.parameters import (
 )
 from tutti.api.routing import role, strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
-from tutti.schemas.models import ModelInfo, Version
+from tutti.schemas.models import ImportOptions, ModelInfo, Version
 from tutti.schemas.report import Report
 from tutti.spec.base import Page
 
@@ -65,21 +65,15 @@ async def import_version(
     services: ServicesDep,
     idempotency_key: IdempotencyKey,
     actor: Actor,
-    promote: Annotated[bool | None, Query(description="Default: only a first version.")] = None,
-    force: Annotated[
-        bool, Query(description="Promote to another task, target or classes.")
-    ] = False,
+    options: Annotated[ImportOptions, Query()],
 ) -> Version:
-    """Add an exported artifact as the model's next version."""
+    """Add a file as the model's next version.
+
+    It is an exported artifact, XGBoost's JSON or UBJSON, LightGBM's text or CatBoost's JSON.
+    """
     async with spooled(raw, services) as (path, _):
         version = await run_in_threadpool(
-            services.models.import_version,
-            name,
-            path,
-            promote,
-            idempotency_key,
-            force=force,
-            actor=actor,
+            services.models.import_version, name, path, options, idempotency_key, actor=actor
         )
     response.headers["location"] = f"/v1/models/{version.model}/versions/{version.version}"
     return version

@@ -99,7 +99,7 @@ def export(
 
 def import_(
     client: "Client",
-    file: Annotated[Path, Argument(help="An exported model.")],
+    file: Annotated[Path, Argument(help="From Tutti, XGBoost, LightGBM or CatBoost.")],
     name: Annotated[
         str | None, Option(help="The model to add it to.", show_default="the file's name")
     ] = None,
@@ -107,10 +107,23 @@ def import_(
         bool | None, Option(help="Make it live.", show_default="only a first version")
     ] = None,
     force: Force = False,
+    classes: Annotated[
+        str | None, Option(help="Labels for another library's classes, such as no,yes.")
+    ] = None,
+    dataset: Annotated[str | None, Option(help="An uploaded dataset of held-out rows.")] = None,
+    target: Annotated[str | None, Option(help="The column that it predicts.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add an exported file as a model's next version."""
-    version = client.import_model(name or safe_name(file.stem), file, promote=promote, force=force)
+    """Add a model file as a model's next version."""
+    version = client.import_model(
+        name or safe_name(file.stem),
+        file,
+        promote=promote,
+        force=force,
+        classes=classes,
+        dataset=dataset,
+        target=target,
+    )
     print_result(version, show_version, as_json)
 
 

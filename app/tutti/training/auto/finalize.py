@@ -10,6 +10,7 @@ import numpy as np
 
 from tutti.arrays import Indices, Vector
 from tutti.metrics.row_losses import log_losses, squared_errors
+from tutti.model.latency import latency_us
 from tutti.planning.validation import DEFAULT_FOLDS
 from tutti.spec.ensembles import LearnedEnsemble, Stacking
 from tutti.spec.learners import Linear
@@ -17,7 +18,6 @@ from tutti.training.auto.leaderboard import Leaderboard
 from tutti.training.auto.suitability import suited
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
-from tutti.training.core.latency import latency_us
 from tutti.training.core.out_of_fold import OutOfFold
 from tutti.training.ensembles.blending import blend_combiner, blend_members
 from tutti.training.ensembles.cross_fitting import Combiner, cross_fit

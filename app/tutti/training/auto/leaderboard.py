@@ -7,10 +7,10 @@ import numpy as np
 
 from tutti.arrays import Indices, Vector
 from tutti.model.footprint import stored_bytes
+from tutti.model.latency import latency_us
 from tutti.schemas.card import MemberScore
 from tutti.spec.ensembles import Blending
 from tutti.training.core.context import FitContext
-from tutti.training.core.latency import latency_us
 from tutti.training.ensembles.greedy_selection import BlendCandidates, select_weights
 from tutti.training.ensembles.members import FittedMember
 from tutti.training.validation.cv_plan import CvPlan

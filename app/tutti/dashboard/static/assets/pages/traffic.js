@@ -52,6 +52,7 @@ function shadowSummary({ against, rows, disagreement, mean_difference: mean, fai
 
 function drift(rows) {
   const verdict = (column) => {
+    if (column.training_missing_rate === null) return badge("No baseline");
     if (column.drift === null) return badge("Too few rows");
     return column.drifted ? badge("Drifted", "bad") : badge("Steady", "good");
   };

@@ -20,7 +20,8 @@ export const versionRoute = (name, version) => path`models/${name}/versions/${ve
 
 export function versionHeading(version) {
   const route = versionRoute(version.model, version.version);
-  const aim = version.target === null ? "finds anomalies" : `predicts ${version.target}`;
+  const aim =
+    version.task === "anomaly" ? "finds anomalies" : `predicts ${version.target ?? "its target"}`;
   const isLive = version.aliases.includes("live");
   return [
     heading({
