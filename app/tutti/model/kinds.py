@@ -14,6 +14,7 @@ from tutti.model.learners.layer import Layer
 from tutti.model.learners.preprocessor import Preprocessor
 from tutti.model.node import Node
 from tutti.model.outputs import OutputScaler
+from tutti.model.quantiles import Shifted
 from tutti.model.trees import boosted, forest, isolation
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.leaf_values import MAX_DENSE_OUTPUTS, LeafValues
@@ -29,6 +30,7 @@ NODE_TYPES: dict[str, type[Node]] = {
     "voted": calibration.HardVoted,
     "tilted": calibration.Thresholded,
     "sign_clipped": sign.SignClipped,
+    "shifted": Shifted,
     "proportional": Proportional,
     "vote": voting.VotingEnsemble,
     "product": voting.ProductEnsemble,

@@ -29,6 +29,20 @@ class Quantiles:
         require(all(node.validate(width) == 1 for node in self.nodes), "a quantile is one value")
 
 
+@dataclass(frozen=True, eq=False)
+class Shifted(Node):
+    """The inner node's value plus a constant."""
+
+    inner: Node
+    shift: float
+
+    def predict(self, x: Matrix) -> Matrix:
+        return self.inner.predict(x) + self.shift
+
+    def validate(self, width: int) -> int:
+        return self.inner.validate(width)
+
+
 def without_crossing(levels: tuple[float, ...], median: Matrix, others: list[Matrix]) -> Matrix:
     """Return a column for each level, none of them nearer to the median than its inner neighbour.
 

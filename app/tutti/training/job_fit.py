@@ -8,6 +8,7 @@ from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
 from tutti.training.exposure import as_rates, as_totals
+from tutti.training.postprocess.quantile_shift import shift_outwards
 from tutti.training.postprocess.sign import clip_to_sign
 from tutti.training.quantiles import fit_quantiles
 from tutti.training.validation.strategy import fit_and_validate
@@ -23,8 +24,11 @@ def fit_job(
     """Return the nodes that a version publishes, and their out-of-fold predictions."""
 
     def fit_one(spec: Spec, data: TrainingSet, context: FitContext) -> Fitted:
-        rates = fit_and_validate(spec, as_rates(data), context, validation)
-        return clip_to_sign(as_totals(rates, data), data)
+        rates = as_rates(data)
+        fitted = fit_and_validate(spec, rates, context, validation)
+        if quantiles is not None:
+            fitted = shift_outwards(fitted, rates)
+        return clip_to_sign(as_totals(fitted, data), data)
 
     if quantiles is None:
         return fit_one(spec, data, context)

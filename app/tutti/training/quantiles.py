@@ -44,7 +44,11 @@ def fit_quantiles(
     return replace(
         fits[0],
         truncated=any(fitted.truncated for fitted in fits),
-        notes=tuple(note for fitted in fits for note in fitted.notes),
+        notes=tuple(
+            note if note in fits[0].notes else f"Quantile {level}: {note}"
+            for level, fitted in zip(fitted_levels, fits, strict=True)
+            for note in fitted.notes
+        ),
         out_of_fold=_joined(levels, [fitted.out_of_fold for fitted in fits]),
         quantiles=Quantiles(levels, tuple(fitted.node for fitted in fits[1:])),
     )

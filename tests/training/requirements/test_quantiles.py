@@ -39,6 +39,16 @@ def test_quantiles_cover_their_levels_and_never_cross(kind):
     assert build_report(trained).held_out_rows == len(y)
 
 
+def test_held_out_rows_correct_quantiles_that_overfit():
+    spec, y = {"kind": "gradient_boosting", "min_samples_leaf": 5}, NEW["y"].to_numpy()[:, None]
+    shifted, plain = (
+        served(model_of(FRAME, spec, quantiles=[0.1, 0.9], validation={"method": method}), NEW)
+        for method in ("kfold", "none")
+    )
+    np.testing.assert_allclose((y <= shifted.quantiles).mean(axis=0), [0.1, 0.9], atol=0.03)
+    assert np.diff((y <= plain.quantiles).mean(axis=0)) < 0.74
+
+
 def test_the_prediction_is_the_median_even_if_that_is_not_asked_for():
     with_median, without = (
         served(model_of(FRAME, BOOSTER, quantiles=levels), NEW) for levels in ([0.5, 0.9], [0.9])
