@@ -59,8 +59,9 @@ def read_series(column: Column, cells: pl.Series) -> ParsedSeries:
     values = _vectorized_values(column, cells)
     if values.null_count() == cells.null_count():
         return ParsedSeries(cells, values, {})
-    unread = values.is_null()
-    others = cells.filter(unread).drop_nulls().unique(maintain_order=True)
+    unread = values.is_null() if values.count() else None
+    others = (cells if unread is None else cells.filter(unread)).unique(maintain_order=True)
+    others = others.drop_nulls()
     parsed: list[Cell] = []
     errors: dict[object, CellError] = {}
     for cell in others.to_list():
@@ -72,7 +73,7 @@ def read_series(column: Column, cells: pl.Series) -> ParsedSeries:
     read = pl.Series(parsed, dtype=values.dtype)
     if read.null_count() < len(read):
         filled = cells.replace_strict(others, read, default=None, return_dtype=values.dtype)
-        values = filled.zip_with(unread, values)
+        values = filled if unread is None else filled.zip_with(unread, values)
     return ParsedSeries(cells, values.alias(cells.name), errors)
 
 
@@ -121,6 +122,9 @@ def _vectorized_values(column: Column, cells: pl.Series) -> pl.Series:
     if dtype == pl.String and (text or cells.dtype.is_integer()):
         words = cells.str.strip_chars() if text else cells.cast(pl.String)
         return null_where(words, words.is_in(["", *column.markers]))
+    if text and column.spellings and not column.markers:
+        no, yes = (cells == word for word in column.spellings)
+        return null_where(yes, ~(no | yes))
     if column.resolution != "time" and not any(map(parse_date, column.markers)):
         if cells.dtype == dtype:
             return shifted(cells, -column.utc_offset) if column.utc_offset else cells

@@ -31,15 +31,16 @@ def infer_boolean(
         levels = (fold(word) for word in head if _is_level(word, context))
         if not declared and any(level not in BOOLEAN_WORDS for level in levels):
             return None
-        counts = _counts(cells.str.strip_chars(), most=_FEW_SPELLINGS)
-        words = [word for word in counts or () if _is_level(word, context)]
+        written = _counts(cells, most=2 * _FEW_SPELLINGS)
+        counts = dict.fromkeys(map(str.strip, written or ()))
+        words = [word for word in counts if _is_level(word, context)]
         pair = _boolean_pair({fold(word) for word in words})
         if pair is None and not declared:
             return None
         if pair is not None and (pair != BOOLEAN_PAIRS[0] or context.raw.typed):
             commonest = {fold(word): word for word in reversed(words)}
             spellings = commonest.get(pair[0], pair[0]), commonest.get(pair[1], pair[1])
-        if missing := [word for word in counts or () if word and word not in words]:
+        if missing := [word for word in counts if word and word not in words]:
             context.notes.about(cells.name, f"{listed(missing)} is read as missing.")
     column = Column(name=cells.name, type="boolean", markers=markers, spellings=spellings)
     values = read_series(column, cells).values_or_raise(column)

@@ -38,7 +38,7 @@ def infer_number(
     if not declared and _is_long_code(profile):
         context.notes.about(cells.name, "long numbers are kept as text, so that no digit is lost.")
         return None
-    if not declared and are_versions(cells.name, profile.numbers):
+    if not declared and profile.numbers and are_versions(cells.name, profile.numbers):
         context.notes.about(cells.name, "read as versions, so that 3.1 and 3.10 stay apart.")
         return None
     column, remark = _parsing_rules(profile, context)
@@ -84,7 +84,7 @@ def infer_number(
 
 def _with_infinities(column: Column, parsed: ParsedSeries) -> tuple[Column, ParsedSeries]:
     """Read any infinities as lying beyond the finite values, by as much as those span."""
-    if not parsed.values.count() or not any(is_infinity(cell_text(c)) for c in parsed.errors):
+    if not any(is_infinity(cell_text(c)) for c in parsed.errors) or not parsed.values.count():
         return column, parsed
     finite, largest = parsed.values.drop_nulls().to_numpy(), sys.float_info.max
     low, high = float(finite.min()), float(finite.max())
@@ -113,8 +113,9 @@ def _note_rules(column: Column, parsed: ParsedSeries, context: SchemaContext) ->
 
 def _distinct(present: AnyArray) -> AnyArray:
     ordered = np.sort(present)
-    changes = ordered[1:] != ordered[:-1]
-    return ordered if changes.all() else ordered[np.concatenate([[True], changes])]
+    first = np.ones(len(ordered), np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return ordered if first.all() else ordered[first]
 
 
 def _are_whole(values: AnyArray) -> bool:

@@ -26,6 +26,7 @@ from tutti.schemas.datasets import ReadOptions
 T = TypeVar("T")
 Content = Literal["numbers", "durations", "dates", "times", "words"]
 
+_TEMPORAL_CONTENT: dict[type, Content] = {pl.Time: "times", pl.Duration: "durations"}
 _SAMPLE_ROWS = 100
 _MAX_UNSAMPLED_ROWS = 500
 _ORDERED_DATE = r"(?:^|[A-Za-z.,] |^\s+)([0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}(?:[0-9]{2})?)"
@@ -48,15 +49,14 @@ class ColumnProfile:
         cls, cells: pl.Series, declared: ColumnType | None, markers: Sequence[str]
     ) -> "ColumnProfile":
         """Profile a column, leaving out the `markers` of missing values."""
-        if cells.dtype == pl.Time:
-            return cls(cells, "times")
-        if cells.dtype == pl.Duration:
-            return cls(cells, "durations")
-        if cells.dtype.is_temporal():
-            return cls(cells, "dates")
-        filled, text = cells.drop_nulls(), cells.dtype == pl.String
+        dtype = cells.dtype
+        if dtype.is_temporal():
+            return cls(cells, _TEMPORAL_CONTENT.get(type(dtype), "dates"))
+        text = isinstance(dtype, pl.String)
         may_be_dates = declared == "datetime" or (not declared and hints.is_date_name(cells.name))
-        sample = _sample(filled, markers) if text or may_be_dates else []
+        if not (text or may_be_dates):
+            return cls(cells, "numbers")
+        sample = _sample(filled := cells.drop_nulls(), markers)
         if may_be_dates and (date_number := hints.date_number(sample)):
             return cls(cells, "dates", date_number=date_number)
         if not text:

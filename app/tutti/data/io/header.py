@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from tutti.data.cells.datetimes import parse_date, parse_time
 from tutti.data.cells.durations import parse_duration
@@ -184,7 +184,9 @@ def _columns_below(row: HeadRow, below: Sequence[HeadRow]) -> list[tuple[str, li
 
 
 def _holds_values(cells: list[str]) -> bool:
-    return 2 * sum(map(is_value, cells[:20])) > len(cells[:20])
+    """Return whether most of the first cells are values. It stops as soon as they are."""
+    first = cells[:20]
+    return next(islice(filter(is_value, first), len(first) // 2, None), None) is not None
 
 
 def _is_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
@@ -225,6 +227,9 @@ def _is_numeric_header(row: HeadRow, below: Sequence[HeadRow]) -> bool:
 def _has_second_header_row(rows: Sequence[HeadRow]) -> bool:
     """Return whether the second row is not data either: it has only words where values belong."""
     if len(rows) < 3:
+        return False
+    first_cells = rows[1].cells[:_COMPARED_COLUMNS]
+    if 2 * sum(map(is_value, first_cells)) > len(first_cells):
         return False
     columns = _columns_below(rows[1], rows[2:])
     over_values = [cell for cell, cells in columns if _holds_values(cells)]
