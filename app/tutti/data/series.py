@@ -128,7 +128,7 @@ def _vectorized_values(column: Column, cells: pl.Series) -> pl.Series:
     if column.resolution != "time" and not any(map(parse_date, column.markers)):
         if cells.dtype == dtype:
             return shifted(cells, -column.utc_offset) if column.utc_offset else cells
-        if column.date_number and column.date_number != "yyyymmdd" and not cells.dtype.is_float():
+        if column.date_number in PER_SECOND and not cells.dtype.is_float():
             return _vectorized_unix(column, cells, column.date_number)
         if dtype == DATETIME and text:
             return _vectorized_datetimes(column, cells)

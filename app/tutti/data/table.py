@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from tutti.data.cells import Column
+from tutti.data.cells.datetimes import SERIAL_EPOCH
 from tutti.data.cells.units import convert
 from tutti.data.cells.zones import PER_SECOND
 from tutti.data.zoned import zoned_text
@@ -91,9 +92,11 @@ def offsets_name(name: str) -> str:
 
 
 def _as_date_numbers(cells: pl.Series, column: Column) -> pl.Series:
-    if column.date_number is None or column.date_number == "yyyymmdd":
-        return cells.dt.to_string("%Y%m%d").cast(pl.Int64)
-    return cells.to_physical() / (10**6 / PER_SECOND[column.date_number])
+    if column.date_number in PER_SECOND:
+        return cells.to_physical() / (10**6 / PER_SECOND[column.date_number])
+    if column.date_number == "serial":
+        return (cells - SERIAL_EPOCH).dt.total_days(fractional=True)
+    return cells.dt.to_string("%Y%m%d").cast(pl.Int64)
 
 
 def unknown_column_error(name: str, known: Iterable[str], pointer: str | None = None) -> TuttiError:

@@ -122,7 +122,7 @@ def test_dates_are_read_in_their_usual_spellings(dayfirst, cell, iso):
         (None, "01/02/2024"),
         (True, "12/31/2024"),
         (None, "2023-02-29"),
-        (None, 45365),
+        (None, 2024),
         (None, "0001-01-01T00:00:00+05:00"),
     ],
 )

@@ -201,6 +201,19 @@ def test_a_long_code_that_json_has_rounded_is_refused():
     assert "as text" in refusal(Code.INVALID_VALUE, encoder.encode_rows, [{"k": 2.0**70}]).detail
 
 
+def test_a_request_may_prove_the_date_order_that_training_left_open():
+    encoder = fit("day,y\n2024-01-31,0\n2024-03-05,1\n")
+    expected = encoder.encode_columns({"day": ["2024-02-01", "2024-02-13"]}).x
+    for days in (["01/02/2024", "13/02/2024"], ["2/1/24", "2/13/24"], [45323, 45335]):
+        assert_array_equal(encoder.encode_columns({"Day": days}).x, expected)
+        assert_array_equal(encoder.encode_rows([{"day": day} for day in days]).x, expected)
+        assert_array_equal(encoder.encode_frame(pl.DataFrame({"day": days})).x, expected)
+    for days in (["01/02/2024"], ["01/02/2024", "13/02/2024", "02/13/2024"]):
+        assert (
+            "dayfirst=" in refusal(Code.INVALID_VALUE, encoder.encode_columns, {"day": days}).detail
+        )
+
+
 def test_warnings_stay_short(encoder):
     (warning,) = encoder.encode_rows([ROW | {"c": f"{n}" * 99} for n in range(500)]).warnings
     assert len(warning) < 500

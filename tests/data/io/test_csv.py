@@ -188,6 +188,10 @@ def test_names_over_two_rows_are_joined(header):
     assert names == ["tree", "Spring height", "Spring girth", "Autumn height", "Autumn girth"]
 
 
+def test_a_nul_does_not_upset_the_search_for_the_delimiter():
+    assert cells(read("city,t,n\nOslo\0,a|b,1\nRome,b,2\n"))["n"] == [1, 2]
+
+
 def test_bytes_that_are_no_text_are_refused():
     refusal(Code.UNSUPPORTED_FORMAT, read, bytes(range(256)))
 

@@ -129,6 +129,10 @@ def test_a_percentage_is_read_as_it_is_shown(code, value):
     assert cells(read(content))["rate"] == [value]
 
 
+def test_a_fraction_that_is_stored_as_text_is_a_percentage_too():
+    assert cells(read(xlsx([["rate"], ["0,07"], [0.5]], {"A": "0%"})))["rate"] == [7, 50]
+
+
 def test_a_model_that_learned_fractions_is_given_fractions():
     content = xlsx([["rate"], [0.07]], {"A": "0%"})
     assert request(fit("rate,y\n0.05,1\n0.5,2\n"), content).x.tolist() == [[0.07]]

@@ -9,7 +9,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tutti.data.cells.datetimes import FIRST_YEAR, SEND_A_DATE, parse_date, read_date, read_time
+from tutti.data.cells.datetimes import (
+    FIRST_YEAR,
+    SEND_A_DATE,
+    parse_date,
+    parse_serial,
+    read_date,
+    read_time,
+)
 from tutti.data.cells.durations import ClockFields, parse_duration
 from tutti.data.cells.numbers import DecimalMark, parse_number, read_number, without_bound
 from tutti.data.cells.tags import list_text
@@ -19,7 +26,7 @@ from tutti.data.cells.zones import UnixUnit, parse_unix, split_offset
 from tutti.errors import Code, TuttiError, quoted
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text", "tags"]
-DateNumber = Literal[UnixUnit, "yyyymmdd"]
+DateNumber = Literal[UnixUnit, "yyyymmdd", "serial"]
 Cell = float | str | bool | datetime | None
 
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
@@ -164,7 +171,7 @@ class Column(BaseModel):
             return read_time(clock)
         if instant := parse_unix(text):
             return instant
-        written = read_date(clock, self.dayfirst, self.first_year)
+        written = parse_serial(text) or read_date(clock, self.dayfirst, self.first_year)
         if self.utc_offset is None:
             return written
         try:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tutti.data.cells.text import CellError
 
 EPOCH = datetime.fromisoformat("1970-01-01")
+SERIAL_EPOCH = datetime.fromisoformat("1899-12-30")
 SEND_A_DATE = "Send a date such as 2024-01-31, or null."
 FIRST_YEAR = 1969
 """Where two-digit years begin, unless their column says otherwise."""
@@ -29,6 +30,8 @@ _MONTH_NAMES = (
 _MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
+_SERIAL = re.compile(r"[2-5][0-9]{4}(?:[.,][0-9]+)?")
+"""From 1954 to 2064."""
 _TIME = re.compile(
     r"(\d\d?)(?:(?::|\.(?=\d\d\.))(\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)?|(?= ?[ap]))"
     r" ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt)? ?(?:([+-])(\d\d):?(\d\d)?)?"
@@ -81,7 +84,8 @@ def parse_time(text: str) -> timedelta | None:
         return None
     hour, minute, second, fraction, half, sign, zone_hour, zone_minute = parts.groups("0")
     hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "p")
-    if int(hour) > (23 if half == "0" else 12) or int(minute) > 59 or int(second) > 59:
+    last_hour = 12 if half != "0" else 23 if int(minute) or int(second) else 24
+    if int(hour) > last_hour or int(minute) > 59 or int(second) > 59:
         return None
     micros = int(fraction.ljust(6, "0")[:6])
     local = timedelta(hours=hours, minutes=int(minute), seconds=int(second), microseconds=micros)
@@ -128,6 +132,13 @@ def _datetime_or_none(year: int, month: int, day: int, time_of_day: timedelta) -
         return datetime.combine(date(year, month, day), time.min) + time_of_day
     except (ValueError, OverflowError):
         return None
+
+
+def parse_serial(text: str) -> datetime | None:
+    """Parse a spreadsheet's count of days since 1900, such as 45365.5, or return None."""
+    if not _SERIAL.fullmatch(text):
+        return None
+    return SERIAL_EPOCH + timedelta(seconds=round(86_400 * float(text.replace(",", "."))))
 
 
 def read_date(text: str, dayfirst: bool | None, first_year: int) -> datetime:

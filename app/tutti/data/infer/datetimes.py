@@ -16,6 +16,7 @@ from tutti.errors import quoted
 
 _DAY = 86_400 * 10**6
 _SAMPLE_ROWS = 20
+_DATE_NUMBERS = {"yyyymmdd": "dates such as 20240131", "serial": "a spreadsheet's dates"}
 
 
 def infer_datetime(
@@ -47,7 +48,7 @@ def infer_datetime(
         context.notes.about(column.name, remark)
     if profile.date_number:
         unit = profile.date_number
-        form = f"Unix time in {unit}" if unit in PER_SECOND else "dates such as 20240131"
+        form = _DATE_NUMBERS.get(unit, f"Unix time in {unit}")
         keep = f"To keep the numbers, send types={column.name[:60]}:number."
         context.notes.about(column.name, f"read as {form}. {keep}")
     if column.utc_offset:

@@ -23,12 +23,14 @@ def derive_table(table: Table, options: ReadOptions) -> Table:
         retyped = kind not in (None, old.type)
         if retyped or _has_markers(table, column):
             # Words that lose a marker may turn out to be numbers or dates.
-            kind = kind or (old.type if old.type in ("number", "boolean", "tags") else None)
+            words = old.type in ("category", "text") and not old.whole
+            kind = kind or (None if words else old.type)
             cells = _as_written(table, Column(name=old.name, type=kind or old.type))
             own = options.model_copy(update={"types": [f"{old.name}:{kind}"] if kind else []})
             inferred = infer_table(RawTable(cells.to_frame()), own, notes)
             (new,), frame = inferred.columns, inferred.frame
             counts = {name: getattr(new, name) for name in _COUNTS}
+            counts["utc_offset"] = old.utc_offset if new.utc_offset is None else new.utc_offset
             markers = tuple(dict.fromkeys((*old.markers, *new.markers)))
             # What was stored is parsed, so the old rules alone know how requests write it.
             column = column.with_changes(**counts) if new.type == old.type else new

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from statistics import median
 
 from tutti.data.cells.column import DateNumber
-from tutti.data.cells.datetimes import parse_date, parse_time
+from tutti.data.cells.datetimes import parse_date, parse_serial, parse_time
 from tutti.data.cells.durations import ClockFields, parse_duration
 from tutti.data.cells.names import name_words
 from tutti.data.cells.numbers import parse_number
@@ -33,10 +33,15 @@ def is_date_name(name: str) -> bool:
     return named and _DURATION_WORDS.isdisjoint(words)
 
 
-def date_number(sample: Collection[str]) -> DateNumber | None:
+def date_number(name: str, sample: Collection[str], declared: bool) -> DateNumber | None:
     """Return the way in which all of these numbers are dates, if there is one."""
     if sample and all(len(cell) == 8 and cell.isdecimal() and parse_date(cell) for cell in sample):
         return "yyyymmdd"
+    # Many quantities lie in the range of spreadsheets' dates, so the name must end as a date's.
+    last = name_words(name)[-1]
+    dated = declared or last in _BIRTH_WORDS | {"at"} or last.endswith(_DATE_ENDINGS)
+    if sample and (dated or name.lower() == "day") and all(map(parse_serial, sample)):
+        return "serial"
     units = set(map(unix_unit, sample))
     return units.pop() if len(units) == 1 else None
 

@@ -145,7 +145,9 @@ def _parsing_rules(profile: ColumnProfile, context: SchemaContext) -> tuple[Colu
     units = Counter(n.unit for n in numbers if n.unit)
     unit = units.most_common(1)[0][0] if units else None
     alike = sum(count for other, count in units.items() if convert(1, other, unit))
-    if unit and not _is_symbol(unit) and 2 * alike <= len(numbers):
+    # Seats such as 12B, 3K and 14A would pass for billions and thousands.
+    usual = unit and (2 * units[unit] > len(numbers) or 10 * alike >= 9 * len(numbers))
+    if unit and not _is_symbol(unit) and not usual:
         unit = None
     column = Column(
         name=profile.cells.name,

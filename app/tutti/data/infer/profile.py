@@ -57,7 +57,7 @@ class ColumnProfile:
         if not (text or may_be_dates):
             return cls(cells, "numbers")
         sample = _sample(filled := cells.drop_nulls(), markers)
-        if may_be_dates and (date_number := hints.date_number(sample)):
+        if may_be_dates and (date_number := hints.date_number(cells.name, sample, bool(declared))):
             return cls(cells, "dates", date_number=date_number)
         if not text:
             return cls(cells, "numbers")

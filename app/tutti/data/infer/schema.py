@@ -99,8 +99,8 @@ def _infer_column(
 
 def _outlast_a_day(cells: pl.Series) -> bool:
     """Return whether a cell such as 25:30 shows that what look like times of day are durations."""
-    past_23 = r"^\s*(?:-[0-9]+|2[4-9]|[3-9][0-9]|[0-9]{3,}):[0-5][0-9]"
-    return cells.dtype == pl.String and cells.str.contains(past_23).any()
+    past_24 = r"^\s*(?:(?:-[0-9]+|2[5-9]|[3-9][0-9]|[0-9]{3,}):[0-5][0-9]|24:[0:]*[1-9])"
+    return cells.dtype == pl.String and cells.str.contains(past_24).any()
 
 
 def table_from_frame(frame: pl.DataFrame) -> Table:

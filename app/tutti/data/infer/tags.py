@@ -17,7 +17,7 @@ def find_tags(levels: pl.Series, declared: bool) -> tuple[bool, str | None]:
     if len(levels) > _SAMPLE_CELLS:
         levels = levels.filter(levels.hash() % (len(levels) // _SAMPLE_CELLS + 1) == 0)
     cells = levels.to_list()
-    if cells and all(map(is_list, cells)):
+    if 2 * sum(map(is_list, cells)) > len(cells):
         return declared or not any(map(_is_numeric_range, cells)), None
     for separator in SEPARATORS:
         joined = sum(separator in cell for cell in cells)

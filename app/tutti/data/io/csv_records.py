@@ -94,7 +94,7 @@ def _sniff_delimiter(data: bytes, context: ReadContext) -> str:
     # Imported here, so that only an ambiguous file pays for it.
     from clevercsv import Sniffer
 
-    sample = "\n".join(lines)
+    sample = "\n".join(lines).replace("\0", "")  # The sniffer fails on a NUL.
     if len(sample) > _SNIFFED_BYTES:
         sample = sample[:_SNIFFED_BYTES].rpartition("\n")[0]
     dialect = Sniffer().sniff(sample, delimiters=present)

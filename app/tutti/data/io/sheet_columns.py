@@ -1,5 +1,6 @@
 """A sheet's rows as columns that hold what the sheet shows: merged cells, and 3% for 0.03."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
@@ -14,6 +15,8 @@ from tutti.data.io.context import ReadContext
 from tutti.data.io.header import Header
 from tutti.data.io.series_builder import SeriesBuilder, batched
 from tutti.data.io.sheet_layout import Position, SheetLayout
+
+_FRACTION_AS_TEXT = re.compile(r"\s*-?(0|[0-9][.,][0-9]+)\s*")
 
 
 def build_columns(
@@ -44,6 +47,8 @@ def build_columns(
 
 def _percentage(cell: Any, rule: Column | None) -> Any:
     """Return a fraction as the percentage that is shown, unless the model learned fractions."""
+    if type(cell) is str and _FRACTION_AS_TEXT.fullmatch(cell):
+        cell = float(cell.replace(",", "."))
     if type(cell) not in (int, float) or (rule and rule.type == "number" and rule.unit != "%"):
         return cell
     shown = without_rounding_error(100 * cell)
