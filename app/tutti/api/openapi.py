@@ -1,5 +1,6 @@
 """The OpenAPI document: FastAPI's, with Tutti's error responses and authentication."""
 
+import json
 from typing import Any
 
 from fastapi import FastAPI
@@ -28,6 +29,19 @@ class TuttiFastAPI(FastAPI):
         return super().openapi()
 
 
+def _describe_defaults(schema: dict[str, Any]) -> None:
+    """Move optional fields' defaults into their descriptions.
+
+    Generators make a field with a `default` required, and so refuse the shortest requests.
+    """
+    for name, field in schema.get("properties", {}).items():
+        if name == "kind" and "default" in field:
+            schema["required"] = [*dict.fromkeys([name, *schema.get("required", ())])]
+        elif name not in schema.get("required", ()) and "default" in field:
+            default = f"Default: `{json.dumps(field.pop('default'))}`."
+            field["description"] = f"{field.get('description', '')} {default}".lstrip()
+
+
 def _correct(document: dict[str, Any]) -> None:
     components = document["components"]
     _, more = models_json_schema(
@@ -35,6 +49,8 @@ def _correct(document: dict[str, Any]) -> None:
         ref_template=SCHEMAS + "{model}",
     )
     components["schemas"] |= more["$defs"]
+    for schema in components["schemas"].values():
+        _describe_defaults(schema)
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     document["security"] = [{"key": []}]

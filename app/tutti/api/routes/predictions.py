@@ -1,10 +1,15 @@
-"""The prediction route as OpenAPI describes it. `protocols.native` answers it."""
+"""The prediction route as OpenAPI describes it, for all models and for each.
+
+`protocols.native` answers it.
+"""
 
 from typing import Annotated, Any
 
 from fastapi import Query
 
+from tutti.api.dependencies import ServicesDep
 from tutti.api.examples import PENGUIN
+from tutti.api.model_openapi import model_document
 from tutti.api.openapi import SCHEMAS
 from tutti.api.parameters import ModelName
 from tutti.api.protocols.native import ROUTE
@@ -30,3 +35,14 @@ TABLES: dict[str, Any] = {kind: BINARY for form, kind in MEDIA_TYPES.items() if 
 async def predict_rows(name: ModelName, query: Annotated[PredictionQuery, Query()]) -> None:
     """Predict `rows`, `columns` or any table file. `Accept` picks JSON, CSV, Arrow or Parquet."""
     await described_only()
+
+
+@router.get("/v1/models/{name}/openapi.json", openapi_extra=role("predict"))
+def describe_model(
+    name: ModelName,
+    services: ServicesDep,
+    version: Annotated[str | None, Query(description="A number or an alias.")] = None,
+) -> dict[str, Any]:
+    """Get an OpenAPI document of this model's predict route, with its columns, types and labels."""
+    number = services.catalog.current().route(name, version).version
+    return model_document(services.models.version(name, number))
