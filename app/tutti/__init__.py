@@ -5,9 +5,10 @@ Both are imported on first use, so that neither pays for the other's libraries.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from tutti.errors import TuttiError
+from tutti.errors import NEEDS_SERVICE, TuttiError
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
@@ -29,4 +30,6 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'tutti' has no attribute {name!r}")
+    if name == "load" and find_spec("tutti.inference") is None:
+        raise ImportError(f"tutti.load runs a model in this process. {NEEDS_SERVICE}")
     return getattr(import_module(_HOMES[name]), name)

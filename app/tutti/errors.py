@@ -6,6 +6,10 @@ from difflib import get_close_matches
 from enum import Enum
 
 DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NEEDS_SERVICE = (
+    "That needs the whole of Tutti, but only tutti-client is installed. "
+    "In a clone, run: pip uninstall tutti-client && pip install ."
+)
 
 
 class Code(Enum):

@@ -2,7 +2,7 @@
 
 import sys
 
-from tutti.errors import TuttiError
+from tutti.errors import NEEDS_SERVICE, TuttiError
 
 FAILED = 1
 UNREACHABLE = 3
@@ -34,12 +34,12 @@ def _error_messages(error: Exception) -> list[str]:
         return [error.detail]
     if isinstance(error, OSError):
         return [f"{error.filename}: {error.strerror}." if error.filename else str(error)]
+    if isinstance(error, ModuleNotFoundError) and (error.name or "").startswith("tutti."):
+        return [NEEDS_SERVICE]
 
     from pydantic import ValidationError
 
-    from tutti.settings import Limits, Settings
-
-    if isinstance(error, ValidationError) and error.title in (Settings.__name__, Limits.__name__):
+    if isinstance(error, ValidationError) and error.title in ("Settings", "Limits"):
         # The value is left out, since it may be a secret.
         return [
             f"{'_'.join(['TUTTI', *map(str, item['loc'][:1])]).upper()}: {item['msg']}."

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
+from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
-from tutti.client.frames import DataFrameLike, as_polars
+from tutti.client.frames import DataFrameLike, as_polars, pandas_columns
 from tutti.errors import Code, TuttiError
 from tutti.schemas.predictions import MEDIA_TYPES
 
@@ -51,6 +52,8 @@ def table_body(source: TableSource) -> Body:
         return json_body({"columns": source})
     if isinstance(source, str | os.PathLike | bytes):
         return file_body(source)
+    if find_spec("polars") is None:  # The light client does not install it.
+        return json_body({"columns": pandas_columns(source)})
     arrow = BytesIO()
     as_polars(source).write_ipc(arrow)
     return Body(arrow.getvalue(), MEDIA_TYPES["arrow"])

@@ -23,6 +23,12 @@ def as_polars(frame: Any) -> "pl.DataFrame":
 
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().collect()
+    # Column by column, because `polars.from_pandas` refuses one whose cells are of mixed types.
+    return pl.DataFrame({name: _series(column) for name, column in pandas_columns(frame).items()})
+
+
+def pandas_columns(frame: Any) -> dict[str, Any]:
+    """Return a pandas frame's columns by name, or raise if it is no such frame."""
     if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
         raise TuttiError(
             Code.UNSUPPORTED_FORMAT,
@@ -35,8 +41,7 @@ def as_polars(frame: Any) -> "pl.DataFrame":
                 Code.UNREADABLE_TABLE,
                 f"The frame has {uses} columns named {quoted(name)}. Rename or drop all but one.",
             )
-    # Column by column, because `polars.from_pandas` refuses one whose cells are of mixed types.
-    return pl.DataFrame({str(name): _series(column) for name, column in frame.items()})
+    return {str(name): column for name, column in frame.items()}
 
 
 def _series(column: Any) -> "pl.Series":

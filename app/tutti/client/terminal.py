@@ -27,6 +27,9 @@ def progress_bar() -> Iterator[JobCallback]:
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True)
+    if not (console.is_interactive or console.is_jupyter):
+        yield lambda job: None
+        return
     with Progress(
         BarColumn(),
         TaskProgressColumn(),
@@ -34,7 +37,6 @@ def progress_bar() -> Iterator[JobCallback]:
         TextColumn("{task.description}", markup=False),
         console=console,
         transient=True,
-        disable=not (console.is_interactive or console.is_jupyter),
     ) as bar:
         task = bar.add_task("", total=1.0)
         yield lambda job: bar.update(task, completed=job.progress, description=_stage(job))
