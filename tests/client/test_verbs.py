@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from tests.support.service import customers, ok, unique
-from tutti import ApiError, JobError, TuttiError
+from tutti import ApiError, JobError, TuttiError, load
 from tutti.errors import Code
 from tutti.schemas.training import Validation
 from tutti.spec.ensembles import Voting
@@ -178,3 +178,24 @@ heavy = "fastapi lightgbm numba numpy pandas polars sklearn sqlalchemy starlette
 print([name for name in heavy if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_tags_and_a_description_stay_with_the_job_and_its_version(client, customer_dataset):
+    labels = {"description": "Before the price rise.", "tags": {"team": "risk"}}
+    name = unique("tagged")
+    job = client.train(
+        customer_dataset["id"], model=name, target="churn", ensemble="tree", **labels
+    )
+    for each in (job, client.models.version(name)):
+        assert each.model_dump(include=set(labels)) == labels
+    assert list(client.audit(name))[-1].reason == labels["description"]
+
+
+def test_an_export_is_only_ever_in_tutti_s_format(client, churn, tmp_path):
+    with pytest.raises(TuttiError, match=r"cannot export to .\.onnx"):
+        client.export_model(churn, tmp_path / "churn.onnx")
+    assert list(tmp_path.iterdir()) == []
+
+    exported = load(client.export_model(churn, tmp_path / "churn.tutti"))
+    served = client.predict(churn, [ROW]).probabilities
+    assert exported.predict_proba([ROW]).tolist() == served

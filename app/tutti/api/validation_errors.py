@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, get_args
 from pydantic import BaseModel
 
 from tutti.api.errors import HttpError
+from tutti.api.habits import advice_for
 from tutti.errors import Code, did_you_mean, json_pointer, quoted
 from tutti.spec.base import FieldError
 
@@ -59,7 +60,8 @@ def invalid_parameters(errors: Sequence[Error]) -> HttpError:
 def unknown(what: str, name: str, known: Sequence[str]) -> str:
     """Return a sentence that refuses `name`, and suggests the nearest known one or lists them."""
     fix = f" Use one of {', '.join(known)}." if known else " None is taken here."
-    return f"There is no {what} {quoted(name)}.{did_you_mean(name, known) or fix}"
+    hint = advice_for(what, name) or did_you_mean(name, known) or fix
+    return f"There is no {what} {quoted(name)}.{hint}"
 
 
 def _summary(sentences: list[str]) -> str:
@@ -130,7 +132,9 @@ def _mismatch(subject: str, errors: list[Error]) -> str:
     messages = " or ".join(dict.fromkeys(error["msg"] for error in relevant))
     value = errors[0]["input"]
     choices = [e["ctx"]["expected"] for e in errors if e["type"] == "literal_error"]
-    hint = did_you_mean(value, _unquoted("".join(choices))) if isinstance(value, str) else ""
+    hint = ""
+    if isinstance(value, str):
+        hint = advice_for("value", value) or did_you_mean(value, _unquoted("".join(choices)))
     shown = "null" if value is None else quoted(value)
     return f"{subject} is {shown}. {messages.replace(' or Input should be ', ' or ')}.{hint}"
 

@@ -63,6 +63,11 @@ def show_version(version: "Version") -> None:
         f"{version.model} version {version.version}{aliases}: {version.ensemble.kind}, "
         f"{version.task}{target}{rows}."
     )
+    if version.description:
+        print_line(version.description)
+    if tags := version.tags:
+        labels = map("=".join, tags.items()) if isinstance(tags, dict) else tags
+        print_line(f"Tags: {', '.join(labels)}")
     show_scores(version.metrics, version.members)
     print_line()
     print_table(["column", "type"], ([column.name, column.type] for column in version.columns))

@@ -10,7 +10,7 @@ from typing import Any, Self, Unpack
 from uuid import uuid4
 
 from tutti.client.bodies import FileSource, TableSource, json_body, model_body, table_body
-from tutti.client.formats import format_of, media_type_of
+from tutti.client.formats import check_export_name, format_of, media_type_of
 from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, csv_line, safe_name, without_none
 from tutti.client.resources import Datasets, Jobs, Keys, Models
 from tutti.client.terminal import progress_bar
@@ -216,6 +216,7 @@ class Client:
         self, model: str, to: str | os.PathLike[str], *, version: int | str = LIVE
     ) -> Path:
         """Save a version as one file, for `tutti.load` or for `import_model` elsewhere."""
+        check_export_name(Path(to))
         path = self.models.version_route(model, version) + "/artifact"
         self._transport.send("GET", path, receive=save_to(Path(to)))
         return Path(to)

@@ -14,6 +14,7 @@ SUFFIXES: dict[str, OutputFormat] = {
     ".feather": "arrow",
     ".parquet": "parquet",
 }
+OTHER_MODEL_SUFFIXES = (".onnx", ".pmml", ".pkl", ".pickle", ".joblib", ".skops", ".cbm", ".ubj")
 
 
 def format_of(file: Path) -> OutputFormat:
@@ -30,3 +31,13 @@ def format_of(file: Path) -> OutputFormat:
 def media_type_of(file: Path) -> str:
     """Return the media type that a file's suffix names, or raise."""
     return MEDIA_TYPES[format_of(file)]
+
+
+def check_export_name(file: Path) -> None:
+    """Refuse a name that promises another model format than Tutti's own."""
+    if file.suffix.lower() in OTHER_MODEL_SUFFIXES:
+        raise TuttiError(
+            Code.NOT_ACCEPTABLE,
+            f"Tutti cannot export to {quoted(file.suffix)}. It has its own format only, which "
+            "tutti.load runs with no service. End the name in .tutti.",
+        )

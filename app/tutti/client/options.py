@@ -56,6 +56,8 @@ class TrainArgs(TypedDict, total=False):
     time_limit: float
     seed: int
     promote: bool | Literal["if_better"]
+    description: str
+    tags: Mapping[str, str] | Sequence[str]
 
 
 def as_query(options: Mapping[str, Any]) -> dict[str, str | list[str]]:

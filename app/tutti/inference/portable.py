@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
+from tutti.arrays import Matrix
 from tutti.client.bodies import FileSource, TableSource, file_body, json_default
 from tutti.client.formats import format_of
 from tutti.client.frames import as_polars
@@ -59,6 +60,14 @@ class PortableModel:
         if kept:
             fields["kept"] = {name: inputs.cells(name) for name in kept}
         return Predictions(model=self.name, version=0, **fields)
+
+    def predict_proba(self, table: TableSource) -> Matrix:
+        """Return probabilities shaped (rows, classes), in the order of `card.classes`."""
+        if self.card.classes is None:
+            raise TuttiError(
+                Code.INVALID_REQUEST, "Only a classifier has probabilities. Call predict instead."
+            )
+        return np.asarray(self._predict(table, {})[0].to_document()["probabilities"])
 
     def predict_frame(self, table: TableSource, **options: Unpack[PredictArgs]) -> pl.DataFrame:
         """Return a row for each input row: kept columns, `prediction`, `probability_<class>`."""

@@ -64,6 +64,8 @@ class ModelCard(Response):
     latency_us: float = Field(description="The measured time to predict one row in process.")
     truncated: bool
     notes: list[str]
+    description: str | None = None
+    tags: dict[str, str] | list[str] | None = None
     monotone: dict[str, int] | None = None
     exposure: str | None = None
     quantiles: list[float] | None = None

@@ -73,6 +73,8 @@ class JobDetails(Response):
     live: bool | None = Field(None, description="Whether the version went live when published.")
     task: Extensible[Task] | None = None
     target: str | None = None
+    description: str | None = None
+    tags: dict[str, str] | list[str] | None = None
     features: list[str] = Field(default_factory=list)
     rows_used: int | None = None
     notes: list[str] = Field(default_factory=list)

@@ -9,6 +9,8 @@ from tutti.spec.ensembles import Auto, Spec
 
 Cost = Annotated[float, Field(gt=0, le=1e12)]
 Direction = Annotated[int, Field(ge=-1, le=1)]
+Tag = Annotated[str, Field(min_length=1, max_length=200)]
+Tags = Annotated[dict[Tag, Tag], Field(max_length=50)] | Annotated[list[Tag], Field(max_length=50)]
 Levels = Annotated[
     list[ProperShare],
     Field(min_length=1, max_length=25),
@@ -67,3 +69,5 @@ class TrainingRequest(LearningTask):
     min_precision: Share | None = None
     time_limit: float | None = Field(None, gt=0, le=7 * 86400)
     promote: bool | Literal["if_better"] | None = None
+    description: str | None = Field(None, max_length=5000, description="What it is for, and why.")
+    tags: Tags | None = Field(None, description="Labels, or names with values.")

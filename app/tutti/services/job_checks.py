@@ -95,6 +95,8 @@ def planned_details(model: str, planned: planning.Plan[TrainingRequest]) -> JobD
         model=model,
         task=planned.task,
         target=planned.request.target,
+        description=planned.request.description,
+        tags=planned.request.tags,
         positive=planned.target.positive_label,
         features=list(planned.features),
         rows_used=len(planned.rows),

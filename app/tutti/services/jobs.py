@@ -122,7 +122,7 @@ class JobService:
             job = tx.jobs.add(
                 new_id("job"), kind, file.dataset.id, pinned, checked.details, checked.inputs, actor
             )
-            tx.audit.record("job.submit", actor, subject=job.id, model=job.model)
+            tx.audit.record("job.submit", actor, job.description, subject=job.id, model=job.model)
             return job
 
         return submission.commit(enqueue)

@@ -70,6 +70,10 @@ def train(
         Literal["true", "false", "if_better"] | None,
         Option(metavar="WHEN", help="true, false or if_better; else only a first version."),
     ] = None,
+    description: Annotated[str | None, Option(help="What it is for, and why.")] = None,
+    tags: Annotated[
+        list[str] | None, Option("--tag", help="A label for the job and version. Repeatable.")
+    ] = None,
     features: Annotated[
         list[str] | None, _column("Use only these. Repeatable.", "--feature")
     ] = None,
@@ -131,6 +135,8 @@ def train(
         time_limit=time_limit,
         seed=seed,
         promote=PROMOTIONS.get(promote),
+        description=description,
+        tags=tags,
     )
     with dataset_for_job(client, file, read_args) as dataset:
         model = name or safe_name(dataset.name)

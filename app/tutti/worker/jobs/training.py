@@ -53,6 +53,8 @@ def run_training(job: JobContext, file: DatasetFile, executor: FitExecutor) -> N
         on_progress=job.report,
     )
     model = _with_report(job, trained)
+    labels = request.model_dump(include={"description", "tags"})
+    model = replace(model, card=model.card.model_copy(update=labels))
     new = retry_on_outage(services.models.store, request.model, model, dump(model))
     details = _details(request.model, plan, model)
     if request.promote != "if_better":
