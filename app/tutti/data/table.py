@@ -60,7 +60,8 @@ class Table:
             return self._zoned(cells, rules.utc_offset)
         if self._has_offsets(own) or (own.utc_offset == 0 and rules.utc_offset):
             return self._zoned(cells, own.utc_offset)
-        if own.unit != rules.unit and (factor := convert(1, own.unit, rules.unit)):
+        factor = 0.01 if own.fractions else convert(1, own.unit, rules.unit)
+        if own.unit != rules.unit and factor:
             return (cells * factor).round_sig_figs(15)
         return cells
 

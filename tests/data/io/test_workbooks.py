@@ -135,7 +135,9 @@ def test_a_fraction_that_is_stored_as_text_is_a_percentage_too():
 
 def test_a_model_that_learned_fractions_is_given_fractions():
     content = xlsx([["rate"], [0.07]], {"A": "0%"})
-    assert request(fit("rate,y\n0.05,1\n0.5,2\n"), content).x.tolist() == [[0.07]]
+    encoder = fit("rate,y\n0.05,1\n0.5,2\n")
+    assert request(encoder, content).x.tolist() == [[0.07]]
+    assert encoder.encode_table(read(content)).x.tolist() == [[0.07]]
 
 
 def test_a_number_in_xls_is_not_guessed_to_be_a_percentage():

@@ -61,6 +61,7 @@ class Column(BaseModel):
     decimal: DecimalMark = Field(".", description="The decimal mark of numbers written as text.")
     grouped: bool = Field(False, description="The other mark separates thousands.")
     unit: str | None = Field(None, description="A sign or unit that may stand beside a number.")
+    fractions: bool = Field(False, description="Its percentages were fractions in a workbook.")
     dayfirst: bool | None = Field(None, description="The order of dates such as 01/02/2024.")
     resolution: Literal["date", "time", "datetime"] | None = Field(
         None, description="Whether a datetime column holds dates, times of day or both."

@@ -152,6 +152,8 @@ class RawTable:
     """The format tells text from numbers, so the text "1" was meant as text."""
     mixed: frozenset[str] = frozenset()
     """Columns of a typed format that are text only because their cells were of several kinds."""
+    fractions: frozenset[str] = frozenset()
+    """Columns of percentages that a workbook stores as fractions."""
     delimiter: str | None = None
     na_is_missing: bool = False
     """The file quotes its text, as R does, and no NA in it is quoted."""

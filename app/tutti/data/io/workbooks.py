@@ -26,7 +26,8 @@ from tutti.data.io.context import (
     unreadable_error,
 )
 from tutti.data.io.footers import drop_non_data
-from tutti.data.io.header import HEAD_ROWS, HeadRow, find_header
+from tutti.data.io.head_rows import HEAD_ROWS, HeadRow
+from tutti.data.io.header import find_header
 from tutti.data.io.sheet_columns import build_columns
 from tutti.data.io.sheet_layout import SheetLayout, ods_layout, xlsx_layout
 from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
@@ -55,7 +56,9 @@ def read_workbook(data: bytes, context: ReadContext) -> RawTable:
     context.check_inflated(int(frame.estimated_size()))
     for position, cells in enumerate(frame, left):
         _check_column(cells, position, layout, context)
-    return RawTable(drop_non_data(frame, header, context), row_names=header.row_names)
+    fractions = frozenset(name for n, name in enumerate(frame.columns, left) if n in layout.percent)
+    frame = drop_non_data(frame, header, context)
+    return RawTable(frame, fractions=fractions, row_names=header.row_names)
 
 
 def _open_sheet(data: bytes, context: ReadContext) -> tuple[CalamineSheet, SheetLayout]:
