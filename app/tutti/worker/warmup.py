@@ -29,9 +29,10 @@ def load_kernels(settings: Settings) -> None:
     """Import every fitting library, and compile each kernel or load it from Numba's cache."""
     if settings.dask_scheduler:
         importlib.import_module("tutti.worker.dask_executor")
-    kinds.compile_kernels()
-    grower.compile_grower()
     compile_booster()
+    grower.compile_grower()
+    # Last, because on a first start the API is compiling these meanwhile, into the same cache.
+    kinds.compile_kernels()
     configure_process()
 
 

@@ -16,7 +16,9 @@ HISTOGRAM_BYTES, MIN_HISTOGRAMS = 2**29, 8
 MAX_SHARED_LEAVES, ROWS_PER_SHARED_LEAF = 160, 300
 MULTICLASS_PENALTY = 0.05
 # With less for each, threads would mostly wait for one another.
-CELLS_PER_THREAD, FEATURES_PER_THREAD = 20_000, 8
+CODES_PER_THREAD, CELLS_PER_THREAD = 20_000, 2048
+FEATURES_PER_THREAD = 16
+"""With fewer for each, threads that shared out the features would mostly repeat work on rows."""
 
 
 def minimum_rows(spec: GradientBoosting, data: TrainingSet) -> tuple[int, float]:
@@ -39,9 +41,10 @@ def rules_of(
     rows, (leaf, level) = _bag_rows(spec, data), minimum_rows(spec, data)
     leaves = min(leaf_count(spec, data), max(rows, 2))
     features = _feature_count(spec, len(binned))
-    threads, share_rows = _threads(len(data), features, threads)
+    cells = int(cells_of(binned)[:features].sum())
+    threads, share_rows = _threads(len(data), features, cells, threads)
     # Histograms for half the leaves are all that can be of use.
-    affordable = HISTOGRAM_BYTES // (8 * int(cells_of(binned)[:features].sum()))
+    affordable = HISTOGRAM_BYTES // (8 * cells)
     histograms = min(leaves // 2 + 1, max(affordable, MIN_HISTOGRAMS))
     depth = min(leaves.bit_length() - 1, histograms.bit_length()) if spec.symmetric else leaves
     return Rules(
@@ -80,13 +83,13 @@ def default_leaves(rows: int, outputs: int) -> int:
     return max(DEFAULT_LEAVES, min(supported, DEFAULT_LEAVES * outputs, MAX_SHARED_LEAVES))
 
 
-def _threads(rows: int, features: int, most: int) -> tuple[int, bool]:
+def _threads(rows: int, features: int, cells: int, most: int) -> tuple[int, bool]:
     """Return how many threads have enough to do, and whether they should share out the rows."""
-    by_rows, by_features = len(segments_of(rows)) - 1, features // FEATURES_PER_THREAD
-    threads = min(most, max(by_rows, by_features), rows * features // CELLS_PER_THREAD)
+    by_rows, by_features = len(segments_of(rows)) - 1, min(features, cells // CELLS_PER_THREAD)
+    threads = min(most, max(by_rows, by_features), rows * features // CODES_PER_THREAD)
     if threads <= 1:
         return 1, False
-    return threads, by_rows >= threads and by_features < 2 * threads
+    return threads, by_rows >= threads and features < FEATURES_PER_THREAD * threads
 
 
 def _penalty(spec: GradientBoosting, objective: Objective) -> float:
