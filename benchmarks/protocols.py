@@ -34,12 +34,14 @@ def beside_mlserver(stage: Stage, service: Service) -> Iterator[Result]:
     """Compare the throughput of /v2 with MLServer's."""
     forest = RandomForestClassifier(100, random_state=0, n_jobs=-1)
     forest.fit(stage.train.x, stage.train.y.astype(int)).set_params(n_jobs=1)
-    with mlserver(forest, stage.home.with_name("mlserver")) as peer:
+    (folder := stage.home.with_name("mlserver")).mkdir()
+    joblib.dump(forest, folder / "model.joblib")
+    with mlserver("forest", "mlserver_sklearn.SKLearnModel", folder) as peer:
         urls = [service.url + INFER, peer + INFER]
-        ours, theirs = (_labels(url, _tensor(stage, 1_000)) for url in urls)
+        ours, theirs = (_labels(url, tensor_body(stage.test.x[:1_000])) for url in urls)
         assert np.mean(ours == theirs) > 0.95, "the two forests should differ only by chance"
         for work, rows, target in (("One row", 1, 30), ("1,000 rows", 1_000, 5)):
-            load = partial(hammer, body=_tensor(stage, rows), seconds=stage.seconds)
+            load = partial(hammer, body=tensor_body(stage.test.x[:rows]), seconds=stage.seconds)
             turns = [[load(url).rate for url in urls] for _ in range(TURNS)]
             ours, theirs = map(max, zip(*turns, strict=True))
             work = f"{work} a request under /v2"
@@ -69,11 +71,9 @@ def command_start(stage: Stage, service: Service) -> Iterator[Result]:
 
 
 @contextmanager
-def mlserver(forest: RandomForestClassifier, folder: Path) -> Iterator[str]:
-    """Run MLServer on one core with no workers, access log or metrics, and yield its URL."""
-    folder.mkdir()
-    joblib.dump(forest, folder / "model.joblib")
-    model = {"name": "forest", "implementation": "mlserver_sklearn.SKLearnModel"}
+def mlserver(name: str, runtime: str, folder: Path) -> Iterator[str]:
+    """Serve the model in `folder` on one core with no workers, log or metrics; yield the URL."""
+    model = {"name": name, "implementation": runtime}
     (folder / "model-settings.json").write_text(json.dumps(model))
     http_port, grpc_port = _free_ports(2)
     settings = {
@@ -93,7 +93,7 @@ def mlserver(forest: RandomForestClassifier, folder: Path) -> Iterator[str]:
     def ready() -> bool:
         assert process.poll() is None, (folder / "log").read_text()
         with suppress(httpx.TransportError):
-            return httpx.get(f"{url}/v2/models/forest/ready").is_success
+            return httpx.get(f"{url}/v2/models/{name}/ready").is_success
         return False
 
     try:
@@ -110,8 +110,8 @@ def _free_ports(count: int) -> list[int]:
         return [each.getsockname()[1] for each in held]
 
 
-def _tensor(stage: Stage, rows: int) -> bytes:
-    x = stage.test.x[:rows]
+def tensor_body(x: np.ndarray) -> bytes:
+    """Return a /v2 request with the rows as one tensor."""
     tensor = {"name": "input-0", "datatype": "FP64", "shape": x.shape, "data": x.ravel().tolist()}
     return orjson.dumps({"inputs": [tensor]})
 
