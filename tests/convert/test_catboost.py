@@ -11,6 +11,7 @@ from tests.support.imports import (
     table,
 )
 from tutti.errors import TuttiError
+from tutti.model.trees.sweep_plan import plan_sweep
 
 LOSSES = {
     **dict.fromkeys(["RMSE", "MAE", "Quantile:alpha=0.3", "Expectile:alpha=0.3"], "value"),
@@ -59,6 +60,17 @@ def test_one_hot_categories_and_every_shape_of_tree(grow_policy, nan_mode, targe
     assert_equal_predictions(model, fitted, at_thresholds(model, x))
 
 
+@pytest.mark.parametrize("grow_policy", ["SymmetricTree", "Depthwise"])
+def test_only_symmetric_trees_are_swept_a_depth_at_a_time(grow_policy, tmp_path):
+    x, y = table(categories=True, missing=True)
+    pool = catboost.Pool(x := with_text_levels(x), y["value"], CATEGORIES)
+    fitted = estimator("value", grow_policy=grow_policy, depth=3, one_hot_max_size=99).fit(pool)
+    model = imported(saved(fitted, tmp_path, pool))
+    assert plan_sweep(model.root.trees.table()).symmetric == (grow_policy == "SymmetricTree")
+    alone = [predictions(model, x[row : row + 1]) for row in range(64)]
+    assert (predictions(model, x[:64]) == np.concatenate(alone)).all()
+
+
 def test_labels_scale_bias_and_threshold_are_kept():
     x, y = table()
     fitted = estimator("binary", class_names=["stay", "leave"])
@@ -77,6 +89,7 @@ def test_what_cannot_be_reproduced_is_refused_by_name(tmp_path):
     x = with_text_levels(x)
     for settings, name in [
         ({}, "category statistics"),
+        ({"one_hot_max_size": 99}, "only hashes.*pool="),
         ({"one_hot_max_size": 99, "loss_function": "RMSEWithUncertainty"}, "RMSEWithUncertainty"),
     ]:
         fitted = estimator("value", **settings).fit(x, y["value"], CATEGORIES)

@@ -10,6 +10,9 @@ slots of one byte per row, and `state` holds the first leaf that each row can st
 
 A parent's tests come before its children's, so a row is at a node's first leaf exactly when its
 path leads to that node. After the last test, it is at its own leaf.
+
+In a symmetric tree, such as CatBoost grows, all nodes of one depth make the same test. Each test is
+then made once, and sets one bit of the leaf's number.
 """
 
 import numpy as np
@@ -39,6 +42,7 @@ def sweep_sums(
     tests: AnyArray,
     leaf_starts: Indices,
     leaf_rows: Indices,
+    symmetric: bool,
 ) -> None:
     """Fill `sums` as `TreeRunner.sums` describes. The arguments end with a `SweepPlan`."""
     width = values.shape[1]
@@ -53,7 +57,7 @@ def sweep_sums(
             pending = 0
             for tree in range(group, len(weights), groups):
                 own = range(test_starts[tree], test_starts[tree + 1], 2)
-                _apply_tests(states[pending], rows, bins, own, test_slots, tests)
+                _apply_tests(states[pending], rows, bins, own, test_slots, tests, symmetric)
                 for output in range(width):
                     for leaf in range(leaf_starts[tree + 1] - leaf_starts[tree]):
                         value = values[u64(leaf_rows[u64(leaf_starts[tree] + leaf)]), output]
@@ -120,7 +124,13 @@ def _count_cuts(counts: Uint8s, column: Vector, cuts: Vector) -> None:
 
 @kernel
 def _apply_tests(
-    state: Uint8s, rows: int, bins: AnyArray, pairs: range, test_slots: Indices, tests: AnyArray
+    state: Uint8s,
+    rows: int,
+    bins: AnyArray,
+    pairs: range,
+    test_slots: Indices,
+    tests: AnyArray,
+    symmetric: bool,
 ) -> None:
     """Run one tree's tests, two at a time, leaving each row's leaf in `state`."""
     whole_vectors = -(-rows // CACHE_LINE) * CACHE_LINE
@@ -130,9 +140,14 @@ def _apply_tests(
         first, second = u64(pair), u64(pair + 1)
         slot, next_slot = u64(test_slots[first]), u64(test_slots[second])
         test, next_test = _test(tests, first), _test(tests, second)
-        for row in range(whole_vectors):
-            leaf = _next_leaf(state[row], bins[slot, row], test)
-            state[row] = _next_leaf(leaf, bins[next_slot, row], next_test)
+        if symmetric:
+            for row in range(whole_vectors):
+                bit = _next_leaf(u8(0), bins[slot, row], test)
+                state[row] |= bit | _next_leaf(u8(0), bins[next_slot, row], next_test)
+        else:
+            for row in range(whole_vectors):
+                leaf = _next_leaf(state[row], bins[slot, row], test)
+                state[row] = _next_leaf(leaf, bins[next_slot, row], next_test)
 
 
 @kernel

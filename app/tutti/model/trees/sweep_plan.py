@@ -40,6 +40,8 @@ class SweepPlan(NamedTuple):
     leaf_starts: Indices
     leaf_rows: Indices
     """For each tree's leaves in sweep order, the row in `values`."""
+    symmetric: bool
+    """Whether all trees are symmetric. Only the tests whose source is 0 are then listed."""
 
 
 class _Tests(NamedTuple):
@@ -69,6 +71,9 @@ def plan_sweep(trees: NodeTable) -> SweepPlan:
 
     source, target = _order_leaves(trees.starts, trees.feature, trees.child, trees.flags)
     order = np.argsort(nodes, kind="stable")
+    symmetric = _are_symmetric(trees, source, target, nodes, np.column_stack([slot, mask, bound]))
+    if symmetric:
+        order = order[source[nodes[order]] == 0]
     # A test that is made twice running moves no row the second time.
     bounds = np.searchsorted(nodes[order], trees.starts)
     last_of_odd = bounds[1:][np.diff(bounds) % 2 == 1] - 1
@@ -81,7 +86,25 @@ def plan_sweep(trees: NodeTable) -> SweepPlan:
     leaf_rows = np.empty(len(leaves), np.int64)
     first_leaf = np.repeat(leaf_starts[:-1], np.diff(leaf_starts))
     leaf_rows[first_leaf + source[leaves]] = trees.child[leaves]
-    return SweepPlan(slots, cuts, test_starts, slot[order], tests, leaf_starts, leaf_rows)
+    return SweepPlan(
+        slots, cuts, test_starts, slot[order], tests, leaf_starts, leaf_rows, symmetric
+    )
+
+
+def _are_symmetric(
+    trees: NodeTable, source: Int32s, target: Int32s, nodes: Indices, tests: AnyArray
+) -> bool:
+    """Return whether each tree is complete, and all its nodes of one depth have the same tests."""
+    # In a complete tree, a node's tests set the lowest bit of their target.
+    bit = target - source
+    if (bit != target & -target)[trees.feature != LEAF].any():
+        return False
+    tree = np.searchsorted(trees.starts, nodes, side="right") - 1
+    found, counts = np.unique(
+        np.column_stack([tree, bit[nodes], tests]), axis=0, return_counts=True
+    )
+    leaves = (np.diff(trees.starts) + 1) // 2
+    return bool((2 * found[:, 1] * counts == leaves[found[:, 0]]).all())
 
 
 def _numeric_tests(trees: NodeTable, nodes: Indices) -> tuple[_Tests, Matrix]:
