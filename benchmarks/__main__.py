@@ -9,6 +9,7 @@ SPEED = (
     "serving",
     "protocols",
     "batch",
+    "importing",
     "fitting",
     "boosting",
     "jobs",

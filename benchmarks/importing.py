@@ -20,13 +20,13 @@ import onnxruntime
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from onnxmltools.convert.common.data_types import FloatTensorType
-from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
 from xgboost import XGBClassifier
 
 from benchmarks.harness import Result, best_of, print_results, synthetic
 from benchmarks.load import SERVER_CORES, hammer, on_cores
 from benchmarks.protocols import mlserver, tensor_body
+from benchmarks.serving_peers import as_onnx
 from tests.support.imports import imported
 from tests.support.service import serving
 from tutti import Client
@@ -86,13 +86,13 @@ def one_row(
 
 def _as_onnx(library: str, estimator: Any, x: Matrix, folder: Path) -> bytes:
     """Convert a model so that its probabilities are a tensor, and not the slower list of maps."""
+    if library == "sklearn":
+        return as_onnx(estimator)
     inputs = [("x", FloatTensorType([None, x.shape[1]]))]
     if library == "xgboost":
         graph = onnxmltools.convert_xgboost(estimator, initial_types=inputs)
     elif library == "lightgbm":
         graph = onnxmltools.convert_lightgbm(estimator, initial_types=inputs, zipmap=False)
-    elif library == "sklearn":
-        graph = to_onnx(estimator, x[:1], options={"zipmap": False})
     else:
         estimator.save_model(str(folder / "model.onnx"), format="onnx")
         graph = onnxmltools.utils.load_model(str(folder / "model.onnx"))
