@@ -92,6 +92,14 @@ def test_a_tree_that_is_not_one_is_refused(files, field, value):
     refusal(json.dumps(document).encode())
 
 
+@pytest.mark.parametrize("count", ["num_feature", "num_class"])
+def test_a_huge_count_is_refused_before_it_takes_memory(files, count):
+    document = json.loads(files["xgboost"])
+    document["learner"]["feature_names"] = []
+    document["learner"]["learner_model_param"][count] = str(2**32)
+    assert "plausible" in refusal(json.dumps(document).encode())
+
+
 @pytest.mark.parametrize(
     ("data", "advice"),
     [

@@ -56,6 +56,12 @@ def test_each_way_of_boosting_is_kept(settings, target):
     assert_equal_predictions(model, fitted, at_thresholds(model, x))
 
 
+def test_a_classifier_of_proportions_has_two_classes():
+    x, y = table()
+    fitted = estimator("binary", objective="cross_entropy").fit(x, y["binary"])
+    assert_equal_predictions(imported(fitted), fitted, x)
+
+
 def test_a_booster_stops_at_its_best_iteration_and_windows_line_ends_are_read():
     (x, y), (held, truth) = table(), table(seed=1)
     booster = lightgbm.train(

@@ -172,6 +172,14 @@ def test_what_cannot_be_reproduced_is_refused_by_name(estimator, name):
         imported(clone(estimator).fit(x, y["classes"]))
 
 
+def test_a_column_of_numbers_and_text_is_refused():
+    x, y = table()
+    x["visits"] = x.visits.astype(object).mask(x.visits == 2, "?")
+    impute = SimpleImputer(missing_values="?", strategy="constant", fill_value=0)
+    with pytest.raises(TuttiError, match="text in 'visits' as numbers"):
+        imported(make_pipeline(impute, linear_model.Ridge()).fit(x[["visits"]], y["value"]))
+
+
 def test_an_estimator_that_is_not_fitted_is_refused():
     with pytest.raises(TuttiError, match="Ridge is not fitted"):
         imported(linear_model.Ridge())

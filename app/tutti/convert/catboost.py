@@ -106,7 +106,7 @@ def _column(feature: dict[str, Any], place: int, texts: dict[int, str]) -> Sourc
             f"the levels of {quoted(name)}, of which this CatBoost model holds only hashes",
             "Import the file from save_model(path, format='json', pool=training_pool).",
         )
-    # The file lists the levels of all categories together. Those that no split tests come last.
+    # The file lists all categories' levels together, so each takes them all, its own first.
     return SourceColumn(name, tuple(texts[each] for each in dict.fromkeys([*hashes, *texts])))
 
 

@@ -11,7 +11,7 @@ from tutti.model.node import in_range, require
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.node_table import CATEGORY, MISSING_LEFT
 
-MAX_LEVEL = 2**24
+MAX_LEVEL, MAX_SET_WORDS = 2**24, 2**25
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +97,7 @@ def _bit_sets(sets: Sequence[Sequence[int]]) -> tuple[Indices, Uint64s]:
     levels = integers([level for each in sets for level in each])
     require(in_range(levels, MAX_LEVEL), "levels are in range")
     starts = np.cumsum([0, *(max(each, default=0) // 64 + 1 for each in sets)])
+    require(starts[-1] <= MAX_SET_WORDS, "the sets of levels have a plausible size")
     words = np.zeros(starts[-1], np.uint64)
     first_word = np.repeat(starts[:-1], integers([len(each) for each in sets]))
     bits = np.uint64(1) << (levels % 64).astype(np.uint64)

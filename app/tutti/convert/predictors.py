@@ -60,5 +60,10 @@ def linear_node(weights: Matrix, bias: Vector, link: Link) -> Node:
     return DenseNetwork(unscaled, (), Layer(weights, bias), scaler)
 
 
+def as_classifier(node: Node) -> Node:
+    """Return a proportion's node as that of two classes, and any other node unchanged."""
+    return node.before if isinstance(node, Pipeline) and node.after is _SECOND else node
+
+
 def _check_margins(link: Link, margins: int) -> None:
     require(margins > 1 if link == "softmax" else margins == 1, "the margins suit the objective")

@@ -9,6 +9,7 @@ import numpy as np
 
 from tutti import __version__
 from tutti.convert.converted import Converted, SourceColumn, unsupported
+from tutti.convert.predictors import as_classifier
 from tutti.data.cells import Column
 from tutti.data.cells.names import unique_names
 from tutti.data.cells.text import cell_text
@@ -16,11 +17,10 @@ from tutti.data.encoding import Encoder
 from tutti.data.encoding.categories import CategoryCoder
 from tutti.data.encoding.coders import NumberCoder
 from tutti.errors import Code, TuttiError, listed, quoted
-from tutti.model.derived_features import DerivedFeatures
+from tutti.model.derived_features import DerivedFeatures, DerivedPipeline
 from tutti.model.latency import latency_us
 from tutti.model.model import Model
 from tutti.model.node import require
-from tutti.model.structural import Pipeline
 from tutti.schemas.card import Imported, ModelCard
 from tutti.schemas.training import Validation
 from tutti.settings import Limits
@@ -40,6 +40,8 @@ def build_model(
     limits: Limits,
 ) -> Model:
     """Return an unscored model. `known_names` are the columns of a dataset that it will read."""
+    if classes or converted.classes:
+        converted = replace(converted, node=as_classifier(converted.node))
     outputs = converted.node.validate(converted.width)
     _check_size(len(converted.columns), outputs, limits)
     names = _column_names(converted, known_names)
@@ -49,7 +51,9 @@ def build_model(
         place = {source: at for at, source in enumerate(read)}
         derivations = [replace(each, source=place[each.source]) for each in converted.derivations]
         if any(each.steps or each.source != at for at, each in enumerate(derivations)):
-            root = Pipeline(DerivedFeatures.of([names[at] for at in read], derivations), root)
+            root = DerivedPipeline(
+                DerivedFeatures.of([names[at] for at in read], derivations), root
+            )
     if target in [names[at] for at in read]:
         detail = f"The model reads {quoted(target)}, so that cannot be its target."
         raise TuttiError(Code.INVALID_TARGET, detail)

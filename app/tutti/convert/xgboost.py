@@ -29,6 +29,8 @@ LINKS: dict[str, Link] = {
     "multi:softprob": "softmax",
     "multi:softmax": "softmax",
 }
+# A count costs the file a few bytes, however much memory it asks for.
+MAX_DECLARED = 2**20
 
 
 def read_xgboost(document: dict[str, Any]) -> Converted:
@@ -41,11 +43,12 @@ def read_xgboost(document: dict[str, Any]) -> Converted:
     if int(shape.get("num_target", 1)) != 1:
         raise unsupported("a model with several targets", "Fit one model for each.")
     link, margins = LINKS[objective], max(1, int(shape["num_class"]))
-    if link == "proportion" and "classifier" in learner["attributes"].get("scikit_learn", ""):
-        link = "logistic"
+    width = int(shape["num_feature"])
+    require(max(width, margins) <= MAX_DECLARED, "its counts of features and classes are plausible")
+    classifies = "classifier" in learner["attributes"].get("scikit_learn", "")
     base = _base_margins(shape["base_score"], link, margins)
     model = booster.get("gbtree", booster)["model"]
-    columns, notes = _columns(learner, model, int(shape["num_feature"]))
+    columns, notes = _columns(learner, model, width)
     if booster["name"] == "gblinear":
         if np.ptp(base):
             # XGBoost 3.2 stores one for each class, but does not add them as its trees do.
@@ -66,6 +69,7 @@ def read_xgboost(document: dict[str, Any]) -> Converted:
         method=objective,
         columns=columns,
         node=node,
+        classes=[0, 1] if classifies and margins == 1 else None,
         notes=notes,
     )
 

@@ -13,6 +13,7 @@ import numpy as np
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.errors import Code, TuttiError, quoted
 from tutti.jit import inlined, kernel
+from tutti.model.learners.layer import BlockwiseNode
 from tutti.model.node import Node, in_range, require
 
 Operation = Literal[
@@ -110,6 +111,24 @@ class DerivedFeatures(Node):
             require(len(starts) == len(owners) + 1, "each run of steps or keys has a start")
             require(in_range(starts, len(items) + 1), "steps and keys exist")
         return len(self.sources)
+
+
+@dataclass(frozen=True, eq=False)
+class DerivedPipeline(BlockwiseNode):
+    """A node that reads derived features. One-hot columns make those wide, so it takes blocks."""
+
+    before: DerivedFeatures
+    after: Node
+
+    def _predict_block(self, x: Matrix) -> Matrix:
+        return self.after.predict(self.before.predict(x))
+
+    def _block_width(self) -> int:
+        # Understated, because trees are much faster on a thousand rows than on those of a cache.
+        return max(64, len(self.before.sources) // 32)
+
+    def validate(self, width: int) -> int:
+        return self.after.validate(self.before.validate(width))
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from tutti.arrays import Matrix
 from tutti.model import calibration, sign, structural, trend
-from tutti.model.derived_features import Derivation, DerivedFeatures
+from tutti.model.derived_features import Derivation, DerivedFeatures, DerivedPipeline
 from tutti.model.ensembles import external_members, stacking, voting
 from tutti.model.exposure import Proportional
 from tutti.model.learners import knn, naive_bayes, network, svm
@@ -44,6 +44,7 @@ NODE_TYPES: dict[str, type[Node]] = {
     "isolation": isolation.IsolationTrees,
     "preparation": Preprocessor,
     "derived": DerivedFeatures,
+    "derived_chain": DerivedPipeline,
     "network": network.DenseNetwork,
     "naive_bayes": naive_bayes.NaiveBayesClassifier,
     "neighbours": knn.NearestNeighbours,

@@ -42,7 +42,10 @@ def estimator_document(estimator: Any) -> bytes:
         elif library == "xgboost" and tracer.sparse:
             # XGBoost takes the cells that a sparse matrix leaves out as missing.
             features = [each.then("replace", keys=[0.0], values=[math.nan]) for each in features]
-        document |= {"columns": tracer.columns, "features": [f._asdict() for f in features]}
+        document |= {
+            "columns": tracer.columns(features),
+            "features": [f._asdict() for f in features],
+        }
     return json.dumps(document, default=lambda scalar: scalar.item()).encode()
 
 

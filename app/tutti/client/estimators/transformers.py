@@ -29,16 +29,21 @@ class Tracer:
     """Traces the inputs of a pipeline's first step. A column that meets text is a category."""
 
     def __init__(self, first: Any) -> None:
-        count = first.n_features_in_
+        if (count := getattr(first, "n_features_in_", None)) is None:
+            raise unsupported(f"a {type(first).__name__} that does not know its columns")
         self._names = [*getattr(first, "feature_names_in_", (f"x{at}" for at in range(count)))]
         self._levels: list[dict[str, int]] = [{} for _ in range(count)]
         self.inputs = [Feature(at) for at in range(count)]
         self.sparse = False
         """Whether the last features would be in a sparse matrix."""
 
-    @property
-    def columns(self) -> list[tuple[str, list[str] | None]]:
-        """Each input's name, and its levels in the order of their codes."""
+    def columns(self, features: Iterable[Feature]) -> list[tuple[str, list[str] | None]]:
+        """Return each input's name, and its levels in the order of their codes."""
+        for source, steps in features:
+            if self._levels[source] and all(step["operation"] != "look_up" for step in steps):
+                raise unsupported(
+                    f"a pipeline that reads text in {self._names[source]!r} as numbers"
+                )
         return [(n, [*each] or None) for n, each in zip(self._names, self._levels, strict=True)]
 
     def through(self, transformers: Iterable[Any], features: list[Feature]) -> list[Feature]:
