@@ -28,7 +28,9 @@ def test_trees_on_a_lines_residuals_carry_the_trend_forward(days, season):
     frame = sales(days + 200, season)
     spec = {"kind": "detrended", "time": "date", "base": FOREST}
     model = model_of(frame[:days], spec, **UNSCORED)
-    assert model.root.rise / model.root.span == pytest.approx(0.5, rel=0.03)
+    # Every 28 years the calendar repeats, so only the line tells these two days apart.
+    later = answers(model, pl.DataFrame({"date": dates([1000, 1000 + 10_227])})).outputs
+    assert np.ptp(later) / 10_227 == pytest.approx(0.5, rel=0.03)
     assert rmse(model, frame[days:]) < 15
     assert rmse(model_of(frame[:days], FOREST, **UNSCORED), frame[days:]) > 50
     undated = model.decide(model.encoder.encode_rows([{"date": None}]).x)

@@ -15,11 +15,11 @@ from tutti.spec.trees import RandomForest
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.fit import fit
-from tutti.training.validation.splits import kfold
+from tutti.training.validation.splits import forward_folds, kfold
 
 FOREST = RandomForest(n_estimators=10, min_samples_leaf=3, max_features=0.5)
-FOLDS = 3
-"""With three, random and forward folds both train on two thirds of the rows on average."""
+FOLDS, CUTS = 3, np.array([3, 4, 5]) / 6
+"""With these, random and forward folds both train on two thirds of the rows on average."""
 SAMPLED_SHARE, SAMPLED_ROWS = 0.05, (2_000, 10_000)
 MIN_SAMPLED_ENTITIES, WINDOWS = 20, 24
 MIN_RATIO, STANDARD_ERRORS = 1.1, 4
@@ -105,7 +105,7 @@ def _squared_errors(
     data = replace(sample, table=replace(sample.table, groups=groups, times=times))
     errors = np.full(len(data), np.nan)
     unit = GroundTruth.of(data.y, data.weights, data.table.outputs).unit
-    for fold in kfold(data, FOLDS, seed):
+    for fold in kfold(data, FOLDS, seed) if times is None else forward_folds(data, CUTS, seed):
         test = data.take(fold.test)
         outputs = fit(FOREST, data.take(fold.train), FitContext(seed=seed)).node.predict(
             test.full_x

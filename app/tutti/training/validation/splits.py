@@ -8,9 +8,6 @@ from tutti.arrays import Indices, Mask, Vector
 from tutti.planning.validation import ValidationScheme
 from tutti.training.core.data import TrainingSet
 
-FIRST_CUT = 0.5
-"""The share of rows before the first forward fold. A fit on far fewer says little of the last."""
-
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -31,7 +28,7 @@ def split(data: TrainingSet, scheme: ValidationScheme, seed: int) -> list[Fold]:
 def kfold(data: TrainingSet, count: int, seed: int) -> list[Fold]:
     """Return up to `count` folds with disjoint test rows; none if the data cannot be split."""
     if data.table.times is not None:
-        return _time_series_folds(data, np.linspace(FIRST_CUT, 1, count, endpoint=False), seed)
+        return forward_folds(data, np.arange(1, count + 1) / (count + 1), seed)
     unit_of_row, strata, order = _shuffled_units(data, seed)
     # Dealing in turn, largest first within a stratum, evens out both classes and sizes.
     order = order[np.lexsort((-np.bincount(unit_of_row)[order], strata[order]))]
@@ -42,7 +39,7 @@ def kfold(data: TrainingSet, count: int, seed: int) -> list[Fold]:
 def holdout(data: TrainingSet, fraction: float, seed: int) -> Fold | None:
     """Return one fold, or None. A smaller fraction's test rows are among a larger one's."""
     if data.table.times is not None:
-        return next(iter(_time_series_folds(data, np.array([1 - fraction]), seed)), None)
+        return next(iter(forward_folds(data, np.array([1 - fraction]), seed)), None)
     unit_of_row, strata, order = _shuffled_units(data, seed)
     held = np.zeros(len(order), np.bool_)
     shuffled_strata = strata[order]
@@ -102,7 +99,7 @@ def _shuffled_units(data: TrainingSet, seed: int) -> tuple[Indices, Indices, Ind
     return unit_of_row, strata, np.random.default_rng(seed).permutation(len(strata))
 
 
-def _time_series_folds(data: TrainingSet, shares: Vector, seed: int) -> list[Fold]:
+def forward_folds(data: TrainingSet, shares: Vector, seed: int) -> list[Fold]:
     """Cut time at these shares of the rows, and test each block on a fit of all before it."""
     assert data.table.times is not None
     times = data.table.times[data.rows]
