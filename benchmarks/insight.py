@@ -129,7 +129,7 @@ def coverages(folder: Path) -> Iterator[list[str]]:
         for kind in ("random_forest", "gradient_boosting", "linear"):
             model = job(known, kind, target=entry["target"], task="regression").model
             rows = labelled_rows(model, new)
-            low, high = intervals(model, model.root.predict(rows.x), 0.9).T
+            low, high = intervals(model, rows.x, model.root.predict(rows.x), 0.9).T
             shares.append(f"{np.mean((low <= rows.y) & (rows.y <= high)):.1%}")
         yield [entry["name"], *shares]
 

@@ -32,6 +32,7 @@ from tutti.training.postprocess.thresholds import ThresholdPolicy
 from tutti.training.prepare import prepare_data
 from tutti.training.validation import scores
 from tutti.training.validation.checks import check_validation
+from tutti.training.validation.fold_count import with_fold_count
 
 # The share of the time limit for fitting a given spec, and for `auto`'s search. The rest, and
 # `CLOSING_SECONDS` more, is for scoring, the report and publishing.
@@ -81,8 +82,8 @@ def train(
     )
     progress.fitting(0.0)
     checked = check_validation(plan, table, data)
-    data = checked.data
-    fitted = fit_job(plan.spec, data, context, checked.validation, request.quantiles)
+    spec, data = with_fold_count(plan.spec, checked.data, context)
+    fitted = fit_job(spec, data, context, checked.validation, request.quantiles)
     progress.report(0.9, "scoring")
 
     root, out_of_fold, threshold = fitted.node, fitted.out_of_fold, None
