@@ -5,7 +5,7 @@ from collections.abc import Callable
 import typer
 
 from tutti import __version__
-from tutti.cli.commands import admin, browse, manage, predict, service, train
+from tutti.cli.commands import admin, browse, manage, outcomes, predict, service, train
 from tutti.cli.options import with_shared_options
 from tutti.cli.specs import CommandListingKinds
 
@@ -22,6 +22,7 @@ PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         manage.cancel,
         manage.delete,
     ),
+    "After deployment": (outcomes.outcomes, outcomes.accuracy, outcomes.retrain),
     "Operate": (
         service.serve,
         service.worker,
@@ -45,6 +46,7 @@ for panel, commands in PANELS.items():
         app.command(name, cls=CommandListingKinds, rich_help_panel=panel)(
             with_shared_options(command)
         )
+app.add_typer(outcomes.log, name="log", rich_help_panel="After deployment")
 app.add_typer(admin.keys, name="keys", rich_help_panel="Operate")
 
 

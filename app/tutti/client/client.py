@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 from uuid import uuid4
 
 from tutti.client.bodies import FileSource, TableSource, json_body, model_body, table_body
 from tutti.client.formats import check_export_name, format_of, media_type_of
+from tutti.client.logs import Logs
 from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, csv_line, safe_name, without_none
 from tutti.client.resources import Datasets, Jobs, Keys, Models
 from tutti.client.terminal import progress_bar
@@ -51,6 +52,7 @@ class Client:
         self.datasets = Datasets(self._transport)
         self.jobs = Jobs(self._transport)
         self.models = Models(self._transport)
+        self.logs = Logs(self._transport)
         self.keys = Keys(self._transport)
 
     def __enter__(self) -> Self:
@@ -72,12 +74,20 @@ class Client:
         return self._transport.items(Page[AuditRecord], api_path("audit"), model=model)
 
     def upload(
-        self, table: TableSource, *, name: str | None = None, **read_args: Unpack[ReadArgs]
+        self,
+        table: TableSource,
+        *,
+        name: str | None = None,
+        extends: Dataset | str | None = None,
+        **read_args: Unpack[ReadArgs],
     ) -> Dataset:
-        """Store a table: a path, a file's bytes, a pandas or polars frame, rows or columns."""
-        if name is None and isinstance(table, str | os.PathLike):
+        """Store a table: a path, a file's bytes, a pandas or polars frame, rows or columns.
+
+        With `extends`, the new dataset has that one's rows first, and its rules and name.
+        """
+        if name is None and extends is None and isinstance(table, str | os.PathLike):
             name = safe_name(Path(os.fspath(table).removesuffix(".gz")).stem)
-        query = {"name": name, **read_args}
+        query = {"name": name, "extends": getattr(extends, "id", extends), **read_args}
         return self._transport.post_once(
             Dataset, api_path("datasets"), query=query, body=table_body(table)
         )
@@ -109,7 +119,23 @@ class Client:
         """Train the next version of `model`. `ensemble` is a spec, or just its kind."""
         spec = {"kind": ensemble} if isinstance(ensemble, str) else ensemble
         request = {"model": model, "ensemble": spec, **fields}
-        return self._submit("jobs", dataset, request, idempotency_key, wait, progress)
+        return self._submit(api_path("jobs"), dataset, request, idempotency_key, wait, progress)
+
+    def retrain(
+        self,
+        model: str,
+        *,
+        dataset: Dataset | str | None = None,
+        include_outcomes: bool = False,
+        promote: bool | Literal["if_better"] = "if_better",
+        wait: bool = True,
+        progress: bool = True,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """Repeat the live version's training, by default on the newest upload of its dataset."""
+        path = api_path("models", model, "retrain")
+        request = {"include_outcomes": include_outcomes, "promote": promote}
+        return self._submit(path, dataset, request, idempotency_key, wait, progress)
 
     def predict(
         self,
@@ -165,7 +191,7 @@ class Client:
     ) -> Job:
         """Predict for a stored dataset of any size, into the job's `result["dataset"]`."""
         request = {"model": model, "version": version, "keep": keep}
-        return self._submit("batches", dataset, request, idempotency_key, wait, progress)
+        return self._submit(api_path("batches"), dataset, request, idempotency_key, wait, progress)
 
     def analyse(
         self,
@@ -179,7 +205,7 @@ class Client:
     ) -> Job:
         """Run an analysis, such as `outliers` or `evaluation`. The job's `result` holds it."""
         request = {"kind": kind, **fields}
-        return self._submit("analyses", dataset, request, idempotency_key, wait, progress)
+        return self._submit(api_path("analyses"), dataset, request, idempotency_key, wait, progress)
 
     def promote(
         self,
@@ -251,16 +277,14 @@ class Client:
 
     def _submit(
         self,
-        collection: str,
-        dataset: Dataset | str,
+        path: str,
+        dataset: Dataset | str | None,
         fields: Mapping[str, Any],
         key: str | None,
         wait: bool,
         progress: bool,
     ) -> Job:
-        request = without_none(**fields)
-        request["dataset"] = dataset if isinstance(dataset, str) else dataset.id
-        path, body = api_path(collection), json_body(request)
+        body = json_body(without_none(**fields, dataset=getattr(dataset, "id", dataset)))
         submit = partial(self._transport.post_once, Job, path, key=key or str(uuid4()), body=body)
         if not wait:
             return submit()

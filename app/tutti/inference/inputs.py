@@ -3,13 +3,14 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
+from tutti.data.cells import CellError, Column
 from tutti.data.encoding import Encoded, Encoder
 from tutti.data.encoding.input_columns import common_length
 from tutti.data.io.json_tables import NEXT_LINE_OBJECT
@@ -48,6 +49,28 @@ class RawInput(ABC):
     @abstractmethod
     def cells(self, name: str) -> list[Any]:
         """Return one column's cells as they were sent."""
+
+    def iter_rows(self) -> Iterable[dict[str, Any]]:
+        """Return each row's cells by name, as they were sent."""
+        names = self.names()
+        rows = zip(*map(self.cells, names), strict=True)
+        return (dict(zip(names, row, strict=True)) for row in rows)
+
+    def under(self, columns: Sequence[Column]) -> "RawInput":
+        """Return the rows with what `columns` make of their cells, in forms that any rules read."""
+        rules = {column.name: column.with_changes(utc_offset=None) for column in columns}
+
+        def read(name: str, cell: Any) -> Any:
+            if name not in rules:
+                return cell
+            with suppress(CellError):
+                value = rules[name].read(cell)
+                if value is None or rules[name].type == "number":
+                    return value
+                return value if rules[name].resolution in ("date", "datetime") else cell
+            return cell
+
+        return RowsInput([{n: read(n, c) for n, c in row.items()} for row in self.iter_rows()])
 
     def series(self, name: str) -> pl.Series:
         """Return one column as a series. Cells of mixed or nested types become their JSON text."""
@@ -92,6 +115,9 @@ class RowsInput(RawInput):
     def cells(self, name: str) -> list[Any]:
         return [row.get(name) for row in self.rows]
 
+    def iter_rows(self) -> Iterable[dict[str, Any]]:
+        return self.rows
+
     def _chunks(self) -> Iterator[list[dict[str, Any]]]:
         for start in range(0, len(self.rows), CHUNK_ROWS):
             yield self.rows[start : start + CHUNK_ROWS]
@@ -100,9 +126,9 @@ class RowsInput(RawInput):
 
 @dataclass(slots=True)
 class ColumnsInput(RawInput):
-    """An object of lists, each of which has `length` cells."""
+    """Named lists or arrays, each of which has `length` cells."""
 
-    columns: dict[str, list[Any]]
+    columns: Mapping[str, Any]
     length: int
 
     def __len__(self) -> int:
@@ -115,7 +141,8 @@ class ColumnsInput(RawInput):
         return list(self.columns)
 
     def cells(self, name: str) -> list[Any]:
-        return self.columns[name]
+        cells = self.columns[name]
+        return cells if isinstance(cells, list) else list(cells)
 
 
 @dataclass(slots=True)
@@ -138,6 +165,9 @@ class FrameInput(RawInput):
 
     def series(self, name: str) -> pl.Series:
         return self.frame.get_column(name)
+
+    def iter_rows(self) -> Iterable[dict[str, Any]]:
+        return self.frame.iter_rows(named=True)
 
 
 def read_json(body: bytes, limits: Limits) -> RawInput | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tutti.arrays import Matrix, Vector
 from tutti.metrics.row_losses import EPSILON
+from tutti.schemas.card import Imported, ModelCard
 from tutti.spec.base import Metric
 from tutti.spec.ensembles import Spec
 from tutti.spec.losses import LOSS_OF_METRIC, loss_parameter, with_loss
@@ -24,13 +25,19 @@ class Scoring:
 
     @classmethod
     def of(cls, metric: Metric | None, spec: Spec, quantiles: Sequence[float] | None) -> Self:
-        """Read them from the fields of a job or a version."""
+        """Read them from the fields of a job."""
         wanted: list[Metric | None] = [metric, "pinball" if quantiles else None]
         return cls(
             tuple(dict.fromkeys(name for name in wanted if name and name in LOSS_OF_METRIC)),
             tuple(quantiles or [loss_parameter(spec, "quantile", "quantile")]),
             loss_parameter(spec, "tweedie", "tweedie_power"),
         )
+
+    @classmethod
+    def of_version(cls, card: ModelCard) -> Self:
+        """Read them from a version's card. An imported version has no spec to name a loss."""
+        spec = card.ensemble
+        return cls() if isinstance(spec, Imported) else cls.of(card.metric, spec, card.quantiles)
 
     def fit_for(self, metric: Metric | None, spec: Spec, *, overwrite: bool = False) -> Spec:
         """Return `spec` with the loss that `metric` calls for, if any, on its boosters.

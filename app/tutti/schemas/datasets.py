@@ -97,6 +97,15 @@ class ReadOptions(TypeOptions):
             raise ValueError(f"expected a character set, such as 'cp1252', not {quoted(value)}")
         return name
 
+    def applied_to(self, column: Column) -> Column:
+        """Return a column's rules under this decimal mark, date order and missing markers."""
+        changes: dict[str, object] = {"markers": (*column.markers, *self.markers)}
+        if self.decimal and column.type == "number":
+            changes |= {"decimal": self.decimal, "grouped": True}
+        if self.dayfirst is not None and column.type == "datetime":
+            changes["dayfirst"] = self.dayfirst
+        return column.with_changes(**changes)
+
     @property
     def markers(self) -> tuple[str, ...]:
         """The extra markers of a missing value, one word each."""

@@ -34,6 +34,8 @@ def backup(settings: Settings, path: Path, *, skip_damaged: bool = False) -> Bac
                     target.blobs.reserve(digest, size)
                 snapshot.copy_rows(source.connection, target.connection)
             damaged = _add_blobs(writer, store, sizes)
+            if damaged:
+                damaged = _without_erased_logs(settings, target, damaged)
             summary = _summary(target, damaged)
         if damaged and not skip_damaged:
             raise _damaged(summary.left_out)
@@ -94,6 +96,16 @@ def _add_blobs(
                 raise
             damaged.append(digest)
     return damaged
+
+
+def _without_erased_logs(settings: Settings, copy: Transaction, damaged: list[str]) -> list[str]:
+    """Erase from the copy each log that has been erased meanwhile; return what is still damaged."""
+    with closing(Database(settings)) as database, database.read() as tx:
+        for model, log in copy.logs.by_model().items():
+            if tx.logs.state(log) is None:
+                copy.logs.erase(model)
+    in_use = copy.blobs.in_use()
+    return [digest for digest in damaged if digest in in_use]
 
 
 def _damaged(names: list[str]) -> TuttiError:

@@ -18,6 +18,7 @@ from tutti.storage.db.database import Database
 from tutti.storage.disk import scratch_file
 
 COLLECT_SECONDS = 2.0
+LONGEST_GRACE_SECONDS = 1e9
 
 
 class BlobService:
@@ -73,6 +74,21 @@ class BlobService:
                     tx.blobs.remove(digest)
         if failures:
             raise next(iter(failures.values()))
+
+    def collect_expired(self) -> None:
+        """Delete the blobs whose grace period was ended early. A worker takes any that are left."""
+        with suppress(TuttiError, OSError):
+            self.collect_garbage(LONGEST_GRACE_SECONDS)
+
+    def trim_cache(self) -> None:
+        """Delete this machine's copies of blobs that any process has deleted from the store."""
+        # Listed first: a blob is registered before it is cached, so a new one is never taken.
+        if copies := self._store.cached():
+            with self._database.read() as tx:
+                registered = tx.blobs.digests()
+            for copy in copies:
+                if copy.name not in registered:
+                    copy.unlink(missing_ok=True)
 
     def delete_stale_scratch(self, idle_seconds: float) -> None:
         """Delete the half-written files of processes that were killed."""

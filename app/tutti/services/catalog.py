@@ -8,15 +8,17 @@ from tutti.errors import Code, TuttiError, did_you_mean, quoted
 from tutti.schemas.admin import Key
 from tutti.schemas.models import LIVE, AliasRoute
 from tutti.storage.db.database import Database, Transaction
+from tutti.storage.repositories.logs import Log
 
 
 @dataclass(frozen=True)
 class CatalogEntry:
-    """One model's versions and aliases."""
+    """One model's versions, aliases and prediction log."""
 
     artifacts: Mapping[int, str]
     """The digest of each version's artifact, in the order of their numbers."""
     aliases: Mapping[str, AliasRoute]
+    log: Log | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,5 +98,8 @@ def _read(tx: Transaction, revision: int) -> Catalog:
     routes: dict[str, dict[str, AliasRoute]] = {name: {} for name in artifacts}
     for alias in tx.aliases.in_force():
         routes[alias.model][alias.alias] = alias.route
-    models = {name: CatalogEntry(artifacts[name], routes[name]) for name in artifacts}
+    logs = tx.logs.by_model()
+    models = {
+        name: CatalogEntry(artifacts[name], routes[name], logs.get(name)) for name in artifacts
+    }
     return Catalog(revision, models, tx.keys.by_hash(), tx.keys.ever_created())

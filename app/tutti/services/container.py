@@ -8,8 +8,12 @@ from tutti.services.catalog import CatalogCache
 from tutti.services.datasets import DatasetService
 from tutti.services.jobs import JobService
 from tutti.services.keys import KeyService
+from tutti.services.log_compaction import LogCompactor
 from tutti.services.models import ModelService
+from tutti.services.outcomes import OutcomeService
+from tutti.services.prediction_log import PredictionLogService
 from tutti.services.results import ResultService
+from tutti.services.retraining import RetrainingService
 from tutti.services.traffic import TrafficService
 from tutti.settings import Settings
 from tutti.storage.blobs.store import open_store
@@ -37,6 +41,14 @@ class Services:
         self.audit = AuditService(database)
         self.keys = KeyService(database)
         self.traffic = TrafficService(database)
+        self.logs = PredictionLogService(database, self.blobs, self.catalog, pool)
+        self.log_compactor = LogCompactor(database, self.blobs, pool)
+        self.outcomes = OutcomeService(
+            database, self.blobs, self.catalog, self.logs, settings, pool
+        )
+        self.retraining = RetrainingService(
+            database, self.catalog, self.datasets, self.jobs, self.logs, settings
+        )
 
     def close(self) -> None:
         """End the pool's processes, and close the database."""

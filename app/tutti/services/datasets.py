@@ -11,6 +11,7 @@ import polars as pl
 
 from tutti.data.cells import Column
 from tutti.data.infer.derive import derive_table
+from tutti.data.infer.extension import extend_table
 from tutti.data.infer.schema import read_table
 from tutti.data.io.write import write_frame
 from tutti.data.table import Table, json_rows, open_parquet, scan_parquet, write_parquet
@@ -47,6 +48,11 @@ class DatasetFile:
         """Return the table under other types or markers of missing values."""
         table = derive_table(self.table(), options)
         return replace(table, notes=(f"Derived from {self.dataset.id}.", *table.notes))
+
+    def extended(self, source: Path | bytes, options: ReadOptions, limits: Limits) -> Table:
+        """Return the table with a file's rows after its own."""
+        table = extend_table(self.table(), source, options, limits)
+        return replace(table, notes=(f"Extends {self.dataset.id}.", *table.notes))
 
     def rows(self, offset: int, limit: int) -> Table:
         """Load up to `limit` rows from `offset`."""
@@ -93,7 +99,7 @@ class DatasetService:
     ) -> Dataset:
         """Read a file, infer its column types, and store it as a dataset."""
         read = partial(read_table, source, options, self._limits)
-        return self._create(
+        return self.create(
             read, name, idempotency_key, lambda: (name, options, digest_of(source)), actor
         )
 
@@ -109,11 +115,30 @@ class DatasetService:
         source = self.open(dataset)
         inherited = source.dataset.name if source.dataset.name != source.dataset.id else None
         read = partial(source.derived, options)
-        return self._create(
+        return self.create(
             read, name or inherited, idempotency_key, lambda: (dataset, name, options), actor
         )
 
-    def _create(
+    def extend(
+        self,
+        dataset: str,
+        source: Path | bytes,
+        name: str | None,
+        options: ReadOptions,
+        idempotency_key: str | None = None,
+        actor: str | None = None,
+    ) -> Dataset:
+        """Store a dataset's rows and then a file's as a new dataset, by default with its name."""
+        base = self.open(dataset)
+        return self.create(
+            partial(base.extended, source, options, self._limits),
+            name or base.dataset.name,
+            idempotency_key,
+            lambda: (dataset, name, options, digest_of(source)),
+            actor,
+        )
+
+    def create(
         self,
         read: Callable[[], Table],
         name: str | None,

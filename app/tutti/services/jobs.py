@@ -35,9 +35,12 @@ class JobService:
     _pool: InlinePool
 
     def train(
-        self, request: TrainingRequest, idempotency_key: str | None = None, actor: str | None = None
+        self,
+        request: TrainingRequest,
+        idempotency_key: str | IdempotentWrite[Job] | None = None,
+        actor: str | None = None,
     ) -> Job:
-        """Queue a training job."""
+        """Queue a training job. A key may come bound to the request that this one was made from."""
         return self._submit("training", request, JobChecker.training, idempotency_key, actor)
 
     def batch(
@@ -94,12 +97,14 @@ class JobService:
         kind: JobKind,
         request: R,
         check: Callable[[JobChecker, R], CheckedJob],
-        idempotency_key: str | None,
+        key: str | IdempotentWrite[Job] | None,
         actor: str | None,
     ) -> Job:
         request_json = _as_json(request)
-        submission = IdempotentWrite(
-            self._database, Job, idempotency_key, lambda: (kind, request_json)
+        submission = (
+            key
+            if isinstance(key, IdempotentWrite)
+            else IdempotentWrite(self._database, Job, key, lambda: (kind, request_json))
         )
         if earlier := submission.earlier():
             return self.get(earlier.id)

@@ -146,16 +146,18 @@ class ModelService:
             tx.bump_revision()
 
     def delete(self, name: str, *, actor: str | None = None, reason: str | None = None) -> None:
-        """Delete a model with its versions and aliases. The history of the aliases is kept."""
+        """Delete a model with its versions, aliases and log. The aliases' history is kept."""
         with self._database.write() as tx:
             entry = self._catalog.as_of(tx).entry(name)
             for alias, route in entry.aliases.items():
                 tx.aliases.append(name, alias, route, ChangeCause("delete", actor, reason))
             for number, digest in entry.artifacts.items():
                 _remove_version(tx, name, number, digest)
+            tx.logs.erase(name)
             tx.models.mark_deleted(name)
             tx.audit.record("model.delete", actor, reason, model=name)
             tx.bump_revision()
+        self._blobs.collect_expired()
 
 
 def _write_artifact(

@@ -1,4 +1,4 @@
-"""What a serving process does beside its requests: warm up, poll the catalog and store traffic."""
+"""What a serving process does beside its requests: warm up, poll, and store traffic and logs."""
 
 import asyncio
 import gc
@@ -12,6 +12,8 @@ from tutti.serving.warmup import warm_kernels
 
 POLL_SECONDS = 0.25
 FLUSH_SECONDS = 0.5
+LOG_SECONDS = 1.0
+TIDY_SECONDS = 30.0
 PRELOAD_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
@@ -19,13 +21,16 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def background_tasks(dispatcher: Dispatcher) -> AsyncIterator[None]:
-    """Run the background tasks during the block, and store the last traffic at its end."""
+    """Run the background tasks during the block, and store the last traffic and rows at its end."""
     tasks = [
         asyncio.create_task(_warm_up(dispatcher)),
         asyncio.create_task(_repeat(dispatcher.registry.poll, POLL_SECONDS, rest=0)),
         asyncio.create_task(_repeat(dispatcher.recorder.flush, FLUSH_SECONDS, rest=10)),
+        asyncio.create_task(_repeat(dispatcher.logger.flush, LOG_SECONDS, rest=0)),
+        asyncio.create_task(_repeat(dispatcher.logger.tidy, TIDY_SECONDS, rest=0)),
     ]
     yield
+    await dispatcher.logger.flush()
     await dispatcher.recorder.flush()
     for task in tasks:
         task.cancel()

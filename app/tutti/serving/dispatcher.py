@@ -16,6 +16,8 @@ from tutti.inference.prediction import require_ensemble
 from tutti.model.model import Model
 from tutti.services.container import Services
 from tutti.serving.memory import SMALL_BODY_BYTES
+from tutti.serving.monitoring.log_rows import Inputs
+from tutti.serving.monitoring.prediction_log import PredictionLogger
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 from tutti.serving.monitoring.traffic import Encode, TrafficRecorder
 from tutti.serving.registry import ModelRegistry, ResolvedVersion
@@ -36,6 +38,7 @@ class Dispatcher:
         self.limits = services.settings
         self.registry = ModelRegistry(services, metrics)
         self.recorder = TrafficRecorder(services.traffic, metrics, self.registry.cache)
+        self.logger = PredictionLogger(services, self.registry.cache)
         self.resolve = self.registry.resolve
         self.ready = False
         """Whether the kernels are compiled, so that calling one cannot stall the event loop."""
@@ -57,14 +60,16 @@ class Dispatcher:
         encode: Encode,
         render: Callable[[PredictionResult], T],
         *,
+        inputs: Inputs,
         size: int,
         inline: bool = True,
         options: PredictOptions = DEFAULT_OPTIONS,
     ) -> T:
         """Encode a request, predict, record the traffic, and return the rendered result.
 
-        `size` is the body's length in bytes. A small request runs on the event loop, unless
-        `inline` is false because `encode` or `render` may be slow whatever the size.
+        `inputs` gives the rows as they were sent, for a log. `size` is the body's length in bytes.
+        A small request runs on the event loop, unless `inline` is false because `encode` or
+        `render` may be slow whatever the size.
         """
         started = perf_counter()
         model = resolved.model
@@ -92,7 +97,12 @@ class Dispatcher:
                 request, resolved.name, partial(work, encoded)
             )
         self.recorder.record(resolved.loaded, encoded, started)
-        if resolved.shadow is not None and options.combine is None and options.threshold is None:
+        if options.combine is not None or options.threshold is not None:
+            resolved = resolved._replace(shadow=None)  # It would answer under other rules.
+        if resolved.log is not None:
+            held = size + encoded.x.nbytes
+            self.logger.queue(resolved.log, resolved, inputs, encode, result, held)
+        if resolved.shadow is not None:
             size += encoded.x.nbytes
             self.recorder.queue_shadow(resolved.shadow, encode, result, resolved.version, size)
         return rendered

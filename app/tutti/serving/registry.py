@@ -17,6 +17,7 @@ from tutti.model.model import Model
 from tutti.schemas.models import LIVE, AliasRoute
 from tutti.services.catalog import Catalog, CatalogEntry
 from tutti.services.container import Services
+from tutti.services.prediction_log import Log
 from tutti.serving.cache import LoadedVersion, ModelCache, VersionKey
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 
@@ -29,13 +30,14 @@ log = logging.getLogger(__name__)
 
 
 class ResolvedVersion(NamedTuple):
-    """The version that answers a request, and the one that shadows it."""
+    """The version that answers a request, the one that shadows it, and the log that keeps it."""
 
     name: str
     version: int
     model: Model
     loaded: LoadedVersion
     shadow: VersionKey | None
+    log: Log | None
 
 
 class ModelRegistry:
@@ -119,7 +121,9 @@ class ModelRegistry:
         key = _version_key(catalog, name, number)
         loaded = await self.cache.get(key)
         shadow = None if route.shadow is None else _version_key(catalog, name, route.shadow)
-        resolved = ResolvedVersion(name, number, loaded.model, loaded, shadow)
+        resolved = ResolvedVersion(
+            name, number, loaded.model, loaded, shadow, catalog.entry(name).log
+        )
         current = catalog is self.catalog and route == self._route(name, version)
         if current and canary is None and key in self.cache and len(self._resolved) < MAX_RESOLVED:
             self._resolved[name, version] = resolved

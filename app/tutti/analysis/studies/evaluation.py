@@ -17,7 +17,6 @@ from tutti.model.node import Decision
 from tutti.planning import VersionLoader
 from tutti.planning.analyses import load_evaluated_version, named_versions
 from tutti.schemas.analyses import Evaluation, EvaluationRequest, VersionEvaluation
-from tutti.schemas.card import Imported
 from tutti.schemas.report import Importance
 from tutti.spec.base import Metrics
 
@@ -41,12 +40,7 @@ class _Predictions:
     def score(self, among: Mask) -> Metrics:
         rows = among[self.positions]
         card, decision = self.model.card, self.decision.take(rows)
-        spec = card.ensemble
-        scoring = (
-            Scoring()
-            if isinstance(spec, Imported)
-            else Scoring.of(card.metric, spec, card.quantiles)
-        )
+        scoring = Scoring.of_version(card)
         quantiles = None if self.quantiles is None else self.quantiles[rows]
         return score(
             card.task, self.y[rows], decision, None, self.model.positive, scoring, quantiles

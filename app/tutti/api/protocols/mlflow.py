@@ -20,10 +20,11 @@ from tutti.api.protocols.common import (
 )
 from tutti.api.protocols.tensors import invalid
 from tutti.data.encoding import Encoded, Encoder
+from tutti.data.encoding.input_columns import common_length
 from tutti.errors import Code, TuttiError, quoted
 from tutti.inference import PredictionResult
 from tutti.inference.chunked_json import parse_in_chunks
-from tutti.inference.inputs import RowsInput, read_file
+from tutti.inference.inputs import ColumnsInput, RawInput, RowsInput, read_file
 from tutti.schemas.datasets import ReadOptions
 from tutti.serving.dispatcher import Dispatcher
 from tutti.serving.registry import ResolvedVersion
@@ -86,12 +87,17 @@ async def invoke(dispatcher: Dispatcher, request: RawRequest, name: str) -> RawR
     resolved = await dispatcher.resolve(name, None)
     if body[:2] == GZIP_MAGIC and is_gzipped_json(body):
         body = await inflate_on_thread(dispatcher, request, name, body)
-    invocation = Invocation(dispatcher, resolved, body)
     # A file may inflate, and polars reads it, so it is never read on the event loop.
     is_json = match[1] == JSON
-    encode = invocation.encode_json if is_json else invocation.encode_file
+    call = Invocation(dispatcher, resolved, body, is_json)
     return await dispatcher.predict(
-        request, resolved, encode, invocation.render, size=len(body), inline=is_json
+        request,
+        resolved,
+        call.encode,
+        call.render,
+        inputs=call.rows,
+        size=len(body),
+        inline=is_json,
     )
 
 
@@ -106,15 +112,40 @@ def error_response(error: TuttiError) -> RawResponse:
 
 @dataclass(slots=True)
 class Invocation:
-    """One request: `encode_*` turn its body into features, and `render` makes its response."""
+    """One request: `encode` turns its body into features, and `render` makes its response."""
 
     dispatcher: Dispatcher
     resolved: ResolvedVersion
     body: bytes
+    is_json: bool
+    _inputs: RawInput | None = None
     _wants_probabilities: bool = False
 
-    def encode_json(self, encoder: Encoder) -> Encoded:
-        """Encode a body in any of MLflow's four JSON forms."""
+    def encode(self, encoder: Encoder) -> Encoded:
+        """Return the body's rows as features. A shadow calls this again with its own encoder."""
+        inputs = self.rows()
+        self.dispatcher.check_rows(encoder, len(inputs))
+        return inputs.encode(encoder)
+
+    def rows(self) -> RawInput:
+        """Return the body's rows, which are read once."""
+        if self._inputs is None:
+            read = self._read_json if self.is_json else self._read_file
+            self._inputs = read(self.resolved.model.encoder)
+        return self._inputs
+
+    def render(self, result: PredictionResult) -> RawResponse:
+        """Return the predictions with any quantiles, or the probabilities if `params` asked."""
+        predictions: Any = result.predictions
+        if self._wants_probabilities:
+            predictions = np.ascontiguousarray(result.decision.outputs)
+        document = {"predictions": predictions}
+        if result.quantiles is not None:
+            document["quantiles"] = result.quantiles_by_level
+        return RawResponse(dump_json(document))
+
+    def _read_json(self, encoder: Encoder) -> RawInput:
+        """Read a body in any of MLflow's four JSON forms."""
         request = parse_in_chunks(self.body, self.dispatcher.limits)
         forms = [form for form in FORMS if isinstance(request, dict) and form in request]
         if len(forms) != 1:
@@ -129,31 +160,17 @@ class Invocation:
             return self._split(encoder, data)
         if isinstance(data, dict):
             columns = {name: v if isinstance(v, list) else [v] for name, v in data.items()}
-            self.dispatcher.check_rows(encoder, max(map(len, columns.values()), default=0))
-            return encoder.encode_columns(columns)
+            return ColumnsInput(columns, common_length(list(columns), list(columns.values())))
         if not isinstance(data, list):
             raise invalid(f"'{form}' is {quoted(data)}. Send a list of rows.")
         if not data or isinstance(data[0], dict):
-            self.dispatcher.check_rows(encoder, len(data))
-            return RowsInput(data).encode(encoder)
+            return RowsInput(data)
         return self._lists(encoder, data if isinstance(data[0], list) else [[v] for v in data])
 
-    def encode_file(self, encoder: Encoder) -> Encoded:
-        """Encode a CSV or Parquet body."""
+    def _read_file(self, encoder: Encoder) -> RawInput:
+        """Read a CSV or Parquet body."""
         limits, pool = self.dispatcher.limits, self.dispatcher.services.pool
-        given = read_file(self.body, encoder, ReadOptions(), limits, pool)
-        self.dispatcher.check_rows(encoder, len(given))
-        return given.encode(encoder)
-
-    def render(self, result: PredictionResult) -> RawResponse:
-        """Return the predictions with any quantiles, or the probabilities if `params` asked."""
-        predictions: Any = result.predictions
-        if self._wants_probabilities:
-            predictions = np.ascontiguousarray(result.decision.outputs)
-        document = {"predictions": predictions}
-        if result.quantiles is not None:
-            document["quantiles"] = result.quantiles_by_level
-        return RawResponse(dump_json(document))
+        return read_file(self.body, encoder, ReadOptions(), limits, pool)
 
     def _read_params(self, params: Any) -> None:
         if not isinstance(params, dict | None):
@@ -165,7 +182,7 @@ class Invocation:
             raise invalid(f"'predict_method' is {quoted(method)}. Use {' or '.join(methods)}.")
         self._wants_probabilities = method == "predict_proba"
 
-    def _split(self, encoder: Encoder, split: Any) -> Encoded:
+    def _split(self, encoder: Encoder, split: Any) -> RawInput:
         if not (
             isinstance(split, dict)
             and isinstance(split.get("data"), list)
@@ -185,10 +202,10 @@ class Invocation:
             raise invalid("'columns' names a column twice. Send each once.")
         return self._lists(encoder, split["data"], names)
 
-    def _lists(self, encoder: Encoder, rows: list[Any], names: list[str] | None = None) -> Encoded:
+    def _lists(self, encoder: Encoder, rows: list[Any], names: list[str] | None = None) -> RawInput:
         self.dispatcher.check_rows(encoder, len(rows))
         if not rows:
-            return encoder.encode_rows([])
+            return RowsInput([])
         if names is None:
             width = len(rows[0]) if isinstance(rows[0], list) else 1
             names = names_by_position(self.resolved.model, width)
@@ -199,4 +216,4 @@ class Invocation:
                 )
         # `zip(*rows)` would hold the interpreter until every column was made.
         columns = {name: [row[at] for row in rows] for at, name in enumerate(names)}
-        return encoder.encode_columns(columns)
+        return ColumnsInput(columns, len(rows))

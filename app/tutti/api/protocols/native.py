@@ -85,6 +85,7 @@ async def predict(dispatcher: Dispatcher, request: RawRequest, name: str) -> Raw
         resolved,
         native.encode,
         native.render,
+        inputs=native.rows,
         size=len(body),
         inline=inline,
         options=query.options,
@@ -118,6 +119,14 @@ class NativeRequest:
             inputs = self.inputs = self._read(encoder)
         self.dispatcher.check_rows(encoder, len(inputs))
         return inputs.encode(encoder)
+
+    def rows(self) -> RawInput:
+        """Return the rows for a log, which keeps no query: what its options changed is parsed."""
+        encoder = self.resolved.model.encoder
+        inputs = self._read(encoder) if self.inputs is None else self.inputs
+        if not self.query.overridden:
+            return inputs
+        return inputs.under(encoder.with_options(self.query.overrides).columns)
 
     def render(self, result: PredictionResult) -> RawResponse:
         """Return the predictions and the kept columns in the negotiated format."""

@@ -16,6 +16,7 @@ from tutti.data.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, quoted
 from tutti.inference import PredictionResult
 from tutti.inference.chunked_json import parse_in_chunks
+from tutti.inference.inputs import ColumnsInput, RawInput
 from tutti.schemas.card import ModelCard
 from tutti.serving.dispatcher import Dispatcher
 from tutti.serving.registry import ResolvedVersion
@@ -54,6 +55,12 @@ class TensorRequest:
         """Return the inputs as features. Columns are named once, so a shadow reads the same."""
         parsed = self._parsed = self._parsed or self._parse()
         return encoder.encode_columns(parsed.columns)
+
+    def rows(self) -> RawInput:
+        """Return the inputs as named columns, once they have been encoded."""
+        assert self._parsed is not None
+        columns = self._parsed.columns
+        return ColumnsInput(columns, max(map(len, columns.values()), default=0))
 
     def render(self, result: PredictionResult) -> RawResponse:
         """Return the requested outputs, each as JSON or binary."""

@@ -8,11 +8,23 @@ from tutti.api.routes import (
     keys,
     models,
     operations,
+    outcomes,
     predictions,
     theory,
 )
 
 ROUTERS = [
     each.router
-    for each in (datasets, jobs, models, aliases, predictions, theory, audit, keys, operations)
+    for each in (
+        datasets,
+        jobs,
+        models,
+        aliases,
+        outcomes,
+        predictions,
+        theory,
+        audit,
+        keys,
+        operations,
+    )
 ]

@@ -1,5 +1,6 @@
 """Datasets: upload, list, inspect, download and delete."""
 
+from functools import partial
 from itertools import chain
 from pathlib import PureWindowsPath
 from typing import Annotated, Literal
@@ -36,6 +37,9 @@ class UploadQuery(ReadOptions):
     name: str | None = Field(
         None, description="Default: a multipart file's name, or the id.", examples=["penguins"]
     )
+    extends: str | None = Field(
+        None, description="A dataset whose rows come first, and whose rules and name are taken."
+    )
 
 
 @router.post("", status_code=201, openapi_extra=file_body(csv=PENGUINS))
@@ -49,12 +53,12 @@ async def upload_dataset(
 ) -> Dataset:
     """Store a table. The body is the file, whatever its Content-Type, or a multipart `file`."""
     async with spooled(raw, services) as (path, filename):
-        name = query.name
-        if name is None and filename:
+        name, store = query.name, services.datasets.upload
+        if query.extends is not None:
+            store = partial(services.datasets.extend, query.extends)
+        elif name is None and filename:
             name = PureWindowsPath(filename.removesuffix(".gz")).stem or None
-        dataset = await run_in_threadpool(
-            services.datasets.upload, path, name, query, idempotency_key, actor
-        )
+        dataset = await run_in_threadpool(store, path, name, query, idempotency_key, actor)
     response.headers["location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 

@@ -13,6 +13,7 @@ from tutti import __version__
 from tutti.api.dependencies import AppStateDep
 from tutti.api.routing import role, strict_router
 from tutti.errors import Code, TuttiError
+from tutti.serving.monitoring.log_metrics import log_metrics
 from tutti.spec.base import Response
 
 router = strict_router("", "Operations")
@@ -49,11 +50,12 @@ async def check_readiness(state: AppStateDep) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse, openapi_extra=role("predict"))
 async def get_metrics(state: AppStateDep) -> PlainTextResponse:
     """Get Prometheus metrics, summed over this service's API processes."""
-    jobs = None
+    jobs, stored = None, []
     if state.dispatcher.registry.connected:
         with suppress(TuttiError):
             jobs = await asyncio.to_thread(state.services.jobs.counts)
-    text = await asyncio.to_thread(state.metrics.exposition, jobs)
+            stored = await asyncio.to_thread(log_metrics, state.services.outcomes)
+    text = await asyncio.to_thread(state.metrics.exposition, jobs, stored)
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -26,10 +26,14 @@ def upload(
     read_args: ReadArgs,
     file: Annotated[str, Argument(help="A table; '-' is standard input.")],
     name: Annotated[str | None, Option(help="Its name.", show_default="the file's name")] = None,
+    extends: Annotated[
+        str | None, Option(help="A dataset whose rows come first, and whose name is taken.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a table as a dataset, and show how it was read."""
-    print_result(client.upload(source_of(file), name=name, **read_args), show_dataset, as_json)
+    dataset = client.upload(source_of(file), name=name, extends=extends, **read_args)
+    print_result(dataset, show_dataset, as_json)
 
 
 def derive(

@@ -1,7 +1,7 @@
 """Prometheus metrics. Labels are route templates and stored names, never what a client typed."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from prometheus_client import CollectorRegistry, generate_latest
@@ -56,19 +56,28 @@ class PrometheusMetrics:
         counts = self._counters.row(("cache",))
         counts[0], counts[1] = versions, size
 
-    def exposition(self, jobs: Mapping[JobStatus, int] | None) -> bytes:
-        """Return Prometheus's text format. `jobs` is None while the database is unreachable."""
+    def exposition(
+        self, jobs: Mapping[JobStatus, int] | None, stored: Sequence[Metric] = ()
+    ) -> bytes:
+        """Return Prometheus's text format, with the metrics that are `stored` in the database.
+
+        `jobs` is None while the database is unreachable.
+        """
         registry = CollectorRegistry()
-        registry.register(_Snapshot(self._counters.totals(), jobs))
+        registry.register(_Snapshot(self._counters.totals(), jobs, stored))
         return generate_latest(registry)
 
 
 class _Snapshot(Collector):
     def __init__(
-        self, totals: dict[Labels, list[float]], jobs: Mapping[JobStatus, int] | None
+        self,
+        totals: dict[Labels, list[float]],
+        jobs: Mapping[JobStatus, int] | None,
+        stored: Sequence[Metric],
     ) -> None:
         self._totals = totals
         self._jobs = jobs
+        self._stored = stored
 
     def collect(self) -> Iterator[Metric]:
         yield from self._routes()
@@ -82,6 +91,7 @@ class _Snapshot(Collector):
         for status, count in (self._jobs or {}).items():
             jobs.add_metric([status], count)
         yield jobs
+        yield from self._stored
 
     def _routes(self) -> Iterator[Metric]:
         names = ["method", "route", "status"]

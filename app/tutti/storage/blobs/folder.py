@@ -71,6 +71,10 @@ class FolderStore:
         """Delete the blob's file, if it exists."""
         (self.root / digest).unlink(missing_ok=True)
 
+    def cached(self) -> list[Path]:
+        """Return no files: the folder's are the blobs themselves."""
+        return []
+
 
 @lru_cache(maxsize=256)
 def _cached_digest(path: Path, *state: int) -> str:

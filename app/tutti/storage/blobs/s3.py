@@ -109,6 +109,10 @@ class S3Store:
                     raise
         self._cache.delete(digest)
 
+    def cached(self) -> list[Path]:
+        """Return the files in the cache."""
+        return [path for path in self._cache.root.iterdir() if path.is_file()]
+
     def _cached(self, digest: str, checked: Callable[[str], T]) -> T:
         with suppress(FileNotFoundError, TuttiError):  # An absent or damaged copy is fetched anew.
             path = self._cache.root / digest
@@ -129,7 +133,7 @@ class S3Store:
         """Cache the file, and drop the least recently used ones that no longer fit."""
         self._cache.put(digest, file)
         with suppress(FileNotFoundError):  # Another process is trimming too.
-            copies = [(path.stat(), path) for path in self._cache.root.iterdir() if path.is_file()]
+            copies = [(path.stat(), path) for path in self.cached()]
             held = 0
             for state, path in sorted(copies, key=lambda copy: -copy[0].st_atime):
                 held += state.st_size

@@ -34,6 +34,9 @@ class BlobStore(Protocol):
     def delete(self, digest: str) -> None:
         """Delete the blob, if it exists."""
 
+    def cached(self) -> list[Path]:
+        """Return the local files that are only copies of blobs, each named by its digest."""
+
 
 def open_store(settings: Settings) -> BlobStore:
     """Return the store that `TUTTI_STORE_URL` names: by default, a folder in the home."""

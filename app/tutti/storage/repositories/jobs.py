@@ -64,6 +64,10 @@ class JobRepository(Repository):
         """Return the name of the key that submitted a job."""
         return self._text(select(jobs.c.actor).filter_by(id=job_id))
 
+    def request(self, job_id: str) -> str | None:
+        """Return a job's request as JSON."""
+        return self._text(select(jobs.c.request).filter_by(id=job_id))
+
     def page(self, limit: int, cursor: str | None, **filters: str | None) -> Page[Job]:
         """Return a page of jobs, newest first. Each filter is a column's value, or None for any."""
         conditions = [jobs.c[name] == value for name, value in filters.items() if value is not None]

@@ -1,0 +1,1 @@
+"""Score the predictions in a log against the outcomes that came later."""

@@ -1,0 +1,65 @@
+"""Add the logged rows that have an outcome to a training table."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from tutti.data.infer.extension import append_rows, read_cells
+from tutti.data.io.notes import counted
+from tutti.data.table import Table, scan_parquet
+from tutti.errors import Code, TuttiError
+from tutti.metrics.live.files import LogFiles, as_ids
+from tutti.schemas.datasets import ReadOptions
+from tutti.schemas.training import LearningTask
+from tutti.settings import Limits
+
+
+def with_outcomes(
+    table: Table, log: LogFiles, id_column: str, task: LearningTask, limits: Limits
+) -> Table:
+    """Return the table, then the logged rows that have an outcome and whose id it lacks.
+
+    Callers send what the model reads, which may be less than training needs. A missing time is
+    that of the request, and a missing weight is the table's mean.
+    """
+    target = table.column(task.target or "", "/dataset")
+    logged = _rows_with_outcomes(log, target.name)
+    notes = []
+    if id_column in table.frame.columns:
+        new = logged.join(as_ids(table.frame[id_column]).to_frame(), "id", "anti")
+        if repeated := logged.height - new.height:
+            notes.append(f"Left out, as their ids are in the dataset: {counted(repeated, 'row')}.")
+        logged = new
+    if logged.is_empty():
+        return replace(table, notes=("No logged row is new to the dataset.", *notes))
+    logged = logged.sort("at", "order")
+    document = f"[{logged['row'].str.join(',').item()}]".encode()
+    sent = read_cells(document, table.columns, ReadOptions(), limits)
+    blank = pl.repeat(None, logged.height, dtype=pl.String, eager=True)
+    cells = {column.name: sent.get_column(column.name, default=blank) for column in table.columns}
+    numeric = target.type == "number"
+    cells[target.name] = logged["outcome"].cast(pl.Float64 if numeric else pl.String, strict=False)
+    for name in set(task.validation.time_columns) - set(sent.columns):
+        if table.column(name).type == "datetime":
+            cells[name] = logged["at"]
+    if task.weight in table.frame.columns and task.weight is not None:
+        mean = table.frame[task.weight].mean()
+        cells[task.weight] = cells[task.weight].fill_null(mean)
+    extended = append_rows(table, pl.DataFrame(cells), ReadOptions(), strict=False)
+    return replace(extended, notes=(*extended.notes, *notes))
+
+
+def _rows_with_outcomes(log: LogFiles, target: str) -> pl.DataFrame:
+    """Return the latest `at`, `row` and `outcome` of each `id`, and its `order` in the log."""
+    if log.predictions and log.outcomes:
+        outcomes = scan_parquet(list(log.outcomes)).filter(pl.col("target") == target)
+        latest = outcomes.select("id", "outcome").unique("id", keep="last")
+        served = log.scan_predictions().filter(~pl.col("shadow")).select("id", "at", "row")
+        joined = served.with_row_index("order").join(latest, "id").collect(engine="streaming")
+        if joined.height:
+            return joined.sort("at", "order").unique("id", keep="last")
+    raise TuttiError(
+        Code.CONFLICT,
+        "No logged row has an outcome yet. Send some, or leave 'include_outcomes' out.",
+        "/include_outcomes",
+    )

@@ -1,0 +1,169 @@
+"""The prediction log, outcomes and retraining, over HTTP."""
+
+import io
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn import metrics
+
+from tests.support.service import customers, ok, refused, unique
+
+NEW = customers(120, seed=5)
+INPUTS = NEW.drop("spend", "churn")
+
+
+class Logged:
+    """A model whose log is on."""
+
+    def __init__(self, service, name):
+        self.http, self.name, self.path = service.http, name, f"/v1/models/{name}"
+        ok(self.http.put(f"{self.path}/logging", json={"id_column": "id"}))
+
+    def predict(self, frame, **query):
+        return ok(self.http.post(f"{self.path}/predict", json=frame.to_dicts(), params=query))
+
+    def outcomes(self, table):
+        content = table.write_csv() if isinstance(table, pl.DataFrame) else table
+        return self.http.post(f"{self.path}/outcomes", content=content)
+
+    def accuracy(self):
+        return ok(self.http.get(f"{self.path}/accuracy"))["versions"]
+
+    def rows(self):
+        return pl.read_parquet(io.BytesIO(self.http.get(f"{self.path}/logging/file").content))
+
+    def retrain(self, **fields):
+        return self.http.post(f"{self.path}/retrain", json=fields, params={"wait": 200})
+
+
+@pytest.fixture
+def logged(service, artifact):
+    name = unique("logged")
+    ok(service.http.post(f"/v1/models/{name}/versions", content=artifact), 201)
+    return Logged(service, name)
+
+
+def test_every_protocol_and_format_is_logged_with_its_answer(logged):
+    http, name, part = logged.http, logged.name, INPUTS.head(14).iter_slices(2)
+    logged.predict(next(part))
+    ok(http.post(f"{logged.path}/predict", json={"columns": next(part).to_dict(as_series=False)}))
+    ok(http.post(f"{logged.path}/predict", content=next(part).write_csv()))
+    split = {"columns": INPUTS.columns, "data": next(part).rows()}
+    ok(http.post(f"/mlflow/{name}/invocations", json={"dataframe_split": split}))
+    csv = {"content-type": "text/csv"}
+    ok(http.post(f"/mlflow/{name}/invocations", content=next(part).write_csv(), headers=csv))
+    datatypes = {"id": "BYTES", "plan": "BYTES", "age": "INT64", "visits": "FP64"}
+    tensors = [
+        {"name": c.name, "datatype": datatypes[c.name], "shape": [2], "data": c.to_list()}
+        for c in next(part)
+    ]
+    ok(http.post(f"/v2/models/{name}/infer", json={"inputs": tensors}))
+    commas = next(part).write_csv(separator=";", decimal_comma=True)
+    ok(http.post(f"{logged.path}/predict", content=commas, params={"decimal": ","}))
+
+    rows = logged.rows()
+    assert rows["id"].to_list() == NEW["id"].head(14).to_list()
+    assert [float(json.loads(row)["visits"]) for row in rows["row"]] == list(NEW["visits"][:14])
+    answers = logged.predict(INPUTS.head(14).drop("id"))
+    assert rows["prediction"].to_list() == answers["predictions"]
+    assert rows.select("probability_No", "probability_Yes").rows() == [
+        tuple(each) for each in answers["probabilities"]
+    ]
+    state = ok(http.get(f"{logged.path}/logging"))
+    assert (state["rows"], state["rows_without_id"], state["dropped_rows"]) == (28, 14, 0)
+
+
+def test_outcomes_may_come_early_late_twice_or_corrected(logged):
+    truth = NEW.select("id", "churn")
+    assert ok(logged.outcomes(truth[100:])) == {"matched": 0, "unmatched": 20, "skipped": 0}
+    logged.predict(INPUTS.with_columns(age=99))
+    answers = logged.predict(INPUTS)
+    assert ok(logged.outcomes(truth[:100].with_columns(churn=pl.lit("no"))))["matched"] == 100
+    corrected = [*truth[:100].reverse().to_dicts(), {"id": NEW["id"][0], "churn": None}]
+    counts = ok(logged.outcomes(json.dumps(corrected)))
+    assert counts == {"matched": 100, "unmatched": 0, "skipped": 1}
+
+    (version,) = logged.accuracy()
+    y, p = NEW["churn"] == "Yes", np.array(answers["probabilities"])[:, 1]
+    expected = {
+        "accuracy": metrics.accuracy_score(NEW["churn"], answers["predictions"]),
+        "roc_auc": metrics.roc_auc_score(y, p),
+        "log_loss": metrics.log_loss(y, p),
+    }
+    assert {name: version["metrics"][name] for name in expected} == pytest.approx(expected)
+    assert version["rows"] == sum(day["rows"] for day in version["days"]) == 120
+    assert (
+        version["expected_metrics"] == ok(logged.http.get(f"{logged.path}/versions/1"))["metrics"]
+    )
+    gauge = f'tutti_live_error{{metric="log_loss",model="{logged.name}",version="1"}} '
+    reported = logged.http.get("/metrics").text.split(gauge)[1].split()[0]
+    assert float(reported) == pytest.approx(expected["log_loss"])
+
+
+def test_an_id_is_the_same_in_every_format_but_keeps_its_zeros(logged):
+    row = INPUTS.row(0, named=True)
+    rows = [row | {"id": each} for each in (7, 8.0, "009", 2**62 + 1, ["x"])]
+    ok(logged.http.post(f"{logged.path}/predict", json=rows))
+    table = f"id,churn\n7.0,Yes\n8,No\n009,No\n{2**62 + 1},No\n9,No\n{2**62},No"
+    assert ok(logged.outcomes(table)) == {"matched": 4, "unmatched": 2, "skipped": 0}
+
+
+def test_a_quantile_model_is_scored_by_its_own_loss(service, customer_dataset):
+    spec = {"kind": "gradient_boosting", "n_estimators": 10}
+    job = service.train(customer_dataset, "spend", spec, exclude=["churn"], quantiles=[0.1, 0.9])
+    logged = Logged(service, job["model"])
+    quantiles = logged.predict(INPUTS)["quantiles"]
+    ok(logged.outcomes(NEW))
+    losses = [
+        metrics.mean_pinball_loss(NEW["spend"], q, alpha=float(a)) for a, q in quantiles.items()
+    ]
+    assert logged.accuracy()[0]["metrics"]["pinball"] == pytest.approx(np.mean(losses))
+
+
+def test_mistakes_are_named_and_store_nothing(logged, churn):
+    logged.predict(INPUTS)
+    assert "'Maybe'" in refused(logged.outcomes("id,churn\na,Yes\nb,Maybe"), 422)["detail"]
+    refused(logged.outcomes("key,churn\na,Yes"), 422, "unknown_column")
+    assert ok(logged.http.get(f"{logged.path}/logging"))["outcomes"] == 0
+    refused(logged.http.put(f"{logged.path}/logging", json={"id_column": "age"}), 409)
+    assert "imported" in refused(logged.retrain(), 409)["detail"]
+    assert "PUT" in refused(logged.http.get(f"/v1/models/{churn}/accuracy"), 404)["detail"]
+
+
+@pytest.mark.parametrize("path", ["/logging", ""])
+def test_deleting_the_log_or_the_model_erases_its_files_at_once(service, logged, path):
+    def files_that_hold_it():
+        files = [file for file in (service.home / "blobs").iterdir() if file.is_file()]
+        tables = [pl.read_parquet(f) for f in files if f.read_bytes().startswith(b"PAR1")]
+        return sum("at" in table and logged.name in table["id"] for table in tables)
+
+    logged.predict(INPUTS.head(1).with_columns(id=pl.lit(logged.name)))
+    ok(logged.outcomes(f"id,churn\n{logged.name},Yes"))
+    assert files_that_hold_it() == 2
+    logged.predict(INPUTS.head(1).with_columns(id=pl.lit(logged.name)))
+    assert logged.http.delete(logged.path + path).status_code == 204
+    refused(logged.http.get(f"{logged.path}/logging"), 404)
+    assert files_that_hold_it() == 0
+
+
+def test_retraining_takes_the_newest_upload_and_each_logged_row_once(service):
+    table = customers().with_columns(region=pl.lit("north"), share=pl.col("age") / 10)
+    first = service.upload(table[:200].drop("spend"))
+    logged = Logged(service, service.train(first, "churn", weight="share", seed=3)["model"])
+    refused(logged.retrain(include_outcomes=True), 409)
+    content, query = table[200:].drop("spend").write_csv(), {"extends": first["name"]}
+    second = ok(service.http.post("/v1/datasets", params=query, content=content), 201)
+    job = ok(logged.retrain(promote=False), 202)
+    assert (job["dataset"], job["rows_used"], job["live"]) == (second["id"], 300, False)
+    assert ok(service.http.get(f"{logged.path}/versions/2"))["seed"] == 3
+
+    logged.predict(pl.concat([INPUTS, INPUTS, table[:10].select(INPUTS.columns)]))
+    ok(logged.outcomes(pl.concat([NEW[:100], table[:10].select(NEW.columns)])))
+    for _ in range(2):
+        job = ok(logged.retrain(include_outcomes=True, promote=True), 202)
+        assert (job["rows_used"], job["features"]) == (400, ["age", "visits", "plan"])
+    added = ok(service.http.get(f"/v1/datasets/{job['dataset']}/rows?offset=300"))["rows"]
+    assert [row["visits"] for row in added] == NEW["visits"][:100].to_list()
+    assert [row["churn"] for row in added] == (NEW["churn"][:100] == "Yes").to_list()
