@@ -14,9 +14,14 @@ class Proportional(Wrapper):
     """The inner node's rate times the exposure, which that node did not learn from."""
 
     column: int
+    balance: float
+    """A factor on every rate, which makes predictions add up to the target."""
 
     def predict(self, x: Matrix) -> Matrix:
-        return self.inner.predict(x) * x[:, self.column, None]
+        return self.inner.predict(x) * self._factors(x)
+
+    def _factors(self, x: Matrix) -> Matrix:
+        return self.balance * x[:, self.column, None]
 
     def with_rule(self, rule: Rule) -> Node:
         return replace(self, inner=self.inner.with_rule(rule))
@@ -25,11 +30,12 @@ class Proportional(Wrapper):
     def ensemble(self) -> Ensemble | None:
         rates = self.inner.ensemble
         if isinstance(rates, WeightedEnsemble):
-            return _ProportionalVote(rates, self.column, rates.weights, rates.rule)
-        return None if rates is None else _ProportionalMembers(rates, self.column)
+            return _ProportionalVote(rates, self.column, self.balance, rates.weights, rates.rule)
+        return None if rates is None else _ProportionalMembers(rates, self.column, self.balance)
 
     def validate(self, width: int) -> int:
         require(0 <= self.column < width, "the exposure is a feature")
+        require(self.balance > 0, "the balance is positive")
         require(self.inner.validate(width) == 1, "only a regression has an exposure")
         return 1
 
@@ -42,7 +48,7 @@ class _ProportionalMembers(Proportional, Ensemble):
 
     def predict_members(self, x: Matrix) -> MemberOutputs:
         rates, labels = self.inner.predict_members(x)
-        return MemberOutputs(rates * x[:, self.column, None], labels)
+        return MemberOutputs(rates * self._factors(x), labels)
 
     @property
     def member_names(self) -> tuple[str, ...]:
@@ -62,5 +68,5 @@ class _ProportionalVote(WeightedEnsemble, _ProportionalMembers):
     """The same view of a vote, so that reports and out-of-bag scores can recombine its members."""
 
     def truncate(self, count: int) -> Node:
-        first = Proportional(self.inner.truncate(count), self.column)
+        first = Proportional(self.inner.truncate(count), self.column, self.balance)
         return first.ensemble or first

@@ -6,11 +6,19 @@ no log link, so it serves every learner, and the members of any ensemble.
 
 from dataclasses import replace
 
+import numpy as np
+
+from tutti.arrays import Matrix
 from tutti.model.exposure import Proportional
 from tutti.model.node import Decision
+from tutti.spec.ensembles import walk
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
 from tutti.training.core.out_of_fold import FoldModel, OutOfFold
+
+LOG_LINK_LOSSES = ("poisson", "tweedie", "gamma")
+BALANCED_ROWS = 30_000
+"""The mean prediction is taken from this many rows, which bounds its cost."""
 
 
 def as_rates(data: TrainingSet) -> TrainingSet:
@@ -29,16 +37,32 @@ def as_totals(fitted: Fitted, data: TrainingSet) -> Fitted:
     column, out_of_fold = data.table.exposure, fitted.out_of_fold
     if column is None:
         return fitted
+    balance = _balance(fitted, as_rates(data))
 
     def proportional(model: FoldModel) -> FoldModel:
-        node = Proportional(model.node, column)
+        node = Proportional(model.node, column, balance)
         # Out-of-bag scoring needs the ensemble itself, to tell it which members count.
         return replace(model, node=(node.ensemble if model.bags else None) or node)
 
     if out_of_fold is not None:
-        fold_models = tuple(map(proportional, out_of_fold.fold_models))
-        out_of_fold = replace(_scaled(out_of_fold, data, column, 1), fold_models=fold_models)
-    return replace(fitted, node=Proportional(fitted.node, column), out_of_fold=out_of_fold)
+        totals = _scaled(out_of_fold, balance * _exposures(data, out_of_fold, column))
+        out_of_fold = replace(totals, fold_models=tuple(map(proportional, totals.fold_models)))
+    return replace(fitted, node=Proportional(fitted.node, column, balance), out_of_fold=out_of_fold)
+
+
+def _balance(fitted: Fitted, rates: TrainingSet) -> float:
+    """Return the factor that makes the training rows' predictions add up to their target.
+
+    Under a log link, trees that follow rare claims predict too little in all, often by far. The
+    factor is one number, like an intercept, and so is not cross-fitted.
+    """
+    if not any(getattr(part, "loss", None) in LOG_LINK_LOSSES for _, part in walk(fitted.spec)):
+        return 1.0
+    drawn = np.random.default_rng(0).permutation(len(rates))[:BALANCED_ROWS]
+    sample = rates.take(np.sort(drawn))
+    predicted = float(np.average(fitted.node.predict(sample.full_x)[:, 0], weights=sample.weights))
+    actual = float(rates.mean_outputs()[0])
+    return actual / predicted if min(actual, predicted) > 0 else 1.0
 
 
 def held_out_rates(
@@ -48,11 +72,14 @@ def held_out_rates(
     column = data.table.exposure
     if column is None or out_of_fold is None:
         return data, out_of_fold
-    return as_rates(data), _scaled(out_of_fold, data, column, -1)
+    return as_rates(data), _scaled(out_of_fold, 1 / _exposures(data, out_of_fold, column))
 
 
-def _scaled(out_of_fold: OutOfFold, data: TrainingSet, column: int, power: int) -> OutOfFold:
-    factors = data.table.x[data.rows[out_of_fold.positions], column, None] ** power
+def _exposures(data: TrainingSet, out_of_fold: OutOfFold, column: int) -> Matrix:
+    return data.table.x[data.rows[out_of_fold.positions], column, None]
+
+
+def _scaled(out_of_fold: OutOfFold, factors: Matrix) -> OutOfFold:
     predictions, *members = (
         Decision(outputs * factors, labels)
         for outputs, labels in (out_of_fold.predictions, *out_of_fold.members)

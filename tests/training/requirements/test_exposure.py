@@ -61,6 +61,15 @@ def test_auto_fits_the_loss_that_suits_the_target():
     assert (card.metric, card.ensemble.loss) == ("tweedie_deviance", "tweedie")
 
 
+def test_a_booster_that_follows_rare_claims_is_balanced_to_their_total():
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame(random.normal(size=(6000, 4))).with_columns(
+        years=0.5, y=900 * random.gamma(random.poisson(0.1, 6000))
+    )
+    model = model_of(frame, {"kind": "gradient_boosting"}, exposure="years")
+    assert sum(served(model, frame).predictions) == pytest.approx(frame["y"].sum())
+
+
 def test_explanations_add_up_and_are_proportional():
     model = trained("blend").model
     once, twice = (served(model, scaled(NEW[:3], k), explain=True) for k in (1, 2))

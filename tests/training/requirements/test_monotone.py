@@ -77,3 +77,11 @@ def test_nor_does_any_quantile():
     frame = loans(0)
     model = model_of(frame, BOOSTER, monotone=MONOTONE, quantiles=[0.1, 0.45, 0.55, 0.9])
     assert_monotone(model, frame, lambda result: result.quantiles)
+
+
+def test_nor_where_a_column_holds_codes_that_target_statistics_would_follow():
+    random = np.random.default_rng(0)
+    codes = random.integers(200, size=4000)
+    y = codes / 100 + random.normal(size=200)[codes] + random.normal(size=len(codes))
+    model = model_of(pl.DataFrame({"score": codes, "y": y}), BOOSTER, monotone={"score": 1})
+    assert np.diff(served(model, pl.DataFrame({"score": range(200)})).predictions).min() >= 0
