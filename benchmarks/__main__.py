@@ -19,7 +19,7 @@ SPEED = (
     "insight",
     "scaling",
 )
-ON_REAL_DATA = ("accuracy", "honesty", "auto")
+ON_REAL_DATA = ("accuracy", "honesty", "auto", "dated")
 ENDURANCE = ("faults", "soak")
 
 
