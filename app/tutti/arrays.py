@@ -22,6 +22,7 @@ NARROW_TYPES = (np.uint8, np.int8, np.uint16, np.int16, np.int32)
 AnyArray = NDArray[Any]
 Vector = Annotated[NDArray[np.float64], ArrayType((np.float64,), 1)]
 Matrix = Annotated[NDArray[np.float64], ArrayType((np.float64,), 2)]
+Float32Matrix = Annotated[NDArray[np.float32], ArrayType((np.float32,), 2)]
 Cube = Annotated[NDArray[np.float64], ArrayType((np.float64,), 3)]
 Indices = Annotated[NDArray[np.int64], ArrayType((np.int64,), 1)]
 Int32s = Annotated[NDArray[np.int32], ArrayType((np.int32,), 1)]

@@ -46,7 +46,9 @@ def test_every_concrete_node_of_the_package_has_a_stored_name():
     def concrete(base):
         for each in base.__subclasses__():
             yield from concrete(each)
-        if base.__module__.startswith("tutti.model.") and not inspect.isabstract(base):
+        # A private class is a view of another node, and is never stored.
+        stored = not inspect.isabstract(base) and not base.__name__.startswith("_")
+        if stored and base.__module__.startswith("tutti.model."):
             yield base
 
     assert set(concrete(Node)) == set(NODE_TYPES.values())

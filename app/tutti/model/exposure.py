@@ -29,8 +29,8 @@ class Proportional(Wrapper):
     @property
     def ensemble(self) -> Ensemble | None:
         rates = self.inner.ensemble
-        if isinstance(rates, WeightedEnsemble):
-            return _ProportionalVote(rates, self.column, self.balance, rates.weights, rates.rule)
+        if rates is not None and isinstance(vote := rates.combiner, WeightedEnsemble):
+            return _ProportionalVote(rates, self.column, self.balance, vote.weights, vote.rule)
         return None if rates is None else _ProportionalMembers(rates, self.column, self.balance)
 
     def validate(self, width: int) -> int:

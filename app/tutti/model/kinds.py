@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from tutti.arrays import Matrix
+from tutti.data.encoding.tokens import compile_tokenizer
 from tutti.model import calibration, sign, structural, trend
 from tutti.model.derived_features import Derivation, DerivedFeatures, DerivedPipeline
 from tutti.model.ensembles import external_members, stacking, voting
 from tutti.model.exposure import Proportional
+from tutti.model.features import derived, ngrams, statistics
 from tutti.model.learners import knn, naive_bayes, network, svm
 from tutti.model.learners.layer import Layer
 from tutti.model.learners.preprocessor import Preprocessor
@@ -38,6 +40,9 @@ NODE_TYPES: dict[str, type[Node]] = {
     "given_value": external_members.ExternalValue,
     "given_label": external_members.ExternalLabel,
     "given_probabilities": external_members.ExternalProbabilities,
+    "with_features": derived.WithFeatures,
+    "ngrams": ngrams.NgramModel,
+    "target_statistics": statistics.TargetStatistics,
     "tree": forest.SingleTree,
     "forest": forest.Forest,
     "boosted": boosted.BoostedTrees,
@@ -57,6 +62,7 @@ NODE_NAMES = {node_type: name for name, node_type in NODE_TYPES.items()}
 
 def compile_kernels() -> None:
     """Compile every serving kernel, or load it from the cache, so that no request waits for one."""
+    compile_tokenizer()
     for node, x in examples():
         node.validate(1)
         node.decide(x)
@@ -74,6 +80,9 @@ def examples() -> Iterator[tuple[Node, Matrix]]:
     for x in (row, np.zeros((MIN_SWEEP_ROWS, 1))):
         yield from ((node, x) for node in _tree_examples())
     yield from ((node, row) for node in learner_examples())
+    table, zero = np.ones((1, 2), np.float32), np.zeros(1, np.int64)
+    levels = statistics.TargetStatistics(zero, zero, np.zeros(1, np.uint64), table)
+    yield derived.WithFeatures(classes, 1, (ngrams.NgramModel(0, 1, table), levels), ""), row
 
 
 def learner_examples() -> Iterator[Node]:

@@ -144,6 +144,11 @@ class Ensemble(Node):
         """The members' weights, which sum to 1, or None if a meta-learner combines them."""
 
     @property
+    def combiner(self) -> "Ensemble":
+        """The ensemble that holds the rule for combining the members: this one, unless it wraps."""
+        return self
+
+    @property
     def ensemble(self) -> "Ensemble":
         return self
 

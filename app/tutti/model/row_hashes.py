@@ -42,15 +42,16 @@ class RowHashes:
 def _hash_rows(x: Matrix, y: Vector, start: int, stop: int) -> Uint64s:
     hashes = np.empty(len(x), np.uint64)
     for row in range(len(x)):
-        state = _mix(np.uint64(0), y[row])
+        state = mix(np.uint64(0), y[row])
         for column in range(start, stop):
-            state = _mix(state, x[row, column])
+            state = mix(state, x[row, column])
         hashes[row] = state
     return hashes
 
 
 @inlined
-def _mix(state: np.uint64, value: float) -> np.uint64:
+def mix(state: np.uint64, value: float) -> np.uint64:
+    """Return the hash `state` with one more value in it."""
     # Every NaN is one value, and adding 0 makes -0 and 0 one value.
     bits = np.uint64(1) if np.isnan(value) else np.float64(value + 0.0).view(np.uint64)
     state = (state ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)

@@ -1,20 +1,32 @@
 """Fit a spec of any kind. Ensembles call `fit` for their members, so any kind can be nested."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tutti.model.structural import Constant
-from tutti.spec.ensembles import Spec
+from tutti.spec.ensembles import Bagging, Spec
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
+from tutti.training.features import derive
 from tutti.training.postprocess.imbalance import fit_reweighted, reweights_classes
 
 
 def fit(spec: Spec, data: TrainingSet, context: FitContext) -> Fitted:
     """Fit a spec of any kind to `data`, and return the compiled node with its resolved spec.
 
-    Class weights, and data with nothing to learn from, are handled here for every kind.
+    Derived features, class weights, and data with nothing to learn from are handled here for
+    every kind. Votes, blends and stacks leave features to their members, and so to each fold.
     """
+    if spec.traits.role != "learner" and not isinstance(spec, Bagging):
+        return _fit(spec, data, context)
+    derived = derive(data)
+    fitted = _fit(spec, derived.data, context)
+    return replace(fitted, node=derived.wrap(fitted.node))
+
+
+def _fit(spec: Spec, data: TrainingSet, context: FitContext) -> Fitted:
     # `fitters` imports the ensembles, which import this function to fit their members.
     from tutti.training.fitters import FITTERS
 

@@ -22,6 +22,7 @@ from tutti.training import (
 from tutti.training.boosting import compile_booster
 from tutti.training.core.executor import thread_executor
 from tutti.training.core.process import configure_process
+from tutti.training.features import compile_features
 from tutti.training.train import train
 
 
@@ -31,6 +32,7 @@ def load_kernels(settings: Settings) -> None:
         importlib.import_module("tutti.worker.dask_executor")
     compile_booster()
     grower.compile_grower()
+    compile_features()
     # Last, because on a first start the API is compiling these meanwhile, into the same cache.
     kinds.compile_kernels()
     configure_process()

@@ -47,9 +47,9 @@ def test_rare_and_unseen_levels_share_a_code_and_only_the_unseen_warn():
     assert (encoded.x.tolist(), encoded.unseen) == ([[1], [1]], {"v": 1})
 
 
-def test_thousands_of_levels_are_one_bounded_feature():
-    encoder, coded = features([f"k{n}" for n in range(6000)] * 2)
-    assert encoder.features[0].levels == max(coded["v"]) + 1 == 4097
+def test_every_level_that_recurs_keeps_a_code():
+    encoder, coded = features([f"k{n}" for n in range(6000)] * 6)
+    assert encoder.features[0].levels == len(set(coded["v"])) == 6000
 
 
 def test_a_one_to_one_encoder_gives_every_level_a_code():
@@ -60,10 +60,10 @@ def test_a_one_to_one_encoder_gives_every_level_a_code():
 def test_free_text_gives_counts_of_its_common_words():
     names = [f"Name{n}, {'Mr.' if n % 2 else 'Mrs.'} Given{n}" for n in range(30)]
     encoder, coded = features(names)
-    assert list(coded) == ["(length)", "[mr]", "[mrs]"]
+    assert list(coded) == ["(length)", "[mr]", "[mrs]", "(packed)"]
     assert coded["[mr]"] == [n % 2 for n in range(30)]
     sent = encoder.encode_columns({"v": ["MR mr unknown", None]})
-    assert_array_equal(sent.x, [[11, 2, 0], [np.nan, 0, 0]])
+    assert_array_equal(sent.x[:, :3], [[13, 2, 0], [np.nan, 0, 0]])
     assert sent.warnings == []
 
 

@@ -157,7 +157,7 @@ class MemberComparison:
         return self._combined(absent=None)
 
     def _combined(self, absent: int | None) -> Decision | None:
-        ensemble = self.ensemble
+        ensemble = self.ensemble.combiner
         if isinstance(ensemble, WeightedEnsemble):
             others = np.arange(len(self.names)) != absent
             # Where the absent member had all of the weight, the others share it equally.

@@ -45,7 +45,7 @@ def _recombined(
     compared: MemberComparison, seen: GroundTruth, on_seen: MemberOutputs, size_ratio: float
 ) -> list[StagedScore]:
     """Score each stage by combining the first members' predictions, which are already at hand."""
-    ensemble, stages = compared.ensemble, []
+    ensemble, stages = compared.ensemble.combiner, []
     assert isinstance(ensemble, WeightedEnsemble)
     for count in _counts(compared.size):
         combine = ensemble.combine if count == compared.size else partial(combine_some, ensemble)

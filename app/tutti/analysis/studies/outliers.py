@@ -17,6 +17,7 @@ from tutti.spec.base import Label
 from tutti.spec.ensembles import Spec
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
+from tutti.training.features import derive
 from tutti.training.fit import fit
 
 
@@ -32,6 +33,7 @@ def outliers(
 
     `numbers` holds each row's number in the dataset.
     """
+    data = derive(data).data
     fitted = fit(spec, data, context)
     if not isinstance(fitted.node, Forest) or fitted.bags is None:
         detail = "No column varies among the rows with a target, so none can stand out."

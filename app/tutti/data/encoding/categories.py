@@ -19,8 +19,11 @@ from tutti.data.encoding.feature import Feature
 
 FEW_LEVELS = 32
 """Up to this many, even a level that occurs once keeps a code of its own."""
-MAX_LEVELS = 4096
+MANY_LEVELS = 64
+"""Beyond this many, levels are identifiers or names, which get features of their own."""
+MAX_LEVELS = 200_000
 MAX_RARE_LEVELS = 50_000
+_FEW_ROWS, _MIN_RARE_SHARE = 5, 0.1
 
 
 class CategoryCoder(Coder):
@@ -96,6 +99,13 @@ class CategoryCoder(Coder):
             for key in _match_keys(level):
                 codes[key] = code if codes.get(key, code) == code else None
         return codes
+
+
+def has_many_rare_levels(cells: pl.Series) -> bool:
+    """Return whether many rows have a level so rare that its spelling says more than its code."""
+    counts = cells.drop_nulls().unique_counts().to_numpy()
+    rare_rows = counts[counts <= _FEW_ROWS].sum()
+    return len(counts) > MANY_LEVELS and bool(rare_rows >= _MIN_RARE_SHARE * counts.sum())
 
 
 def _match_keys(text: str) -> Iterable[Hashable]:

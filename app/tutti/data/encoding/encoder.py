@@ -1,6 +1,6 @@
 """The stored rules that turn a table or a request into a model's matrix."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tutti.arrays import AnyArray, Indices, Matrix
 from tutti.data.cells import Column
-from tutti.data.encoding.categories import FEW_LEVELS, CategoryCoder
+from tutti.data.encoding.categories import FEW_LEVELS, CategoryCoder, has_many_rare_levels
 from tutti.data.encoding.coders import BooleanCoder, NumberCoder, Unseen
 from tutti.data.encoding.date_order import proven_dayfirst
 from tutti.data.encoding.datetimes import DatetimeCoder
@@ -20,7 +20,7 @@ from tutti.data.encoding.feature import Feature
 from tutti.data.encoding.input_columns import match_columns
 from tutti.data.encoding.matrix import MatrixBuilder
 from tutti.data.encoding.tags import TagsCoder
-from tutti.data.encoding.text import TextCoder
+from tutti.data.encoding.text import TextCoder, WordCountCoder
 from tutti.data.io.context import ExpectedColumns
 from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
@@ -34,6 +34,7 @@ AnyCoder = Annotated[
     | CategoryCoder
     | DatetimeCoder
     | TextCoder
+    | WordCountCoder
     | TagsCoder,
     Field(discriminator="kind"),
 ]
@@ -84,7 +85,15 @@ class Encoder(BaseModel):
                 return CategoryCoder.fit(column, cells)
             return TextCoder.fit(column, cells, text_columns=texts)
 
-        return cls._over(table, (coder for coder in map(fit_coder, columns) if coder.features))
+        def with_spelling(coder: AnyCoder) -> Iterator[AnyCoder]:
+            yield coder
+            if isinstance(coder, CategoryCoder):
+                cells = _cells(table, coder.column, rows)
+                if has_many_rare_levels(cells):
+                    yield TextCoder.fit(coder.column, cells, text_columns=texts + 1)
+
+        coders = (each for column in columns for each in with_spelling(fit_coder(column)))
+        return cls._over(table, (coder for coder in coders if coder.features))
 
     @classmethod
     def fit_one_to_one(

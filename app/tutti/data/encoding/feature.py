@@ -10,10 +10,11 @@ class Feature:
 
     In the matrix, a missing value is NaN and no value is infinite. A category holds level codes
     from 0 to `levels` - 1, commonest first; an unseen level is missing, or shares the code of the
-    rare ones. A word holds how often it occurs in a text, which is mostly 0.
+    rare ones. A word holds how often it occurs in a text, which is mostly 0. Adjacent packed
+    features hold a text itself (see `tokens`), which only the n-gram model can read.
     """
 
     name: str
     column: str
-    kind: Literal["number", "category", "word"] = "number"
+    kind: Literal["number", "category", "word", "packed"] = "number"
     levels: int = 0

@@ -41,7 +41,7 @@ class DriftBaseline:
         monitored = []
         for position, feature in enumerate(self._features):
             taken[feature.column] += 1
-            if taken[feature.column] <= FEATURES_PER_COLUMN:
+            if taken[feature.column] <= FEATURES_PER_COLUMN and feature.kind != "packed":
                 monitored.append(position)
         return np.array(monitored)
 

@@ -24,6 +24,7 @@ from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.core.executor import FitExecutor
 from tutti.training.ensembles.members import FittedMember, average_fold_nodes, member_context
+from tutti.training.features import Derived, derive
 from tutti.training.fit import fit
 from tutti.training.validation.cv_plan import ALL_ROWS, CvPlan
 
@@ -91,18 +92,21 @@ def _in_lockstep(
     """Advance all folds together in this process, so that none runs further than it must."""
     threads = max(1, context.threads // len(cv.folds))
 
-    def begin(fold: int) -> Booster:
+    def begin(fold: int) -> tuple[Derived, Booster]:
         own = replace(member_context(spec, context, fold), deadline=math.inf, threads=threads)
-        return Booster(spec, cv.training_set(fold), own, cv.data.take(cv.folds[fold].test))
+        derived, test = derive(cv.training_set(fold)), cv.data.take(cv.folds[fold].test)
+        return derived, Booster(spec, derived.data, own, derived.held_out(test))
 
-    boosters = context.map_in_threads(begin, range(len(cv.folds)))
+    begun = context.map_in_threads(begin, range(len(cv.folds)))
+    boosters = [booster for _, booster in begun]
 
     def advance(rounds: int) -> float:
         predictions = context.map_in_threads(partial(_advanced, rounds=rounds), boosters)
         return _smooth_loss(cv.held_out_data, cv.merge_folds(predictions))
 
     curve = _follow(spec, boosters, advance, context.deadline, patience=1)
-    return curve, context.map_in_threads(lambda booster: booster.compile(curve.best), boosters)
+    nodes = context.map_in_threads(lambda booster: booster.compile(curve.best), boosters)
+    return curve, [derived.wrap(node) for (derived, _), node in zip(begun, nodes, strict=True)]
 
 
 def _on_cluster(
@@ -136,13 +140,14 @@ def _boost_fold(
     table: TrainingTable,
 ) -> tuple[_Curve, Node]:
     train, test = (TrainingSet(table, *view) for view in views)
-    booster = Booster(spec, train, context.child(deadline=math.inf), test)
+    derived = derive(train)
+    booster = Booster(spec, derived.data, context.child(deadline=math.inf), derived.held_out(test))
 
     def advance(rounds: int) -> float:
         return _smooth_loss(test, _advanced(booster, rounds))
 
     curve = _follow(spec, [booster], advance, context.deadline, LONE_PATIENCE)
-    return curve, booster.compile(booster.rounds)
+    return curve, derived.wrap(booster.compile(booster.rounds))
 
 
 def _follow(

@@ -58,6 +58,8 @@ class TrainingTable:
     """By column: 1 or -1, the way in which it may move the last output."""
     exposure: int | None = None
     """The feature that predictions are proportional to. No fit learns from it."""
+    derived: bool = False
+    """Whether `x` ends with the features that were derived for one fit."""
 
     @property
     def outputs(self) -> int:

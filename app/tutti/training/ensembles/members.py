@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tutti.model.ensembles.voting import VotingEnsemble
+from tutti.model.features.derived import share_features
 from tutti.model.node import Decision, Node
 from tutti.spec.ensembles import (
     AdaBoost,
@@ -219,4 +220,4 @@ def ensemble_result(
         )
     resolved = spec.model_copy(update={"members": [member.spec for member in members]})
     truncated = truncated or dropped > 0 or any(member.truncated for member in members)
-    return Fitted(node, resolved, truncated, (*all_notes, *notes))
+    return Fitted(share_features(node), resolved, truncated, (*all_notes, *notes))

@@ -12,6 +12,7 @@ from tutti.spec.learners import Linear
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
+from tutti.training.features import underived
 from tutti.training.fit import fit
 from tutti.training.validation.splits import subsample_rows
 
@@ -67,7 +68,7 @@ def _slope(data: TrainingSet, elapsed: Vector, column: int, context: FitContext)
 
     A plain slope would mistake part of a season, or a changing mix of rows, for a trend.
     """
-    untimed = replace(data, table=replace(data.table, times=None))
+    untimed = underived(replace(data, table=replace(data.table, times=None)))
     sample = untimed.take(subsample_rows(untimed, MAX_SLOPE_ROWS, context.seed))
     sample = replace(sample, columns=sample.columns[sample.columns != column])
 

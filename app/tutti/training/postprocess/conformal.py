@@ -22,6 +22,7 @@ from tutti.spec.trees import Tree
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.core.out_of_fold import OutOfFold
+from tutti.training.features import underived
 from tutti.training.grower import Grower
 from tutti.training.validation.splits import kfold
 
@@ -99,7 +100,7 @@ def _cross_fit_spread(
         # Bounds are for one unit of exposure, and are then scaled as the prediction is.
         x[:, held.table.exposure] = 1
     features = (*held.table.features, Feature("prediction", "prediction"))
-    data = TrainingSet.whole(TrainingTable(x, roots, "regression", features))
+    data = underived(TrainingSet.whole(TrainingTable(x, roots, "regression", features)))
     drawn = min(len(held) // 2, SPREAD_ROWS)
     spec = Tree(min_samples_leaf=max(MIN_LEAF_ROWS, math.isqrt(drawn)), max_features=0.5)
     grower, rng = Grower(spec, data, FitContext()), np.random.default_rng(seed)

@@ -17,6 +17,7 @@ from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
 from tutti.training.core.out_of_fold import FoldModel, OutOfFold
+from tutti.training.features import derive
 from tutti.training.fit import fit
 from tutti.training.postprocess.imbalance import reweights_classes
 from tutti.training.validation.cv_plan import CvPlan
@@ -40,7 +41,9 @@ def can_score_out_of_bag(spec: Bagged, data: TrainingSet, context: FitContext) -
     plain = spec.bootstrap and not reweights_classes(spec, data)
     rows_are_independent = table.groups is None and table.times is None
     enough = spec.n_estimators >= MIN_MEMBERS and bool(np.ptp(data.y))
-    return plain and rows_are_independent and enough and _rows_vary(data)
+    # Derived features carry the targets of the rows that a member left out.
+    fair = plain and rows_are_independent and enough and _rows_vary(data)
+    return fair and not derive(data).features
 
 
 def _rows_vary(data: TrainingSet) -> bool:

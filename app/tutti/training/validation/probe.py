@@ -14,6 +14,7 @@ from tutti.metrics.row_losses import GroundTruth, squared_errors
 from tutti.spec.trees import RandomForest
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
+from tutti.training.features import underived
 from tutti.training.fit import fit
 from tutti.training.validation.splits import forward_folds, kfold
 
@@ -102,7 +103,7 @@ def _squared_errors(
     sample: TrainingSet, seed: int, groups: Indices | None, times: Indices | None
 ) -> Vector:
     """Return each row's weighted out-of-fold squared error, or NaN if no fold tests it."""
-    data = replace(sample, table=replace(sample.table, groups=groups, times=times))
+    data = underived(replace(sample, table=replace(sample.table, groups=groups, times=times)))
     errors = np.full(len(data), np.nan)
     unit = GroundTruth.of(data.y, data.weights, data.table.outputs).unit
     for fold in kfold(data, FOLDS, seed) if times is None else forward_folds(data, CUTS, seed):
