@@ -16,10 +16,15 @@ AMPLE = 3000
 """A time limit that is never reached. What fits in a short one depends on the machine's load."""
 
 
+def entries(*names):
+    by_name = {entry.name: entry for entry in PORTFOLIO}
+    return tuple(by_name[name] for name in names)
+
+
 @pytest.fixture
 def short_portfolio(monkeypatch):
     """Boosting and splines, so that a search with ample time soon runs its course."""
-    monkeypatch.setattr(search, "PORTFOLIO", PORTFOLIO[:2])
+    monkeypatch.setattr(search, "PORTFOLIO", entries("boosting", "splines"))
 
 
 def repeated(model, frame, **fields):
@@ -94,10 +99,10 @@ def test_a_bound_that_nothing_meets_gives_the_quickest_member_and_says_so():
 def test_a_member_that_fails_does_not_fail_the_job(monkeypatch):
     def for_counts(budget):
         """The booster refuses this loss, as the target has negative values."""
-        return PORTFOLIO[0].make(budget).model_copy(update={"loss": "poisson"})
+        return entries("boosting")[0].make(budget).model_copy(update={"loss": "poisson"})
 
     monkeypatch.setattr(
-        search, "PORTFOLIO", (PortfolioEntry("wild", 0.5, for_counts), PORTFOLIO[1])
+        search, "PORTFOLIO", (PortfolioEntry("wild", 0.5, for_counts), *entries("splines"))
     )
     model = model_of(mixed_frame(200, classes=0), AUTO, time_limit=AMPLE)
     assert [member.name for member in model.card.members] == ["splines"]
@@ -120,7 +125,7 @@ def test_a_search_that_runs_its_course_is_not_truncated(short_portfolio):
 
 
 def test_forests_are_sized_and_members_chosen_to_fit_the_bound_on_bytes(monkeypatch):
-    monkeypatch.setattr(search, "PORTFOLIO", (PORTFOLIO[5], PORTFOLIO[2], PORTFOLIO[6]))
+    monkeypatch.setattr(search, "PORTFOLIO", entries("linear", "extra_trees", "random_forest"))
     frame = mixed_frame(400, classes=4)
     frame = frame.with_columns(a=frame["a"] ** 5)
 
