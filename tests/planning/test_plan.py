@@ -155,6 +155,11 @@ def test_a_row_counter_is_left_out_only_where_the_rows_are_sorted_by_the_target(
     assert "day" in plan_of(leaking.rename({"sample": "day"}))[0].features
 
 
+def test_a_counter_of_which_the_target_is_a_function_is_kept():
+    frame = FRAME.with_columns(x=pl.int_range(60), y=pl.int_range(60) ** 2 / 7)
+    assert "x" in plan_of(frame)[0].features
+
+
 def test_what_is_left_out_is_told():
     gaps = FRAME.with_columns(y=pl.when(pl.int_range(60) >= 7).then("y"))
     plan, _ = plan_of(gaps, exclude=["value"])

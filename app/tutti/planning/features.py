@@ -110,6 +110,8 @@ def _counts_sorted_rows(name: str, table: Table, selected: SelectedRows, target:
         return False
     steps = np.diff(y[np.argsort(numbers[selected.positions])])
     if target.task == "regression":
-        return bool((steps >= 0).all() or (steps <= 0).all())
+        # The gaps between sorted values are erratic, whereas a real relation climbs smoothly.
+        smooth = np.median(np.abs(np.diff(steps))) < np.median(np.abs(steps)) / 2
+        return bool((steps >= 0).all() or (steps <= 0).all()) and not smooth
     changes_if_shuffled = len(y) - np.square(target.counts).sum() / len(y)
     return bool(np.count_nonzero(steps) <= SORTED_CHANGES * changes_if_shuffled)
