@@ -92,6 +92,11 @@ def nested(depth):
             "/ensemble/loss",
             "is for counts",
         ),
+        (
+            {"target": "value", "ensemble": {"kind": "gradient_boosting", "loss": "gamma"}},
+            "/ensemble/loss",
+            "is for positive amounts",
+        ),
     ],
 )
 def test_what_cannot_work_is_refused_with_its_place(fields, pointer, words):
