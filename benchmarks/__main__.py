@@ -19,7 +19,7 @@ SPEED = (
     "insight",
     "scaling",
 )
-ON_REAL_DATA = ("accuracy", "honesty", "auto", "dated")
+ON_REAL_DATA = ("accuracy", "honesty", "auto", "dated", "drift")
 ENDURANCE = ("faults", "soak")
 
 

@@ -10,6 +10,7 @@ from tutti.metrics.labelled import labelled_rows
 from tutti.metrics.scores import score
 from tutti.model.latency import latency_us
 from tutti.model.model import Model, sample_background
+from tutti.model.training_profile import TrainingProfile
 from tutti.schemas.training import Validation
 
 MAX_ERRORS = 20_000
@@ -40,4 +41,5 @@ def with_held_out(model: Model, table: Table, dataset_hash: str) -> Model:
         card=card.model_copy(update=scored),
         held_out_errors=np.sort(np.random.default_rng(card.seed).permutation(errors)[:MAX_ERRORS]),
         background=sample_background(rows.x, card.seed),
+        profile=TrainingProfile.of(model.encoder, rows.x, decision),
     )

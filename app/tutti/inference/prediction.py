@@ -14,6 +14,7 @@ from tutti.inference.explain import explain
 from tutti.inference.result import MemberDecision, PredictionResult
 from tutti.model.model import Model
 from tutti.model.node import Decision, Ensemble
+from tutti.model.training_profile import far_values_warning
 from tutti.schemas.predictions import PredictionQuery
 from tutti.spec.base import Rule
 
@@ -22,18 +23,26 @@ _MEMBER_OUTPUTS_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class PredictOptions:
-    """The options of a request that change what is predicted. `PredictionQuery` describes each."""
+    """The options of a request that change how it is answered. `PredictionQuery` describes each."""
 
     combine: Rule | None = None
     threshold: float | None = None
     members: bool = False
     interval: float | None = None
     explain: bool = False
+    monitor: bool = True
 
     @classmethod
     def of(cls, query: PredictionQuery) -> "PredictOptions":
         """Take the options from a query. The defaults give `DEFAULT_OPTIONS` itself, for speed."""
-        options = cls(query.combine, query.threshold, query.members, query.interval, query.explain)
+        options = cls(
+            query.combine,
+            query.threshold,
+            query.members,
+            query.interval,
+            query.explain,
+            query.monitor,
+        )
         return DEFAULT_OPTIONS if options == DEFAULT_OPTIONS else options
 
 
@@ -50,11 +59,13 @@ def predict(
 
     Long inputs are split over `pool`, which must not be the one that runs this call.
     """
-    x = encoded.x
+    x, warnings = encoded.x, encoded.warnings
+    if far := model.far_values(x):
+        warnings = [*warnings, far_values_warning(far)]
     if options is DEFAULT_OPTIONS and pool is None and model.quantiles is None:
-        return PredictionResult(model, model.decide(x), encoded.warnings)
+        return PredictionResult(model, model.decide(x), warnings)
 
-    result = PredictionResult(model, _decide(model, x, options, pool), encoded.warnings)
+    result = PredictionResult(model, _decide(model, x, options, pool), warnings)
     if model.quantiles is not None:
         step = slice_rows(model.card.latency_us)
         run = map if pool is None or len(x) <= step else pool.map

@@ -84,6 +84,8 @@ def _validate(model: Model) -> None:
     require(np.isfinite(model.held_out_errors).all(), "held-out errors are finite")
     if model.error_groups is not None:
         model.error_groups.validate(width, len(classes))
+    if model.profile is not None:
+        model.profile.validate(width)
     require(card.exposure is None or model.exposure is not None, "the exposure is a feature")
     levels = None if model.quantiles is None else list(model.quantiles.levels)
     require(levels == card.quantiles and (levels is None or not classes), "quantiles are listed")

@@ -17,6 +17,7 @@ from tutti.model.learners.preprocessor import Preprocessor
 from tutti.model.node import Node
 from tutti.model.outputs import OutputScaler
 from tutti.model.quantiles import Shifted
+from tutti.model.training_profile import TrainingProfile
 from tutti.model.trees import boosted, forest, isolation
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.leaf_values import MAX_DENSE_OUTPUTS, LeafValues
@@ -62,6 +63,7 @@ NODE_NAMES = {node_type: name for name, node_type in NODE_TYPES.items()}
 
 def compile_kernels() -> None:
     """Compile every serving kernel, or load it from the cache, so that no request waits for one."""
+    TrainingProfile(np.zeros(1), np.zeros(1), np.zeros(0)).any_far(np.zeros((1, 1)))
     compile_tokenizer()
     for node, x in examples():
         node.validate(1)

@@ -12,6 +12,7 @@ from tutti.model.error_groups import ErrorGroups
 from tutti.model.node import Decision, Node
 from tutti.model.quantiles import Quantiles
 from tutti.model.row_hashes import RowHashes
+from tutti.model.training_profile import TrainingProfile
 from tutti.schemas.card import ModelCard
 from tutti.schemas.report import Report
 from tutti.spec.base import Rule
@@ -45,6 +46,7 @@ class Model:
     error_groups: ErrorGroups | None = None
     """Without them, every row is given the same conformal bound."""
     quantiles: Quantiles | None = None
+    profile: TrainingProfile | None = None
 
     @cached_property
     def exposure(self) -> int | None:
@@ -72,6 +74,13 @@ class Model:
         for rows in self.fitted_rows:
             new &= ~rows.contains(x, y)
         return new
+
+    def far_values(self, x: Matrix) -> dict[str, int]:
+        """Return, by column, how many of these rows are far outside the training range."""
+        if self.profile is None or not self.profile.any_far(x):
+            return {}
+        counts = zip(self.encoder.features, self.profile.far_rows(x).tolist(), strict=True)
+        return {feature.column: count for feature, count in counts if count}
 
     def with_rule(self, rule: Rule | None) -> Node:
         """Return the root node, with its members combined by `rule` if one is given."""

@@ -14,7 +14,18 @@ class Latency(Response):
     p99: float
 
 
-class ColumnTraffic(Response):
+class DriftReport(Response):
+    """How far served values have moved from those of training."""
+
+    drift: float | None = Field(
+        description="The population stability index against the training data, less what chance "
+        "alone would give. Null until enough rows have come."
+    )
+    recent_drift: float | None = Field(description="The same for the latest rows alone.")
+    drifted: bool = Field(description="Whether either is clearly above 0.2.")
+
+
+class ColumnTraffic(DriftReport):
     """How one input column's served values compare with its training values."""
 
     name: str
@@ -23,11 +34,7 @@ class ColumnTraffic(Response):
         description="Null, like the drift, for a version imported without a dataset."
     )
     unseen_rate: float = Field(description="The share of rows with a level that training lacked.")
-    drift: float | None = Field(
-        description="The population stability index against the training data, less what chance "
-        "alone would give. Null until enough rows have come."
-    )
-    drifted: bool
+    out_of_range_rate: float = Field(description="The share far outside the training range.")
 
 
 class ShadowTraffic(Response):
@@ -50,6 +57,7 @@ class VersionTraffic(Response):
     rows: int
     latency_ms: Latency | None
     columns: list[ColumnTraffic]
+    predictions: DriftReport
     shadow: list[ShadowTraffic]
 
 

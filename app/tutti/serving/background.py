@@ -5,6 +5,7 @@ import gc
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from time import monotonic
 
 from tutti.serving.dispatcher import Dispatcher
@@ -22,10 +23,11 @@ log = logging.getLogger(__name__)
 @asynccontextmanager
 async def background_tasks(dispatcher: Dispatcher) -> AsyncIterator[None]:
     """Run the background tasks during the block, and store the last traffic and rows at its end."""
+    flush_due = partial(dispatcher.recorder.flush, everything=False)
     tasks = [
         asyncio.create_task(_warm_up(dispatcher)),
         asyncio.create_task(_repeat(dispatcher.registry.poll, POLL_SECONDS, rest=0)),
-        asyncio.create_task(_repeat(dispatcher.recorder.flush, FLUSH_SECONDS, rest=10)),
+        asyncio.create_task(_repeat(flush_due, FLUSH_SECONDS, rest=10)),
         asyncio.create_task(_repeat(dispatcher.logger.flush, LOG_SECONDS, rest=0)),
         asyncio.create_task(_repeat(dispatcher.logger.tidy, TIDY_SECONDS, rest=0)),
     ]

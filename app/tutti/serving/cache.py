@@ -168,6 +168,4 @@ class ModelCache:
             predict(model, model.encoder.encode_rows([blank])).to_document()
         size = loaded_bytes(model)
         inline_rows = int(INLINE_MICROSECONDS / max(model.card.latency_us, 1))
-        return LoadedVersion(
-            key, model, size, inline_rows, DriftBaseline(model.encoder, model.background)
-        )
+        return LoadedVersion(key, model, size, inline_rows, DriftBaseline(model))

@@ -96,9 +96,10 @@ class Dispatcher:
             encoded, result, rendered = await threads.run(
                 request, resolved.name, partial(work, encoded)
             )
-        self.recorder.record(resolved.loaded, encoded, started)
-        if options.combine is not None or options.threshold is not None:
-            resolved = resolved._replace(shadow=None)  # It would answer under other rules.
+        if options.monitor:
+            self.recorder.record(resolved.loaded, encoded, result.decision, started)
+        if options.combine is not None or options.threshold is not None or not options.monitor:
+            resolved = resolved._replace(shadow=None)  # Its answer could not be compared.
         if resolved.log is not None:
             held = size + encoded.x.nbytes
             self.logger.queue(resolved.log, resolved, inputs, encode, result, held)

@@ -16,6 +16,7 @@ from tutti.model.latency import latency_us
 from tutti.model.model import Model, sample_background
 from tutti.model.node import Node
 from tutti.model.row_hashes import RowHashes
+from tutti.model.training_profile import TrainingProfile
 from tutti.planning import Plan
 from tutti.schemas.card import MemberScore, ModelCard, Progress
 from tutti.schemas.training import TrainingRequest
@@ -132,7 +133,9 @@ def train(
     errors, groups = conformal_errors(*held_out_rates(data, out_of_fold), request.seed)
     background = sample_background(data.table.x, request.seed)
     model = Model(card, encoder, root, threshold, (*_fitted_rows(data),), errors, background)
-    model = replace(model, error_groups=groups, quantiles=fitted.quantiles)
+    held_out = None if out_of_fold is None else out_of_fold.predictions
+    profile = TrainingProfile.of(encoder, data.table.x, held_out)
+    model = replace(model, error_groups=groups, quantiles=fitted.quantiles, profile=profile)
     return Trained(model, data, out_of_fold, checked.findings)
 
 

@@ -13,6 +13,7 @@ from tutti import __version__
 from tutti.api.dependencies import AppStateDep
 from tutti.api.routing import role, strict_router
 from tutti.errors import Code, TuttiError
+from tutti.serving.monitoring.drift_metrics import drift_metrics
 from tutti.serving.monitoring.log_metrics import log_metrics
 from tutti.spec.base import Response
 
@@ -55,6 +56,8 @@ async def get_metrics(state: AppStateDep) -> PlainTextResponse:
         with suppress(TuttiError):
             jobs = await asyncio.to_thread(state.services.jobs.counts)
             stored = await asyncio.to_thread(log_metrics, state.services.outcomes)
+            await state.dispatcher.recorder.flush()
+            stored += await asyncio.to_thread(drift_metrics, state.services.traffic)
     text = await asyncio.to_thread(state.metrics.exposition, jobs, stored)
     return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

@@ -13,6 +13,7 @@ from tutti.data.encoding import Encoded, Encoder
 from tutti.errors import TuttiError
 from tutti.inference import PredictionResult, predict
 from tutti.model.model import Model
+from tutti.model.node import Decision
 from tutti.services.traffic import TrafficCounts, TrafficService
 from tutti.serving.cache import LoadedVersion, ModelCache, VersionKey
 from tutti.serving.monitoring.drift import TrafficMeter
@@ -23,6 +24,8 @@ Encode = Callable[[Encoder], Encoded]
 SHADOW_QUEUE_BYTES = 2**23
 SHADOW_OVERHEAD_BYTES = 2**12
 """Requests that wait for a shadow hold `SHADOW_QUEUE_BYTES` at most. Past that it sees a sample."""
+HISTOGRAMS_PER_SECOND = 200
+"""A version's stored row grows with its columns, so a wide one is rewritten less often."""
 SHADOW_SECONDS = 0.1
 """The processor time that one shadow may take in one flush."""
 
@@ -48,10 +51,13 @@ class TrafficRecorder:
         self._shadow_queues: defaultdict[VersionKey, deque[ShadowRequest]] = defaultdict(deque)
         self._queued_bytes = 0
         self._unsaved: defaultdict[VersionKey, TrafficCounts] = defaultdict(TrafficCounts)
+        self._save_after: dict[VersionKey, float] = {}
         self._thread = ThreadPoolExecutor(1, "traffic")
         self._flush_lock = asyncio.Lock()
 
-    def record(self, loaded: LoadedVersion, encoded: Encoded, started: float) -> None:
+    def record(
+        self, loaded: LoadedVersion, encoded: Encoded, decision: Decision, started: float
+    ) -> None:
         """Count an answered request, which began at `started` by `perf_counter`."""
         loaded.used_at = now = perf_counter()
         meter, counts = loaded.meter, loaded.counts
@@ -59,7 +65,7 @@ class TrafficRecorder:
             meter = loaded.meter = TrafficMeter(loaded.baseline)
             counts = loaded.counts = self._metrics.version_counts(*loaded.key[:2])
             self._metered.append(loaded)
-        meter.record(encoded, now - started)
+        meter.record(encoded, decision, now - started)
         counts[REQUESTS] += 1
         counts[ROWS] += len(encoded.x)
 
@@ -71,8 +77,11 @@ class TrafficRecorder:
             self._queued_bytes += size + SHADOW_OVERHEAD_BYTES
             self._shadow_queues[shadow].append(ShadowRequest(encode, result, version))
 
-    async def flush(self) -> None:
-        """Run the shadows and store the counts. What the database refuses waits for next time."""
+    async def flush(self, *, everything: bool = True) -> None:
+        """Run the shadows and store the counts: `everything`, or only those that are due.
+
+        What the database refuses waits for next time.
+        """
         async with self._flush_lock:
             await self._run_shadows()
             metered, self._metered = self._metered, []
@@ -80,7 +89,7 @@ class TrafficRecorder:
             for loaded in metered:
                 loaded.meter = None
             if meters or self._unsaved:
-                await asyncio.wrap_future(self._thread.submit(self._save, meters))
+                await asyncio.wrap_future(self._thread.submit(self._save, meters, everything))
 
     async def _run_shadows(self) -> None:
         waiting, self._shadow_queues = self._shadow_queues, defaultdict(deque)
@@ -95,15 +104,21 @@ class TrafficRecorder:
             work = self._thread.submit(_compare, loaded.model, queue, self._unsaved[shadow])
             await asyncio.wrap_future(work)
 
-    def _save(self, meters: list[tuple[VersionKey, TrafficMeter]]) -> None:
+    def _save(self, meters: list[tuple[VersionKey, TrafficMeter]], everything: bool) -> None:
         for key, meter in meters:
             self._unsaved[key] += meter.counts()
+        now = perf_counter()
+        self._save_after = {key: at for key, at in self._save_after.items() if at > now}
         for key, counts in list(self._unsaved.items()):
+            if key in self._save_after and not everything:
+                continue
             try:
                 self._traffic.add(key.name, key.version, counts)
             except TuttiError:
                 return
             del self._unsaved[key]
+            if counts.spread is not None:
+                self._save_after[key] = now + len(counts.spread.columns) / HISTOGRAMS_PER_SECOND
 
 
 def _compare(shadow: Model, queue: deque[ShadowRequest], counts: TrafficCounts) -> None:

@@ -25,7 +25,7 @@ export async function predictPage(_signal, name, numbered) {
 
   const submit = async () => {
     const row = Object.fromEntries(inputs.map(({ column, read }) => [column.name, read()]));
-    const route = `${path`models/${name}`}/predict?${query(version)}`;
+    const route = `${path`models/${name}`}/predict?monitor=false&${query(version)}`;
     const response = await post(route, { rows: [row] });
     fill(outlet, predictionCards(version, response, row, COVERAGE));
     outlet.firstChild.scrollIntoView({ block: "nearest" });

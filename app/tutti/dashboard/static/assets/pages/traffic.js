@@ -61,9 +61,11 @@ function drift(rows) {
     { name: "Column", cell: (column) => column.name },
     { name: "Status", cell: verdict },
     { name: "Drift", numeric: true, cell: (column) => number(column.drift) },
+    { name: "Latest rows", numeric: true, cell: (column) => number(column.recent_drift) },
     rate("Missing", "missing_rate"),
     rate("Missing in training", "training_missing_rate"),
     rate("Unseen levels", "unseen_rate"),
+    rate("Far out of range", "out_of_range_rate"),
   ];
   const about = "The population stability index of each column, against the training data.";
   return card(
