@@ -38,13 +38,13 @@ class ExpectedColumns:
 
     def input_named(self, name: str) -> Column | None:
         """Return the input that a request's column stands for, as `CITY` does for `city`."""
-        if name in self._exact or name in self.table_columns:
-            return self._exact.get(name)
+        if name in self._exact:
+            return self._exact[name]
         return self._loose.get(loose_name(name))
 
     @cached_property
-    def _exact(self) -> dict[str, Column]:
-        return {column.name: column for column in self.inputs}
+    def _exact(self) -> dict[str, Column | None]:
+        return dict.fromkeys(self.table_columns) | {column.name: column for column in self.inputs}
 
     @cached_property
     def _loose(self) -> dict[str, Column]:

@@ -166,10 +166,9 @@ def has_second_header_row(rows: Sequence[HeadRow]) -> bool:
 
 def are_units(row: HeadRow) -> bool:
     """Return whether a row has nothing but units, such as `kg`, `$` and `(m/s)`, and blanks."""
-    words = [cell for cell in row.cells if not is_missing_marker(cell)]
-    return bool(words) and all(
-        _UNIT.fullmatch(word) or is_currency(word) or is_unit(word) for word in words
-    )
+    words = (cell for cell in row.cells if not is_missing_marker(cell))
+    known = (_UNIT.fullmatch(word) or is_currency(word) or is_unit(word) for word in words)
+    return bool(next(known, False)) and all(known)
 
 
 def is_underline(row: HeadRow) -> bool:

@@ -34,9 +34,8 @@ def build_columns(
         columns = list(zip(*batch, strict=True))[: len(header.names)]
         builders = builders or [SeriesBuilder() for _ in columns]
         for position, cells in enumerate(map(list, columns)):
-            for run in layout.percent.get(left + position, ()):
-                for at in range(max(run.start - top, 0), min(run.stop - top, len(cells))):
-                    cells[at] = _percentage(cells[at], rules[position])
+            for row in layout.percent_rows(left + position, range(top, top + len(cells))):
+                cells[row - top] = _percentage(cells[row - top], rules[position])
             if (rule := rules[position]) and rule.type == "number":
                 cells = [_duration(c, rule) if type(c) is timedelta else c for c in cells]
             builders[position].extend(cells)

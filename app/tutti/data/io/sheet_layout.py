@@ -2,9 +2,11 @@
 
 import re
 import zipfile
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from posixpath import dirname, join, normpath
 from xml.parsers import expat
 
@@ -38,6 +40,13 @@ class SheetLayout:
         if runs and runs[-1].stop == rows.start:
             rows = range(runs.pop().start, rows.stop)
         runs.append(rows)
+
+    def percent_rows(self, column: int, among: range) -> Iterator[int]:
+        """Yield those of some rows in which a column is a percentage."""
+        runs = self.percent.get(column, [])
+        first = bisect_right(runs, among.start, key=attrgetter("stop"))
+        for run in runs[first : bisect_left(runs, among.stop, key=attrgetter("start"))]:
+            yield from range(max(run.start, among.start), min(run.stop, among.stop))
 
 
 def xlsx_layout(archive: zipfile.ZipFile, sheet: str) -> SheetLayout:

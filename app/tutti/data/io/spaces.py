@@ -12,6 +12,7 @@ from tutti.data.io.csv_records import LINE
 from tutti.data.io.notes import counted
 
 _FIELD = re.compile(rb'"[^"]*(?:""[^"]*)*"(?!\S)|\S+')
+_TWO_FIELDS = re.compile(rb'\s*+(?:"[^"]*+"|[^\s,;|]++)[ \t]')
 _SPACED_NUMBERS = re.compile(rb"\d\.? {2,}-?\d")
 _OTHER_DELIMITER = re.compile(rb'(?!"|-?\d+,\d+$).*[,;|]')
 _SNIFFED_LINES, _SNIFFED_BYTES = 30, 2**18
@@ -19,7 +20,7 @@ _SNIFFED_LINES, _SNIFFED_BYTES = 30, 2**18
 
 def aligned_width(data: bytes) -> int | None:
     """Return the number of columns if runs of spaces separate them, and otherwise None."""
-    if b" " not in data[:_SNIFFED_BYTES]:
+    if not _TWO_FIELDS.match(data, 0, _SNIFFED_BYTES):
         return None
     found = (match[0].strip() for match in LINE.finditer(data, 0, _SNIFFED_BYTES))
     lines = list(islice(filter(_is_row, found), _SNIFFED_LINES))
