@@ -25,7 +25,7 @@ from xgboost import XGBClassifier
 
 from benchmarks.harness import Result, best_of, print_results, synthetic
 from benchmarks.load import SERVER_CORES, hammer, on_cores
-from benchmarks.protocols import mlserver, tensor_body
+from benchmarks.protocols import first_output, mlserver, tensor_body
 from benchmarks.serving_peers import as_onnx
 from tests.support.imports import imported
 from tests.support.service import serving
@@ -79,6 +79,9 @@ def one_row(
     with mlserver(library, RUNTIMES[library], folder) as peer:
         load = partial(hammer, body=tensor_body(x[:1]), seconds=seconds)
         urls = [f"{root}/v2/models/{library}/infer" for root in (url, peer)]
+        # This also loads both models. LightGBM's runtime gives a probability for a label.
+        labels, expected = (first_output(each, tensor_body(x[:100])).round() for each in urls)
+        np.testing.assert_array_equal(labels, expected)
         ours, theirs = (load(each).rate for each in urls)
     work = f"{library}, one row a request"
     yield Result(work, "requests a second", ours, "MLServer", theirs, 30, "higher")

@@ -38,7 +38,7 @@ def beside_mlserver(stage: Stage, service: Service) -> Iterator[Result]:
     joblib.dump(forest, folder / "model.joblib")
     with mlserver("forest", "mlserver_sklearn.SKLearnModel", folder) as peer:
         urls = [service.url + INFER, peer + INFER]
-        ours, theirs = (_labels(url, tensor_body(stage.test.x[:1_000])) for url in urls)
+        ours, theirs = (first_output(url, tensor_body(stage.test.x[:1_000])) for url in urls)
         assert np.mean(ours == theirs) > 0.95, "the two forests should differ only by chance"
         for work, rows, target in (("One row", 1, 30), ("1,000 rows", 1_000, 5)):
             load = partial(hammer, body=tensor_body(stage.test.x[:rows]), seconds=stage.seconds)
@@ -116,7 +116,8 @@ def tensor_body(x: np.ndarray) -> bytes:
     return orjson.dumps({"inputs": [tensor]})
 
 
-def _labels(url: str, body: bytes) -> np.ndarray:
+def first_output(url: str, body: bytes) -> np.ndarray:
+    """Return the first output tensor of a /v2 response, which holds the labels."""
     reply = httpx.post(url, content=body, headers={"content-type": "application/json"}, timeout=120)
     return np.array(ok(reply)["outputs"][0]["data"])
 
