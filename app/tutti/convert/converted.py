@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tutti.errors import Code, TuttiError, listed
-from tutti.model.derived_features import Derivation
+from tutti.model.column_transforms import Transform
 from tutti.model.node import Node
 from tutti.spec.base import Label
 
@@ -25,7 +25,7 @@ class Converted:
     method: str
     """The library's own word for the model: its objective, or its estimator's class."""
     columns: list[SourceColumn]
-    derivations: list[Derivation] | None = None
+    transforms: list[Transform] | None = None
     """How the node's features are computed, unless they are the columns themselves."""
     node: Node
     """It gives one value in regression, and otherwise each class's probability."""
@@ -39,7 +39,7 @@ class Converted:
     @property
     def width(self) -> int:
         """The number of features that the node reads."""
-        return len(self.columns if self.derivations is None else self.derivations)
+        return len(self.columns if self.transforms is None else self.transforms)
 
 
 def unsupported(what: str, fix: str = "") -> TuttiError:

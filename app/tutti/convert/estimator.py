@@ -13,7 +13,7 @@ from tutti.convert.converted import Converted, SourceColumn, unsupported
 from tutti.convert.node_arrays import NodeArrays, float32_threshold, integers
 from tutti.convert.predictors import Link, boosted_node_from, linear_node
 from tutti.errors import quoted
-from tutti.model.derived_features import Derivation, Step
+from tutti.model.column_transforms import Step, Transform
 from tutti.model.node import Node, in_range, require
 from tutti.model.trees.forest import Forest
 
@@ -48,25 +48,23 @@ def _with_missing(converted: Converted, missing: float | None) -> Converted:
     steps = (Step("replace", keys=(missing,), values=(np.nan,)),)
     columns = enumerate(converted.columns)
     return replace(
-        converted, derivations=[Derivation(at, () if c.levels else steps) for at, c in columns]
+        converted, transforms=[Transform(at, () if c.levels else steps) for at, c in columns]
     )
 
 
 def _behind_preprocessing(inner: Converted, document: dict[str, Any]) -> Converted:
-    """Feed `inner` with the features that a pipeline derives from its own columns."""
+    """Feed `inner` with the features that a pipeline computes from its own columns."""
     if any(column.levels is not None for column in inner.columns):
         raise unsupported(
             "a pipeline that passes categories on to a booster", "Put an encoder before it."
         )
-    outer = TypeAdapter(list[Derivation]).validate_python(document["features"])
+    outer = TypeAdapter(list[Transform]).validate_python(document["features"])
     require(len(outer) == len(inner.columns), "the pipeline gives the estimator's features")
-    own = inner.derivations or [Derivation(at) for at in range(len(outer))]
+    own = inner.transforms or [Transform(at) for at in range(len(outer))]
     columns = TypeAdapter(list[SourceColumn]).validate_python(document["columns"])
     require(in_range(integers([each.source for each in outer]), len(columns)), "columns exist")
-    derivations = [replace(outer[d.source], steps=outer[d.source].steps + d.steps) for d in own]
-    return replace(
-        inner, columns=columns, derivations=derivations, unseen_is_missing=False, notes=()
-    )
+    transforms = [replace(outer[d.source], steps=outer[d.source].steps + d.steps) for d in own]
+    return replace(inner, columns=columns, transforms=transforms, unseen_is_missing=False, notes=())
 
 
 def _node(predictor: dict[str, Any]) -> Node:

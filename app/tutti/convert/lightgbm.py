@@ -10,7 +10,7 @@ from tutti.convert.converted import Converted, SourceColumn, codes_note, unsuppo
 from tutti.convert.linked_trees import LinkedTrees
 from tutti.convert.predictors import Link, boosted_node
 from tutti.errors import quoted
-from tutti.model.derived_features import Derivation, Step
+from tutti.model.column_transforms import Step, Transform
 from tutti.model.node import in_range, require
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.node_table import CATEGORY, MISSING_LEFT
@@ -55,16 +55,16 @@ def read_lightgbm(text: str) -> Converted:
     width = len(columns)
     trees = read_trees(text, np.arange(width), scale)
     require(len(trees) == count, "all trees are there")
-    derivations = None
+    transforms = None
     if trees.feature.max() >= width:
         as_missing = (Step("small_as_missing", ZERO),)
-        derivations = [Derivation(at, steps) for steps in ((), as_missing) for at in range(width)]
+        transforms = [Transform(at, steps) for steps in ((), as_missing) for at in range(width)]
     return Converted(
         library="lightgbm",
         library_version=header["version"].removeprefix("v"),
         method=objective,
         columns=columns,
-        derivations=derivations,
+        transforms=transforms,
         node=boosted_node(trees, LINKS[objective], margins),
         notes=notes,
     )

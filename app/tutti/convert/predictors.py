@@ -7,7 +7,7 @@ import numpy as np
 
 from tutti.arrays import Matrix, Vector
 from tutti.convert.node_arrays import NodeArrays
-from tutti.model.derived_features import Derivation, DerivedFeatures, Step
+from tutti.model.column_transforms import ColumnTransforms, Step, Transform
 from tutti.model.learners.layer import Layer
 from tutti.model.learners.network import DenseNetwork
 from tutti.model.learners.preprocessor import Preprocessor
@@ -48,7 +48,7 @@ def linear_node(weights: Matrix, bias: Vector, link: Link) -> Node:
     if link == "proportion":
         return Pipeline(linear_node(weights, bias, "logistic"), _SECOND)
     if link == "exp":
-        exp = DerivedFeatures.of(["margin"], [Derivation(0, (Step("exp"),))])
+        exp = ColumnTransforms.of(["margin"], [Transform(0, (Step("exp"),))])
         return Pipeline(linear_node(weights, bias, "identity"), exp)
     if link == "logistic":
         weights, bias = np.hstack([np.zeros_like(weights), weights]), np.append(0.0, bias)

@@ -17,7 +17,7 @@ from tutti.data.encoding import Encoder
 from tutti.data.encoding.categories import CategoryCoder
 from tutti.data.encoding.coders import NumberCoder
 from tutti.errors import Code, TuttiError, listed, quoted
-from tutti.model.derived_features import DerivedFeatures, DerivedPipeline
+from tutti.model.column_transforms import ColumnTransforms, Preprocessed
 from tutti.model.latency import latency_us
 from tutti.model.model import Model
 from tutti.model.node import require
@@ -46,14 +46,12 @@ def build_model(
     _check_size(len(converted.columns), outputs, limits)
     names = _column_names(converted, known_names)
     read, root = list(range(len(names))), converted.node
-    if converted.derivations is not None:
-        read = sorted({each.source for each in converted.derivations})
+    if converted.transforms is not None:
+        read = sorted({each.source for each in converted.transforms})
         place = {source: at for at, source in enumerate(read)}
-        derivations = [replace(each, source=place[each.source]) for each in converted.derivations]
-        if any(each.steps or each.source != at for at, each in enumerate(derivations)):
-            root = DerivedPipeline(
-                DerivedFeatures.of([names[at] for at in read], derivations), root
-            )
+        transforms = [replace(each, source=place[each.source]) for each in converted.transforms]
+        if any(each.steps or each.source != at for at, each in enumerate(transforms)):
+            root = Preprocessed(ColumnTransforms.of([names[at] for at in read], transforms), root)
     if target in [names[at] for at in read]:
         detail = f"The model reads {quoted(target)}, so that cannot be its target."
         raise TuttiError(Code.INVALID_TARGET, detail)

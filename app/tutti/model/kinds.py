@@ -7,7 +7,7 @@ import numpy as np
 from tutti.arrays import Matrix
 from tutti.data.encoding.tokens import compile_tokenizer
 from tutti.model import calibration, sign, structural, trend
-from tutti.model.derived_features import Derivation, DerivedFeatures, DerivedPipeline
+from tutti.model.column_transforms import ColumnTransforms, Preprocessed, Transform
 from tutti.model.ensembles import external_members, stacking, voting
 from tutti.model.exposure import Proportional
 from tutti.model.features import derived, ngrams, statistics
@@ -49,8 +49,8 @@ NODE_TYPES: dict[str, type[Node]] = {
     "boosted": boosted.BoostedTrees,
     "isolation": isolation.IsolationTrees,
     "preparation": Preprocessor,
-    "derived": DerivedFeatures,
-    "derived_chain": DerivedPipeline,
+    "transforms": ColumnTransforms,
+    "preprocessed": Preprocessed,
     "network": network.DenseNetwork,
     "naive_bayes": naive_bayes.NaiveBayesClassifier,
     "neighbours": knn.NearestNeighbours,
@@ -78,7 +78,7 @@ def examples() -> Iterator[tuple[Node, Matrix]]:
     classes, value = structural.Constant(np.full(2, 0.5)), structural.Constant(np.ones(1))
     yield voting.VotingEnsemble.of([classes]).with_rule("plurality"), row
     yield voting.VotingEnsemble.of([value]).with_rule("median"), row
-    yield DerivedFeatures.of(["x"], [Derivation(0)]), row
+    yield ColumnTransforms.of(["x"], [Transform(0)]), row
     for x in (row, np.zeros((MIN_SWEEP_ROWS, 1))):
         yield from ((node, x) for node in _tree_examples())
     yield from ((node, row) for node in learner_examples())

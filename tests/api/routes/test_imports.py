@@ -71,6 +71,9 @@ def test_a_file_is_served_watched_and_exported(service, client, booster, file, t
     ]
     inferred = ok(service.http.post(f"/v2/models/{name}/infer", json={"inputs": tensors}))
     assert inferred["outputs"][0]["data"] == labels
+    records = {"dataframe_records": ROWS}
+    invoked = ok(service.http.post(f"/mlflow/{name}/invocations", json=records))
+    assert invoked["predictions"] == labels
     for extra in ({"explain": True}, {"interval": 0.9}):
         assert "'dataset'" in refused(predict(service, name, ROWS[:1], **extra), 422)["detail"]
     traffic = f"/v1/models/{name}/traffic"

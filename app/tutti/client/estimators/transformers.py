@@ -1,6 +1,6 @@
 """Follows each column through scikit-learn's imputers, scalers and encoders.
 
-The steps that it records are those of `tutti.model.derived_features`.
+The steps that it records are those of `tutti.model.column_transforms`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -48,7 +48,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Derivation:
+class Transform:
     """How one feature is computed: an input column, and the steps that are applied to it."""
 
     source: int
@@ -56,8 +56,8 @@ class Derivation:
 
 
 @dataclass(frozen=True, eq=False)
-class DerivedFeatures(Node):
-    """Derivations as arrays. Feature `f` has the steps `step_starts[f]` to `step_starts[f + 1]`."""
+class ColumnTransforms(Node):
+    """Transforms as arrays. Feature `f` has the steps `step_starts[f]` to `step_starts[f + 1]`."""
 
     names: tuple[str, ...]
     """The input columns' names, for errors."""
@@ -71,14 +71,14 @@ class DerivedFeatures(Node):
     values: Vector
 
     @classmethod
-    def of(cls, names: Sequence[str], derivations: Sequence[Derivation]) -> Self:
-        """Pack derivations that read the columns called `names`."""
-        steps = [step for derivation in derivations for step in derivation.steps]
+    def of(cls, names: Sequence[str], transforms: Sequence[Transform]) -> Self:
+        """Pack transforms that read the columns called `names`."""
+        steps = [step for transform in transforms for step in transform.steps]
         pairs = [pair for step in steps for pair in zip(step.keys, step.values, strict=True)]
         return cls(
             tuple(names),
-            np.array([derivation.source for derivation in derivations], np.int64),
-            np.cumsum([0, *(len(derivation.steps) for derivation in derivations)]),
+            np.array([transform.source for transform in transforms], np.int64),
+            np.cumsum([0, *(len(transform.steps) for transform in transforms)]),
             np.array([get_args(Operation).index(step.operation) for step in steps], np.int64),
             np.array([step.operand for step in steps], np.float64),
             np.cumsum([0, *(len(step.keys) for step in steps)]),
@@ -88,7 +88,7 @@ class DerivedFeatures(Node):
 
     def predict(self, x: Matrix) -> Matrix:
         steps = self.step_starts, self.operations, self.operands
-        features, refused = _derive(
+        features, refused = _transform(
             x, self.sources, *steps, self.key_starts, self.keys, self.values
         )
         if refused >= 0:
@@ -114,10 +114,10 @@ class DerivedFeatures(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class DerivedPipeline(BlockwiseNode):
-    """A node that reads derived features. One-hot columns make those wide, so it takes blocks."""
+class Preprocessed(BlockwiseNode):
+    """A node that reads transformed columns. They can be very wide, so it works in blocks."""
 
-    before: DerivedFeatures
+    before: ColumnTransforms
     after: Node
 
     def _predict_block(self, x: Matrix) -> Matrix:
@@ -132,7 +132,7 @@ class DerivedPipeline(BlockwiseNode):
 
 
 @kernel
-def _derive(
+def _transform(
     x: Matrix,
     sources: Indices,
     step_starts: Indices,
