@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from pydantic import TypeAdapter
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, mean_pinball_loss, mean_poisson_deviance
 
 from tests.support.problems import answers, mixed_frame, model_of
 from tutti.analysis.studies.run import run_analysis
@@ -139,6 +139,59 @@ def test_evaluation_sets_apart_the_rows_that_a_version_was_fitted_on():
     assert [entry.column for entry in tree.importances][:2] == ["a", "b"]
 
 
+def evaluated(frame, models, **fields):
+    def find(_name, number):
+        return number, models[number - 1]
+
+    numbers = list(range(1, len(models) + 1))
+    return analysed(frame, "evaluation", find, model="m", versions=numbers, **fields)
+
+
+def test_evaluation_scores_each_segment_on_all_of_its_rows_and_on_its_new_ones():
+    frame = mixed_frame(400)
+    model = model_of(frame[:100], {"kind": "tree"})
+    right = np.take(model.card.classes, answers(model, frame).labels) == frame["y"].to_numpy()
+    frame[399, "y"] = None
+    [version] = evaluated(frame, [model], by="colour").versions
+    assert {each.value for each in version.segments} == {"red", "green", "blue"}
+    for each in version.segments:
+        rows = np.flatnonzero(frame["colour"][:399] == each.value)
+        assert (each.rows, each.unseen_rows) == (len(rows), (rows >= 100).sum())
+        assert each.metrics["accuracy"] == pytest.approx(right[rows].mean())
+        assert each.unseen_metrics["accuracy"] == pytest.approx(right[rows[rows >= 100]].mean())
+    [version] = evaluated(frame, [model], by="y").versions
+    assert [each.metrics["roc_auc"] for each in version.segments] == [None, None]
+
+
+def test_versions_trained_for_other_metrics_are_all_given_the_same_ones():
+    frame = mixed_frame(200, 0).with_columns(pl.col("y").abs())
+    spec = {"kind": "gradient_boosting", "n_estimators": 5}
+    jobs = [
+        {},
+        {"metric": "poisson_deviance"},
+        {"quantiles": [0.1, 0.9]},
+        {"quantiles": [0.5, 0.9]},
+    ]
+    models = [model_of(frame, spec, validation={"folds": 2}, **job) for job in jobs]
+    result = evaluated(frame, models)
+    for model, version in zip(models, result.versions, strict=True):
+        x = model.encoder.encode_frame(frame).x
+        decision = model.decide(x)
+        upper = model.predict_quantiles(x, decision) if model.quantiles else decision.outputs
+        pinball = mean_pinball_loss(frame["y"], upper[:, -1], alpha=0.9)
+        assert version.metrics["pinball"] == pytest.approx(pinball)
+        deviance = mean_poisson_deviance(frame["y"], decision.outputs[:, 0])
+        assert version.metrics["poisson_deviance"] == pytest.approx(deviance)
+    assert "'pinball' is at 0.9" in result.notes[1]
+
+
+def test_versions_with_other_positive_classes_are_scored_on_the_same_one():
+    frame = mixed_frame(100, noise=2)
+    models = [model_of(frame, {"kind": "naive_bayes"}, positive=each) for each in ("cat", "dog")]
+    first, second = evaluated(frame, models).versions
+    assert first.metrics == pytest.approx(second.metrics)
+
+
 @pytest.mark.parametrize(
     ("kind", "fields", "pointer"),
     [
@@ -151,6 +204,7 @@ def test_evaluation_sets_apart_the_rows_that_a_version_was_fitted_on():
         ("bias_variance", {"ensemble": {"kind": "auto"}}, "/ensemble"),
         ("bias_variance", {"base": {"kind": "naive_bayes"}}, "/base/kind"),
         ("evaluation", {"versions": [1]}, "/model"),
+        ("evaluation", {"model": "m", "by": "color"}, "/by"),
     ],
 )
 def test_what_is_bound_to_fail_is_refused_at_submission(kind, fields, pointer):

@@ -1,6 +1,7 @@
 """Each kind of job, run as a worker's child runs it."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from tests.support.homes import (
     upload,
 )
 from tutti.errors import Code
+from tutti.inference import PredictOptions, predict
 from tutti.processes.child import ExceptionReport
 from tutti.schemas.analyses import EvaluationRequest
 from tutti.schemas.card import Progress
@@ -144,12 +146,43 @@ def test_a_batch_that_cannot_work_is_refused_at_once(services):
         ({"keep": ["x", "custmer"]}, Code.UNKNOWN_COLUMN, "/keep/1"),
         ({"model": "other"}, Code.INVALID_REQUEST, "/model"),
         ({"version": "staging"}, Code.INVALID_REQUEST, "/version"),
+        ({"interval": 0.99999}, Code.INVALID_REQUEST, "/interval"),
     ]:
         with refused(code) as raised:
             services.jobs.batch(BatchRequest(**{"dataset": "churn", "model": "churn"} | fields))
         assert raised.value.pointer == pointer
     with refused(Code.MISSING_COLUMN, "plan"):
         services.jobs.batch(BatchRequest(dataset="narrow", model="churn"))
+
+
+@on_sqlite
+def test_a_batch_explains_more_rows_than_a_request_may(services, queue, monkeypatch):
+    upload(services)
+    finish(services, queue, services.jobs.train(training()))
+    data = b"x,noise,plan\n" + b"".join(b"%d,2,plus\n" % n for n in range(-3, 4)) + b"z,2,plus\n"
+    services.datasets.upload(data, "new", ReadOptions(types="x:category"))
+    _, model = services.models.resolve("churn", 1)
+    encoded = model.encoder.encode_frame(pl.read_csv(data).head(7))
+    expected = predict(model, encoded, PredictOptions(interval=0.9, explain=True)).to_frame()
+    monkeypatch.setattr("tutti.inference.explain.MAX_ROWS", 3)
+    request = BatchRequest(dataset="new", model="churn", interval=0.9, explain=True)
+    job = finish(services, queue, services.jobs.batch(request))
+    scored = services.datasets.open(job.result["dataset"]).table().frame.drop("error")
+    assert {"in_set_yes", "base", "contribution_plan"} < set(scored.columns)
+    assert scored.head(7).equals(expected)
+    assert set(scored.row(7)) == {None}
+
+
+@on_sqlite
+def test_a_batch_is_refused_explanations_from_a_version_without_rows(services, monkeypatch):
+    add_versions(services, 1)
+    upload(services)
+    _, model = services.models.resolve("churn", 1)
+    bare = replace(model, background=model.background[:0])
+    monkeypatch.setattr("tutti.model.artifact.load", lambda _: bare)
+    with refused(Code.INVALID_REQUEST, "needs rows to compare with") as raised:
+        services.jobs.batch(BatchRequest(dataset="churn", model="churn", explain=True))
+    assert raised.value.pointer == "/explain"
 
 
 @on_sqlite

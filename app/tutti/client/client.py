@@ -185,12 +185,15 @@ class Client:
         model: str,
         version: int | str | None = None,
         keep: Sequence[str] = (),
+        interval: float | None = None,
+        explain: bool = False,
         wait: bool = True,
         progress: bool = True,
         idempotency_key: str | None = None,
     ) -> Job:
         """Predict for a stored dataset of any size, into the job's `result["dataset"]`."""
-        request = {"model": model, "version": version, "keep": keep}
+        extras = {"interval": interval, "explain": explain or None}
+        request = {"model": model, "version": version, "keep": keep, **extras}
         return self._submit(api_path("batches"), dataset, request, idempotency_key, wait, progress)
 
     def analyse(

@@ -20,7 +20,7 @@ ROUNDING = 1e-9
 
 def intervals(model: Model, x: Matrix, outputs: Matrix, level: float) -> Matrix:
     """Return the lower and upper bounds around the predictions for `x`, of shape (rows, 2)."""
-    radius, groups = _error_bound(model, level), model.error_groups
+    radius, groups = error_bound(model, level), model.error_groups
     if groups is None:
         return np.hstack([outputs - radius, outputs + radius])
     sides = np.array([_sides(errors, level) or (-radius, radius) for errors in groups.errors])
@@ -31,7 +31,7 @@ def intervals(model: Model, x: Matrix, outputs: Matrix, level: float) -> Matrix:
 
 def label_sets(model: Model, outputs: Matrix, level: float) -> Mask:
     """Return a mask of shape (rows, classes). The likeliest class is in, so no set is empty."""
-    bounds = np.full(outputs.shape[1], _error_bound(model, level))
+    bounds = np.full(outputs.shape[1], error_bound(model, level))
     for label, errors in enumerate(model.error_groups.errors if model.error_groups else ()):
         if (rank := _rank(errors, level)) <= len(errors):
             bounds[label] = errors[rank - 1]
@@ -64,8 +64,8 @@ def _sides(errors: Vector, level: float) -> tuple[float, float] | None:
     return float(low), float(high)
 
 
-def _error_bound(model: Model, level: float) -> float:
-    """Return the conformal quantile of all held-out errors."""
+def error_bound(model: Model, level: float) -> float:
+    """Return the conformal quantile of all held-out errors, or raise if they give none."""
     errors = model.held_out_errors
     if model.card.task == "anomaly":
         raise _invalid("'interval' needs a model with a target, but this one detects anomalies.")

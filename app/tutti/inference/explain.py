@@ -39,18 +39,10 @@ def explain(model: Model, x: Matrix, combine: Rule | None = None) -> list[Explan
     class. With more than two classes, it is that of the predicted class. An exposure is held at the
     row's own value, so it contributes nothing, and all else is proportional to it.
     """
-    if not len(model.background):
-        raise TuttiError(
-            Code.INVALID_REQUEST,
-            "'explain' needs rows to compare with, but this version has none. Import it with "
-            "'dataset' and 'target'.",
-        )
-    names = [column.name for column in model.encoder.columns]
-    position = {name: at for at, name in enumerate(names)}
-    feature_columns = np.array([position[feature.column] for feature in model.encoder.features])
-    (x, exposures), (background, _) = model.per_unit(x), model.per_unit(model.background)
-    explainer = choose_explainer(background, feature_columns, len(names))
+    explainer = _explainer_of(model)
     _check_work(model, len(x), explainer.predictions)
+    names = [column.name for column in model.encoder.columns]
+    x, exposures = model.per_unit(x)
     node, step = model.with_rule(combine), slice_rows(model.card.latency_us)
     explanations = []
     for row, exposure, output in zip(
@@ -62,6 +54,11 @@ def explain(model: Model, x: Matrix, combine: Rule | None = None) -> list[Explan
         base = float(predict(explainer.background).mean() * exposure)
         explanations.append(Explanation(base=base, contributions=values))
     return explanations
+
+
+def max_explained_rows(model: Model) -> int:
+    """Return the most rows that one call of `explain` takes, or raise if it can explain none."""
+    return _row_limit(model, _explainer_of(model).predictions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,6 +175,19 @@ def choose_explainer(
     return PermutationExplainer(background, feature_columns, columns)
 
 
+def _explainer_of(model: Model) -> ExactExplainer | PermutationExplainer:
+    if not len(model.background):
+        raise TuttiError(
+            Code.INVALID_REQUEST,
+            "'explain' needs rows to compare with, but this version has none. Import it with "
+            "'dataset' and 'target'.",
+        )
+    position = {column.name: at for at, column in enumerate(model.encoder.columns)}
+    feature_columns = np.array([position[feature.column] for feature in model.encoder.features])
+    background, _ = model.per_unit(model.background)
+    return choose_explainer(background, feature_columns, len(position))
+
+
 def _predictions_per_row(columns: int) -> int:
     return int(np.clip(EFFORT // max(columns, 1) ** 2, *PREDICTIONS_PER_ROW))
 
@@ -194,12 +204,15 @@ def _output(node: Node, output: int, step: int, x: Matrix) -> Vector:
     return np.concatenate([node.predict(rows)[:, output] for rows in slices(x, step)])
 
 
-def _check_work(model: Model, rows: int, predictions: int) -> None:
+def _row_limit(model: Model, predictions: int) -> int:
     microseconds = model.card.latency_us + len(model.encoder.features) / 20
-    limit = int(np.clip(MAX_MICROSECONDS / (predictions * microseconds), 1, MAX_ROWS))
-    if rows > limit:
+    return int(np.clip(MAX_MICROSECONDS / (predictions * microseconds), 1, MAX_ROWS))
+
+
+def _check_work(model: Model, rows: int, predictions: int) -> None:
+    if rows > (limit := _row_limit(model, predictions)):
         raise TuttiError(
             Code.TOO_LARGE,
             f"Explaining a row takes {predictions:,} predictions, so this version explains at most "
-            f"{limit:,} rows a request, but it has {rows:,}. Send fewer rows, or omit 'explain'.",
+            f"{limit:,} rows a request, but it has {rows:,}. Send fewer rows, or run a batch.",
         )

@@ -68,6 +68,8 @@ def check_analysis(
     """Check the request, and return it with its task, base learner and versions written out."""
     if not isinstance(request, EvaluationRequest):
         return plan_study(request, table, limits, versions).request
+    if request.by is not None:
+        table.column(request.by, "/by")
     # One at a time, since each holds its own encoding of the table.
     names = named_versions(request)
     found = (load_evaluated_version(request, name, table, versions) for name in names)

@@ -6,7 +6,17 @@ from pydantic import Field
 
 from tutti.schemas.report import Importance
 from tutti.schemas.training import LearningTask
-from tutti.spec.base import Label, Metrics, ModelName, Request, Response, Seed, Share, VersionNumber
+from tutti.spec.base import (
+    Extensible,
+    Label,
+    Metrics,
+    ModelName,
+    Request,
+    Response,
+    Seed,
+    Share,
+    VersionNumber,
+)
 from tutti.spec.ensembles import AdaBoost, ReportedSpec, Spec
 from tutti.spec.trees import RandomForest
 
@@ -80,6 +90,7 @@ class EvaluationRequest(Request):
         description="Numbers of `model`'s versions, or versions of any models. Default: live.",
     )
     target: str | None = Field(None, description="Default: each version's own.")
+    by: str | None = Field(None, description="A column: add scores for each of its segments.")
     importance: bool = Field(False, description="Add the permutation importance of every column.")
     seed: Seed = 0
 
@@ -184,6 +195,25 @@ class HardRows(Response):
     notes: list[str]
 
 
+class Segment(Response):
+    """The rows with one value of a column, a range of its values, any other value, or none."""
+
+    name: str
+    kind: Extensible[Literal["value", "range", "other", "missing"]]
+    value: Label | None = Field(None, description="A level, a number, or a period: `2024-03`.")
+    low: Label | None = Field(None, description="A range's least value.")
+    high: Label | None = Field(None, description="A range's greatest value.")
+
+
+class SegmentScores(Segment):
+    """One version's scores on a segment, and on its rows that no version was fitted on."""
+
+    rows: int
+    metrics: Metrics
+    unseen_rows: int
+    unseen_metrics: Metrics | None
+
+
 class VersionEvaluation(Response):
     """One version's scores on the dataset."""
 
@@ -196,6 +226,7 @@ class VersionEvaluation(Response):
         None, description="On the rows that no version was fitted on."
     )
     importances: list[Importance] | None
+    segments: list[SegmentScores] | None = None
 
 
 class Evaluation(Response):
@@ -204,4 +235,5 @@ class Evaluation(Response):
     kind: Literal["evaluation"] = "evaluation"
     versions: list[VersionEvaluation]
     unseen_rows: int
+    by: str | None = None
     notes: list[str]

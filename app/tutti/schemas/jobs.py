@@ -30,6 +30,8 @@ class BatchRequest(Request):
     model: str
     version: VersionNumber | str | None = Field(None, description="A number or an alias.")
     keep: list[str] = Field(default_factory=list)
+    interval: float | None = Field(None, gt=0, lt=1, description="As in a prediction.")
+    explain: bool = Field(False, description="As in a prediction, but for any number of rows.")
 
 
 class LiveComparison(Response):

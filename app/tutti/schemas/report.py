@@ -114,6 +114,18 @@ class Importance(Response):
     standard_error: float
 
 
+class PartialDependence(Response):
+    """The mean prediction when one column is set to each of `values` in every row."""
+
+    column: str
+    numeric: bool = Field(description="Whether `values` are ascending numbers, or levels.")
+    values: list[Label]
+    classes: list[Label] = Field(description="Whose probabilities are shown. Empty in regression.")
+    average: list[list[float | None]] = Field(
+        description="A curve for each of `classes`, or one in regression."
+    )
+
+
 class Report(Response):
     """A version's diagnostics on held-out rows."""
 
@@ -129,5 +141,6 @@ class Report(Response):
     residuals: Residuals | None = None
     anomaly_scores: Histogram | None = None
     importances: list[Importance] = Field(default_factory=list)
+    partial_dependence: list[PartialDependence] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     findings: list[str] = Field(default_factory=list)

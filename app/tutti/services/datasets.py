@@ -60,9 +60,12 @@ class DatasetFile:
         frame = scan_parquet(self.path).slice(min(offset, most), min(limit, most)).collect()
         return Table(frame, tuple(self.dataset.columns))
 
-    def chunks(self, extra_columns: int = 0) -> Iterator[tuple[int, Table]]:
+    def chunks(
+        self, extra_columns: int = 0, max_rows: int | None = None
+    ) -> Iterator[tuple[int, Table]]:
         """Yield each chunk's first row and table, small enough to take `extra_columns` more."""
         step = max(1, CHUNK_CELLS // (len(self.dataset.columns) + extra_columns))
+        step = min(step, max_rows or step)
         return ((start, self.rows(start, step)) for start in range(0, self.dataset.rows, step))
 
     def json_page(self, offset: int, limit: int) -> bytes:

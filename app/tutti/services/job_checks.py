@@ -5,7 +5,9 @@ from functools import cached_property
 
 from tutti import planning
 from tutti.data.table import Table
-from tutti.errors import json_pointer
+from tutti.errors import TuttiError, json_pointer
+from tutti.inference.conformal import error_bound
+from tutti.inference.explain import max_explained_rows
 from tutti.model import artifact
 from tutti.model.model import Model
 from tutti.planning import analyses
@@ -56,7 +58,7 @@ class JobChecker:
         return CheckedJob(pinned, JobDetails(), list(self._inputs))
 
     def batch(self, request: BatchRequest) -> CheckedJob:
-        """Check that the version can read the dataset."""
+        """Check that the version can read the dataset, and give what is asked for."""
         with named_in_body("/model"):
             self.catalog.entry(request.model)
         with named_in_body("/version"):
@@ -66,6 +68,7 @@ class JobChecker:
         for position, name in enumerate(request.keep):
             first.column(name, json_pointer("keep", position))
         model.encoder.inputs_of(first)  # Raises unless the version finds all of its columns.
+        _check_extras(request, model)
         pinned = {"version": number, "keep": list(dict.fromkeys(request.keep))}
         details = JobDetails(model=request.model, version=number, task=model.card.task)
         return CheckedJob(request.model_copy(update=pinned), details, list(self._inputs))
@@ -87,6 +90,19 @@ class JobChecker:
     @cached_property
     def _store(self) -> BlobStore:
         return open_store(self.settings)
+
+
+def _check_extras(request: BatchRequest, model: Model) -> None:
+    """Refuse intervals or explanations as a prediction would, but pointing at the field."""
+    pointer = "/interval"
+    try:
+        if request.interval is not None:
+            error_bound(model, request.interval)
+        pointer = "/explain"
+        if request.explain:
+            max_explained_rows(model)
+    except TuttiError as error:
+        raise TuttiError(error.code, error.detail, pointer) from None
 
 
 def planned_details(model: str, planned: planning.Plan[TrainingRequest]) -> JobDetails:

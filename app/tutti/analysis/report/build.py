@@ -13,6 +13,7 @@ from tutti.analysis.report import curves
 from tutti.analysis.report.findings import findings
 from tutti.analysis.report.held_out import HeldOutProbe, prediction_budget
 from tutti.analysis.report.members import Gains, MemberComparison
+from tutti.analysis.report.partial_dependence import partial_dependence
 from tutti.analysis.report.staged_scores import staged_scores
 from tutti.metrics.row_losses import GroundTruth, error_reduction
 from tutti.model.model import Model
@@ -21,6 +22,8 @@ from tutti.spec.ensembles import HeterogeneousEnsemble
 from tutti.training.core.data import TrainingSet
 from tutti.training.train import Trained
 
+IMPORTANCE_SHARE, DEPENDENCE_SHARE = 5 / 8, 1 / 4
+"""Of the prediction budget."""
 SHUFFLED_ROWS = (48, 2_000)
 MIN_COLUMNS = 5
 SCREENED_ROWS = (128, 512)
@@ -68,6 +71,8 @@ def _for_target(model: Model, probe: HeldOutProbe, ranked: ColumnFeatures) -> Re
             f"{len(members.listed)} of {members.size:,} are listed."
         )
     stages, remarks = staged_scores(probe, compared)
+    budget = _share_of(probe.budget, DEPENDENCE_SHARE, len(model.encoder.features))
+    dependence, sampled = partial_dependence(model, probe, importances, budget)
     return Report(
         measure=truth.measure,
         held_out_rows=len(truth),
@@ -80,7 +85,8 @@ def _for_target(model: Model, probe: HeldOutProbe, ranked: ColumnFeatures) -> Re
         reliability=curves.reliability(truth, outputs, model.positive) if classes else None,
         residuals=None if classes else curves.residuals(truth, outputs[:, 0], probe.rng),
         importances=importances,
-        notes=notes + remarks,
+        partial_dependence=dependence,
+        notes=notes + sampled + remarks,
     )
 
 
@@ -123,7 +129,8 @@ def _screen(data: TrainingSet, rng: np.random.Generator) -> tuple[ColumnFeatures
 def _importances(probe: HeldOutProbe, ranked: ColumnFeatures) -> tuple[list[Importance], list[str]]:
     if not len(probe.held_out) or not ranked:
         return [], []
-    columns, rows = _affordable(ranked, probe.budget, len(probe.data.table.features))
+    budget = _share_of(probe.budget, IMPORTANCE_SHARE, len(probe.data.table.features))
+    columns, rows = _affordable(ranked, budget)
     truth = probe.draw(probe.held_out, rows)
     others = probe.x(probe.rng.integers(len(probe.data), size=len(truth)))
     found = permutation_importance(probe.predict, probe.x(truth.positions), others, truth, columns)
@@ -136,9 +143,13 @@ def _importances(probe: HeldOutProbe, ranked: ColumnFeatures) -> tuple[list[Impo
     return found, notes
 
 
-def _affordable(columns: ColumnFeatures, budget: int, width: int) -> tuple[ColumnFeatures, int]:
+def _share_of(budget: int, share: float, width: int) -> int:
+    """Return how many rows of this width a share of the budget pays for."""
+    return int(budget * share) // (1 + width // 1_500)
+
+
+def _affordable(columns: ColumnFeatures, budget: int) -> tuple[ColumnFeatures, int]:
     """Return the first columns that the budget allows, and how many rows to permute each on."""
-    budget = budget * 7 // 8 // (1 + width // 1_500)
     count = min(len(columns), max(MIN_COLUMNS, budget // SHUFFLED_ROWS[0]))
     rows = int(np.clip(budget // (count + 1), *SHUFFLED_ROWS))
     return dict(list(columns.items())[:count]), rows
@@ -150,7 +161,8 @@ def _for_anomalies(
     x, every = data.table.x, features_by_column(data.table.features)
     drawn = x[rng.choice(data.rows, min(len(data), budget // 2), replace=False)]
     scores, flags = model.decide(drawn)
-    columns, rows = _affordable(every, budget, x.shape[1])
+    share = IMPORTANCE_SHARE + DEPENDENCE_SHARE
+    columns, rows = _affordable(every, _share_of(budget, share, x.shape[1]))
     notes = ["Scores are those of training rows: anomaly detection has no target to validate on."]
     importances = []
     if len(columns) == len(every):

@@ -1,22 +1,23 @@
 """Score trained versions on a labelled dataset, and separately on the rows that none has seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tutti.analysis.importance import features_by_column, node_importance, rows_for_every_column
+from tutti.analysis.studies.segments import Segmentation, segment_rows
+from tutti.analysis.studies.shared_scoring import SharedScoring
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.data.table import Table
 from tutti.metrics.labelled import LabelledRows
-from tutti.metrics.regression_losses import Scoring
 from tutti.metrics.row_losses import GroundTruth
-from tutti.metrics.scores import score
 from tutti.model.model import Model
 from tutti.model.node import Decision
 from tutti.planning import VersionLoader
-from tutti.planning.analyses import load_evaluated_version, named_versions
-from tutti.schemas.analyses import Evaluation, EvaluationRequest, VersionEvaluation
+from tutti.planning.analyses import EvaluatedVersion, load_evaluated_version, named_versions
+from tutti.schemas.analyses import Evaluation, EvaluationRequest, SegmentScores, VersionEvaluation
+from tutti.schemas.card import ModelCard
 from tutti.schemas.report import Importance
 from tutti.spec.base import Metrics
 
@@ -29,22 +30,24 @@ NONE_NEW = "No row is new to all of these versions, so none of the scores is a f
 
 @dataclass(frozen=True, eq=False)
 class _Predictions:
-    """One version's predictions, kept until it is known which rows are new to every version."""
+    """One version's predictions, kept until it is known which rows and metrics all share."""
 
-    model: Model
+    name: str
+    version: int
+    card: ModelCard
     positions: Indices
     y: Vector
+    unseen: Mask
     decision: Decision
     quantiles: Matrix | None
+    importances: list[Importance] | None
 
-    def score(self, among: Mask) -> Metrics:
-        rows = among[self.positions]
-        card, decision = self.model.card, self.decision.take(rows)
-        scoring = Scoring.of_version(card)
+    def score(self, among: Mask, scoring: SharedScoring) -> Metrics | None:
+        """Score those of the table's rows that are in `among`, if it has any."""
+        if not (rows := among[self.positions]).any():
+            return None
         quantiles = None if self.quantiles is None else self.quantiles[rows]
-        return score(
-            card.task, self.y[rows], decision, None, self.model.positive, scoring, quantiles
-        )
+        return scoring.score(self.card, self.y[rows], self.decision.take(rows), quantiles)
 
 
 def evaluate(
@@ -54,36 +57,67 @@ def evaluate(
     advance: Callable[[float], None],
 ) -> Evaluation:
     """Score each version that the request names. `advance` is told the fraction that is done."""
-    names = named_versions(request)
-    every = np.ones(table.frame.height, np.bool_)
-    new_to_all, predictions, entries = every.copy(), [], []
+    names, height = named_versions(request), table.frame.height
+    labelled, new_to_all, predictions = np.zeros(height, np.bool_), np.ones(height, np.bool_), []
     for name in names:
-        found = load_evaluated_version(request, name, table, versions)
-        model, rows = found.model, found.rows
-        decision = model.decide(rows.x)
-        quantiles = model.predict_quantiles(rows.x, decision)
-        predicted = _Predictions(model, rows.positions, rows.y, decision, quantiles)
-        new_to_all &= np.bincount(rows.positions[rows.unseen], minlength=len(every)) > 0
+        predicted = _predict(load_evaluated_version(request, name, table, versions), request)
+        labelled[predicted.positions] = True
+        new_to_all &= np.bincount(predicted.positions[predicted.unseen], minlength=height) > 0
         predictions.append(predicted)
-        entries.append(
-            VersionEvaluation(
-                model=found.name,
-                version=found.version,
-                rows=len(rows.y),
-                rows_fitted=np.count_nonzero(~rows.unseen),
-                metrics=predicted.score(every),
-                importances=_importances(model, rows, request.seed) if request.importance else None,
-            )
-        )
-        advance(len(entries) / len(names))
-    notes = [OPTIMISTIC] if any(entry.rows_fitted for entry in entries) else []
-    if not new_to_all.any():
-        return Evaluation(versions=entries, unseen_rows=0, notes=[NONE_NEW])
+        advance(len(predictions) / len(names))
+    scoring = SharedScoring.of([each.card for each in predictions])
+    by = None if request.by is None else segment_rows(table, request.by, labelled)
     entries = [
-        entry.model_copy(update={"unseen_metrics": predicted.score(new_to_all)})
-        for entry, predicted in zip(entries, predictions, strict=True)
+        VersionEvaluation(
+            model=each.name,
+            version=each.version,
+            rows=len(each.y),
+            rows_fitted=np.count_nonzero(~each.unseen),
+            metrics=each.score(labelled, scoring),
+            unseen_metrics=each.score(new_to_all, scoring),
+            importances=each.importances,
+            segments=by and list(_score_segments(each, by, new_to_all, scoring)),
+        )
+        for each in predictions
     ]
-    return Evaluation(versions=entries, unseen_rows=np.count_nonzero(new_to_all), notes=notes)
+    notes = [*scoring.notes, *([by.note] if by and by.note else [])]
+    if not new_to_all.any():
+        notes.insert(0, NONE_NEW)
+    elif any(entry.rows_fitted for entry in entries):
+        notes.insert(0, OPTIMISTIC)
+    return Evaluation(
+        versions=entries, unseen_rows=np.count_nonzero(new_to_all), by=request.by, notes=notes
+    )
+
+
+def _predict(found: EvaluatedVersion, request: EvaluationRequest) -> _Predictions:
+    model, rows = found.model, found.rows
+    decision = model.decide(rows.x)
+    return _Predictions(
+        name=found.name,
+        version=found.version,
+        card=model.card,
+        positions=rows.positions,
+        y=rows.y,
+        unseen=rows.unseen,
+        decision=decision,
+        quantiles=model.predict_quantiles(rows.x, decision),
+        importances=_importances(model, rows, request.seed) if request.importance else None,
+    )
+
+
+def _score_segments(
+    predicted: _Predictions, by: Segmentation, new_to_all: Mask, scoring: SharedScoring
+) -> Iterator[SegmentScores]:
+    for code, segment in enumerate(by.segments):
+        within = by.codes == code
+        yield SegmentScores(
+            **dict(segment),
+            rows=np.count_nonzero(within[predicted.positions]),
+            metrics=predicted.score(within, scoring) or {},
+            unseen_rows=np.count_nonzero(within & new_to_all),
+            unseen_metrics=predicted.score(within & new_to_all, scoring),
+        )
 
 
 def _importances(model: Model, rows: LabelledRows, seed: int) -> list[Importance]:

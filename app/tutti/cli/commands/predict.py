@@ -22,6 +22,10 @@ Version = Annotated[str | None, Option(help="A number or an alias.", show_defaul
 Keep = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Copy it to the output. Repeatable.")
 ]
+Interval = Annotated[
+    float | None, Option(help="Add intervals, or sets of labels, with this coverage: 0.9.")
+]
+Explain = Annotated[bool, Option("--explain", help="Add each column's contribution.")]
 
 
 def predict(
@@ -48,11 +52,9 @@ def predict(
     threshold: Annotated[
         float | None, Option(help="The probability from which the positive label is given.")
     ] = None,
-    interval: Annotated[
-        float | None, Option(help="Add intervals, or sets of labels, with this coverage: 0.9.")
-    ] = None,
+    interval: Interval = None,
     members: Annotated[bool, Option("--members", help="Add each member's prediction.")] = False,
-    explain: Annotated[bool, Option("--explain", help="Add each column's contribution.")] = False,
+    explain: Explain = False,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
@@ -98,11 +100,20 @@ def batch(
     ] = None,
     version: Version = None,
     keep: Keep = None,
+    interval: Interval = None,
+    explain: Explain = False,
 ) -> None:
     """Predict for a table of any size, as a job. The result is also stored as a dataset."""
     with _destination(output, "csv") as to:
         with dataset_for_job(client, file, read_args) as dataset:
-            job = client.batch(dataset, model=model, version=version, keep=keep or ())
+            job = client.batch(
+                dataset,
+                model=model,
+                version=version,
+                keep=keep or (),
+                interval=interval,
+                explain=explain,
+            )
         assert job.result is not None
         print_stderr(f"Predicted with version {job.version}, as dataset {job.result['dataset']}.")
         for note in job.notes:

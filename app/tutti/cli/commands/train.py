@@ -163,13 +163,16 @@ def analyse(
     file: TableArgument,
     target: Annotated[str | None, Option("--target", "-t", help="The column to predict.")] = None,
     model: Annotated[str | None, Option(help="The model that an evaluation scores.")] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Add an evaluation's scores by segment.")
+    ] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", "-s", metavar="NAME=VALUE", help="Such as rounds=5 or ensemble=adaboost."),
     ] = None,
 ) -> None:
     """Run an analysis of a table or of a model, and print its result as JSON."""
-    fields = apply_assignments(without_none(target=target, model=model), settings or ())
+    fields = apply_assignments(without_none(target=target, model=model, by=by), settings or ())
     with dataset_for_job(client, file, read_args) as dataset:
         job = client.analyse(kind, dataset, **fields)
     print_json(job.result)

@@ -1,5 +1,6 @@
 """A batch job: predict for a dataset, a chunk at a time, into a new dataset."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -17,7 +18,8 @@ from tutti.data.io.notes import counted
 from tutti.data.series import null_where
 from tutti.data.table import Table, scan_parquet
 from tutti.errors import Code, TuttiError, quoted
-from tutti.inference import predict
+from tutti.inference import PredictOptions, predict
+from tutti.inference.explain import max_explained_rows
 from tutti.model.model import Model
 from tutti.schemas.card import Progress
 from tutti.schemas.jobs import BatchRequest, JobDetails
@@ -47,7 +49,7 @@ def run_batch(job: JobContext, file: DatasetFile, executor: FitExecutor) -> None
     with ExitStack() as scratch:
         paths: list[Path] = []
         rows = failed = 0
-        for chunk in _predict_chunks(model, file, request.keep, executor):
+        for chunk in _predict_chunks(model, file, request, executor):
             paths.append(scratch.enter_context(services.scratch()))
             chunk.frame.write_parquet(paths[-1], compression="lz4", statistics=False)
             unseen.update(chunk.unseen)
@@ -90,28 +92,33 @@ def run_batch(job: JobContext, file: DatasetFile, executor: FitExecutor) -> None
 
 
 def _predict_chunks(
-    model: Model, file: DatasetFile, keep: list[str], executor: FitExecutor
+    model: Model, file: DatasetFile, request: BatchRequest, executor: FitExecutor
 ) -> Iterator[PredictedChunk]:
     """Yield each chunk's predictions, in order.
 
     Only as many chunks are read ahead as keep the executor busy, which bounds memory.
     """
+    width = len(model.encoder.features) + len(model.card.classes or [])
+    # Explaining is slow, so even a small dataset is divided among the executor's threads.
+    share = math.ceil(file.dataset.rows / executor.concurrency)
+    max_rows = min(max_explained_rows(model), share) if request.explain else None
     shared = executor.broadcast(model)
     pending: deque[Future[PredictedChunk]] = deque()
-    for _, chunk in file.chunks(len(model.encoder.features) + len(model.card.classes or [])):
-        pending.append(executor.pool.submit(partial(_predict_chunk, chunk, keep), shared))
+    for _, chunk in file.chunks(width, max_rows):
+        pending.append(executor.pool.submit(partial(_predict_chunk, chunk, request), shared))
         if len(pending) > executor.concurrency:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
 
 
-def _predict_chunk(chunk: Table, keep: list[str], model: Model) -> PredictedChunk:
+def _predict_chunk(chunk: Table, request: BatchRequest, model: Model) -> PredictedChunk:
     inputs, errors = blank_invalid_cells(model.encoder, model.encoder.inputs_of(chunk))
     encoded = model.encoder.encode_frame(inputs)
-    kept = pl.DataFrame([chunk.frame.get_column(name) for name in keep])
-    frame = predict(model, encoded).to_frame(kept)
-    outputs = frame.get_columns()[len(keep) :]
+    kept = pl.DataFrame([chunk.frame.get_column(name) for name in request.keep])
+    options = PredictOptions(interval=request.interval, explain=request.explain)
+    frame = predict(model, encoded, options).to_frame(kept)
+    outputs = frame.get_columns()[kept.width :]
     name = "error"
     while name in frame.columns:
         name += "_"

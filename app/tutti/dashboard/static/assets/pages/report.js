@@ -18,7 +18,7 @@ export async function reportPage(_signal, name, numbered) {
   const [version, report] = await Promise.all([get(route), get(`${route}/report`)]);
   const speed = ["One row takes", duration(version.latency_us / 1e6)];
   const views = [gain, growth, importances, diversity, members, confusion, roc, precisionRecall];
-  views.push(reliability, residuals, anomalyScores);
+  views.push(reliability, residuals, anomalyScores, partialDependence);
   return [
     versionHeading(version),
     stats([...headlineScores(version.metrics), speed]),
@@ -68,6 +68,18 @@ function importances({ importances, measure }) {
     ? "The error that shuffling a column adds, as a share of a constant guess's. Pale bars may be chance."
     : "How far shuffling a column moves the scores of the oddest rows.";
   return card("Columns that matter", about, bars(entries, { format: measure ? percent : number }));
+}
+
+function partialDependence({ partial_dependence: all }) {
+  return all.map(({ column, numeric, values, classes, average }) => {
+    const names = classes.length ? classes.map((each) => `probability of ${each}`) : ["prediction"];
+    const what = numeric && names.length > 1 ? "probability" : names[0];
+    const series = average.map((y, at) => ({ name: names[at], x: values, y }));
+    const view = numeric
+      ? plot({ series, x: { name: column }, y: { name: `Mean ${what}` }, dots: "too" })
+      : bars(values.map((value, at) => ({ label: String(value), value: average[0][at] })));
+    return card(`Dependence on ${column}`, `The mean ${what} if every row had this value.`, view);
+  });
 }
 
 function diversity({ diversity, measure }) {
