@@ -33,13 +33,13 @@ def log(services):
 def answered(model, ids):
     """A request for rows that the model is sure to label 'yes'."""
     rows = RowsInput([{"id": each, "x": 3.0, "noise": 0.0, "plan": "basic"} for each in ids])
-    return lambda: rows, rows.encode, predict(model, rows.encode(model.encoder))
+    return rows.iter_rows, rows.encode, predict(model, rows.encode(model.encoder))
 
 
 def serve(services, log, ids, days_ago=0):
     model = services.models.resolve("churn", 1)[1]
-    inputs, encode, result = answered(model, ids)
-    request = time.time() - days_ago * DAY, inputs, encode, result.decision, None
+    rows, _, result = answered(model, ids)
+    request = time.time() - days_ago * DAY, rows, None, *result.decision, None
     services.logs.append(log, 1, served_rows(model, 1, [request], "id"))
 
 
@@ -120,7 +120,8 @@ def test_rows_outlast_an_outage_and_those_with_no_room_are_counted(services, log
     resolved = ResolvedVersion("churn", 1, model, None, None, log)
     logger = prediction_log.PredictionLogger(services, None)
     for number in range(3):
-        logger.queue(log, resolved, *answered(model, [number]), prediction_log.QUEUE_BYTES // 3)
+        size = prediction_log.QUEUE_BYTES // 3
+        logger.queue(log, resolved, *answered(model, [number]), size, inline=True)
     with monkeypatch.context() as outage:
         outage.setattr(services.blobs, "put_file", unavailable)
         asyncio.run(logger.flush())

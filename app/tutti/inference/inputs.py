@@ -10,7 +10,6 @@ from typing import Any
 
 import polars as pl
 
-from tutti.data.cells import CellError, Column
 from tutti.data.encoding import Encoded, Encoder
 from tutti.data.encoding.input_columns import common_length
 from tutti.data.io.json_tables import NEXT_LINE_OBJECT
@@ -55,22 +54,6 @@ class RawInput(ABC):
         names = self.names()
         rows = zip(*map(self.cells, names), strict=True)
         return (dict(zip(names, row, strict=True)) for row in rows)
-
-    def under(self, columns: Sequence[Column]) -> "RawInput":
-        """Return the rows with what `columns` make of their cells, in forms that any rules read."""
-        rules = {column.name: column.with_changes(utc_offset=None) for column in columns}
-
-        def read(name: str, cell: Any) -> Any:
-            if name not in rules:
-                return cell
-            with suppress(CellError):
-                value = rules[name].read(cell)
-                if value is None or rules[name].type == "number":
-                    return value
-                return value if rules[name].resolution in ("date", "datetime") else cell
-            return cell
-
-        return RowsInput([{n: read(n, c) for n, c in row.items()} for row in self.iter_rows()])
 
     def series(self, name: str) -> pl.Series:
         """Return one column as a series. Cells of mixed or nested types become their JSON text."""

@@ -79,7 +79,7 @@ class RetrainingService:
 
 
 def _request_of(tx: Transaction, live: Version) -> TrainingRequest:
-    """Return the request that trained a version, with the name of the upload as its dataset."""
+    """Return the request that trained a version, with the newest upload of its dataset."""
     stored = tx.jobs.request(live.job) if live.job else None
     if stored is None:
         raise TuttiError(
@@ -89,8 +89,10 @@ def _request_of(tx: Transaction, live: Version) -> TrainingRequest:
         )
     request = TrainingRequest.model_validate_json(stored)
     dataset = tx.datasets.by_id(live.dataset or "")
-    name = dataset.dataset.name if dataset else request.dataset
-    return request.model_copy(update={"dataset": name.removesuffix(SUFFIX) or name})
+    name = (dataset.dataset.name if dataset else request.dataset).removesuffix(SUFFIX)
+    # By name first: the extensions of a dataset that was never named have its id for their name.
+    newest = tx.datasets.newest_named(name)
+    return request.model_copy(update={"dataset": newest.dataset.id if newest else name})
 
 
 def _read(

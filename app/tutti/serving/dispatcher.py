@@ -16,7 +16,7 @@ from tutti.inference.prediction import require_ensemble
 from tutti.model.model import Model
 from tutti.services.container import Services
 from tutti.serving.memory import SMALL_BODY_BYTES
-from tutti.serving.monitoring.log_rows import Inputs
+from tutti.serving.monitoring.log_rows import ReadRows
 from tutti.serving.monitoring.prediction_log import PredictionLogger
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 from tutti.serving.monitoring.traffic import Encode, TrafficRecorder
@@ -60,14 +60,14 @@ class Dispatcher:
         encode: Encode,
         render: Callable[[PredictionResult], T],
         *,
-        inputs: Inputs,
+        rows: ReadRows,
         size: int,
         inline: bool = True,
         options: PredictOptions = DEFAULT_OPTIONS,
     ) -> T:
         """Encode a request, predict, record the traffic, and return the rendered result.
 
-        `inputs` gives the rows as they were sent, for a log. `size` is the body's length in bytes.
+        `rows` gives the rows as they were sent, for a log. `size` is the body's length in bytes.
         A small request runs on the event loop, unless `inline` is false because `encode` or
         `render` may be slow whatever the size.
         """
@@ -102,7 +102,7 @@ class Dispatcher:
             resolved = resolved._replace(shadow=None)  # Its answer could not be compared.
         if resolved.log is not None:
             held = size + encoded.x.nbytes
-            self.logger.queue(resolved.log, resolved, inputs, encode, result, held)
+            self.logger.queue(resolved.log, resolved, rows, encode, result, held, inline)
         if resolved.shadow is not None:
             size += encoded.x.nbytes
             self.recorder.queue_shadow(resolved.shadow, encode, result, resolved.version, size)

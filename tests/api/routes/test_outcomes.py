@@ -110,6 +110,27 @@ def test_an_id_is_the_same_in_every_format_but_keeps_its_zeros(logged):
     assert ok(logged.outcomes(table)) == {"matched": 4, "unmatched": 2, "skipped": 0}
 
 
+def test_a_long_body_and_awkward_cells_are_logged_whole(logged):
+    row, path = INPUTS.row(0, named=True), f"{logged.path}/predict"
+    ok(logged.http.post(path, json={"rows": [row | {"note": "x" * 500}] * 3000}))
+    awkward = [{"id": 10**30}, {"note": {"a": [1]}}, {"id": "\0"}, {"id": "\ud800"}]
+    replies = [logged.http.post(path, content=json.dumps([row | each])) for each in awkward]
+    assert logged.rows().height == 3000 + sum(reply.is_success for reply in replies) >= 3003
+
+
+def test_a_canary_is_compared_on_its_own_share(service, logged, customer_dataset):
+    stump = {"kind": "tree", "max_depth": 1}
+    service.train(customer_dataset, "churn", stump, model=logged.name, features=["visits"])
+    route = {"version": 1, "canary": {"version": 2, "share": 0.5}}
+    ok(logged.http.put(f"{logged.path}/aliases/live", json=route))
+    table = customers(600, seed=6)
+    versions = [logged.predict(part)["version"] for part in table.iter_slices(10)]
+    ok(logged.outcomes(table))
+    live, canary = logged.accuracy()
+    assert (live["rows"], canary["rows"]) == (10 * versions.count(1), 10 * versions.count(2))
+    assert (live["comparison"], canary["comparison"]["paired"]) == (None, False)
+
+
 def test_a_quantile_model_is_scored_by_its_own_loss(service, customer_dataset):
     spec = {"kind": "gradient_boosting", "n_estimators": 10}
     job = service.train(customer_dataset, "spend", spec, exclude=["churn"], quantiles=[0.1, 0.9])
@@ -150,10 +171,12 @@ def test_deleting_the_log_or_the_model_erases_its_files_at_once(service, logged,
 
 def test_retraining_takes_the_newest_upload_and_each_logged_row_once(service):
     table = customers().with_columns(region=pl.lit("north"), share=pl.col("age") / 10)
-    first = service.upload(table[:200].drop("spend"))
+    first = ok(
+        service.http.post("/v1/datasets", content=table[:200].drop("spend").write_csv()), 201
+    )
     logged = Logged(service, service.train(first, "churn", weight="share", seed=3)["model"])
     refused(logged.retrain(include_outcomes=True), 409)
-    content, query = table[200:].drop("spend").write_csv(), {"extends": first["name"]}
+    content, query = table[200:].drop("spend").write_csv(), {"extends": first["id"]}
     second = ok(service.http.post("/v1/datasets", params=query, content=content), 201)
     job = ok(logged.retrain(promote=False), 202)
     assert (job["dataset"], job["rows_used"], job["live"]) == (second["id"], 300, False)

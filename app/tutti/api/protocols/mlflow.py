@@ -1,6 +1,7 @@
 """MLflow's scoring server, one for each model, under /mlflow/{name}."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -95,7 +96,7 @@ async def invoke(dispatcher: Dispatcher, request: RawRequest, name: str) -> RawR
         resolved,
         call.encode,
         call.render,
-        inputs=call.rows,
+        rows=call.rows,
         size=len(body),
         inline=is_json,
     )
@@ -123,16 +124,15 @@ class Invocation:
 
     def encode(self, encoder: Encoder) -> Encoded:
         """Return the body's rows as features. A shadow calls this again with its own encoder."""
-        inputs = self.rows()
-        self.dispatcher.check_rows(encoder, len(inputs))
-        return inputs.encode(encoder)
-
-    def rows(self) -> RawInput:
-        """Return the body's rows, which are read once."""
         if self._inputs is None:
-            read = self._read_json if self.is_json else self._read_file
-            self._inputs = read(self.resolved.model.encoder)
-        return self._inputs
+            self._inputs = (self._read_json if self.is_json else self._read_file)(encoder)
+        self.dispatcher.check_rows(encoder, len(self._inputs))
+        return self._inputs.encode(encoder)
+
+    def rows(self) -> Iterable[dict[str, Any]]:
+        """Return the rows for a log, once they have been encoded."""
+        assert self._inputs is not None
+        return self._inputs.iter_rows()
 
     def render(self, result: PredictionResult) -> RawResponse:
         """Return the predictions with any quantiles, or the probabilities if `params` asked."""

@@ -3,9 +3,10 @@
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import orjson
@@ -23,7 +24,7 @@ from tutti.api.validation_errors import invalid_parameters
 from tutti.data.encoding import Encoded, Encoder
 from tutti.data.io.write import write_frame
 from tutti.inference import PredictionResult, PredictOptions
-from tutti.inference.chunked_json import LONG_BYTES
+from tutti.inference.chunked_json import LONG_BYTES, row_chunks
 from tutti.inference.inputs import (
     LOOKS_LIKE_JSON,
     RawInput,
@@ -42,6 +43,7 @@ from tutti.schemas.predictions import (
     PredictionQuery,
 )
 from tutti.serving.dispatcher import Dispatcher
+from tutti.serving.monitoring.log_rows import Row, parsed_by
 from tutti.serving.registry import ResolvedVersion
 
 ROUTE = "/v1/models/{name}/predict"
@@ -85,7 +87,7 @@ async def predict(dispatcher: Dispatcher, request: RawRequest, name: str) -> Raw
         resolved,
         native.encode,
         native.render,
-        inputs=native.rows,
+        rows=native.rows,
         size=len(body),
         inline=inline,
         options=query.options,
@@ -120,13 +122,18 @@ class NativeRequest:
         self.dispatcher.check_rows(encoder, len(inputs))
         return inputs.encode(encoder)
 
-    def rows(self) -> RawInput:
-        """Return the rows for a log, which keeps no query: what its options changed is parsed."""
-        encoder = self.resolved.model.encoder
-        inputs = self._read(encoder) if self.inputs is None else self.inputs
+    def rows(self) -> Iterable[Row]:
+        """Return the rows for a log, which keeps no query: what its options change is parsed."""
+        rows: Iterable[Row]
+        if self.inputs is None:
+            rows = chain.from_iterable(row_chunks(self.body, self.dispatcher.limits))
+        else:
+            rows = self.inputs.iter_rows()
         if not self.query.overridden:
-            return inputs
-        return inputs.under(encoder.with_options(self.query.overrides).columns)
+            return rows
+        return parsed_by(
+            self.resolved.model.encoder.with_options(self.query.overrides).columns, rows
+        )
 
     def render(self, result: PredictionResult) -> RawResponse:
         """Return the predictions and the kept columns in the negotiated format."""

@@ -56,7 +56,7 @@ async def infer(
         body = await inflate_on_thread(dispatcher, request, name, body, coding)
     tensors = TensorRequest(dispatcher, resolved, body, request.headers)
     return await dispatcher.predict(
-        request, resolved, tensors.encode, tensors.render, inputs=tensors.rows, size=len(body)
+        request, resolved, tensors.encode, tensors.render, rows=tensors.rows, size=len(body)
     )
 
 

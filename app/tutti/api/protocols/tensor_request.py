@@ -1,7 +1,7 @@
 """One Open Inference Protocol request: its tensors as columns, and its result as tensors."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +16,7 @@ from tutti.data.encoding import Encoded, Encoder
 from tutti.errors import Code, TuttiError, quoted
 from tutti.inference import PredictionResult
 from tutti.inference.chunked_json import parse_in_chunks
-from tutti.inference.inputs import ColumnsInput, RawInput
+from tutti.inference.inputs import ColumnsInput
 from tutti.schemas.card import ModelCard
 from tutti.serving.dispatcher import Dispatcher
 from tutti.serving.registry import ResolvedVersion
@@ -56,11 +56,11 @@ class TensorRequest:
         parsed = self._parsed = self._parsed or self._parse()
         return encoder.encode_columns(parsed.columns)
 
-    def rows(self) -> RawInput:
-        """Return the inputs as named columns, once they have been encoded."""
+    def rows(self) -> Iterable[dict[str, Any]]:
+        """Return the inputs as rows for a log, once they have been encoded."""
         assert self._parsed is not None
         columns = self._parsed.columns
-        return ColumnsInput(columns, max(map(len, columns.values()), default=0))
+        return ColumnsInput(columns, max(map(len, columns.values()), default=0)).iter_rows()
 
     def render(self, result: PredictionResult) -> RawResponse:
         """Return the requested outputs, each as JSON or binary."""

@@ -1,55 +1,86 @@
 """Turn answered requests into rows of a prediction log. `metrics/live/files.py` has the layout."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import orjson
 import polars as pl
 
-from tutti.arrays import Matrix
-from tutti.data.cells import CellError
+from tutti.arrays import Indices, Matrix
+from tutti.data.cells import CellError, Column
 from tutti.data.cells.text import cell_text
 from tutti.data.encoding import Encoded
 from tutti.errors import TuttiError
 from tutti.inference import PredictionResult, predict
 from tutti.inference.chunked_json import pause
-from tutti.inference.inputs import RawInput
 from tutti.metrics.live.files import TIMESTAMP, as_ids
 from tutti.model.model import Model
 from tutti.model.node import Decision
 from tutti.serving.monitoring.traffic import Encode
 
-Inputs = Callable[[], RawInput]
-Answered = tuple[float, Inputs, Encode, Decision, Matrix | None]
-"""When a request was answered, how to read and encode it again, its decision and its quantiles.
+Row = dict[str, Any]
+ReadRows = Callable[[], Iterable[Row]]
+Serialized = tuple[tuple[str, str], ...]
+"""Each row's id, which may be empty, and its JSON."""
+Answered = tuple[float, Serialized | ReadRows, Encode | None, Matrix, Indices, Matrix | None]
+"""A request's time, rows, encoding for a shadow, outputs, labels and quantiles.
 
-A plain tuple, as one is made for every request.
+These are plain tuples because the garbage collector stops tracking those, and thousands wait.
 """
 
 ROWS_BETWEEN_PAUSES = 256
+
+
+def serialize(rows: Iterable[Row], id_column: str) -> Serialized:
+    """Return each row's id and JSON, letting other threads run now and then."""
+    serialized = []
+    for row in rows:
+        try:
+            text = orjson.dumps(row, str, orjson.OPT_SERIALIZE_NUMPY).decode()
+        except orjson.JSONEncodeError:  # An integer of more than 64 bits.
+            text = json.dumps(row, default=str)
+        try:
+            serialized.append((cell_text(row.get(id_column)), text))
+        except CellError:
+            serialized.append(("", text))
+        if not len(serialized) % ROWS_BETWEEN_PAUSES:
+            pause()
+    return tuple(serialized)
+
+
+def parsed_by(columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[Row]:
+    """Yield rows with these columns' numbers, dates and missing values parsed."""
+    rules = {column.name: column.with_changes(utc_offset=None) for column in columns}
+
+    def read(column: Column, cell: Any) -> Any:
+        with suppress(CellError):
+            value = column.read(cell)
+            if value is None or column.type == "number" or column.dayfirst is not None:
+                return value
+        return cell
+
+    for row in rows:
+        yield row | {name: read(rules[name], row[name]) for name in row.keys() & rules}
 
 
 def served_rows(
     model: Model, version: int, requests: Sequence[Answered], id_column: str
 ) -> pl.DataFrame:
     """Return the rows of requests that one version answered."""
-    ids, texts = [], []
-    for _, inputs, *_ in requests:
-        for row in inputs().iter_rows():
-            ids.append(_id_text(row.get(id_column)))
-            texts.append(_as_json(row))
-            if not len(ids) % ROWS_BETWEEN_PAUSES:
-                pause()
-    times, _, _, decisions, quantiles = zip(*requests, strict=True)
+    times, sent, _, outputs, labels, quantiles = zip(*requests, strict=True)
+    parts = (serialize(rows(), id_column) if callable(rows) else rows for rows in sent)
+    rows = list(chain.from_iterable(parts))
+    ids, texts = (pl.Series([row[field] for row in rows], dtype=pl.String) for field in (0, 1))
     at = np.repeat((np.array(times) * 1e6).astype(np.int64), row_counts(requests))
-    keys = pl.DataFrame([as_ids(pl.Series(ids, dtype=pl.String)), pl.Series("at", at, TIMESTAMP)])
-    result = PredictionResult(model, Decision.concatenate(decisions), [])
+    result = PredictionResult(model, Decision(np.concatenate(outputs), np.concatenate(labels)), [])
     if model.quantiles is not None:
         result.quantiles = np.concatenate(quantiles)
-    return _with_answers(keys, version, texts, result)
+    keys = pl.DataFrame([as_ids(ids), pl.Series("at", at, TIMESTAMP)])
+    return result.to_frame(keys.with_columns(version=version, shadow=False, row=texts))
 
 
 def shadow_rows(
@@ -58,37 +89,15 @@ def shadow_rows(
     """Predict, as one batch, those of the `served` requests that a shadow can read."""
     parts, readable = [np.empty((0, len(model.encoder.features)))], np.zeros(len(requests), bool)
     for position, (_, _, encode, *_) in enumerate(requests):
-        with suppress(TuttiError):
-            parts.append(encode(model.encoder).x)
-            readable[position] = True
+        if encode is not None:
+            with suppress(TuttiError):
+                parts.append(encode(model.encoder).x)
+                readable[position] = True
     keys = served.select("id", "at").filter(np.repeat(readable, row_counts(requests)))
-    return _with_answers(
-        keys, version, None, predict(model, Encoded(np.concatenate(parts), [], {}))
-    )
-
-
-def _with_answers(
-    keys: pl.DataFrame, version: int, texts: list[str] | None, result: PredictionResult
-) -> pl.DataFrame:
-    row = pl.lit(None, pl.String) if texts is None else pl.Series(texts, dtype=pl.String)
-    kept = keys.with_columns(version=version, shadow=texts is None, row=row)
-    return result.to_frame(kept)
+    keys = keys.with_columns(version=version, shadow=True, row=pl.lit(None, pl.String))
+    return predict(model, Encoded(np.concatenate(parts), [], {})).to_frame(keys)
 
 
 def row_counts(requests: Sequence[Answered]) -> list[int]:
     """Return each request's number of rows."""
-    return [len(request[3].labels) for request in requests]
-
-
-def _id_text(cell: object) -> str | None:
-    try:
-        return cell_text(cell)
-    except CellError:
-        return None
-
-
-def _as_json(row: dict[str, Any]) -> str:
-    try:
-        return orjson.dumps(row, str, orjson.OPT_SERIALIZE_NUMPY).decode()
-    except orjson.JSONEncodeError:  # An integer of more than 64 bits.
-        return json.dumps(row, default=str)
+    return [len(request[3]) for request in requests]

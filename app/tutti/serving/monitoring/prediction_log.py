@@ -14,7 +14,16 @@ from tutti.inference import PredictionResult
 from tutti.services.container import Services
 from tutti.services.prediction_log import Log
 from tutti.serving.cache import ModelCache, VersionKey
-from tutti.serving.monitoring.log_rows import Answered, Inputs, row_counts, served_rows, shadow_rows
+from tutti.serving.memory import SMALL_BODY_BYTES
+from tutti.serving.monitoring.log_rows import (
+    Answered,
+    ReadRows,
+    Serialized,
+    row_counts,
+    serialize,
+    served_rows,
+    shadow_rows,
+)
 from tutti.serving.monitoring.traffic import Encode
 from tutti.serving.registry import ResolvedVersion
 
@@ -44,20 +53,34 @@ class PredictionLogger:
         self,
         log: Log,
         resolved: ResolvedVersion,
-        inputs: Inputs,
+        rows: ReadRows,
         encode: Encode,
         result: PredictionResult,
         size: int,
+        inline: bool,
     ) -> None:
-        """Keep an answered request of `size` bytes, unless the queue has no room for it."""
+        """Keep an answered request of `size` bytes, unless the queue has no room for it.
+
+        `inline` says that a small request's rows are quick enough to read on the event loop.
+        """
+        outputs, labels = result.decision
         queued_bytes = self._queued_bytes + size + OVERHEAD_BYTES
         if queued_bytes > QUEUE_BYTES:
-            self._dropped[log] += len(result.decision.labels)
+            self._dropped[log] += len(labels)
             return
         self._queued_bytes = queued_bytes
         key = log.id, resolved.version, resolved.shadow
         waiting = self._queues.get(key) or self._queues.setdefault(key, (log, resolved, []))
-        waiting[2].append((time(), inputs, encode, result.decision, result.quantiles))
+        # One row costs less to serialise now than its objects would cost the garbage collector.
+        sent: Serialized | ReadRows = rows
+        if inline and len(labels) == 1 and size <= SMALL_BODY_BYTES:
+            try:
+                sent = serialize(rows(), log.id_column)
+            except Exception:
+                self._drop_after_failure(log, 1)
+                return
+        for_shadow = None if resolved.shadow is None else encode
+        waiting[2].append((time(), sent, for_shadow, outputs, labels, result.quantiles))
 
     async def flush(self) -> None:
         """Store what is queued. What the store or the database refuses waits for next time."""
@@ -85,16 +108,20 @@ class PredictionLogger:
             )
             served = await asyncio.wrap_future(work)
         except Exception:
-            logger.exception("requests could not be logged")
-            self._dropped[log] += rows
+            self._drop_after_failure(log, rows)
             return
         self._keep(log, resolved.version, served)
         if (shadow := resolved.shadow) is not None:
-            # The traffic report counts a shadow's failures.
-            with suppress(TuttiError):
+            try:
                 model = (await self._cache.get(shadow)).model
                 work = self._thread.submit(shadow_rows, model, shadow.version, requests, served)
                 self._keep(log, shadow.version, await asyncio.wrap_future(work))
+            except Exception:
+                self._drop_after_failure(log, rows)
+
+    def _drop_after_failure(self, log: Log, rows: int) -> None:
+        logger.exception("requests could not be logged")
+        self._dropped[log] += rows
 
     def _keep(self, log: Log, version: int, rows: pl.DataFrame) -> None:
         if sum(frame.estimated_size() for *_, frame in self._unsaved) > QUEUE_BYTES:
