@@ -8,6 +8,7 @@ from pathlib import Path
 SPEED = (
     "serving",
     "protocols",
+    "outcomes",
     "batch",
     "importing",
     "fitting",

@@ -257,13 +257,7 @@ def _single_feature_coder(column: Column, table: Table, rows: Indices | None) ->
 
 
 def _with_options(coder: AnyCoder, options: ReadOptions) -> AnyCoder:
-    column = coder.column
-    changes: dict[str, object] = {"markers": (*column.markers, *options.markers)}
-    if options.decimal and column.type == "number":
-        changes |= {"decimal": options.decimal, "grouped": True}
-    if options.dayfirst is not None and column.type == "datetime":
-        changes["dayfirst"] = options.dayfirst
-    return coder.model_validate(coder.model_dump() | {"column": column.with_changes(**changes)})
+    return coder.model_validate(coder.model_dump() | {"column": options.applied_to(coder.column)})
 
 
 def _with_warnings(x: Matrix, unseen: Unseen) -> Encoded:
