@@ -131,6 +131,32 @@ def test_noise_is_called_no_better_than_a_constant():
     assert says(report_of(frame, FOREST), "no better than a constant guess")
 
 
+def test_a_quantile_is_judged_by_its_pinball_loss_against_the_best_constant():
+    spec = {"kind": "gradient_boosting", "loss": "quantile", "quantile": 0.95, "n_estimators": 60}
+    trained = trained_on(mixed_frame(400, 0, noise=1), spec, validation={"folds": 3})
+    report, y = build_report(trained), trained.data.y
+    assert report.gain.ensemble["rmse"] > y.std()
+    assert report.gain.ensemble["pinball"] == pytest.approx(trained.model.card.metrics["pinball"])
+    best = min(metrics.mean_pinball_loss(y, np.full(400, each), alpha=0.95) for each in y[y > 2])
+    assert report.gain.constant["pinball"] == pytest.approx(best)
+    assert says(report, "The model's pinball loss is")
+
+
+@pytest.mark.parametrize(("name", "power"), [("poisson", 1), ("tweedie", 1.5), ("gamma", 2)])
+def test_members_are_compared_by_the_deviance_that_the_job_names(name, power):
+    frame = mixed_frame(200, 0).with_columns((pl.col("y") / 2).exp())
+    metric, spec = f"{name}_deviance", {"kind": "voting", "members": [FOREST, STUMP]}
+    trained = trained_on(frame, spec, metric=metric, validation={"folds": 2})
+    report, held_out = build_report(trained), trained.out_of_fold
+    together, *alone = (
+        metrics.mean_tweedie_deviance(trained.data.y, each.outputs[:, 0], power=power)
+        for each in (held_out.predictions, *held_out.members)
+    )
+    assert [member.scores[report.measure] for member in report.members] == pytest.approx(alone)
+    assert report.gain.over_best_member == pytest.approx(1 - together / min(alone))
+    assert report.members[1].contribution == pytest.approx(alone[0] - together)
+
+
 def test_abstentions_are_counted():
     split = {"kind": "voting", "members": [LINEAR, STUMP], "combine": "majority"}
     report = report_of(mixed_frame(classes=3), split)

@@ -212,3 +212,11 @@ def test_a_learner_too_slow_for_the_table_is_refused_unless_it_is_given_few_rows
         plan_of(frame, ensemble={"kind": "svm"})
     bagged = {"kind": "bagging", "base": {"kind": "svm"}, "max_samples": 1000}
     assert plan_of(frame, ensemble=bagged)[0].task == "regression"
+
+
+@pytest.mark.parametrize(("classes", "named"), [(0, ["calibrate", "max_iter"]), (2, [])])
+def test_fields_that_regression_ignores_are_named_in_the_notes(classes, named):
+    members = [{"kind": "linear", "max_iter": 60}, {"kind": "tree"}]
+    spec = {"kind": "blending", "calibrate": True, "members": members}
+    plan, _ = plan_of(mixed_frame(100, classes), ensemble=spec)
+    assert [note.split("'")[1] for note in plan.notes if "no effect" in note] == named

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from tutti.arrays import Matrix, Vector
-from tutti.metrics.row_losses import EPSILON
+from tutti.metrics.row_losses import EPSILON, RowLoss
 from tutti.schemas.card import Imported, ModelCard
 from tutti.spec.base import Metric
 from tutti.spec.ensembles import Spec
@@ -40,22 +41,36 @@ class Scoring:
         return cls() if isinstance(spec, Imported) else cls.of(card.metric, spec, card.quantiles)
 
     def fit_for(self, metric: Metric | None, spec: Spec, *, overwrite: bool = False) -> Spec:
-        """Return `spec` with the loss that `metric` calls for, if any, on its boosters.
-
-        Of several quantiles, the median is fitted.
-        """
+        """Return `spec` with the loss that `metric` calls for, if any, on its boosters."""
         if (loss := LOSS_OF_METRIC.get(metric)) is None:
             return spec
-        level = self.quantiles[0] if len(self.quantiles) == 1 else 0.5
         return with_loss(
-            spec, loss, quantile=level, tweedie_power=self.tweedie_power, overwrite=overwrite
+            spec, loss, quantile=self.level, tweedie_power=self.tweedie_power, overwrite=overwrite
         )
+
+    @property
+    def level(self) -> float:
+        """The quantile that the prediction itself is fitted to: of several, the median."""
+        return self.quantiles[0] if len(self.quantiles) == 1 else 0.5
+
+    def row_loss(self, metric: Metric) -> RowLoss | None:
+        """Return the loss of a prediction under `metric`, if that is pinball or a deviance."""
+        if metric == "pinball":
+            return RowLoss(metric, partial(pinball_losses, levels=[self.level]), self.level)
+        powers = {
+            "poisson_deviance": 1,
+            "tweedie_deviance": self.tweedie_power,
+            "gamma_deviance": 2,
+        }
+        if (power := powers.get(metric)) is None:
+            return None
+        return RowLoss(metric, lambda outputs, y: tweedie_deviances(outputs[..., 0], y, power))
 
 
 def pinball_losses(quantiles: Matrix, y: Vector, levels: Sequence[float]) -> Vector:
     """Return each row's pinball loss, averaged over the levels. `quantiles` is (rows, levels)."""
     residuals = y[:, None] - quantiles
-    losses: Vector = (residuals * (np.array(levels) - (residuals < 0))).mean(axis=1)
+    losses: Vector = (residuals * (np.array(levels) - (residuals < 0))).mean(axis=-1)
     return losses
 
 

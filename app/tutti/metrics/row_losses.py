@@ -1,13 +1,15 @@
 """Losses row by row, for one model or for many members at once.
 
 Reports compare by squared error (in classification, the Brier score). Unlike log loss it stays
-finite for a single tree, and unlike the error rate it notices a rare class.
+finite for a single tree, and unlike the error rate it notices a rare class. A model that was
+fitted for a deviance or a quantile is compared by that loss instead.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -35,6 +37,16 @@ def log_losses(probabilities: Matrix, labels: Indices, floor: float = EPSILON) -
     return -np.log(np.maximum(probabilities[np.arange(len(labels)), labels], floor))
 
 
+class RowLoss(NamedTuple):
+    """A regression metric that is a mean over rows."""
+
+    metric: str
+    losses: Callable[[AnyArray, Vector], AnyArray]
+    """Each row's loss, given outputs of shape (..., rows, 1) and the targets."""
+    quantile: float | None = None
+    """The level of the best constant prediction, where that is not the mean."""
+
+
 @dataclass(frozen=True, eq=False)
 class GroundTruth:
     """The targets and weights of some rows, against which predictions are scored."""
@@ -47,6 +59,8 @@ class GroundTruth:
     """The number of classes, or 0 in regression."""
     unit: float = 1.0
     """Residuals are divided by this, so that no square overflows."""
+    loss: RowLoss | None = None
+    """What to compare by, if not squared error."""
 
     @classmethod
     def of(cls, y: Vector, weights: Vector, outputs: int) -> Self:
@@ -64,8 +78,10 @@ class GroundTruth:
         return self.y.astype(np.int64) if self.classes else np.zeros(len(self), np.int64)
 
     @property
-    def measure(self) -> Literal["brier", "rmse"]:
-        """The name of the metric that the squared errors give."""
+    def measure(self) -> str:
+        """The name of the metric that `losses` gives."""
+        if self.loss is not None:
+            return self.loss.metric
         return "brier" if self.classes else "rmse"
 
     def take(self, indices: Indices | Mask) -> Self:
@@ -93,11 +109,13 @@ class GroundTruth:
         return replace(self.take(drawn), weights=weights)
 
     def constant(self) -> Decision:
-        """Return the best constant prediction: the class frequencies, or the mean."""
+        """Return the best constant prediction: the class frequencies, the mean or a quantile."""
         shares = self.weights / self.weights.sum()
         prior = (
             np.bincount(self.labels, shares, self.classes) if self.classes else [self.y @ shares]
         )
+        if self.loss is not None and (level := self.loss.quantile) is not None:
+            prior = [np.quantile(self.y, level, weights=shares, method="inverted_cdf")]
         outputs = np.broadcast_to(prior, (len(self), len(prior)))
         return Decision(outputs, np.full(len(self), np.argmax(prior)))
 
@@ -108,6 +126,10 @@ class GroundTruth:
     def squared_errors(self, outputs: AnyArray) -> AnyArray:
         """Return each row's squared error, in `unit`s: (..., rows, outputs) to (..., rows)."""
         return squared_errors(outputs, self.y) if self.classes else self._residuals(outputs) ** 2
+
+    def losses(self, outputs: AnyArray) -> AnyArray:
+        """Return each row's loss: (..., rows, outputs) to (..., rows)."""
+        return self.loss.losses(outputs, self.y) if self.loss else self.squared_errors(outputs)
 
     def errors(self, predicted: Decision | MemberOutputs) -> AnyArray:
         """Return 1 for a wrong label or an abstention and otherwise 0, or the signed residual."""
@@ -128,14 +150,18 @@ class GroundTruth:
         return self.member_scores(members, rows & ~np.isnan(members.outputs[..., 0]))[0]
 
     def member_scores(self, members: MemberOutputs, mask: Mask) -> list[Metrics]:
-        """Return each member's Brier score and error rate, or RMSE and MAE, within `mask`."""
+        """Return each member's Brier score and error rate, or RMSE, MAE and loss, in `mask`."""
         squared = self.mean(self.squared_errors(members.outputs), mask)
         plain = self.mean(np.abs(self.errors(members)), mask) * self.unit
-        measured = squared if self.classes else np.sqrt(squared) * self.unit
-        other = "error_rate" if self.classes else "mae"
+        if self.classes:
+            scores = {"brier": squared, "error_rate": plain}
+        else:
+            scores = {"rmse": np.sqrt(squared) * self.unit, "mae": plain}
+        if self.loss is not None:
+            scores[self.measure] = self.mean(self.losses(members.outputs), mask)
         return [
-            {self.measure: finite_or_none(first), other: finite_or_none(second)}
-            for first, second in zip(measured.tolist(), plain.tolist(), strict=True)
+            {metric: finite_or_none(values[at]) for metric, values in scores.items()}
+            for at in range(len(plain))
         ]
 
     def _residuals(self, outputs: AnyArray) -> AnyArray:

@@ -14,7 +14,7 @@ from tutti.planning.features import select_feature_columns
 from tutti.planning.losses import match_metric_and_loss
 from tutti.planning.requirements import check_requirements, with_implied_task
 from tutti.planning.rows import SelectedRows, select_rows
-from tutti.planning.spec_checks import check_spec_size, check_spec_suits_data
+from tutti.planning.spec_checks import check_spec_size, check_spec_suits_data, ignored_field_notes
 from tutti.planning.target import Target, choose_metric, positive_notes, read_target
 from tutti.planning.task import infer_task
 from tutti.planning.validation import ValidationScheme, choose_scheme, fold_notes
@@ -94,6 +94,7 @@ def plan_job(
     )
     request = request.model_copy(update={"task": task, "metric": choose_metric(request, task)})
     notes = (*selected.notes, *task_notes, *feature_notes, *split_notes, *member_notes)
+    notes += tuple(ignored_field_notes(spec, task))
     return Plan(request, spec, selected, target, features, scheme, external, notes)
 
 

@@ -34,6 +34,9 @@ DEPENDENT_FIELDS: dict[str, dict[str, tuple[str, object]]] = {
 }
 """By kind, the fields that have an effect only while another field has a given value."""
 
+CLASSIFICATION_FIELDS = {"blending": "calibrate", "linear": "max_iter"}
+"""By kind, a field that regression ignores."""
+
 LOSS_TARGETS = {"poisson": "counts", "tweedie": "amounts of 0 or more", "gamma": "positive amounts"}
 
 
@@ -111,6 +114,19 @@ def _check_dependent_fields(spec: Spec, pointer: str) -> None:
                 f"Set that, or leave '{field}' out.",
                 f"{pointer}/{field}",
             )
+
+
+def ignored_field_notes(spec: Spec, task: Task) -> list[str]:
+    """Name the fields that are set but that regression ignores.
+
+    They are not refused, since stored regression versions have them in their resolved specs.
+    """
+    return [
+        f"The field '{field}' of '{kind}' has no effect in regression."
+        for kind, field in CLASSIFICATION_FIELDS.items()
+        if task == "regression"
+        and any(part.kind == kind and _is_set(part, field) for _, part in walk(spec))
+    ]
 
 
 def _is_set(spec: Spec, field: str) -> bool:

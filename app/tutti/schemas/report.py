@@ -1,14 +1,13 @@
 """A version's report: whether its ensemble earns its cost, and why.
 
-Scores are `brier` and `error_rate` for classification, and `rmse` and `mae` for regression.
+Scores are `brier` and `error_rate` for classification, and `rmse` and `mae` for regression,
+with the job's metric if that is `pinball` or a deviance.
 A part that does not apply to the model is null, and `notes` says what was sampled or left out.
 """
 
-from typing import Literal
-
 from pydantic import Field
 
-from tutti.spec.base import Extensible, Label, Metrics, Response
+from tutti.spec.base import Extensible, Label, Metric, Metrics, Response
 
 
 class Gain(Response):
@@ -129,7 +128,7 @@ class PartialDependence(Response):
 class Report(Response):
     """A version's diagnostics on held-out rows."""
 
-    measure: Extensible[Literal["brier", "rmse"]] | None = None
+    measure: Extensible[Metric] | None = None
     held_out_rows: int = 0
     gain: Gain | None = None
     members: list[MemberContribution] = Field(default_factory=list)

@@ -1,5 +1,7 @@
 """Assemble a version's report from what training and validation already computed."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tutti.analysis.importance import (
@@ -131,7 +133,8 @@ def _importances(probe: HeldOutProbe, ranked: ColumnFeatures) -> tuple[list[Impo
         return [], []
     budget = _share_of(probe.budget, IMPORTANCE_SHARE, len(probe.data.table.features))
     columns, rows = _affordable(ranked, budget)
-    truth = probe.draw(probe.held_out, rows)
+    # By squared error: a shuffled row that is predicted as 0 would swamp a deviance.
+    truth = replace(probe.draw(probe.held_out, rows), loss=None)
     others = probe.x(probe.rng.integers(len(probe.data), size=len(truth)))
     found = permutation_importance(probe.predict, probe.x(truth.positions), others, truth, columns)
     notes = [f"Importances were measured on {len(truth):,} held-out rows."]

@@ -7,7 +7,14 @@ import numpy as np
 from tutti.errors import quoted
 from tutti.schemas.report import Report
 
-MEASURES = {"brier": "Brier score", "rmse": "RMSE"}
+MEASURES = {
+    "brier": "Brier score",
+    "rmse": "RMSE",
+    "pinball": "pinball loss",
+    "poisson_deviance": "Poisson deviance",
+    "tweedie_deviance": "Tweedie deviance",
+    "gamma_deviance": "gamma deviance",
+}
 NEGLIGIBLE = 0.02
 CLEAR = 0.05
 SAME_MISTAKES = 0.75

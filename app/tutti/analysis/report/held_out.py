@@ -40,8 +40,10 @@ class HeldOutProbe:
 
     @cached_property
     def truth(self) -> GroundTruth:
-        """The targets of all the job's rows."""
-        return GroundTruth.of(self.data.y, self.data.weights, self.data.table.outputs)
+        """The targets of all the job's rows, with the loss of the job's metric if it has one."""
+        data, table = self.data, self.data.table
+        truth = GroundTruth.of(data.y, data.weights, table.outputs)
+        return replace(truth, loss=table.scoring.row_loss(table.metric))
 
     @cached_property
     def fold_model(self) -> FoldModel | None:

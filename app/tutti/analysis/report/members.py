@@ -125,15 +125,15 @@ class MemberComparison:
         that is chosen on each half of the rows is scored on the other half.
         """
         truth, held_out, rows = self.truth, self.held_out[: self.size], np.arange(len(self.truth))
-        alone = truth.squared_errors(self.members.outputs[: self.size])
-        together = truth.squared_errors(decision.outputs)
+        alone = truth.losses(self.members.outputs[: self.size])
+        together = truth.losses(decision.outputs)
 
         def best(among: Mask) -> int:
             return int(np.nan_to_num(truth.mean(alone, held_out & among), nan=np.inf).argmin())
 
         def gain(errors: Vector, among: Mask) -> float | None:
             ratio = float(truth.mean(together, among) / truth.mean(errors, among))
-            return finite_or_none(1 - (ratio if truth.classes else ratio**0.5))
+            return finite_or_none(1 - (ratio**0.5 if truth.measure == "rmse" else ratio))
 
         even, winner = rows % 2 == 0, best(rows >= 0)
         chosen = np.where(even, best(~even), best(even)) if self.homogeneous else winner
