@@ -17,6 +17,7 @@ from tutti.data.cells.names import loose_name
 from tutti.data.encoding.coders import Coder, NumberCoder, Unseen
 from tutti.data.encoding.input_columns import common_length, match_columns
 from tutti.data.encoding.numeric_blocks import NumericBlocks, pack_numbers
+from tutti.data.encoding.text import TextCoder
 from tutti.data.series import normalize_dtype
 from tutti.errors import Code, TuttiError, json_pointer, quoted
 
@@ -61,6 +62,7 @@ class MatrixBuilder:
         self._others = [(i, c.encode_cell) for i, c in enumerate(coders) if not self._plain[i]]
         self._others.reverse()  # A row is filled from the right, as a cell may become several.
         self._plain_at = [i for i, plain in enumerate(self._plain) if plain]
+        self._has_text = any(isinstance(coder, TextCoder) for coder in coders)
 
     def from_rows(self, rows: Sequence[Any], unseen: Unseen) -> Matrix:
         """Encode rows that map column names to cells."""
@@ -94,6 +96,8 @@ class MatrixBuilder:
         if count <= _FEW_ROWS and count * len(self._plain_at) <= _FEW_NUMBERS:
             rows = zip(*(normalize_dtype(series).to_list() for series in columns), strict=True)
             return self._by_row(list(rows) or [()] * count, unseen, at)
+        if self._has_text:
+            return self._with_text(columns, unseen, at)
         if count > _FEW_FRAME_ROWS and self._width:
             return self._by_series(columns, unseen, first_row)
         features, unread = np.empty((self._width, count)), set(range(len(columns)))
@@ -117,6 +121,18 @@ class MatrixBuilder:
     def _numeric_blocks(self) -> NumericBlocks:
         numbers = {i: c.column for i, c in enumerate(self._coders) if isinstance(c, NumberCoder)}
         return NumericBlocks(numbers)
+
+    def _with_text(self, columns: Sequence[pl.Series], unseen: Unseen, at: _Location) -> Matrix:
+        """Write each coder's block in place, as a text is too wide to be transposed quickly."""
+        x = np.empty((len(columns[0]), self._width))
+        for position, (coder, series) in enumerate(zip(self._coders, columns, strict=True)):
+            if isinstance(coder, TextCoder) or len(x) <= _FEW_FRAME_ROWS:
+                self._fill(x, position, normalize_dtype(series).to_list(), unseen, at)
+                continue
+            features = coder.encode_series(series, unseen, at.first_row)
+            for column, feature in enumerate(features, self._offsets[position]):
+                x[:, column] = feature.to_numpy()
+        return x
 
     def _by_series(self, columns: Sequence[pl.Series], unseen: Unseen, first_row: int) -> Matrix:
         features: list[pl.Series] = []

@@ -65,21 +65,11 @@ class TextCoder(Coder):
         return coded
 
     def encode_cells(self, values: Sequence[Any], unseen: Unseen) -> Matrix:
-        start = 1 + len(self.words)
         texts = [_normalized(str(self.column.read(value) or "")) for value in values]
-        x = np.empty((len(texts), start + self.cells))
+        encoded = [text.encode(errors="replace") for text in texts]
+        x = tokens.encode_texts(encoded, self._word_hashes, self.cells)
         x[:, 0] = [len(text) or nan for text in texts]
-        tokens.pack_texts([text.encode(errors="replace") for text in texts], x, start)
-        if self.words:
-            tokens.count_words(x, start, self._word_hashes)
         return x
-
-    def encode_series(
-        self, cells: pl.Series, unseen: Unseen, first_row: int = 0
-    ) -> list[pl.Series]:
-        if cells.dtype != pl.String:
-            return super().encode_series(cells, unseen, first_row)
-        return pl.from_numpy(self.encode_cells(cells.to_list(), unseen), orient="row").get_columns()
 
     @cached_property
     def _word_hashes(self) -> Uint64s:

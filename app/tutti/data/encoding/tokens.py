@@ -20,6 +20,8 @@ from tutti.jit import inlined, kernel
 
 BYTES_PER_CELL = 6
 SPACE = 32
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+"""Of Fibonacci hashing, whose top bits are the best mixed."""
 _CELL_LIMIT = float(2 ** (8 * BYTES_PER_CELL))
 _LETTER_RANGES = (
     *((0x30, 0x39), (0x61, 0x7A), (0xC0, 0x60B), (0x620, 0x963), (0x966, 0x1FFF)),
@@ -33,24 +35,45 @@ LETTERS = re.compile("[" + "".join(f"{chr(a)}-{chr(b)}" for a, b in _LETTER_RANG
 """Finds the runs of letters that the kernels find, for naming features."""
 
 
-def pack_texts(texts: Sequence[bytes], x: Matrix, start: int) -> None:
-    """Write each text into a row of `x`, from column `start` on. A longer one loses its middle."""
-    room = BYTES_PER_CELL * (x.shape[1] - start)
-    half = room // 2
-    fitting = [text if len(text) <= room else text[:half] + text[-half:] for text in texts]
-    _pack(np.array(fitting, f"S{room}").view(np.uint8), x, start)
+def encode_texts(texts: Sequence[bytes], words: Uint64s, cells: int) -> Matrix:
+    """Return a row for each text: a free column, the count of each of `words`, and its cells.
+
+    `words` are hashes. A text that is too long for its cells loses its middle.
+    """
+    x = np.zeros((len(texts), 1 + len(words) + cells))
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    _encode(np.frombuffer(b"".join(texts), np.uint8), lengths, words, x)
+    return x
 
 
 @kernel
-def _pack(padded: AnyArray, x: Matrix, start: int) -> None:
-    at = 0
-    for row in range(len(x)):
-        for cell in range(start, x.shape[1]):
-            value = 0
-            for byte in range(BYTES_PER_CELL):
-                value |= np.int64(padded[at + byte]) << (8 * byte)  # type: ignore[assignment]
-            x[row, cell] = value
-            at += BYTES_PER_CELL
+def _encode(joined: AnyArray, lengths: Indices, words: Uint64s, x: Matrix) -> None:
+    start, offset = 1 + len(words), 0
+    characters = np.empty(max_characters(x.shape[1] - start), np.int64)
+    hashes = np.empty(len(characters), np.uint64)
+    for row, length in enumerate(lengths):
+        text, cells, counts = joined[offset : offset + length], x[row, start:], x[row, 1:start]
+        offset += length
+        if length <= BYTES_PER_CELL * len(cells):
+            _pack(text, cells)
+        else:
+            half = len(cells) // 2
+            _pack(text[: BYTES_PER_CELL * half], cells)
+            _pack(text[BYTES_PER_CELL * (half - len(cells)) :], cells[half:])
+        if len(words):
+            for word in hashes[: hash_words(characters[: unpack(cells, characters)], hashes)]:
+                for at in range(len(words)):
+                    counts[at] += words[at] == word
+
+
+@inlined
+def _pack(text: AnyArray, cells: Vector) -> None:
+    for cell in range((len(text) + BYTES_PER_CELL - 1) // BYTES_PER_CELL):
+        value = 0
+        for byte in range(BYTES_PER_CELL):
+            at = BYTES_PER_CELL * cell + byte
+            value |= (text[np.uint64(at)] if at < len(text) else 0) << 8 * byte
+        cells[cell] = value
 
 
 @inlined
@@ -63,31 +86,25 @@ def max_characters(cells: int) -> int:
 def unpack(cells: Vector, characters: Indices) -> int:
     """Decode one text into code points, with single spaces around and between; return how many.
 
-    Any numbers are safe to decode, not only those that `pack_texts` wrote.
+    Any numbers are safe to decode, not only those that `encode_texts` wrote.
     """
-    characters[0], count = SPACE, 1
+    characters[0], count, last = SPACE, 1, SPACE
     for cell in cells:
         if not 0 < cell < _CELL_LIMIT:
             break
-        value = np.int64(cell)
+        value = int(cell)
         for shift in range(0, 8 * BYTES_PER_CELL, 8):
             byte = value >> shift & 0xFF
             if byte < 0x80:
-                characters[count] = byte if byte > SPACE else SPACE
-                count += (byte > SPACE) | (characters[count - 1] != SPACE)
+                count += (byte > SPACE) | (last != SPACE)
+                last = max(byte, SPACE)
             elif byte >= 0xC0:
-                characters[count] = byte & (0x1F if byte < 0xE0 else 0x0F)
-                count += 1
+                count, last = count + 1, byte & (0x1F if byte < 0xE0 else 0x0F)
             else:
-                characters[count - 1] = (characters[count - 1] << 6 | byte & 0x3F) & 0x1FFFFF
+                last = (last << 6 | byte & 0x3F) & 0x1FFFFF
+            characters[np.uint64(count - 1)] = last
     characters[count] = SPACE
-    return count + int(characters[count - 1] != SPACE)
-
-
-@inlined
-def extend(state: np.uint64, item: np.uint64) -> np.uint64:
-    """Return the hash of a sequence with one more item. Its top bits are the best mixed."""
-    return (state ^ (state >> np.uint64(31)) ^ item) * np.uint64(0x9E3779B97F4A7C15)
+    return count + (last != SPACE)
 
 
 @kernel
@@ -95,33 +112,15 @@ def hash_words(characters: Indices, hashes: Uint64s) -> int:
     """Write the hash of each word of an unpacked text, and return how many there are."""
     count, state, in_word = 0, np.uint64(0), False
     for character in characters:
-        letter = _IS_LETTER[min(character, len(_IS_LETTER) - 1)]
+        letter = _IS_LETTER[np.uint64(min(character, len(_IS_LETTER) - 1))]
         # Without branches, which word boundaries would mispredict.
         continues = letter & in_word
-        state = extend(state * np.uint64(continues), np.uint64(character))
+        state = ((state & -np.uint64(continues)) + np.uint64(character)) * MULTIPLIER
         count -= continues
-        hashes[count] = state
+        hashes[np.uint64(count)] = state
         count += character != SPACE
         in_word = letter
     return count
-
-
-@kernel
-def count_words(x: Matrix, start: int, words: Uint64s) -> None:
-    """Count each of `words`, which are hashes, in the texts that are packed from `start` on.
-
-    The counts go into the columns just before `start`.
-    """
-    characters = np.empty(max_characters(x.shape[1] - start), np.int64)
-    hashes, found = np.empty(len(characters), np.uint64), np.empty(len(words))
-    for row in range(len(x)):
-        length = unpack(x[row, start:], characters)
-        found[:] = 0
-        for word in hashes[: hash_words(characters[:length], hashes)]:
-            for at in range(len(words)):
-                found[at] += words[at] == word
-        for at in range(len(words)):
-            x[row, start - len(words) + at] = found[at]
 
 
 def hash_of_word(word: str) -> np.uint64:
@@ -133,6 +132,4 @@ def hash_of_word(word: str) -> np.uint64:
 
 def compile_tokenizer() -> None:
     """Compile the kernels that encode a text, or load them from the cache."""
-    x = np.empty((1, 2))
-    pack_texts([b"a"], x, 1)
-    count_words(x, 1, np.array([hash_of_word("a")]))
+    encode_texts([b"a"], np.array([hash_of_word("a")]), 1)

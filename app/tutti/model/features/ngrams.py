@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import AnyArray, Float32Matrix, Indices, Matrix, Uint64s, Vector
-from tutti.data.encoding.tokens import extend, hash_words, max_characters, unpack
+from tutti.data.encoding.tokens import MULTIPLIER, hash_words, max_characters, unpack
 from tutti.jit import inlined, kernel
 from tutti.model.node import Node, require
 
@@ -68,23 +68,27 @@ def find_ngrams(cells: Vector, buckets: int, scratch: Scratch) -> tuple[int, int
     """
     characters, words, found, seen = scratch
     length = unpack(cells, characters)
-    count, previous, whole = 0, np.uint64(1), np.uint64(2)
+    count, previous, whole = 0, MULTIPLIER, MULTIPLIER
     for word in words[: hash_words(characters[:length], words)]:
         count = _add(word, buckets, found, seen, count)
-        count = _add(extend(previous, word), buckets, found, seen, count)
-        previous, whole = word, extend(whole, word)
-    count = word_count = _add(extend(whole, whole), buckets, found, seen, count)
-    one = two = three = np.uint64(3)
-    for at in range(length):
-        character = np.uint64(characters[at])
-        four, three, two = extend(three, character), extend(two, character), extend(one, character)
-        one = character << np.uint64(21)
-        count = _add(two, buckets, found, seen, count)
-        count = _add(three, buckets, found, seen, count)
-        count = _add(four, buckets, found, seen, count)
+        count = _add(_joined(previous, word), buckets, found, seen, count)
+        previous, whole = word, _joined(whole, word)
+    count = word_count = _add(_joined(whole, whole), buckets, found, seen, count)
+    window = np.uint64(0)
+    for character in characters[:length]:
+        # The last four characters, in 16 bits each.
+        window = window << np.uint64(16) ^ np.uint64(character)
+        count = _add((window & np.uint64(2**32 - 1)) * MULTIPLIER, buckets, found, seen, count)
+        count = _add((window & np.uint64(2**48 - 1)) * MULTIPLIER, buckets, found, seen, count)
+        count = _add(_joined(window, window), buckets, found, seen, count)
     for bucket in found[:count]:
         seen[bucket >> np.uint32(6)] = 0
     return word_count, count
+
+
+@inlined
+def _joined(first: np.uint64, second: np.uint64) -> np.uint64:
+    return (first >> np.uint64(29) ^ second) * MULTIPLIER
 
 
 @inlined

@@ -22,7 +22,7 @@ from tutti.training.validation.splits import subsample_rows
 PENALTY = 4.0
 EPOCHS = 4
 MAX_CLASSES = 128
-MAX_BUCKETS = 2**18
+MIN_BUCKETS, MAX_BUCKETS = 2**14, 2**18
 MAX_WEIGHTS = 2**21
 """For all the text columns of one fit together: 8 MB."""
 MAX_CHARACTERS = 2**24
@@ -44,7 +44,8 @@ def fit_text(targets: Targets, start: int, stop: int, text_columns: int) -> Cros
     characters = BYTES_PER_CELL * int(np.count_nonzero(x[data.rows, start:stop])) + 2 * len(data)
     affordable = len(data) * MAX_CHARACTERS // (characters * (1 + outputs // 8))
     sample = subsample_rows(data, max(1, affordable), SEED)
-    buckets = min(4 * characters, MAX_BUCKETS, MAX_WEIGHTS // (text_columns * (1 + outputs)))
+    room = MAX_WEIGHTS // (text_columns * (1 + outputs))
+    buckets = min(max(characters, MIN_BUCKETS), MAX_BUCKETS, room)
     ngrams = _Ngrams(*_find_all(x, data.rows[sample], start, stop, buckets))
     frequencies = np.bincount(ngrams.buckets, minlength=buckets)
     idf = (1 + np.log((1 + len(sample)) / np.maximum(1 + frequencies, 2))).astype(np.float32)
