@@ -20,7 +20,7 @@ SPEED = (
     "insight",
     "scaling",
 )
-ON_REAL_DATA = ("accuracy", "honesty", "auto", "dated", "drift")
+ON_REAL_DATA = ("accuracy", "honesty", "auto", "dated", "drift", "text")
 ENDURANCE = ("faults", "soak")
 
 
