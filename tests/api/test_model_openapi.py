@@ -28,6 +28,23 @@ def test_a_real_answer_fits_its_schema(service, request, model, labels):
     assert schema["properties"]["predictions"]["items"].get("enum") == labels
 
 
+def test_a_row_describes_its_exposure_tags_durations_and_logged_id(service):
+    extras = ["lift|garden", "garden", "pool|lift", "garden|pool|lift", "pool"]
+    lines = (f"{1 + n % 4},{extras[n % 5]},1h {n}m,{n % 7 + 0.5}" for n in range(60))
+    dataset = service.upload("\n".join(["years,extras,wait,cost", *lines]))
+    model = service.train(dataset, "cost", exposure="years")["model"]
+    ok(service.http.put(f"/v1/models/{model}/logging", json={"id_column": "order"}))
+    row = schemas(service, model)["Row"]
+    cells = row["properties"]
+    assert sorted(row["required"]) == ["extras", "wait", "years"]
+    assert (cells["order"]["type"], cells["extras"]["type"]) == ("string", "array")
+    assert (cells["years"]["minimum"], cells["years"].get("nullable")) == (0, None)
+    assert "in seconds" in cells["wait"]["description"]
+    sent = [{"years": 2, "extras": ["lift", "pool"], "wait": 3900, "order": "a"}]
+    as_uploaded = [{"years": 2, "extras": "lift|pool", "wait": "1h 5m"}]
+    assert service.predict(model, sent) == service.predict(model, as_uploaded)
+
+
 def test_an_unknown_model_or_version_is_not_found(service, churn):
     refused(service.http.get("/v1/models/nothing/openapi.json"), 404)
     refused(service.http.get(f"/v1/models/{churn}/openapi.json?version=99"), 404)

@@ -3,12 +3,14 @@
 It is OpenAPI 3.0 with no unions or defaults, which every client generator reads alike.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from tutti.api.errors import PROBLEM_JSON
 from tutti.api.openapi import SCHEMAS
-from tutti.schemas.card import InputColumn
+from tutti.data.cells import Column
 from tutti.schemas.models import Version
+from tutti.spec.base import Label
 
 Schema = dict[str, Any]
 
@@ -16,11 +18,21 @@ _STRING: Schema = {"type": "string"}
 _NUMBER: Schema = {"type": "number", "format": "double"}
 _INTEGER: Schema = {"type": "integer", "format": "int64"}
 _BOOLEAN: Schema = {"type": "boolean"}
+_CELLS: dict[str, Schema] = {
+    "number": _NUMBER,
+    "boolean": _BOOLEAN,
+    "tags": {"type": "array", "items": _STRING},
+}
+_EXPOSURE = _NUMBER | {"minimum": 0, "description": "The exposure, which cannot be missing."}
+_ID = _STRING | {"description": "The id by which an outcome finds this row in the prediction log."}
 _LABELS = {bool: _BOOLEAN, int: _INTEGER, float: _NUMBER, str: _STRING}
 
 
-def model_document(version: Version) -> Schema:
-    """Return the document for a version's model, as that version takes and answers requests."""
+def model_document(version: Version, columns: Sequence[Column], id_column: str | None) -> Schema:
+    """Return the document for a version's model, as that version takes and answers requests.
+
+    `columns` are its encoder's, and `id_column` is that of the model's prediction log, if any.
+    """
     operation = {
         "operationId": "predict",
         "parameters": [
@@ -45,7 +57,7 @@ def model_document(version: Version) -> Schema:
         "components": {
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
             "schemas": {
-                "Row": _object({column.name: _cell(column) for column in version.columns}),
+                "Row": _row(version, columns, id_column),
                 "PredictionRequest": _object({"rows": _array({"$ref": SCHEMAS + "Row"})}),
                 "Predictions": _predictions(version),
                 "Problem": _object(problem),
@@ -54,12 +66,21 @@ def model_document(version: Version) -> Schema:
     }
 
 
-def _cell(column: InputColumn) -> Schema:
+def _row(version: Version, columns: Sequence[Column], id_column: str | None) -> Schema:
+    levels = {column.name: column.levels for column in version.columns}
+    cells = {column.name: _cell(column, levels[column.name]) for column in columns}
+    if version.exposure is not None:
+        cells[version.exposure] = _EXPOSURE
+    return _object(cells, None if id_column is None or id_column in cells else {id_column: _ID})
+
+
+def _cell(column: Column, levels: list[Label] | None) -> Schema:
     """Return a cell's schema. Levels are no `enum`, since a request may bring a new one."""
-    schema = {"number": _NUMBER, "boolean": _BOOLEAN}.get(column.type, _STRING) | {"nullable": True}
-    description = f"A {column.type} column. Null is a missing value."
-    if column.levels:
-        schema |= {"example": column.levels[0], "x-levels": column.levels}
+    schema = _CELLS.get(column.type, _STRING) | {"nullable": True}
+    unit = "seconds" if column.duration else column.unit
+    description = f"A {column.type} column{f', in {unit}' if unit else ''}. Null is missing."
+    if levels:
+        schema |= {"example": levels[0], "x-levels": levels}
     return schema | {"description": description}
 
 

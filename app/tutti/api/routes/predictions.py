@@ -5,9 +5,10 @@
 
 from typing import Annotated, Any
 
+from anyio import from_thread
 from fastapi import Query
 
-from tutti.api.dependencies import ServicesDep
+from tutti.api.dependencies import AppStateDep
 from tutti.api.examples import PENGUIN
 from tutti.api.model_openapi import model_document
 from tutti.api.openapi import SCHEMAS
@@ -40,9 +41,12 @@ async def predict_rows(name: ModelName, query: Annotated[PredictionQuery, Query(
 @router.get("/v1/models/{name}/openapi.json", openapi_extra=role("predict"))
 def describe_model(
     name: ModelName,
-    services: ServicesDep,
+    state: AppStateDep,
     version: Annotated[str | None, Query(description="A number or an alias.")] = None,
 ) -> dict[str, Any]:
     """Get an OpenAPI document of this model's predict route, with its columns, types and labels."""
-    number = services.catalog.current().route(name, version).version
-    return model_document(services.models.version(name, number))
+    catalog = state.services.catalog.current()
+    number, log = catalog.route(name, version).version, catalog.entry(name).log
+    columns = from_thread.run(state.dispatcher.resolve, name, str(number)).model.encoder.columns
+    id_column = None if log is None else log.id_column
+    return model_document(state.services.models.version(name, number), columns, id_column)
