@@ -194,7 +194,7 @@ class ModelRegistry:
         return listing is not None and listing.artifacts.get(key.version) == key.digest
 
     def _companions(self, key: VersionKey) -> set[VersionKey]:
-        """Return the versions that share an alias with `stored`."""
+        """Return the versions that share an alias with `key`."""
         listing = self.catalog.models.get(key.name)
         routes = listing.aliases.values() if listing else ()
         shared = [route for route in routes if key.version in route.versions.values()]
