@@ -8,7 +8,7 @@ from pydantic import Field
 from tutti.schemas.models import Reason
 from tutti.spec.base import Extensible, Metrics, Request, Response
 
-MAX_KEEP_DAYS = 3650
+DEFAULT_KEEP_DAYS, MAX_KEEP_DAYS = 30, 3650
 
 
 class LoggingRequest(Request):
@@ -17,7 +17,12 @@ class LoggingRequest(Request):
     id_column: Annotated[str, Field(min_length=1, max_length=1000)] = Field(
         description="The column of a request's rows by which outcomes find them."
     )
-    keep_days: int = Field(30, ge=1, le=MAX_KEEP_DAYS)
+    keep_days: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_KEEP_DAYS,
+        description=f"Default: {DEFAULT_KEEP_DAYS} for a new log, and otherwise what it has.",
+    )
     reason: Reason = None
 
 

@@ -35,7 +35,9 @@ class PredictionQuery(ReadOptions):
         None, gt=0, lt=1, description="Add intervals or label sets that cover this share."
     )
     explain: bool = Field(False, description="Add each column's contribution.")
-    monitor: bool = Field(True, description="False keeps a trial out of traffic and drift.")
+    monitor: bool = Field(
+        True, description="False keeps a trial out of traffic, drift and the log."
+    )
 
 
 class PredictionRequest(Request):

@@ -63,7 +63,8 @@ class OutcomeService:
         log, files = self._logs.open(model)
         with self._database.read() as tx:
             catalog = self._catalog.as_of(tx)
-            version = tx.models.version(model, catalog.route(model).version)
+            live, stored = catalog.route(model).version, catalog.entry(model).artifacts
+            version = tx.models.version(model, _version_naming_target(tx, model, live, stored))
             target = _target_column(tx, version)
         with self._blobs.scratch() as path:
             task = partial(convert_outcomes, source, options, self._limits, log=files, file=path)
@@ -118,18 +119,42 @@ class OutcomeService:
         return errors, {row["model"]: row["dropped_rows"] for row in states}
 
     def _cards(self, model: str, versions: Iterable[int]) -> Cards:
-        """Return the cards of those versions that have not been deleted."""
+        """Return the cards of the versions that still exist, each with its target if known."""
+        cards = {}
         with self._database.read() as tx:
             stored = self._catalog.as_of(tx).entry(model).artifacts
-            return {n: tx.models.card(model, n) for n in sorted(versions) if n in stored}
+            for number in sorted(stored.keys() & set(versions)):
+                naming = tx.models.card(model, _version_naming_target(tx, model, number, stored))
+                card = tx.models.card(model, number)
+                cards[number] = card.model_copy(update={"target": naming.target})
+        return cards
+
+
+def _version_naming_target(tx: Transaction, model: str, number: int, stored: Iterable[int]) -> int:
+    """Return the version whose card names this one's target, which is usually itself.
+
+    One imported without a target borrows that of the model's other versions with its task and
+    classes, provided that they agree.
+    """
+    own = tx.models.card(model, number)
+    if own.target is not None:
+        return number
+    by_target = {}
+    for other in stored:
+        card = tx.models.card(model, other)
+        if card.target is not None and (card.task, card.classes) == (own.task, own.classes):
+            by_target[card.target] = other
+    return by_target.popitem()[1] if len(by_target) == 1 else number
 
 
 def _target_column(tx: Transaction, version: Version) -> Column:
     """Return the rules by which training read the target, or plain ones if its dataset is gone."""
     if version.target is None:
+        fix = "" if version.task == "anomaly" else " Import it again with 'target'."
         raise TuttiError(
             Code.INVALID_REQUEST,
-            f"The live version of {quoted(version.model)} has no target, so it has no outcomes.",
+            f"The live version of {quoted(version.model)} has no target, so it has no outcomes."
+            + fix,
         )
     stored = tx.datasets.by_id(version.dataset) if version.dataset else None
     columns = stored.dataset.columns if stored else []

@@ -11,7 +11,7 @@ import polars as pl
 from tutti.errors import Code, TuttiError, quoted
 from tutti.metrics.live.files import LogFiles, write_rows
 from tutti.processes.pool import InlinePool
-from tutti.schemas.outcomes import Logging, LoggingRequest
+from tutti.schemas.outcomes import DEFAULT_KEEP_DAYS, Logging, LoggingRequest
 from tutti.services.blobs import BlobService
 from tutti.services.catalog import CatalogCache
 from tutti.services.names import check_title, new_id
@@ -43,7 +43,9 @@ class PredictionLogService:
                     f"column would be mistaken for. Erase it first: DELETE {_route(model)}.",
                 )
             log_id = same.id if same else new_id("log")
-            log = Log(model, log_id, request.id_column, request.keep_days)
+            # Falling back to the default could expire rows that an admin chose to keep.
+            keep_days = request.keep_days or (earlier.keep_days if earlier else DEFAULT_KEEP_DAYS)
+            log = Log(model, log_id, request.id_column, keep_days)
             tx.logs.put(log)
             tx.audit.record("logging.set", actor, request.reason, model=model)
             tx.bump_revision()

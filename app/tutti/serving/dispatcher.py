@@ -96,10 +96,11 @@ class Dispatcher:
             encoded, result, rendered = await threads.run(
                 request, resolved.name, partial(work, encoded)
             )
-        if options.monitor:
-            self.recorder.record(resolved.loaded, encoded, result.decision, started)
-        if options.combine is not None or options.threshold is not None or not options.monitor:
-            resolved = resolved._replace(shadow=None)  # Its answer could not be compared.
+        if not options.monitor:
+            return rendered
+        self.recorder.record(resolved.loaded, encoded, result.decision, started)
+        if options.combine is not None or options.threshold is not None:
+            resolved = resolved._replace(shadow=None)  # It would answer under other rules.
         if resolved.log is not None:
             held = size + encoded.x.nbytes
             self.logger.queue(resolved.log, resolved, rows, encode, result, held, inline)

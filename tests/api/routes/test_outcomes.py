@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 from tests.support.service import customers, ok, refused, unique
+from tutti.client.estimators.document import estimator_document
 
 NEW = customers(120, seed=5)
 INPUTS = NEW.drop("spend", "churn")
@@ -190,3 +192,55 @@ def test_retraining_takes_the_newest_upload_and_each_logged_row_once(service):
     added = ok(service.http.get(f"/v1/datasets/{job['dataset']}/rows?offset=300"))["rows"]
     assert [row["visits"] for row in added] == NEW["visits"][:100].to_list()
     assert [row["churn"] for row in added] == (NEW["churn"][:100] == "Yes").to_list()
+
+
+def test_a_trial_does_not_replace_the_logged_answer(logged):
+    logged.predict(INPUTS.head(1))
+    logged.predict(INPUTS.head(1).with_columns(age=99), monitor="false")
+    assert [json.loads(row)["age"] for row in logged.rows()["row"]] == [INPUTS["age"][0]]
+
+
+def test_starting_a_log_again_keeps_its_retention(logged):
+    def start(**fields):
+        return ok(logged.http.put(f"{logged.path}/logging", json={"id_column": "id", **fields}))
+
+    assert [start()["keep_days"], start(keep_days=365)["keep_days"]] == [30, 365]
+    assert start()["keep_days"] == 365
+
+
+def test_a_label_with_a_line_break_is_scored(service):
+    table = customers().with_columns(pl.col("churn").replace({"Yes": "left\nearly"}))
+    job = service.train(service.upload(table.drop("spend")), "churn")
+    logged = Logged(service, job["model"])
+    answers = logged.predict(table.select(INPUTS.columns))
+    ok(logged.outcomes(table))
+    expected = metrics.log_loss(table["churn"], answers["probabilities"])
+    assert logged.accuracy()[0]["metrics"]["log_loss"] == pytest.approx(expected)
+
+
+@pytest.fixture
+def rival():
+    """Another library's model of `churn`. It names no target, and refuses a missing value."""
+    table = customers().to_pandas()
+    return estimator_document(LogisticRegression().fit(table[["age", "visits"]], table["churn"]))
+
+
+def test_an_import_without_a_target_is_scored_as_a_shadow_and_once_live(logged, rival):
+    ok(logged.http.post(f"{logged.path}/versions", content=rival), 201)
+    ok(logged.http.put(f"{logged.path}/aliases/live", json={"version": 1, "shadow": 2}))
+    logged.predict(INPUTS[:50])
+    logged.predict(INPUTS[50:51].with_columns(age=None))
+    logged.predict(INPUTS[51:])
+    ok(logged.outcomes(NEW[:100]))
+    live, shadow = logged.accuracy()
+    assert (live["rows"], shadow["rows"], shadow["comparison"]["paired"]) == (100, 99, True)
+
+    ok(logged.http.put(f"{logged.path}/aliases/live", json={"version": 2}))
+    assert ok(logged.outcomes(NEW[100:]))["matched"] == 20
+    assert logged.accuracy()[0]["comparison"]["live_version"] == 2
+
+
+def test_outcomes_for_a_model_that_never_names_its_target_are_refused(service, rival):
+    name = unique("unnamed")
+    ok(service.http.post(f"/v1/models/{name}/versions", content=rival), 201)
+    assert "'target'" in refused(Logged(service, name).outcomes(NEW), 422)["detail"]

@@ -28,7 +28,9 @@ def start(
     client: "Client",
     model: ModelArgument,
     id_column: Annotated[str, Option(help="The column by which outcomes find their rows.")],
-    keep_days: Annotated[int | None, Option(help="Days to keep a row.", show_default="30")] = None,
+    keep_days: Annotated[
+        int | None, Option(help="Days to keep a row.", show_default="30, or what the log has")
+    ] = None,
     reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:

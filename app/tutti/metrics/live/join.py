@@ -23,7 +23,8 @@ from tutti.spec.labels import match_class
 SAMPLE_CELLS = 2**23
 """A row takes two cells and one for each output: about two million rows with two classes."""
 DAY = 86_400 * 10**6
-ANSWERS = pl.col("^(prediction|probability_.*|quantile_.*)$")
+ANSWERS = pl.col("^(?s:prediction|probability_.*|quantile_.*)$")
+"""`?s` lets a label hold a line break."""
 
 
 @dataclass(frozen=True, eq=False)

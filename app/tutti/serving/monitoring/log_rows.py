@@ -86,16 +86,34 @@ def served_rows(
 def shadow_rows(
     model: Model, version: int, requests: Sequence[Answered], served: pl.DataFrame
 ) -> pl.DataFrame:
-    """Predict, as one batch, those of the `served` requests that a shadow can read."""
-    parts, readable = [np.empty((0, len(model.encoder.features)))], np.zeros(len(requests), bool)
+    """Predict, as one batch, those of the `served` requests that a shadow accepts."""
+    encoded: dict[int, Matrix] = {}
     for position, (_, _, encode, *_) in enumerate(requests):
         if encode is not None:
             with suppress(TuttiError):
-                parts.append(encode(model.encoder).x)
-                readable[position] = True
-    keys = served.select("id", "at").filter(np.repeat(readable, row_counts(requests)))
+                encoded[position] = encode(model.encoder).x
+    try:
+        result = _predict_together(model, encoded.values())
+    except TuttiError:  # An imported model may refuse a value only as it predicts.
+        encoded = {position: x for position, x in encoded.items() if _accepts(model, x)}
+        result = _predict_together(model, encoded.values())
+    accepted = [position in encoded for position in range(len(requests))]
+    keys = served.select("id", "at").filter(np.repeat(accepted, row_counts(requests)))
     keys = keys.with_columns(version=version, shadow=True, row=pl.lit(None, pl.String))
-    return predict(model, Encoded(np.concatenate(parts), [], {})).to_frame(keys)
+    return result.to_frame(keys)
+
+
+def _predict_together(model: Model, parts: Iterable[Matrix]) -> PredictionResult:
+    no_rows = np.empty((0, len(model.encoder.features)))
+    return predict(model, Encoded(np.concatenate([no_rows, *parts]), [], {}))
+
+
+def _accepts(model: Model, x: Matrix) -> bool:
+    try:
+        model.decide(x)
+    except TuttiError:
+        return False
+    return True
 
 
 def row_counts(requests: Sequence[Answered]) -> list[int]:
