@@ -1,6 +1,7 @@
 """What the prediction log costs one-row requests, and the time and memory of joining outcomes.
 
-Needs Linux, two cores and wrk. The server has one core, on which it also writes the log.
+Needs Linux, two cores and wrk. The server has one core, on which it also writes the log. wrk
+repeats one body, which compresses faster than real rows do.
 """
 
 import argparse

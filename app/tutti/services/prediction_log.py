@@ -71,7 +71,8 @@ class PredictionLogService:
             if tx.logs.state(log) is None:
                 return
         with self._blobs.scratch() as path:
-            rows.write_parquet(path)
+            # The serving process pays for this. Merging compresses harder, in a child.
+            rows.write_parquet(path, compression="lz4")
             file = LogFile(self._blobs.put_file(path), version, rows.height, time.time())
         with self._database.write() as tx:
             if add_file(tx, log, file):
