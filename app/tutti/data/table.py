@@ -9,9 +9,8 @@ from typing import Any
 import polars as pl
 
 from tutti.data.cells import Column
-from tutti.data.cells.datetimes import SERIAL_EPOCH
-from tutti.data.cells.units import convert
 from tutti.data.cells.zones import PER_SECOND
+from tutti.data.conversions import as_date_numbers, as_durations, converted_numbers, in_century
 from tutti.data.zoned import zoned_text
 from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
 
@@ -54,15 +53,17 @@ class Table:
         cells, own = self.frame.get_column(name), self.column(name)
         if own.type == "boolean" and rules.type in ("category", "text", "tags"):
             return self.as_uploaded(cells)
+        if own.type == "number":
+            return converted_numbers(cells, own, rules)
         if own.date_number and rules.type != "datetime":
-            return _as_date_numbers(cells, own)
+            return as_date_numbers(cells, own)
+        if own.resolution == "time" and rules.duration:
+            return as_durations(cells, rules)
+        cells = in_century(cells, own, rules)
         if own.date_number in PER_SECOND and rules.utc_offset:
             return self._zoned(cells, rules.utc_offset)
         if self._has_offsets(own) or (own.utc_offset == 0 and rules.utc_offset):
             return self._zoned(cells, own.utc_offset)
-        factor = 0.01 if own.fractions else convert(1, own.unit, rules.unit)
-        if own.unit != rules.unit and factor:
-            return (cells * factor).round_sig_figs(15)
         return cells
 
     def as_uploaded(self, series: pl.Series) -> pl.Series:
@@ -90,14 +91,6 @@ class Table:
 def offsets_name(name: str) -> str:
     """Return the name of a column's offsets from UTC. No column's own name has two spaces."""
     return f"{name}  (UTC offset)"
-
-
-def _as_date_numbers(cells: pl.Series, column: Column) -> pl.Series:
-    if column.date_number in PER_SECOND:
-        return cells.to_physical() / (10**6 / PER_SECOND[column.date_number])
-    if column.date_number == "serial":
-        return (cells - SERIAL_EPOCH).dt.total_days(fractional=True)
-    return cells.dt.to_string("%Y%m%d").cast(pl.Int64)
 
 
 def unknown_column_error(name: str, known: Iterable[str], pointer: str | None = None) -> TuttiError:

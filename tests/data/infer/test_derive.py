@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.tables import cells, read, refusal
+from tests.support.tables import cells, one_column, read, refusal
 from tutti.data.infer.derive import derive_table
 from tutti.errors import Code
 from tutti.schemas.datasets import ReadOptions
@@ -45,3 +45,12 @@ def test_a_column_of_the_same_type_still_reads_requests_as_its_file_wrote_them()
 def test_what_cannot_be_so_is_refused():
     refusal(Code.UNKNOWN_COLUMN, derived, types="zipp:category")
     refusal(Code.INVALID_VALUE, derived, types="kit:number")
+
+
+@pytest.mark.parametrize("options", [{"missing": "inf"}, {"missing": "9"}, {"types": "v:category"}])
+@pytest.mark.parametrize("values", [["1", "2", "9", "inf"], ["1%", "2.5%", "9%"]])
+def test_it_starts_from_infinities_and_units_as_they_were_written(values, options):
+    table = derive_table(one_column(values), ReadOptions(**options))
+    uploaded = one_column(values, **options)
+    assert cells(table) == cells(uploaded)
+    assert table.column("v").infinities == uploaded.column("v").infinities

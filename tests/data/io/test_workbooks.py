@@ -12,7 +12,9 @@ import xlwt
 from numpy.testing import assert_array_equal
 
 from tests.support.tables import cells, fit, read, refusal, request, told, zipped
+from tutti.data.infer.derive import derive_table
 from tutti.errors import Code
+from tutti.schemas.datasets import ReadOptions
 
 
 def xlsx(rows, formats=None, merged=()):
@@ -28,14 +30,15 @@ def xlsx(rows, formats=None, merged=()):
     return saved.getvalue()
 
 
-def xls(rows, merged=()):
+def xls(rows, formats=None, merged=()):
+    styles = {letter: xlwt.easyxf(num_format_str=code) for letter, code in (formats or {}).items()}
     book = xlwt.Workbook()
     sheet = book.add_sheet("Data", cell_overwrite_ok=True)
     for span in merged:
         sheet.merge(*span)
     for row, values in enumerate(rows):
         for column, value in enumerate(values):
-            sheet.write(row, column, value)
+            sheet.write(row, column, value, styles.get("ABCDEF"[column], xlwt.Style.default_style))
     book.save(saved := io.BytesIO())
     return saved.getvalue()
 
@@ -97,7 +100,9 @@ def random_formats(seed):
         "csv": pl.DataFrame(text).write_csv(),
         "json": json.dumps({"columns": text | {"tags": typed["tags"]}}),
         "xlsx": xlsx([list(sheet), *zip(*sheet.values(), strict=True)], {"A": "0.0%"}),
-        "xls": xls(plain),
+        "xls": xls(
+            [plain[0], *zip(sheet["rate"], *list(text.values())[1:], strict=True)], {"A": "0.0%"}
+        ),
         "ods": ods(
             [plain[0]]
             + [
@@ -124,8 +129,9 @@ def test_a_row_has_the_same_features_whichever_formats_train_and_ask(seed):
 
 
 @pytest.mark.parametrize(("code", "value"), [("0%", 7), ("#,##0.00 %", 7), ('0.00"%"', 0.07)])
-def test_a_percentage_is_read_as_it_is_shown(code, value):
-    content = xlsx([["Title"], [], [None, "rate", "y"], [None, 0.07, 1]], {"B": code})
+@pytest.mark.parametrize("workbook", [xlsx, xls])
+def test_a_percentage_is_read_as_it_is_shown(workbook, code, value):
+    content = workbook([["Title"], [], [None, "rate", "y"], [None, 0.07, 1]], {"B": code})
     assert cells(read(content))["rate"] == [value]
 
 
@@ -140,8 +146,9 @@ def test_a_model_that_learned_fractions_is_given_fractions():
     assert encoder.encode_table(read(content)).x.tolist() == [[0.07]]
 
 
-def test_a_number_in_xls_is_not_guessed_to_be_a_percentage():
-    refusal(Code.AMBIGUOUS_TABLE, request, fit("rate,y\n5%,1\n7%,2\n"), xls([["rate"], [0.07]]))
+def test_a_workbook_keeps_its_percentages_when_a_dataset_is_derived():
+    table = read(xlsx([["rate"], [0.07], [0.5], [-1]], {"A": "0%"}))
+    assert cells(derive_table(table, ReadOptions(missing="-100")))["rate"] == [7, 50, None]
 
 
 def test_merged_cells_are_filled():
@@ -178,3 +185,11 @@ def test_a_date_outside_the_calendar_is_refused_by_name():
     content = xlsx([["n", "day"], [1, 45_000], [2, -1e18]], {"B": "yyyy-mm-dd"})
     detail = refusal(Code.INVALID_VALUE, read, content).detail
     assert ("Row 3" in detail, "'day'" in detail) == (True, True)
+
+
+def test_a_damaged_xls_is_refused():
+    refusal(Code.UNREADABLE_TABLE, read, xls([["a"], [1]])[:1500])
+
+
+def test_xlsb_is_refused_by_name():
+    assert "xlsb" in refusal(Code.UNSUPPORTED_FORMAT, read, zipped({"xl/workbook.bin": ""})).detail

@@ -21,7 +21,7 @@ from tutti.data.cells.durations import ClockFields, parse_duration
 from tutti.data.cells.numbers import DecimalMark, parse_number, read_number, without_bound
 from tutti.data.cells.tags import list_text
 from tutti.data.cells.text import BOOLEAN_WORDS, CellError, cell_text, fold, is_missing_marker
-from tutti.data.cells.units import convert
+from tutti.data.cells.units import SECONDS, convert
 from tutti.data.cells.zones import UnixUnit, parse_unix, split_offset
 from tutti.errors import Code, TuttiError, quoted
 
@@ -161,9 +161,19 @@ class Column(BaseModel):
             return float(_read_boolean(text))
         if is_infinity(text):
             return self._number(-math.inf if text.startswith("-") else math.inf)
-        if self.duration and (seconds := parse_duration(text, self.duration)) is not None:
-            return self._number(seconds)
+        if (duration := self._duration(text)) is not None:
+            return self._number(duration)
         return self._number(read_number(text, self.decimal, self.grouped, self.unit))
+
+    def _duration(self, text: str) -> float | None:
+        """Return a duration in seconds, or in the column's unit of time if it has one."""
+        if self.duration:
+            return parse_duration(text, self.duration)
+        # Nothing says here what the two fields of 12:30 are.
+        if self.unit not in SECONDS or text.count(":") == 1 or parse_number(text):
+            return None
+        seconds = parse_duration(text)
+        return None if seconds is None else convert(seconds, "s", self.unit)
 
     def _timestamp(self, text: str) -> datetime:
         """Return a timestamp in UTC or, in a column that had no zones, as it is written."""

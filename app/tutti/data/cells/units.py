@@ -15,13 +15,34 @@ SECONDS = _sizes(
         "w wk wks week weeks": 604_800,
     }
 )
-_MASS = {"µg μg ug mcg": 1e-6, "mg": 1e-3, "g gr gram grams": 1, "kg kgs": 1e3, "t tonnes": 1e6}
-_LENGTH = {"mm": 1e-3, "cm": 1e-2, "m": 1, "km": 1e3, "in": 0.0254, "ft": 0.3048, "mi": 1609.344}
+_GRAMS = _sizes(
+    {
+        "µg μg ug mcg": 1e-6,
+        "mg": 1e-3,
+        "g gr gram grams": 1,
+        "oz ounce ounces": 28.349523125,
+        "lb lbs pound pounds": 453.59237,
+        "kg kgs kilo kilos kilogram kilograms": 1e3,
+        "t tonne tonnes": 1e6,
+    }
+)
+_METRES = _sizes(
+    {
+        "mm": 1e-3,
+        "cm": 1e-2,
+        "in inch inches": 0.0254,
+        "ft foot feet": 0.3048,
+        "m metre metres meter meters": 1,
+        "km kms kilometre kilometres kilometer kilometers": 1e3,
+        "mi mile miles": 1609.344,
+    }
+)
 _QUANTITIES = (
     SECONDS,
-    _sizes(_MASS | {"oz": 28.349523125, "lb lbs": 453.59237}),
-    _sizes(_LENGTH),
-    _sizes({"ml": 1, "cl": 10, "dl": 100, "l": 1000}),
+    _GRAMS,
+    _METRES,
+    _sizes({"ml": 1, "cl": 10, "dl": 100, "l litre litres liter liters": 1000}),
+    _sizes({"ng/l": 1e-3, "µg/l μg/l ug/l ng/ml": 1, "mg/l": 1e3, "mg/dl": 1e4, "g/l": 1e6}),
     _sizes({"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "kib": 2**10, "mib": 2**20, "gib": 2**30}),
     _sizes({"wh": 1, "kwh": 1e3, "mwh": 1e6, "gwh": 1e9}),
     _sizes({"w": 1, "kw": 1e3}),
@@ -35,10 +56,16 @@ def convert(value: float, unit: str | None, to: str | None) -> float | None:
     """Return a value in the unit `to`, or None if the units do not measure the same thing."""
     if unit == to:
         return value
+    factor = ratio(unit, to)
+    return None if factor is None else without_rounding_error(value * factor)
+
+
+def ratio(unit: str | None, to: str | None) -> float | None:
+    """Return how many of `to` make one `unit`, or None if they do not measure the same thing."""
     given, wanted = (unit or "").lower(), (to or "").lower()
     for sizes in _QUANTITIES:
         if given in sizes and wanted in sizes:
-            return without_rounding_error(value * sizes[given] / sizes[wanted])
+            return sizes[given] / sizes[wanted]
     return None
 
 

@@ -26,7 +26,10 @@ def may_be_versions(cells: Collection[str]) -> bool:
 
 
 def are_versions(name: str, cells: Collection[str]) -> bool:
-    """Return whether distinct cells are versions: by the name, or since both 3.1 and 3.10 occur."""
+    """Return whether distinct cells are versions: by the name, or since 3.9 stands beside 3.10."""
     if is_version_name(name):
         return any("." in cell for cell in cells)
-    return may_be_versions(cells) and any("." in cell and f"{cell}0" in cells for cell in cells)
+    # Quantities with a trailing zero have a fixed number of decimals: they would say 3.90.
+    minors = {cell.partition(".")[2] for cell in cells}
+    short = any(len(minor) == 1 and minor != "0" for minor in minors)
+    return may_be_versions(cells) and short and not minors.isdisjoint(("10", "20"))

@@ -196,9 +196,9 @@ class Encoder(BaseModel):
                 frame, first_row
             )
 
-    def encode_table(self, table: Table, first_row: int = 0) -> Encoded:
+    def encode_table(self, table: Table) -> Encoded:
         """Encode a stored dataset, whose columns may have other types than in training."""
-        return self.encode_frame(self.inputs_of(table), first_row)
+        return self.encode_frame(self.inputs_of(table))
 
     def inputs_of(self, table: Table) -> pl.DataFrame:
         """Return the input columns of a stored dataset, as a request would send them."""

@@ -10,7 +10,7 @@ from tutti.data.series import read_series
 from tutti.data.table import Table, offsets_name
 from tutti.schemas.datasets import ReadOptions
 
-_COUNTS = ("missing", "distinct", "whole", "binary")
+_FROM_VALUES = ("missing", "distinct", "whole", "binary", "infinities")
 
 
 def derive_table(table: Table, options: ReadOptions) -> Table:
@@ -25,11 +25,11 @@ def derive_table(table: Table, options: ReadOptions) -> Table:
             # Words that lose a marker may turn out to be numbers or dates.
             words = old.type in ("category", "text") and not old.whole
             kind = kind or (None if words else old.type)
-            cells = _as_written(table, Column(name=old.name, type=kind or old.type))
+            cells = _as_written(table, old.with_changes(type=kind or old.type))
             own = options.model_copy(update={"types": [f"{old.name}:{kind}"] if kind else []})
             inferred = infer_table(RawTable(cells.to_frame()), own, notes)
             (new,), frame = inferred.columns, inferred.frame
-            counts = {name: getattr(new, name) for name in _COUNTS}
+            counts = {name: getattr(new, name) for name in _FROM_VALUES}
             counts["utc_offset"] = old.utc_offset if new.utc_offset is None else new.utc_offset
             markers = tuple(dict.fromkeys((*old.markers, *new.markers)))
             # What was stored is parsed, so the old rules alone know how requests write it.

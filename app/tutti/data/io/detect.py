@@ -21,7 +21,7 @@ _PARQUET = b"PAR1\x15"
 _ARROW = (b"ARROW1\0\0", b"\xff\xff\xff\xff")
 _DOS_END = b"\x1a"
 _JSON = re.compile(rb'\s*(\[\s*[\[{\]]|\{\s*["}]|\[[^\]]*\]\s*\Z)')
-_WORKBOOK_PART = re.compile(r"(?i)workbook\.(xml|bin)$|^content\.xml$")
+_WORKBOOK_PART = re.compile(r"(?i)workbook\.xml$|^content\.xml$")
 _NO_TABLE = re.compile(r"(?i)/$|(^|/)(\.|__MACOSX/|readme|licen[cs]e)")
 _UNSUPPORTED = {
     "ARFF": re.compile(rb"(?i)(?:\s*+%[^\r\n]*+)*+\s*+@relation\s"),
@@ -86,6 +86,9 @@ def _open_zip(data: bytes, context: ReadContext) -> bytes:
             names = archive.namelist()
             if any(map(_WORKBOOK_PART.search, names)):
                 return data
+            if any(name.endswith("workbook.bin") for name in names):
+                # No reader gives its number formats, so a percentage would be 100 times too small.
+                raise TuttiError(Code.UNSUPPORTED_FORMAT, "The workbook is xlsb. Save it as xlsx.")
             tables = [name for name in names if not _NO_TABLE.search(name)]
             if len(tables) != 1:
                 raise TuttiError(

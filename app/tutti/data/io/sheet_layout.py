@@ -1,5 +1,6 @@
 """What a sheet says about its cells beyond their values, which is all that calamine returns."""
 
+import io
 import re
 import zipfile
 from bisect import bisect_left, bisect_right
@@ -10,7 +11,9 @@ from operator import attrgetter
 from posixpath import dirname, join, normpath
 from xml.parsers import expat
 
-from tutti.data.io.context import ReadContext
+import xlrd
+
+from tutti.data.io.context import ReadContext, unreadable_error
 
 Position = tuple[int, int]
 """A row and a column, both from 0."""
@@ -31,8 +34,6 @@ class SheetLayout:
     """For each column, its runs of such rows, in order."""
     uncalculated: set[int] = field(default_factory=set)
     """The columns that have such a formula."""
-    has_formats: bool = True
-    """Whether number formats could be read. Those of the binary workbooks cannot."""
 
     def add_percent(self, column: int, rows: range) -> None:
         """Mark rows of a column as percentages."""
@@ -80,6 +81,31 @@ def xlsx_layout(archive: zipfile.ZipFile, sheet: str) -> SheetLayout:
     return layout
 
 
+def xls_layout(data: bytes, sheet: str) -> SheetLayout:
+    """Find the percentages of an xls sheet."""
+    layout = SheetLayout()
+    try:
+        book = xlrd.open_workbook(
+            file_contents=data,
+            logfile=io.StringIO(),
+            formatting_info=True,
+            on_demand=True,
+            ragged_rows=True,
+            ignore_workbook_corruption=True,  # It objects to what several exporters write.
+        )
+        codes = {key for key, each in book.format_map.items() if _is_percent(each.format_str or "")}
+        percent = {xf.xf_index for xf in book.xf_list if xf.format_key in codes and not xf.is_style}
+        for row, cells in enumerate(book.sheet_by_name(sheet).get_rows() if percent else ()):
+            for column, cell in enumerate(cells):
+                if cell.xf_index in percent:
+                    layout.add_percent(column, range(row, row + 1))
+    except Exception as error:  # xlrd reports damage with assertions and errors of many classes.
+        raise unreadable_error(
+            f"The workbook's formats cannot be read ({str(error)[:200]}). Save it again as xlsx."
+        ) from None
+    return layout
+
+
 def ods_layout(archive: zipfile.ZipFile, sheet: str, context: ReadContext) -> SheetLayout:
     """Find the merged ranges, percentages and uncalculated formulas of an OpenDocument sheet."""
     layout, xml = SheetLayout(), archive.read("content.xml")
@@ -116,11 +142,15 @@ def ods_layout(archive: zipfile.ZipFile, sheet: str, context: ReadContext) -> Sh
     return layout
 
 
+def _is_percent(format_code: str) -> bool:
+    return "%" in _FORMAT_LITERALS.sub("", format_code)
+
+
 def _percent_styles(xml: bytes) -> set[str]:
     """Return the numbers of the cell styles whose format multiplies by 100."""
     codes = {each["numFmtId"]: each.get("formatCode", "") for each in _elements(xml, "numFmt")}
     codes = dict.fromkeys(_BUILT_IN_PERCENT_FORMATS, "%") | codes
-    percent = {key for key, code in codes.items() if "%" in _FORMAT_LITERALS.sub("", code)}
+    percent = {key for key, code in codes.items() if _is_percent(code)}
     styles = enumerate(_elements(xml, "xf", within="cellXfs"))
     return {str(number) for number, style in styles if style.get("numFmtId") in percent}
 

@@ -1,4 +1,4 @@
-"""Workbooks: xlsx, xlsb, xls and OpenDocument."""
+"""Workbooks: xlsx, xls and OpenDocument."""
 
 import io
 import zipfile
@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-import polars as pl
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -18,18 +17,12 @@ from python_calamine import (
 )
 
 from tutti.data.cells.text import cell_text
-from tutti.data.io.context import (
-    ZIP_ERRORS,
-    RawTable,
-    ReadContext,
-    ambiguous_error,
-    unreadable_error,
-)
+from tutti.data.io.context import ZIP_ERRORS, RawTable, ReadContext, unreadable_error
 from tutti.data.io.footers import drop_non_data
 from tutti.data.io.head_rows import HEAD_ROWS, HeadRow
 from tutti.data.io.header import find_header
 from tutti.data.io.sheet_columns import build_columns
-from tutti.data.io.sheet_layout import SheetLayout, ods_layout, xlsx_layout
+from tutti.data.io.sheet_layout import SheetLayout, ods_layout, xls_layout, xlsx_layout
 from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
 
 _XML_BYTES_PER_CELL = 16
@@ -55,7 +48,8 @@ def read_workbook(data: bytes, context: ReadContext) -> RawTable:
     del sheet, rows  # They take more memory than the columns.
     context.check_inflated(int(frame.estimated_size()))
     for position, cells in enumerate(frame, left):
-        _check_column(cells, position, layout, context)
+        if position in layout.uncalculated and cells.has_nulls():
+            _report_uncalculated(cells.name, context)
     fractions = frozenset(name for n, name in enumerate(frame.columns, left) if n in layout.percent)
     frame = drop_non_data(frame, header, context)
     return RawTable(frame, fractions=fractions, row_names=header.row_names)
@@ -65,32 +59,24 @@ def _open_sheet(data: bytes, context: ReadContext) -> tuple[CalamineSheet, Sheet
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     if not data.startswith(b"PK"):
         sheet = _choose_sheet(book, _XML_BYTES_PER_CELL * len(data), context, merged=True)
-        return sheet, SheetLayout(sheet.merged_cell_ranges, has_formats=False)
+        layout = xls_layout(data, sheet.name)
+        layout.merged = sheet.merged_cell_ranges
+        return sheet, layout
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         names, size = archive.namelist(), sum(part.file_size for part in archive.infolist())
         sheet = _choose_sheet(book, size, context, merged="content.xml" not in names)
         if "content.xml" in names:
             return sheet, ods_layout(archive, sheet.name, context)
-        binary = any(name.endswith("workbook.bin") for name in names)
-        layout = SheetLayout(has_formats=False) if binary else xlsx_layout(archive, sheet.name)
+        layout = xlsx_layout(archive, sheet.name)
     layout.merged = sheet.merged_cell_ranges
     return sheet, layout
 
 
-def _check_column(
-    cells: pl.Series, position: int, layout: SheetLayout, context: ReadContext
-) -> None:
-    """Name a column whose stored values may not be what the sheet shows."""
-    if position in layout.uncalculated and cells.has_nulls():
-        if context.expected is not None:
-            context.skip_column(cells.name, _UNCALCULATED)
-        context.notes.about(cells.name, f"it {_UNCALCULATED}. Until then, they are missing.")
-    rule = context.input_named(cells.name)
-    if not layout.has_formats and rule and rule.unit == "%" and cells.dtype != pl.String:
-        raise ambiguous_error(
-            f"Column {quoted(cells.name)} is a percentage, but xls and xlsb files are read without "
-            "their formats, so 0.5 could be 0.5% or 50%. Save the workbook as xlsx."
-        )
+def _report_uncalculated(name: str, context: ReadContext) -> None:
+    """Note a column whose formulas have no stored value, and keep it from a model."""
+    if context.expected is not None:
+        context.skip_column(name, _UNCALCULATED)
+    context.notes.about(name, f"it {_UNCALCULATED}. Until then, they are missing.")
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
