@@ -158,13 +158,14 @@ def test_waiting_ends_at_the_timeout_and_raises_for_a_cancelled_job(client, cust
 def test_a_batch_and_an_analysis_run_to_their_results(client, churn, tmp_path):
     fresh = customers(40, seed=5)
     dataset = client.upload(fresh)
-    batch = client.batch(dataset, model=churn, keep=["id"])
+    batch = client.batch(dataset, model=churn, keep=["id"], interval=0.8, explain=True)
     scored = pl.read_parquet(
         client.datasets.download(batch.result["dataset"], tmp_path / "scores.parquet")
     )
     evaluation = client.analyse("evaluation", dataset, model=churn).result
 
     assert scored["id"].equals(fresh["id"])
+    assert {"in_set", "contribution"} <= {name.rpartition("_")[0] for name in scored.columns}
     accuracy = (scored["prediction"] == fresh["churn"]).mean()
     assert evaluation["versions"][0]["metrics"]["accuracy"] == pytest.approx(accuracy)
 

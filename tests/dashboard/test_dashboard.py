@@ -85,10 +85,13 @@ def test_from_upload_to_promotion_with_no_console_error(service, visitor):
     visitor.follow("Read the report")
     assert "constant guess" in visitor.card("Findings").inner_text()
     assert MARKUP in visitor.card("Columns that matter").inner_text()
-    assert visitor.page.locator("canvas").count() == 4
+    assert visitor.card(f"Dependence on {MARKUP}").locator("canvas").count() == 1
+    report = ok(service.http.get(f"/v1/models/{name}/versions/1/report"))
+    curves = sum(each["numeric"] for each in report["partial_dependence"])
+    assert visitor.page.locator("canvas").count() == 4 + curves
 
     visitor.follow("Try a row")
-    visitor.page.get_by_label(MARKUP).fill("19")
+    visitor.page.locator("input").and_(visitor.page.get_by_label(MARKUP)).fill("19")
     visitor.press("Predict")
     assert f"{MARKUP} = 19" in visitor.card("Why").inner_text()
     assert "100 members" in visitor.card("The members' votes").inner_text()
