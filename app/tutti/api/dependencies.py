@@ -1,5 +1,6 @@
 """FastAPI dependencies: the process's state, and what the middleware knows of a request."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from fastapi import Depends, Request
 
 from tutti.api.auth import Caller
 from tutti.api.messages import RawRequest
+from tutti.processes.pool import stop_when
 from tutti.services.container import Services
 from tutti.serving.dispatcher import Dispatcher
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
@@ -47,6 +49,15 @@ async def _actor(request: Request) -> str:
     return (await _caller(request)).name
 
 
+async def task_slot(raw: Annotated[RawRequest, Depends(_raw_request)]) -> AsyncIterator[None]:
+    """Wait for the client's turn at the child processes, and stop its work there if it leaves."""
+    async with raw.memory.tasks_of[raw.client]:
+        with stop_when(lambda: raw.peer.gone):
+            yield
+
+
+TASK_SLOT = Depends(task_slot, scope="function")
+"""For a route that works in a child process. The slot is free again before the response is sent."""
 AppStateDep = Annotated[AppState, Depends(_app_state)]
 ServicesDep = Annotated[Services, Depends(_services)]
 RawRequestDep = Annotated[RawRequest, Depends(_raw_request)]

@@ -15,6 +15,9 @@ SMALL_BODY_BYTES = 2**14
 holds no more than this is never refused for lack of memory."""
 UPLOAD_SLOTS = 4
 """How many uploads are read into memory at once, half for one client. Others wait on disk."""
+TASK_SLOTS = 2
+"""How many of one client's other tasks run in child processes at once. With its uploads, that is
+half of the children."""
 SLOW_SECONDS = 0.25
 PROGRESS_BYTES = 2**16
 """A body is slow while it has not grown by `PROGRESS_BYTES` in the last `SLOW_SECONDS`."""
@@ -57,6 +60,7 @@ class MemoryPool:
     def __init__(self, capacity: int) -> None:
         self.uploads = asyncio.Semaphore(UPLOAD_SLOTS)
         self.uploads_of = KeyedSemaphores(UPLOAD_SLOTS // 2)
+        self.tasks_of = KeyedSemaphores(TASK_SLOTS)
         self._capacity = capacity
         self._share = capacity // 2
         self._by_client: Counter[str] = Counter()

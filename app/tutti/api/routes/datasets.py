@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 
-from tutti.api.dependencies import Actor, RawRequestDep, ServicesDep
+from tutti.api.dependencies import TASK_SLOT, Actor, RawRequestDep, ServicesDep
 from tutti.api.examples import PENGUINS
 from tutti.api.negotiation import negotiate
 from tutti.api.parameters import PAGE_SIZE, Cursor, IdempotencyKey, Limit, Reason
@@ -63,7 +63,7 @@ async def upload_dataset(
     return dataset
 
 
-@router.post("/{id}/derive", status_code=201)
+@router.post("/{id}/derive", status_code=201, dependencies=[TASK_SLOT])
 def derive_dataset(
     dataset: Id,
     response: Response,
@@ -103,7 +103,7 @@ def delete_dataset(
     services.datasets.delete(dataset, actor=actor, reason=reason)
 
 
-@router.get("/{id}/rows", response_model=DatasetRows)
+@router.get("/{id}/rows", response_model=DatasetRows, dependencies=[TASK_SLOT])
 def get_rows(
     dataset: Id,
     services: ServicesDep,

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from time import monotonic
 from typing import Annotated, TypeVar
@@ -11,12 +11,11 @@ from fastapi import Body, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 
-from tutti.api.dependencies import Actor, AppStateDep, RawRequestDep, ServicesDep
+from tutti.api.dependencies import Actor, AppStateDep, RawRequestDep, ServicesDep, task_slot
 from tutti.api.examples import ANALYSIS, BATCH, TRAINING
 from tutti.api.parameters import PAGE_SIZE, Cursor, Id, IdempotencyKey, Limit, Reason
 from tutti.api.routing import strict_router
 from tutti.errors import TuttiError
-from tutti.processes.pool import stop_when
 from tutti.schemas.analyses import AnalysisRequest
 from tutti.schemas.jobs import BatchRequest, Job, JobKind, JobStatus
 from tutti.schemas.training import TrainingRequest
@@ -41,7 +40,7 @@ class JobWaiter:
         self, submit: Callable[[T, str | None, str], Job], body: T, idempotency_key: IdempotencyKey
     ) -> Job:
         """Create a job by calling `submit`, and wait for it if the client asked to."""
-        with stop_when(lambda: self.raw.peer.gone):
+        async with asynccontextmanager(task_slot)(self.raw):
             job = await run_in_threadpool(submit, body, idempotency_key, self.actor)
         self.response.headers["location"] = f"/v1/jobs/{job.id}"
         return await self.follow(job.id) if self.wait else job

@@ -10,7 +10,7 @@ from fastapi import Body, Depends, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from tutti.api.dependencies import Actor, AppStateDep, RawRequestDep, ServicesDep
+from tutti.api.dependencies import TASK_SLOT, Actor, AppStateDep, RawRequestDep, ServicesDep
 from tutti.api.parameters import IdempotencyKey, ModelName, Reason
 from tutti.api.routes.jobs import JobWaiterDep
 from tutti.api.routing import role, strict_router
@@ -73,7 +73,7 @@ def erase_log(name: ModelName, services: ServicesDep, actor: Actor, reason: Reas
     "/logging/file",
     response_class=FileResponse,
     responses={200: {"content": {MEDIA_TYPES["parquet"]: BINARY}}},
-    dependencies=FLUSHED,
+    dependencies=[*FLUSHED, TASK_SLOT],
 )
 def download_log(
     name: ModelName,
@@ -102,7 +102,7 @@ async def add_outcomes(
         )
 
 
-@router.get("/accuracy", dependencies=FLUSHED)
+@router.get("/accuracy", dependencies=[*FLUSHED, TASK_SLOT])
 def get_accuracy(name: ModelName, services: ServicesDep, days: Days = None) -> ModelAccuracy:
     """Score each version on its outcomes, beside its scores in training and the live version."""
     return services.outcomes.accuracy(name, days)
