@@ -111,4 +111,11 @@ def _tree_examples() -> Iterator[Node]:
     stump, wide = (Trees.of(table, LeafValues.of(np.eye(1, n))) for n in (1, MAX_DENSE_OUTPUTS))
     yield from (forest.Forest(np.ones(1), "plurality", trees) for trees in (stump, wide))
     yield boosted.BoostedTrees(stump, 0.0, "logistic", np.arange(2), 2)
+    # Both leaves of `stump` share a row of values, which only a traversal allows.
+    halves = Trees.of(
+        table._replace(child=np.array([1, 0, 1], np.int32)), LeafValues.of(np.ones((2, 1)))
+    )
+    yield voting.VotingEnsemble.of(
+        [boosted.BoostedTrees(trees, 0.0, "logistic", np.arange(2), 2) for trees in (stump, halves)]
+    )
     yield isolation.IsolationTrees(stump, 0.5)

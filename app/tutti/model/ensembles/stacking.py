@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from tutti.arrays import Indices, Matrix, Vector
+from tutti.model.ensembles.joint_members import JointMembers
 from tutti.model.ensembles.voting import NodeEnsemble
 from tutti.model.node import Decision, Node, require
 from tutti.model.structural import SelectColumns
+from tutti.model.trees.predictor import MIN_SWEEP_ROWS
 
 # Forests give probabilities of exactly 0 and 1, whose log-odds would swamp a linear meta-learner.
 ODDS_FLOOR = 1e-3
@@ -22,8 +25,15 @@ class StackingEnsemble(NodeEnsemble):
     meta: Node
 
     def _meta_features(self, x: Matrix) -> Matrix:
-        predictions = [member.predict(x) for member in self.members]
+        if len(x) < MIN_SWEEP_ROWS:
+            predictions = list(self._joint.predict(x))
+        else:
+            predictions = [member.predict(x) for member in self.members]
         return meta_features(predictions, x.take(self.passthrough, axis=1))
+
+    @cached_property
+    def _joint(self) -> JointMembers:
+        return JointMembers(self.members)
 
     def predict(self, x: Matrix) -> Matrix:
         return self.meta.predict(self._meta_features(x))

@@ -8,10 +8,13 @@ from typing import Self
 
 import numpy as np
 
-from tutti.arrays import AnyArray, Mask, Matrix, Vector
+from tutti.arrays import AnyArray, Cube, Mask, Matrix, Vector
+from tutti.jit import kernel
 from tutti.model.ensembles import rules
+from tutti.model.ensembles.joint_members import JointMembers
 from tutti.model.node import Decision, Ensemble, MemberOutputs, Node, require
 from tutti.model.outputs import softmax
+from tutti.model.trees.predictor import MIN_SWEEP_ROWS
 from tutti.spec.base import Rule
 
 SLICE_CELLS, MIN_SLICE_ROWS = 2**19, 64
@@ -110,7 +113,16 @@ class VotingEnsemble(NodeEnsemble, WeightedEnsemble):
         return cls(np.ones(len(members)), "average", tuple(members), names)
 
     def average(self, x: Matrix) -> Matrix:
+        if len(x) < MIN_SWEEP_ROWS:
+            members, weights = self._joint
+            return _weighted_sum(members.predict(x), weights, 1.0)
         return reduce(iadd, (member.predict(x) * weight for member, weight in self._active))
+
+    @cached_property
+    def _joint(self) -> tuple[JointMembers, Vector]:
+        """The same members and weights as `_active`, in the form that is quicker for a few rows."""
+        members, weights = zip(*self._active, strict=True)
+        return JointMembers(members), np.array(weights)
 
     @cached_property
     def _active(self) -> list[tuple[Node, float]]:
@@ -146,6 +158,10 @@ class ProductEnsemble(VotingEnsemble):
     """
 
     def average(self, x: Matrix) -> Matrix:
+        if len(x) < MIN_SWEEP_ROWS:
+            joint, powers = self._joint
+            logits = _weighted_sum(smoothed_log(joint.predict(x)), powers, self._power)
+            return softmax(logits, logits.shape[1])
         members, weights = zip(*self._active, strict=True)
         return log_pool((smoothed_log(m.predict(x)) for m in members), weights, self._power)
 
@@ -171,6 +187,20 @@ class ProductEnsemble(VotingEnsemble):
     def truncate(self, count: int) -> Self:
         first = super().truncate(count)
         return replace(first, weights=first.member_weights * self._power)
+
+
+@kernel
+def _weighted_sum(terms: Cube, weights: Vector, factor: float) -> Matrix:
+    """Return `factor` times the weighted sum over the first axis, rounded as a batch's is."""
+    members, rows, width = terms.shape
+    sums = np.empty((rows, width))
+    for row in range(rows):
+        for column in range(width):
+            total = weights[0] * terms[0, row, column]
+            for member in range(1, members):
+                total += weights[member] * terms[member, row, column]
+            sums[row, column] = factor * total
+    return sums
 
 
 def log_pool(logs: Iterable[Matrix], weights: Iterable[float], power: float = 1.0) -> Matrix:

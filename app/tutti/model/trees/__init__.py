@@ -5,5 +5,6 @@ arrays, leaf_values             the compact form in which they are stored
 predictor                       sums leaf values over trees, with the faster of two kernels:
   traversal, traversal_layout     for any trees and any number of rows
   sweep, sweep_plan               for small trees and large batches
+symmetric                       a quicker sum for one row, which ensembles use
 forest, boosted, isolation      the nodes
 """

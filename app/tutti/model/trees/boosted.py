@@ -50,7 +50,7 @@ class BoostedTrees(TreeNode):
 
     def predict(self, x: Matrix) -> Matrix:
         sums = self._predictor.sums(x, groups=self.trees_per_round)
-        return _apply_link(sums, self.base, self._link, self.positions, self.outputs)
+        return link_outputs(sums, self.base, self._link, self.positions, self.outputs)
 
     @cached_property
     def _link(self) -> int:
@@ -71,11 +71,12 @@ class BoostedTrees(TreeNode):
 
 def apply_link(sums: Matrix, base: float, link: Link, positions: Indices, width: int) -> Matrix:
     """Return the outputs of boosted trees with those fields. `sums` may be overwritten."""
-    return _apply_link(sums, base, get_args(Link).index(link), positions, width)
+    return link_outputs(sums, base, get_args(Link).index(link), positions, width)
 
 
 @kernel
-def _apply_link(sums: Matrix, base: float, link: int, positions: Indices, width: int) -> Matrix:
+def link_outputs(sums: Matrix, base: float, link: int, positions: Indices, width: int) -> Matrix:
+    """Do as `apply_link` does, given the link's number."""
     outputs = np.zeros((len(sums), width))
     results = softmax(sums, len(positions)) if link == SOFTMAX else sums
     for row in range(len(sums)):
