@@ -14,7 +14,7 @@ from tutti.model.structural import SelectColumns
 
 
 @pytest.mark.parametrize("rows", [1, 3, 4, 9])
-@pytest.mark.parametrize("outputs", [1, 16, 35])
+@pytest.mark.parametrize("outputs", [1, 16, 35, 150])
 def test_a_layer_is_a_matrix_product(rows, outputs):
     random = np.random.default_rng(0)
     layer = Layer(random.normal(size=(12, outputs)), random.normal(size=outputs))
@@ -23,9 +23,10 @@ def test_a_layer_is_a_matrix_product(rows, outputs):
     full = np.hstack([dense, np.zeros((rows, 7))])
     np.put_along_axis(full, indices, values, axis=1)
     expected = np.maximum(full @ layer.weights + layer.bias, 0)
-    np.testing.assert_allclose(
-        layer.apply(LayerInput(dense, indices, values), 0.0)[:, :outputs], expected
-    )
+    batch = layer.apply(LayerInput(dense, indices, values), 0.0)
+    np.testing.assert_allclose(batch[:, :outputs], expected)
+    alone = layer.apply(LayerInput(dense[:1], indices[:1], values[:1]), 0.0)
+    np.testing.assert_array_equal(alone, batch[:1])
 
 
 def test_a_preprocessed_row_has_a_number_an_indicator_levels_and_a_spline_basis():

@@ -109,7 +109,8 @@ def _multiply(
     shared = min(dense.shape[1], height - 1)
     width = count * DOUBLE_LANES
     out = np.empty((rows, width))
-    for panel in range(count):
+    done = 0 if rows != 1 else _multiply_one_row(out, dense, indices, values, panels, minimum)
+    for panel in range(done, count):
         top = panel * height * DOUBLE_LANES
         for a in range(0, rows, 4):
             b, c, d = min(a + 1, rows - 1), min(a + 2, rows - 1), min(a + 3, rows - 1)
@@ -138,3 +139,33 @@ def _multiply(
             store_at_least(out, c * width + panel * DOUBLE_LANES, sum_c, minimum)
             store_at_least(out, d * width + panel * DOUBLE_LANES, sum_d, minimum)
     return out
+
+
+@kernel
+def _multiply_one_row(
+    out: Matrix, dense: Matrix, indices: Indices, values: Matrix, panels: Cube, minimum: float
+) -> int:
+    """Multiply a lone row by four panels at a time, so that no addition waits for the last one.
+
+    Return how many panels that covers.
+    """
+    count, height, _ = panels.shape
+    step = height * DOUBLE_LANES
+    for panel in range(0, count - 3, 4):
+        at = panel * step + (height - 1) * DOUBLE_LANES
+        a, b = load(panels, at), load(panels, at + step)
+        c, d = load(panels, at + 2 * step), load(panels, at + 3 * step)
+        shared = min(dense.shape[1], height - 1)
+        for term in range(shared + indices.shape[1]):
+            column = term if term < shared else indices[0, term - shared]
+            value = dense[0, term] if term < shared else values[0, term - shared]
+            at = panel * step + column * DOUBLE_LANES
+            a = add_scaled(a, value, load(panels, at))
+            b = add_scaled(b, value, load(panels, at + step))
+            c = add_scaled(c, value, load(panels, at + 2 * step))
+            d = add_scaled(d, value, load(panels, at + 3 * step))
+        store_at_least(out, panel * DOUBLE_LANES, a, minimum)
+        store_at_least(out, (panel + 1) * DOUBLE_LANES, b, minimum)
+        store_at_least(out, (panel + 2) * DOUBLE_LANES, c, minimum)
+        store_at_least(out, (panel + 3) * DOUBLE_LANES, d, minimum)
+    return int(count - count % 4)
