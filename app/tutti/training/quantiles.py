@@ -9,7 +9,6 @@ import numpy as np
 from tutti.metrics.regression_losses import Scoring
 from tutti.model.quantiles import MEDIAN, Quantiles, without_crossing
 from tutti.spec.ensembles import Auto, Spec, map_children
-from tutti.training.auto.search import DEFAULT_LATENCY_US
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted, Fitter
@@ -55,10 +54,9 @@ def fit_quantiles(
 
 
 def _sharing_latency(spec: Spec, count: int) -> Spec:
-    """Divide a search's latency bound among the levels, since a prediction runs them all."""
-    if isinstance(spec, Auto):
-        bound = spec.max_latency_us or DEFAULT_LATENCY_US
-        return spec.model_copy(update={"max_latency_us": bound / count})
+    """Divide a latency bound that was asked for among the levels, as a prediction runs all."""
+    if isinstance(spec, Auto) and spec.max_latency_us is not None:
+        return spec.model_copy(update={"max_latency_us": spec.max_latency_us / count})
     return map_children(spec, lambda child: _sharing_latency(child, count))
 
 

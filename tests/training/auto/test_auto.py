@@ -8,7 +8,9 @@ from tests.support.problems import answers, mixed_frame, model_of, trained_on
 from tutti.metrics.scores import score
 from tutti.model import artifact
 from tutti.model.footprint import stored_bytes
-from tutti.training.auto import cost_model, leaderboard, search
+from tutti.spec.boosting import GradientBoosting
+from tutti.spec.learners import Mlp
+from tutti.training.auto import cost_model, search, serving_costs, sizing
 from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
 
 AUTO = {"kind": "auto"}
@@ -25,6 +27,7 @@ def entries(*names):
 def short_portfolio(monkeypatch):
     """Boosting and splines, so that a search with ample time soon runs its course."""
     monkeypatch.setattr(search, "PORTFOLIO", entries("boosting", "splines"))
+    monkeypatch.setattr(search, "MAX_VARIATIONS", 0)
 
 
 def repeated(model, frame, **fields):
@@ -82,10 +85,10 @@ def test_a_tiny_table_gives_a_model(rows, short_portfolio):
     assert (labels[0], labels[-1]) == (0, 1)
 
 
-def test_a_tight_latency_bound_gives_up_the_fold_models(short_portfolio):
+def test_only_a_loose_latency_bound_serves_the_fold_models(short_portfolio):
     frame = mixed_frame(400)
-    free = model_of(frame, AUTO, time_limit=AMPLE)
-    bound = model_of(frame, AUTO | {"max_latency_us": 40}, time_limit=AMPLE)
+    free = model_of(frame, AUTO | {"max_latency_us": 900}, time_limit=AMPLE)
+    bound = model_of(frame, AUTO, time_limit=AMPLE)
     assert (free.card.ensemble.refit, bound.card.ensemble.refit) == (False, True)
     assert bound.card.metrics["roc_auc"] > 0.9
 
@@ -115,7 +118,7 @@ def test_a_search_starved_of_time_says_what_was_cut():
     assert card.truncated
     assert "The time limit cut the member 'boosting' short, at n_estimators=1." in card.notes
     assert any(re.search(r"room to fit on 50\d of 2,000 rows", note) for note in card.notes)
-    assert any("no room for 'splines', 'extra_trees'" in note for note in card.notes)
+    assert any("no room for 'symmetric_boosting', 'splines'" in note for note in card.notes)
 
 
 def test_a_search_that_runs_its_course_is_not_truncated(short_portfolio):
@@ -130,13 +133,43 @@ def test_forests_are_sized_and_members_chosen_to_fit_the_bound_on_bytes(monkeypa
     frame = frame.with_columns(a=frame["a"] ** 5)
 
     def root_within(sized_for, chosen_for):
-        monkeypatch.setattr(search, "MAX_BYTES", sized_for)
-        monkeypatch.setattr(leaderboard, "MAX_BYTES", chosen_for)
+        monkeypatch.setattr(sizing, "FOREST_SHARE", 0.5 * sized_for / chosen_for)
+        monkeypatch.setattr(serving_costs, "MAX_BYTES_WITH_FOLD_MODELS", chosen_for)
         return model_of(frame, AUTO | {"max_latency_us": 1e5}, time_limit=AMPLE).root
 
     free = stored_bytes(root_within(10**9, 10**9))
     assert free / 20 < stored_bytes(root_within(free // 2, 10**9)) < free * 0.75
     assert stored_bytes(root_within(10**9, free // 20)) < free / 20
+
+
+def test_variations_tune_a_member_whose_settings_do_not_suit_the_table(monkeypatch):
+    def stumps(budget):
+        return GradientBoosting(max_leaf_nodes=3, n_estimators=20)
+
+    monkeypatch.setattr(search, "PORTFOLIO", (PortfolioEntry("stumps", 0.5, stumps),))
+    frame = mixed_frame(400, classes=0)
+    errors = []
+    for variations in (0, 8):
+        monkeypatch.setattr(search, "MAX_VARIATIONS", variations)
+        model = model_of(frame, AUTO, time_limit=AMPLE)
+        errors.append(model.card.metrics["rmse"])
+    assert errors[1] < 0.9 * errors[0]
+    again = repeated(model, frame)
+    np.testing.assert_array_equal(answers(again, frame).outputs, answers(model, frame).outputs)
+
+
+def test_a_varied_network_trains_for_longer(monkeypatch):
+    brief = PortfolioEntry("brief", 0.5, lambda budget: Mlp(hidden_layer_sizes=[16], max_iter=2))
+    monkeypatch.setattr(search, "PORTFOLIO", (brief,))
+    monkeypatch.setattr(search, "MAX_VARIATIONS", 5)
+    members = model_of(mixed_frame(300), AUTO, time_limit=AMPLE).card.ensemble.members
+    assert max(member.max_iter for member in members) > 2
+
+
+def test_costly_features_leave_room_for_members_unless_a_bound_was_asked_for():
+    text = serving_costs.ServingCost(latency_us=70, bytes=15e6)
+    assert serving_costs.ServingBounds(None).total(text) == (95, 19e6)
+    assert serving_costs.ServingBounds(50).total(text).latency_us == 50
 
 
 def test_auto_honours_time_weights_the_metric_and_costs(short_portfolio):

@@ -1,6 +1,7 @@
 """All that `auto` knows of a table before it fits anything, and what it expects fits to cost.
 
-Costs are seconds on one core of a reference machine. The search scales them by what it measures.
+Boosting is timed on a sample of the table. The other costs are first guesses, in seconds of one
+core, which the search corrects for each kind as it times its fits.
 """
 
 import math
@@ -10,19 +11,28 @@ from typing import Literal
 
 import numpy as np
 
-from tutti.arrays import Indices
-from tutti.spec.ensembles import Blending
+from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
+from tutti.spec.ensembles import Blending, Spec
+from tutti.spec.learners import Linear, Mlp
+from tutti.spec.trees import ExtraTrees, RandomForest
+from tutti.training.auto.serving_costs import ServingBounds
+from tutti.training.boosting import Booster
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
+from tutti.training.features import derive
+from tutti.training.validation.splits import subsample_rows
 
-ONE_HOT_LEVELS, MAX_KNOTS, SAMPLED_ROWS = 64, 320, 1000
-COARSE_BINS = 63
-# A bound this tight leaves no room to run a model for each fold.
-MIN_LATENCY_FOR_FOLD_MODELS = 250.0
+ONE_HOT_LEVELS, MAX_KNOTS = 64, 320
+PROBE_ROWS, MAX_PROBE_ROWS, PROBE_ROUNDS = 3000, 30_000, 6
 # The boosting rounds that each fit must have time for: with fewer, rows are better left out.
-ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS = 250, 200
-# Each fold's model is served, so more folds would leave less of the latency bound for members.
-FOLDS = 6
+ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS = 250, 300
+FOLDS, FEWER_FOLDS, ROUNDS_FOR_ALL_FOLDS = 6, 4, 20_000
+# A holdout this large ranks members well enough, so folds must leave time for many members.
+AMPLE_HELD_OUT, ROUNDS_FOR_MANY_MEMBERS = 5000, 5000
+HELD_OUT_SHARE = 1 / 8
+PROBE = GradientBoosting(max_leaf_nodes=DEFAULT_LEAVES, max_features=0.6, min_samples_leaf=10)
+GUESSED_ROW_SECONDS = 1e-6, 3e-8
+"""For a sample whose targets are all the same, which cannot be boosted."""
 MIN_ROWS, MAX_HELD_OUT = 500, 50_000
 
 
@@ -36,11 +46,13 @@ class CostModel:
     """Features once categories are spread into a column for each level."""
     knots: int
     """The columns that splines add."""
-    distinct: Indices
-    """About how many values each feature has, as far as it bears on the count of its bins."""
     outputs: int
     counts: bool
     """The target is never negative and has a long upper tail, so effects may multiply."""
+    setup_row_seconds: float
+    """What deriving features and binning take, for each row."""
+    round_row_seconds: float
+    """What a round of 31 leaves takes, for each row."""
     time: str | None = None
     """The column by which the job is validated forward, if it is a feature."""
 
@@ -51,24 +63,19 @@ class CostModel:
         skewed = not data.classifies and y.min() >= 0 and y.mean() > 1.1 * np.median(y)
         width = sum(min(feature.levels, ONE_HOT_LEVELS) or 1 for feature in features)
         knots = min(MAX_KNOTS, 20 * sum(feature.kind == "number" for feature in features))
-        some = data.rows[:: max(1, len(data) // SAMPLED_ROWS)]
-        ordered = np.sort(data.table.x[np.ix_(some, data.columns)], axis=0)
-        distinct = 1 + (ordered[1:] > ordered[:-1]).sum(axis=0)
         outputs = data.table.outputs
         time = next((f.column for f in features if f.column == data.table.time_column), None)
-        return cls(len(data), len(features), width, knots, distinct, outputs, bool(skewed), time)
+        shape = len(data), len(features), width, knots, outputs
+        return cls(*shape, bool(skewed), *_time_boosting(data), time)
 
     @property
     def margins(self) -> int:
         """How many values a boosted leaf holds."""
         return self.outputs if self.outputs > 2 else 1
 
-    def round_seconds(self, leaves: int = 31, max_bins: int = COARSE_BINS) -> float:
+    def round_seconds(self, leaves: int = DEFAULT_LEAVES) -> float:
         """Estimate one boosting round."""
-        rows = (8 + 0.3 * self.features) * math.pow(leaves / 31, 0.35) + 2 * (self.margins - 1)
-        bins = int(np.minimum(self.distinct, max_bins).sum())
-        splits = min(leaves, self.rows / 10) * (1.3 + 0.002 * bins) * 1e-6
-        return self.rows * rows * 1e-9 + splits + 1e-5
+        return self.rows * self.round_row_seconds * math.sqrt(leaves / DEFAULT_LEAVES)
 
     def tree_seconds(self) -> float:
         """Estimate one tree of a forest."""
@@ -93,22 +100,52 @@ class CostModel:
         """Estimate an RBF SVM's fit."""
         return (self.rows / 3000) ** 2 * (0.12 + 0.004 * self.width) + 0.01 * self.outputs
 
+    def fit_seconds(self, spec: Spec) -> float | None:
+        """Estimate one fit of a forest, a perceptron or a linear model."""
+        if isinstance(spec, ExtraTrees | RandomForest):
+            return spec.n_estimators * self.tree_seconds()
+        if isinstance(spec, Mlp):
+            return (spec.max_iter or 0) * self.epoch_seconds(spec.hidden_layer_sizes[0])
+        return self.linear_seconds(spec.splines) if isinstance(spec, Linear) else None
+
+
+def _time_boosting(data: TrainingSet) -> tuple[float, float]:
+    """Return the seconds for each row of setting up a booster, and of one round.
+
+    The clock is this thread's own, which other work on the machine does not advance.
+    """
+    rows = min(max(PROBE_ROWS, len(data) // 16), MAX_PROBE_ROWS)
+    sample = data.take(subsample_rows(data, rows, seed=0))
+    if not np.ptp(sample.y):
+        return GUESSED_ROW_SECONDS
+    started = time.thread_time()
+    booster = Booster(PROBE, derive(sample).data, FitContext())
+    booster.advance(1)
+    ready = time.thread_time()
+    booster.advance(PROBE_ROUNDS)
+    round_seconds = max(time.thread_time() - ready, 1e-5) / max(1, booster.rounds - 1)
+    return (ready - started) / len(sample), round_seconds / len(sample)
+
 
 def plan_blend(
-    data: TrainingSet, context: FitContext, costs: CostModel, latency_us: float
+    data: TrainingSet, context: FitContext, costs: CostModel, bounds: ServingBounds
 ) -> Blending:
     """Return a blend without members: its folds or holdout, and how many rows each fit may take."""
     scheme = data.table.scheme
     rounds = max(0.0, context.deadline - time.time()) * context.threads / costs.round_seconds()
+    setup = costs.setup_row_seconds / costs.round_row_seconds
     # With time-ordered rows no fold model has seen the latest rows, which matter most.
-    refit = latency_us < MIN_LATENCY_FOR_FOLD_MODELS or data.table.times is not None
+    refit = not bounds.allows_fold_models or data.table.times is not None
     pooling: Literal["mean", "product"] = "product" if data.classifies else "mean"
-    if not scheme.explicit and (rounds >= FOLDS * ROUNDS_FOR_FOLDS or costs.rows <= 2 * MIN_ROWS):
-        return Blending(folds=FOLDS, refit=refit, pooling=pooling)
+    large = costs.rows * HELD_OUT_SHARE >= AMPLE_HELD_OUT
+    needed = (ROUNDS_FOR_MANY_MEMBERS if large else ROUNDS_FOR_FOLDS) + 3 * setup
+    if not scheme.explicit and (rounds >= FEWER_FOLDS * needed or costs.rows <= 2 * MIN_ROWS):
+        ample = rounds >= FOLDS * max(needed, ROUNDS_FOR_ALL_FOLDS) or costs.rows <= 2 * MIN_ROWS
+        return Blending(folds=FOLDS if ample else FEWER_FOLDS, refit=refit, pooling=pooling)
 
     fits = refit + (scheme.folds if scheme.explicit and not scheme.holdout else 1)
-    affordable = max(MIN_ROWS, int(costs.rows * rounds / fits / ROUNDS_FOR_A_FIT))
-    held_out = min(costs.rows / 8, affordable / 5, MAX_HELD_OUT)
+    affordable = max(MIN_ROWS, int(costs.rows * rounds / fits / (ROUNDS_FOR_A_FIT + setup)))
+    held_out = min(costs.rows * HELD_OUT_SHARE, affordable / 5, MAX_HELD_OUT)
     return Blending(
         holdout=None if scheme.explicit else float(f"{held_out / costs.rows:.2g}"),
         max_samples=affordable if affordable < costs.rows else None,

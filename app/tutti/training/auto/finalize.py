@@ -25,8 +25,8 @@ from tutti.training.ensembles.members import FittedMember
 from tutti.training.ensembles.stacking import fit_stack_combiner, stack_members
 
 LATENCY_ATTEMPTS = 6
-# Timings wander, so the bound is kept with something to spare.
-LATENCY_MARGIN = 0.9
+MAX_TIGHTENING = 0.8
+"""The least that one attempt leaves of the last one's latency, since timings wander."""
 META = Linear(C=0.1, max_iter=100)
 STANDARD_ERRORS = 1.5
 """How clearly a stack must win to be worth its further parameters."""
@@ -57,17 +57,18 @@ def finalize(board: Leaderboard, slowdown: float) -> Fitted:
 
 def _blend_within_latency(board: Leaderboard) -> tuple[Fitted, list[FittedMember]]:
     """Return the blend and its members, tightening the budget until it is measured to be in it."""
-    data, bound = board.cv.data, board.latency_us
+    data, bound = board.cv.data, board.bounds.total(board.shared).latency_us
     for _ in range(LATENCY_ATTEMPTS):
         chosen = [board.members[index] for index in board.selected(board.all_rows)]
         spec = board.template.model_copy(update={"members": [member.spec for member in chosen]})
         fitted = blend_members(spec, board.cv, chosen, board.context.child())
         measured = latency_us(fitted.node, data.table.x)
-        if measured <= LATENCY_MARGIN * bound:
+        if measured <= bound:
             break
-        alone = sum(board.latencies[member.name] for member in chosen)
-        board.budget_us = alone * max(0.8, LATENCY_MARGIN * bound / measured)
-    if measured > bound:
+        own = sum(board.costs[member.name].latency_us for member in chosen)
+        tighter = max(MAX_TIGHTENING * own, own - (measured - bound))
+        board.budget = board.budget._replace(latency_us=tighter)
+    if measured > bound and board.bounds.asked_us is not None:
         slow = f"No ensemble predicts in {bound:g} microseconds; this takes {measured:.0f}."
         fitted = replace(fitted, notes=(*fitted.notes, slow))
     return fitted, chosen
@@ -102,7 +103,7 @@ def _stack_if_better(
     if stacked is None or not _beats(stacked, blended, cv.data):
         return None
     fitted = stack_members(spec, cv, chosen, context)
-    quick = latency_us(fitted.node, cv.data.table.x) <= LATENCY_MARGIN * board.latency_us
+    quick = latency_us(fitted.node, cv.data.table.x) <= board.bounds.total(board.shared).latency_us
     return (fitted, stacked) if quick else None
 
 

@@ -1,22 +1,26 @@
-"""Works through the portfolio while time lasts and the blend still improves."""
+"""Works through the portfolio, then tunes its best members while the blend still improves."""
 
 import logging
 import math
 import time
 from dataclasses import replace
+from itertools import islice
 
 from tutti.errors import Code, TuttiError, listed
 from tutti.planning.plan import AUTO_TIME_LIMIT
 from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
 from tutti.spec.detectors import IsolationForest
-from tutti.spec.ensembles import Auto
+from tutti.spec.ensembles import Auto, Spec
 from tutti.spec.trees import RandomForest
 from tutti.training.auto.cost_model import CostModel, plan_blend
 from tutti.training.auto.cv_boosting import boost_with_cv
 from tutti.training.auto.finalize import finalize
-from tutti.training.auto.leaderboard import MAX_BYTES, Leaderboard
-from tutti.training.auto.portfolio import PORTFOLIO, MemberBudget, PortfolioEntry
+from tutti.training.auto.leaderboard import Leaderboard
+from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
+from tutti.training.auto.serving_costs import ServingBounds, ServingCost
+from tutti.training.auto.sizing import MemberBudget
 from tutti.training.auto.suitability import suited
+from tutti.training.auto.variations import variations
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
@@ -24,12 +28,16 @@ from tutti.training.ensembles.members import FittedMember, fit_members
 from tutti.training.fit import fit
 from tutti.training.validation.cv_plan import CvPlan
 
-DEFAULT_LATENCY_US = 900.0
-PATIENCE = 7
-"""How many members in a row may add nothing."""
+MAX_VARIATIONS = 60
+PATIENCE, SECONDS_FOR_MORE_PATIENCE = 8, 15
+"""How many members in a row may add nothing; one more for each so many seconds of the limit."""
 # A member that cannot stop early is sized to this share of what is left, as estimates are rough.
-MARGIN = 0.75
+MARGIN = 0.6
+UNTRIED_CAUTION = 1.3
+"""Until a kind has been timed, its fits are expected to take this much longer."""
 AMPLE_SECONDS = 1e6
+FIXED_SECONDS = 0.1
+"""A short fit is mostly fixed costs, which say little about longer ones."""
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +52,15 @@ def fit_auto(spec: Auto, data: TrainingSet, context: FitContext) -> Fitted:
     if context.deadline == math.inf:
         # Inside another ensemble's corrections there is no deadline, but a search needs one.
         context = replace(context, deadline=time.time() + AUTO_TIME_LIMIT)
-    latency_us = spec.max_latency_us or DEFAULT_LATENCY_US
-    costs = CostModel.of(data)
-    template = plan_blend(data, context, costs, latency_us).model_copy(update={"name": spec.name})
+    bounds, costs = ServingBounds(spec.max_latency_us), CostModel.of(data)
+    template = plan_blend(data, context, costs, bounds).model_copy(update={"name": spec.name})
     cv = CvPlan.for_members(template, data, context.seed)
     if not cv.folds:
         forest = suited(RandomForest(name=spec.name), data.table)
         boosting = data.table.scoring.fit_for(data.table.metric, GradientBoosting(name=spec.name))
         return fit(forest or boosting, data, context)
 
-    search = _Search(Leaderboard(template, cv, context, latency_us), costs)
+    search = _Search(Leaderboard(template, cv, context, bounds), costs)
     search.run()
     if not search.board.members:
         raise TuttiError(
@@ -72,7 +79,8 @@ class _Search:
         self.board, self.data, self.context = board, cv.data, board.context
         self.notes: list[str] = []
         self.slowdown = 1.0
-        """How much slower than the reference this machine has turned out to be."""
+        """How much longer than estimated the first member took: the guess for an untried kind."""
+        self._slowdowns: dict[str, float] = {}
         self._costs = replace(costs, rows=len(cv.training_set(len(cv.folds) // 2)))
         self._waves = math.ceil((len(cv.folds) + board.template.refit) / self.context.threads)
         self._served = 1 if board.template.refit else len(cv.folds)
@@ -82,25 +90,39 @@ class _Search:
         self._skipped: list[str] = []
 
     def run(self) -> None:
-        """Try each member in order. One that fails is left out, with a note."""
-        for done, entry in enumerate(PORTFOLIO, 1):
-            left = self.context.deadline - time.time() - self.board.finalize_seconds
-            if self.board.members and self.board.stale >= PATIENCE:
-                return
-            try:
-                member = self._fit(entry, left)
-            except Exception as error:
-                log.warning(
-                    "member failed", extra={"member": entry.name, "error": type(error).__name__}
-                )
-                self.notes.append(f"The member '{entry.name}' failed, and is left out.")
-                continue
-            if member is not None and member.repeatable:
-                self.board.add(member)
-            elif member is not None:
-                self._skipped.append(entry.name)
-            spent = (time.time() - self._started) / self._time_limit
-            self.context.report(min(1.0, max(spent, done / len(PORTFOLIO))))
+        """Try the portfolio in order, and then variations."""
+        for entry in PORTFOLIO:
+            self._try(entry)
+        # Variations that find no time are no loss to report.
+        skipped = list(self._skipped)
+        patience = PATIENCE + self._time_limit / SECONDS_FOR_MORE_PATIENCE
+        for entry in islice(variations(self.board), MAX_VARIATIONS):
+            if self.board.stale >= patience or self._seconds_left <= 0:
+                break
+            self._try(entry)
+        self._skipped = skipped
+
+    @property
+    def _seconds_left(self) -> float:
+        return self.context.deadline - time.time() - self.board.finalize_seconds
+
+    def _try(self, entry: PortfolioEntry) -> None:
+        """Fit a member and add it to the leaderboard. One that fails is left out, with a note."""
+        try:
+            member = self._fit(entry, self._seconds_left)
+        except Exception as error:
+            log.warning(
+                "member failed", extra={"member": entry.name, "error": type(error).__name__}
+            )
+            self.notes.append(f"The member '{entry.name}' failed, and is left out.")
+            return
+        if member is not None and member.repeatable:
+            self.board.add(member)
+        elif member is not None:
+            self._skipped.append(entry.name)
+        spent = (time.time() - self._started) / self._time_limit
+        tried = len(self.board.members) / (len(PORTFOLIO) + MAX_VARIATIONS)
+        self.context.report(min(1.0, max(spent, tried)))
 
     def truncation_notes(self, fitted: Fitted) -> list[str]:
         """Return a note for each thing that the time limit cost `fitted`.
@@ -127,38 +149,48 @@ class _Search:
         if not self.board.members and len(self.board.cv.folds) == 1:
             # Rows are being left out for lack of time, so one good member is worth more than many.
             seconds = min(left, 2 * seconds)
-        budget = MemberBudget(
-            self._costs,
-            min(seconds, MARGIN * left) / self._waves / self.slowdown,
-            self.board.latency_us / self._served,
-            MAX_BYTES / self._served,
-            self._shrinkage,
-        )
-        spec = (
-            None
-            if self.board.members and left <= 0
-            else suited(entry.make(budget), self.data.table)
-        )
+        serving = ServingCost(*(bound / self._served for bound in self.board.budget))
+        budget = MemberBudget(self._costs, AMPLE_SECONDS, serving, self._shrinkage)
+        ample = suited(entry.make(budget), self.data.table)
+        if ample is None:
+            return None
+        slowdown = self._slowdowns.get(_learner(ample), self.slowdown * UNTRIED_CAUTION)
+        planned = min(seconds, left if isinstance(ample, GradientBoosting) else MARGIN * left)
+        budget = replace(budget, seconds=planned / self._waves / slowdown)
+        late = self.board.members and left <= 0
+        spec = None if late else suited(entry.make(budget), self.data.table)
         if spec is None:
-            if suited(entry.make(replace(budget, seconds=AMPLE_SECONDS)), self.data.table):
-                self._skipped.append(entry.name)
+            self._skipped.append(entry.name)
             return None
         spec = spec.model_copy(update={"name": entry.name})
         if isinstance(spec, GradientBoosting):
             return self._boost(spec, seconds)
-        context = self.context.child(deadline=time.time() + left)
-        return fit_members([spec], self.board.cv, context, refit=self.board.template.refit)[0]
+        started = time.time()
+        context = self.context.child(deadline=started + left)
+        member = fit_members([spec], self.board.cv, context, refit=self.board.template.refit)[0]
+        if (expected := self._costs.fit_seconds(spec)) is not None:
+            self._record(spec, time.time() - started, expected)
+        return member
 
     def _boost(self, spec: GradientBoosting, seconds: float) -> FittedMember:
-        """Fit a boosted member. The first also measures the machine, and the shrinkage needed."""
+        """Fit a boosted member. The first also finds the shrinkage that the table needs."""
         context = self.context.child(deadline=time.time() + seconds)
         run = boost_with_cv(spec, self.board.cv, context, refit=self.board.template.refit)
+        per_round = self._costs.round_seconds(spec.max_leaf_nodes or DEFAULT_LEAVES)
+        folds = len(self.board.cv.folds)
+        with_refit = run.seconds * (1 + self.board.template.refit / folds)
+        self._record(spec, with_refit, run.rounds * per_round)
         if self._shrinkage is None:
             self._shrinkage = run.shrinkage
-            per_round = self._costs.round_seconds(
-                spec.max_leaf_nodes or DEFAULT_LEAVES, spec.max_bins
-            )
-            expected = run.rounds * per_round * self._waves
-            # A short run is mostly fixed costs, which say little about the machine.
-            self.slowdown = max(0.8, (run.seconds + 0.3) / (expected + 0.3))
+            self.slowdown = max(1.0, self._slowdowns[_learner(spec)])
         return run.member
+
+    def _record(self, spec: Spec, seconds: float, expected_for_one_fit: float) -> None:
+        """Note how far the time for all of a member's fits was from the estimate."""
+        expected = expected_for_one_fit * self._waves
+        self._slowdowns[_learner(spec)] = (seconds + FIXED_SECONDS) / (expected + FIXED_SECONDS)
+
+
+def _learner(spec: Spec) -> str:
+    """Return the name under which fits of like cost are timed."""
+    return "symmetric" if isinstance(spec, GradientBoosting) and spec.symmetric else spec.kind

@@ -1,0 +1,93 @@
+"""Sizes a member to the table, and to the time, latency and bytes that it may have."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
+from tutti.spec.ensembles import Spec
+from tutti.spec.learners import Mlp
+from tutti.spec.trees import ExtraTrees, RandomForest
+from tutti.training.auto.cost_model import CostModel
+from tutti.training.auto.serving_costs import ServingCost
+
+SPLIT_BYTES, VALUE_BYTES = 17, 9
+SYMMETRIC_TREE_US, BOOSTED_TREE_US, DEEP_TREE_US, MARGIN_US = 0.008, 0.026, 0.12, 0.001
+# What one member may take of each bound, so that a blend has room for several.
+BOOSTING_SHARE, FOREST_SHARE = 0.4, 0.3
+WEIGHT_US = 2e-4
+MAX_LEAVES, MAX_ROUNDS = 7000, 5000
+RATES = (0.02, 0.4)
+# Past this many rounds, or past this many for each unit of shrinkage, a lower rate gains nothing.
+ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT = 200, 20
+# Boosting that converges within this total shrinkage has met mostly noise, and little structure.
+NOISY_SHRINKAGE = 12.0
+
+
+@dataclass(frozen=True)
+class MemberBudget:
+    """What one fit of a member may spend, and what is known of the table so far."""
+
+    costs: CostModel
+    seconds: float
+    serving: ServingCost
+    """What all the chosen members may cost together."""
+    shrinkage: float | None
+    """The total, learning rate x rounds, that the first boosted member needed, once known."""
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the first boosted member converged early, which calls for smoother members."""
+        return self.shrinkage is not None and self.shrinkage < NOISY_SHRINKAGE
+
+
+def sized_boosting(
+    budget: MemberBudget, spec: GradientBoosting, shrinkage: float, share: float = BOOSTING_SHARE
+) -> GradientBoosting | None:
+    """Return `spec` with the lowest useful learning rate that reaches `shrinkage` in the budget.
+
+    `share` is the part of the bounds on latency and bytes that it may take.
+    """
+    costs, leaves = budget.costs, spec.max_leaf_nodes or DEFAULT_LEAVES
+    tree_us = (SYMMETRIC_TREE_US if spec.symmetric else BOOSTED_TREE_US) * math.log2(leaves) / 5
+    servable = share * min(
+        budget.serving.latency_us / (tree_us + MARGIN_US * (costs.margins - 1)),
+        budget.serving.bytes / (leaves * (SPLIT_BYTES + VALUE_BYTES * costs.margins)),
+    )
+    rounds = min(servable, 0.8 * budget.seconds / costs.round_seconds(leaves))
+    enough = max(ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT * shrinkage)
+    rate = shrinkage / max(1.0, min(rounds, enough))
+    if rate > 3 * RATES[1] and rounds < servable and budget.shrinkage is not None:
+        return None
+    sized = {
+        "learning_rate": round(min(max(rate, RATES[0]), RATES[1]), 3),
+        "n_estimators": min(max(5, int(servable)), MAX_ROUNDS),
+        "min_samples_leaf": min(spec.min_samples_leaf or 10, max(1, costs.rows // 15)),
+    }
+    return spec.model_copy(update=sized)
+
+
+def sized_forest(
+    kind: type[ExtraTrees | RandomForest], features: float, budget: MemberBudget
+) -> Spec | None:
+    """Return as many trees as the latency, size and time allow, if that is at least 10."""
+    costs = budget.costs
+    servable = budget.serving.latency_us * FOREST_SHARE / DEEP_TREE_US
+    # Small leaves of many rows would make the model larger than it is useful.
+    leaf = max(1 if costs.outputs > 2 else 3 if budget.noisy else 2, costs.rows // MAX_LEAVES)
+    storable = budget.serving.bytes * FOREST_SHARE / costs.tree_bytes(leaf)
+    trees = int(min(100, servable, storable, budget.seconds / costs.tree_seconds()))
+    if trees < 10:
+        return None
+    return kind(n_estimators=trees, min_samples_leaf=leaf, max_features=features)
+
+
+def sized_network(
+    units: int, max_epochs: float, budget: MemberBudget, **settings: Any
+) -> Spec | None:
+    """Return a perceptron. `max_epochs` is for 10,000 rows; fewer rows get more."""
+    useful = min(2, math.sqrt(10_000 / budget.costs.rows)) * max_epochs
+    epochs = int(min(useful, budget.seconds / budget.costs.epoch_seconds(units)))
+    if epochs < max(1, useful / 8) or units**2 * WEIGHT_US > budget.serving.latency_us / 2:
+        return None
+    return Mlp(hidden_layer_sizes=[units, units], max_iter=epochs, **settings)
