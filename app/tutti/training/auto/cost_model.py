@@ -23,6 +23,8 @@ from tutti.training.features import derive
 from tutti.training.validation.splits import subsample_rows
 
 ONE_HOT_LEVELS, MAX_KNOTS = 64, 320
+NETWORK_STEPS_SECONDS = 0.22
+"""Batches grow with the work, so a perceptron takes about 1,000 steps however few its epochs."""
 PROBE_ROWS, MAX_PROBE_ROWS, PROBE_ROUNDS = 3000, 30_000, 6
 # The boosting rounds that each fit must have time for: with fewer, rows are better left out.
 ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS = 250, 300
@@ -94,7 +96,11 @@ class CostModel:
     def epoch_seconds(self, units: int) -> float:
         """Estimate one epoch of a perceptron with two hidden layers of `units`."""
         weights = units * (self.width + self.knots + units + self.outputs)
-        return self.rows * (1.5e-6 + weights * 3.5e-11) + 1e-3
+        return self.rows * (0.8e-6 + weights * 3.5e-11) + 1e-3
+
+    def epochs_in(self, seconds: float, units: int) -> float:
+        """Estimate how many such epochs a fit of `seconds` has."""
+        return (seconds - NETWORK_STEPS_SECONDS) / self.epoch_seconds(units)
 
     def kernel_seconds(self) -> float:
         """Estimate an RBF SVM's fit."""
@@ -105,7 +111,8 @@ class CostModel:
         if isinstance(spec, ExtraTrees | RandomForest):
             return spec.n_estimators * self.tree_seconds()
         if isinstance(spec, Mlp):
-            return (spec.max_iter or 0) * self.epoch_seconds(spec.hidden_layer_sizes[0])
+            epochs = (spec.max_iter or 0) * self.epoch_seconds(spec.hidden_layer_sizes[0])
+            return NETWORK_STEPS_SECONDS + epochs
         return self.linear_seconds(spec.splines) if isinstance(spec, Linear) else None
 
 

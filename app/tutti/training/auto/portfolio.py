@@ -49,7 +49,9 @@ def _boosting(
     costs = budget.costs
     if costs.margins > 1:
         # The classes share each tree, and each has only a part of a leaf's hessian.
-        leaves, l2 = leaves * default_leaves(costs.rows, costs.outputs) // DEFAULT_LEAVES, l2 / 10
+        l2 /= 10
+        if not settings.get("symmetric"):
+            leaves = leaves * default_leaves(costs.rows, costs.outputs) // DEFAULT_LEAVES
     spec = GradientBoosting(
         max_leaf_nodes=min(leaves, MAX_LEAVES), l2_regularization=l2, **settings
     )
@@ -89,6 +91,8 @@ def _one_hot_boosting(budget: MemberBudget) -> Spec | None:
 
 
 def _shallow_boosting(budget: MemberBudget) -> Spec | None:
+    if budget.costs.margins > 1:
+        return None
     leaves = 4 if budget.noisy and budget.costs.rows < 10_000 else 7
     return _boosting(budget, 3.0, leaves, max_bins=_fine_bins(budget), **ONE_HOT)
 
@@ -165,8 +169,8 @@ PORTFOLIO = (
     PortfolioEntry("splines", 0.08, _splines),
     PortfolioEntry("extra_trees", 0.05, partial(sized_forest, ExtraTrees, 0.6)),
     PortfolioEntry("shallow_boosting", 0.15, _shallow_boosting),
-    PortfolioEntry("one_hot_boosting", 0.2, _one_hot_boosting),
     PortfolioEntry("network", 0.35, _first_network),
+    PortfolioEntry("one_hot_boosting", 0.2, _one_hot_boosting),
     PortfolioEntry("random_boosting", 0.15, _random_boosting),
     PortfolioEntry(
         "shallow_symmetric_boosting", 0.15, partial(_symmetric, 3.0, 4, max_features=0.5)

@@ -18,8 +18,9 @@ BOOSTING_SHARE, FOREST_SHARE = 0.4, 0.3
 WEIGHT_US = 2e-4
 MAX_LEAVES, MAX_ROUNDS = 7000, 5000
 RATES = (0.02, 0.4)
-# Past this many rounds, or past this many for each unit of shrinkage, a lower rate gains nothing.
-ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT = 200, 20
+# Past this many rounds, or past this many for each unit of shrinkage, a lower rate gains less
+# than another member would. One with a larger share of the bounds goes further.
+ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT = 160, 13
 # Boosting that converges within this total shrinkage has met mostly noise, and little structure.
 NOISY_SHRINKAGE = 12.0
 
@@ -55,7 +56,7 @@ def sized_boosting(
         budget.serving.bytes / (leaves * (SPLIT_BYTES + VALUE_BYTES * costs.margins)),
     )
     rounds = min(servable, 0.8 * budget.seconds / costs.round_seconds(leaves))
-    enough = max(ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT * shrinkage)
+    enough = max(ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT * shrinkage) * share / BOOSTING_SHARE
     rate = shrinkage / max(1.0, min(rounds, enough))
     if rate > 3 * RATES[1] and rounds < servable and budget.shrinkage is not None:
         return None
@@ -87,7 +88,7 @@ def sized_network(
 ) -> Spec | None:
     """Return a perceptron. `max_epochs` is for 10,000 rows; fewer rows get more."""
     useful = min(2, math.sqrt(10_000 / budget.costs.rows)) * max_epochs
-    epochs = int(min(useful, budget.seconds / budget.costs.epoch_seconds(units)))
+    epochs = int(min(useful, budget.costs.epochs_in(budget.seconds, units)))
     if epochs < max(1, useful / 8) or units**2 * WEIGHT_US > budget.serving.latency_us / 2:
         return None
     return Mlp(hidden_layer_sizes=[units, units], max_iter=epochs, **settings)

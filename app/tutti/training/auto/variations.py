@@ -14,7 +14,7 @@ from tutti.training.auto.portfolio import MAX_LEAVES, PortfolioEntry
 from tutti.training.auto.sizing import MemberBudget, sized_boosting
 
 TIME_SHARE = 0.3
-SERVING_SHARES = (0.3, 0.45, 0.7)
+SERVING_SHARES = (0.3, 0.5, 0.8)
 MAX_EPOCHS, MAX_DECAY, MAX_RATE = 400, 10.0, 0.03
 MIN_WEIGHT = 0.01
 """Added to each member's, so that there is something to vary when the blend uses none of them."""
@@ -69,7 +69,7 @@ def _varied_boosting(
 
 def _varied_network(parent: Mlp, random: np.random.Generator, budget: MemberBudget) -> Spec | None:
     """Return the network with other decay and rate, and trained for longer if time allows."""
-    affordable = budget.seconds / budget.costs.epoch_seconds(parent.hidden_layer_sizes[0])
+    affordable = budget.costs.epochs_in(budget.seconds, parent.hidden_layer_sizes[0])
     before = parent.max_iter or 1
     epochs = int(min(affordable, before * random.uniform(1, 2.5), MAX_EPOCHS))
     settings = {
