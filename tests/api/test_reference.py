@@ -73,6 +73,6 @@ def test_every_setting_is_in_the_manual():
 
 def test_an_event_s_data_is_described_as_a_job(openapi):
     stream = openapi["paths"]["/v1/jobs/{id}/events"]["get"]["responses"]["200"]["content"]
-    data = stream["text/event-stream"]["itemSchema"]["properties"]["data"]
+    data = stream["text/event-stream"]["schema"]["properties"]["data"]
     described = openapi["components"]["schemas"][data["contentSchema"]["$ref"].split("/")[-1]]
     assert {"status", "progress"} <= described["properties"].keys()

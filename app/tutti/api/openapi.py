@@ -12,6 +12,7 @@ from tutti.schemas.predictions import PredictionRequest
 from tutti.spec.base import ProblemDetails
 
 SCHEMAS = "#/components/schemas/"
+EVENTS = "text/event-stream"
 DESCRIPTION = (
     "Upload a table, train an ensemble on it, and query predictions. The examples work in turn "
     "from the top: upload the dataset, train, predict. An operation's `x-role` is the least role "
@@ -60,6 +61,9 @@ def _correct(document: dict[str, Any]) -> None:
         for operation in operations.values():
             operation.setdefault(ROLE, "train")
             operation["responses"].pop("422", None)
+            if events := operation["responses"].get("200", {}).get("content", {}).get(EVENTS):
+                # FastAPI writes OpenAPI 3.2's keyword, for which generators refuse a 3.1 document.
+                events["schema"] = events.pop("itemSchema")
             operation["responses"] = {
                 "4XX": {"description": "The request is refused.", "content": problem},
                 "5XX": {"description": "The service cannot answer now.", "content": problem},
