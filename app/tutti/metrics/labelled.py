@@ -7,6 +7,7 @@ import polars as pl
 
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.data.cells import Column
+from tutti.data.series import read_series
 from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.model.model import Model
@@ -37,7 +38,7 @@ def labelled_rows(model: Model, table: Table) -> LabelledRows:
             Code.INVALID_REQUEST, "This version was imported without its target. Give 'target'."
         )
     column = table.column(model.card.target)
-    cells = table.frame.get_column(column.name)
+    cells = target_cells(model, table, column.name)
     positions = np.flatnonzero(cells.is_not_null().to_numpy())
     if not len(positions):
         detail = f"Column {quoted(column.name)} is empty. Use a dataset with its true values."
@@ -45,6 +46,14 @@ def labelled_rows(model: Model, table: Table) -> LabelledRows:
     x = model.encoder.encode_table(table).x.take(positions, axis=0)
     y = _encode_target(model, column, cells.drop_nulls())
     return LabelledRows(x, y, model.unseen_mask(x, y), positions)
+
+
+def target_cells(model: Model, table: Table, name: str) -> pl.Series:
+    """Return a table's target in the unit that the model predicts, or raise if it has another."""
+    rules, own = model.encoder.target, table.column(name)
+    if rules is None or own.type != "number" or own.unit == rules.unit:
+        return table.frame.get_column(name)
+    return read_series(rules, table.for_rules(name, rules)).values_or_raise(rules)
 
 
 def encode_labels(column: Column, cells: pl.Series) -> tuple[list[Label], Indices]:

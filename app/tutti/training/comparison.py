@@ -7,6 +7,7 @@ seen nearly every row, and the two specs are compared on the job's folds.
 
 from tutti.data.table import Table
 from tutti.errors import TuttiError
+from tutti.metrics.labelled import target_cells
 from tutti.metrics.scores import as_loss
 from tutti.model.model import Model
 from tutti.planning import Plan
@@ -56,8 +57,11 @@ def compare(
         return verdict("The new version has no held-out predictions to compare.")
     try:
         x = live.encoder.encode_table(table).x[plan.rows]
+        targets = target_cells(live, table, name := card.target or "")
     except TuttiError as error:
         return verdict(f"The live version cannot read this dataset. {error.detail}")
+    if not targets.equals(table.frame.get_column(name)):
+        return verdict("The live version predicts the target in another unit.")
 
     unseen = live.unseen_mask(x, data.y)
     newer = bool(unseen.any()) or len(data) > live.card.rows_used

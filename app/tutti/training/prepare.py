@@ -32,6 +32,8 @@ def prepare_data(plan: Plan[LearningTask], table: Table) -> tuple[Encoder, Train
     if (exposure := getattr(request, "exposure", None)) is not None:
         others.append(Encoder.of_exposure(table, exposure))
     encoder = Encoder.concatenate([own, *others])
+    if target.task == "regression" and request.target is not None:
+        encoder = encoder.model_copy(update={"target": table.column(request.target)})
     x = encoder.encode_table(table).x
     x = x if rows is None else x.take(rows, axis=0)
 

@@ -59,6 +59,7 @@ class Encoder(BaseModel):
 
     coders: tuple[AnyCoder, ...]
     table_columns: tuple[str, ...] = Field(description="The training table's columns, in order.")
+    target: Column | None = Field(None, description="A regression target's rules, if known.")
 
     @model_validator(mode="after")
     def _coders_suit_their_columns(self) -> "Encoder":
