@@ -114,6 +114,8 @@ def test_from_upload_to_promotion_with_no_console_error(service, visitor):
     visitor.sees("Version 1 is live.")
     assert live() == 1
 
+    rows = customers(5).rename({"age": MARKUP}).write_csv()  # A tried row is not traffic.
+    ok(service.http.post(f"/v1/models/{name}/predict", content=rows))
     visitor.follow("Traffic and drift")
     assert MARKUP in visitor.card("Drift").inner_text()
     assert visitor.errors == []
