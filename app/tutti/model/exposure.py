@@ -13,15 +13,16 @@ from tutti.spec.base import Rule
 class Proportional(Wrapper):
     """The inner node's rate times the exposure, which that node did not learn from."""
 
-    column: int
+    column: int | None
+    """None if the job has no exposure, and only the balance applies."""
     balance: float
     """A factor on every rate, which makes predictions add up to the target."""
 
     def predict(self, x: Matrix) -> Matrix:
         return self.inner.predict(x) * self._factors(x)
 
-    def _factors(self, x: Matrix) -> Matrix:
-        return self.balance * x[:, self.column, None]
+    def _factors(self, x: Matrix) -> Matrix | float:
+        return self.balance if self.column is None else self.balance * x[:, self.column, None]
 
     def with_rule(self, rule: Rule) -> Node:
         return replace(self, inner=self.inner.with_rule(rule))
@@ -34,7 +35,7 @@ class Proportional(Wrapper):
         return None if rates is None else _ProportionalMembers(rates, self.column, self.balance)
 
     def validate(self, width: int) -> int:
-        require(0 <= self.column < width, "the exposure is a feature")
+        require(self.column is None or 0 <= self.column < width, "the exposure is a feature")
         require(self.balance > 0, "the balance is positive")
         require(self.inner.validate(width) == 1, "only a regression has an exposure")
         return 1

@@ -33,11 +33,11 @@ def as_rates(data: TrainingSet) -> TrainingSet:
 
 
 def as_totals(fitted: Fitted, data: TrainingSet) -> Fitted:
-    """Return a fit to `as_rates(data)` as one that predicts the target of `data`."""
+    """Return a fit to `as_rates(data)` as one that predicts, and adds up to, the target."""
     column, out_of_fold = data.table.exposure, fitted.out_of_fold
-    if column is None:
-        return fitted
     balance = _balance(fitted, as_rates(data))
+    if column is None and balance == 1:
+        return fitted
 
     def proportional(model: FoldModel) -> FoldModel:
         node = Proportional(model.node, column, balance)
@@ -75,7 +75,9 @@ def held_out_rates(
     return as_rates(data), _scaled(out_of_fold, 1 / _exposures(data, out_of_fold, column))
 
 
-def _exposures(data: TrainingSet, out_of_fold: OutOfFold, column: int) -> Matrix:
+def _exposures(data: TrainingSet, out_of_fold: OutOfFold, column: int | None) -> Matrix:
+    if column is None:
+        return np.ones((len(out_of_fold.positions), 1))
     return data.table.x[data.rows[out_of_fold.positions], column, None]
 
 

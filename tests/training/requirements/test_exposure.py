@@ -9,6 +9,7 @@ from tests.support.policies import BOOSTER, ENSEMBLES, limit_for, policies, serv
 from tests.support.problems import model_of, trained_on
 from tutti.analysis.report.build import build_report
 from tutti.errors import TuttiError
+from tutti.model.artifact import dump, load
 
 SPECS = ENSEMBLES | {
     "forest": {"kind": "random_forest", "n_estimators": 10, "min_samples_leaf": 20},
@@ -61,12 +62,13 @@ def test_auto_fits_the_loss_that_suits_the_target():
     assert (card.metric, card.ensemble.loss) == ("tweedie_deviance", "tweedie")
 
 
-def test_a_booster_that_follows_rare_claims_is_balanced_to_their_total():
+@pytest.mark.parametrize("fields", [{"exposure": "years"}, {"metric": "tweedie_deviance"}])
+def test_a_booster_that_follows_rare_claims_is_balanced_to_their_total(fields):
     random = np.random.default_rng(0)
     frame = pl.DataFrame(random.normal(size=(6000, 4))).with_columns(
         years=0.5, y=900 * random.gamma(random.poisson(0.1, 6000))
     )
-    model = model_of(frame, {"kind": "gradient_boosting"}, exposure="years")
+    model = load(dump(model_of(frame, {"kind": "gradient_boosting"}, **fields)))
     assert sum(served(model, frame).predictions) == pytest.approx(frame["y"].sum())
 
 
