@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -45,7 +46,36 @@ def test_on_one_dataset_the_shared_folds_decide(live, candidate, wins, validatio
     frame = mixed_frame(200, classes=0)
     comparison = compared(model_of(frame, live, validation=validation), frame, candidate)
     assert (comparison.rows, comparison.promoted) == (200, wins)
-    assert comparison.live == pytest.approx(model_of(frame, live).card.metrics["rmse"])
+    for score, spec in ((comparison.live, live), (comparison.candidate, candidate)):
+        on_folds = model_of(frame, spec, validation={"folds": 5})
+        assert score == pytest.approx(on_folds.card.metrics["rmse"])
+
+
+def test_two_forests_are_compared_out_of_bag():
+    frame, small = mixed_frame(200, classes=0), FOREST | {"max_depth": 1}
+    comparison = compared(model_of(frame, small, validation={"method": "none"}), frame, FOREST)
+    assert comparison.live == pytest.approx(model_of(frame, small).card.metrics["rmse"])
+
+
+def test_a_booster_with_a_tree_for_each_class_is_refitted_at_a_like_size():
+    x = np.random.default_rng(0).random((9000, 2))
+    frame = pl.DataFrame(x).with_columns(y=(x * 9).astype(int) @ [1, 4] % 12)
+    booster = {"kind": "gradient_boosting", "n_estimators": 3}
+    fields = {"task": "classification", "validation": {"folds": 2}}
+    live = model_of(frame, booster | {"max_leaf_nodes": 31}, **fields)
+    released = live.card.model_copy(update={"libraries": {"lightgbm": "4"}, "folds_hash": None})
+    assert compared(live, frame, booster, **fields).promoted
+    assert not compared(replace(live, card=released), frame, booster, **fields).promoted
+
+
+def test_refitted_quantiles_are_moved_outwards_as_the_live_ones_were():
+    old, new = (mixed_frame(300, classes=0, seed=seed, noise=2) for seed in (0, 1))
+    overfit = {"kind": "gradient_boosting", "learning_rate": 1, "min_samples_leaf": 1}
+    overfit, levels = overfit | {"n_estimators": 30}, {"quantiles": [0.05, 0.95]}
+    comparison = compared(
+        model_of(old, overfit, **levels), pl.concat([old, new]), overfit, **levels
+    )
+    assert comparison.candidate < 1.25 * comparison.live
 
 
 def test_the_jobs_own_metric_decides():

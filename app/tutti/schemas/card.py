@@ -74,6 +74,11 @@ class ModelCard(Response):
     )
     validation_checks: list[ValidationCheck] = Field(default_factory=list)
 
+    @property
+    def has_trees_per_class(self) -> bool:
+        """Whether its boosters grew a tree for each class, as LightGBM did for release 0.1.0."""
+        return "lightgbm" in self.libraries and len(self.classes or ()) > 2
+
 
 class Progress(Response):
     """How far a running job is."""

@@ -20,6 +20,8 @@ from tutti.services.jobs import JobService
 from tutti.services.names import MAX_TITLE, named_in_body
 from tutti.services.prediction_log import PredictionLogService
 from tutti.settings import Limits
+from tutti.spec.boosting import DEFAULT_LEAVES
+from tutti.spec.tree_sizes import with_leaves
 from tutti.storage.db.database import Database, Transaction
 
 SUFFIX = "+outcomes"
@@ -88,6 +90,10 @@ def _request_of(tx: Transaction, live: Version) -> TrainingRequest:
             "request to repeat. Train a version with POST /v1/jobs.",
         )
     request = TrainingRequest.model_validate_json(stored)
+    if live.has_trees_per_class:
+        # The request lists the default of its day, too small for a tree that classes share.
+        spec = with_leaves(request.ensemble, lambda n: None if n == DEFAULT_LEAVES else n)
+        request = request.model_copy(update={"ensemble": spec})
     dataset = tx.datasets.by_id(live.dataset or "")
     name = (dataset.dataset.name if dataset else request.dataset).removesuffix(SUFFIX)
     # By name first: the extensions of a dataset that was never named have its id for their name.

@@ -18,7 +18,7 @@ Loss = Literal[
     "tweedie",
     "gamma",
 ]
-DEFAULT_LEAVES = 31
+DEFAULT_LEAVES, MAX_LEAVES = 31, 4096
 
 
 class GradientBoosting(ClassWeighted):
@@ -37,7 +37,10 @@ class GradientBoosting(ClassWeighted):
     n_estimators: Estimators = 100
     learning_rate: float = Field(0.1, gt=0, le=100)
     max_leaf_nodes: int | None = Field(
-        None, ge=2, le=4096, description="Default: 31, and up to 160 for more than two classes."
+        None,
+        ge=2,
+        le=MAX_LEAVES,
+        description="Default: 31, and up to 160 for more than two classes.",
     )
     max_depth: Count | None = None
     min_samples_leaf: Count | None = Field(None, description="Default: 20, less on small tables.")

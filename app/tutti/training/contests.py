@@ -11,13 +11,17 @@ from tutti.model.model import Model, apply_threshold
 from tutti.model.node import Decision
 from tutti.schemas.card import Imported
 from tutti.schemas.training import Validation
-from tutti.spec.ensembles import walk
+from tutti.spec.boosting import DEFAULT_LEAVES, MAX_LEAVES
+from tutti.spec.ensembles import Spec, walk
+from tutti.spec.tree_sizes import with_leaves
+from tutti.training.boosting.rules import default_leaves
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.out_of_fold import OutOfFold
 from tutti.training.job_fit import fit_job
 from tutti.training.prepare import directions
 from tutti.training.train import Trained
+from tutti.training.validation.out_of_bag import Bagged
 from tutti.training.validation.splits import holdout
 
 MIN_ROWS = 30
@@ -67,8 +71,9 @@ def on_new_rows(
         if len(test) < MIN_ROWS:
             return None
         train = np.setdiff1d(np.arange(len(data)), test)
-        unscored = Validation(method="none")
-        fitted = fit_job(trained.spec, data.take(train), context, unscored, card.quantiles)
+        # Quantiles need held-out rows, on which they are moved outwards as the live ones were.
+        validation = card.validation if card.quantiles else Validation(method="none")
+        fitted = fit_job(trained.spec, data.take(train), context, validation, card.quantiles)
         refitted = replace(trained.model, root=fitted.node, quantiles=fitted.quantiles)
         candidate = _predicted(refitted, data, data.take(test).full_x)
     return _scored(NEW_ROWS, data, test, _predicted(live, data, x[test]), candidate)
@@ -79,13 +84,14 @@ def on_shared_folds(
 ) -> Contest | None:
     """Score both specs by cross-validation; None if the live one cannot be fitted again.
 
-    A live version that was scored on these very folds is not: its stored score is used.
+    A live version that was scored on these very folds is not: its stored score is used. Out-of-bag
+    scores meet only each other, since a fold's model has fewer rows to learn from.
     """
     card, data = trained.model.card, trained.data
     if live.card.folds_hash == card.folds_hash:
-        old, new = (each.metrics.get(data.table.metric) for each in (live.card, card))
-        if old is not None and new is not None:
-            return Contest(SHARED_FOLDS, len(out_of_fold.positions), old, new)
+        theirs, ours = (each.metrics.get(data.table.metric) for each in (live.card, card))
+        if theirs is not None and ours is not None:
+            return Contest(SHARED_FOLDS, len(out_of_fold.positions), theirs, ours)
     spec = live.card.ensemble
     if isinstance(spec, Imported) or any(part.traits.role == "external" for _, part in walk(spec)):
         return None
@@ -102,16 +108,32 @@ def on_shared_folds(
     as_live = replace(
         data, table=table, columns=np.flatnonzero(np.arange(x.shape[1]) != live.exposure)
     )
-    refitted = fit_job(spec, as_live, context, card.validation, live.card.quantiles)
-    other = refitted.out_of_fold
-    if other is None:
+    if live.card.has_trees_per_class:
+        growth = default_leaves(len(data), table.outputs) / DEFAULT_LEAVES
+        spec = with_leaves(spec, lambda leaves: min(round(leaves * growth), MAX_LEAVES))
+
+    def validated(model: Model, spec: Spec, rows: TrainingSet, bags: bool) -> OutOfFold | None:
+        if isinstance(spec, Bagged) and not bags:
+            scheme = replace(rows.table.scheme, explicit=True)
+            rows = replace(rows, table=replace(rows.table, scheme=scheme))
+        found = fit_job(spec, rows, context, card.validation, model.card.quantiles).out_of_fold
+        return found and _thresholded(model, found)
+
+    old = validated(live, spec, as_live, bags=out_of_fold.is_out_of_bag)
+    unlike = old is not None and old.is_out_of_bag != out_of_fold.is_out_of_bag
+    new = validated(trained.model, trained.spec, data, bags=False) if unlike else out_of_fold
+    if old is None or new is None:
         return None
-    test, own, its = np.intersect1d(out_of_fold.positions, other.positions, return_indices=True)
-    decision = _held_out(live, data, other.take(its))
-    if live.threshold is not None and live.positive is not None:
-        decision = apply_threshold(decision.outputs, live.positive, live.threshold)
-    candidate = _held_out(trained.model, data, out_of_fold.take(own))
-    return _scored(SHARED_FOLDS, data, test, decision, candidate)
+    test, own, its = np.intersect1d(new.positions, old.positions, return_indices=True)
+    candidate = _held_out(trained.model, data, new.take(own))
+    return _scored(SHARED_FOLDS, data, test, _held_out(live, data, old.take(its)), candidate)
+
+
+def _thresholded(model: Model, out_of_fold: OutOfFold) -> OutOfFold:
+    if model.threshold is None or model.positive is None:
+        return out_of_fold
+    decision = apply_threshold(out_of_fold.predictions.outputs, model.positive, model.threshold)
+    return replace(out_of_fold, predictions=decision)
 
 
 def _predicted(model: Model, data: TrainingSet, x: Matrix) -> Decision:

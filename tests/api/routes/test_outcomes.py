@@ -2,6 +2,8 @@
 
 import io
 import json
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import polars as pl
@@ -244,3 +246,29 @@ def test_outcomes_for_a_model_that_never_names_its_target_are_refused(service, r
     name = unique("unnamed")
     ok(service.http.post(f"/v1/models/{name}/versions", content=rival), 201)
     assert "'target'" in refused(Logged(service, name).outcomes(NEW), 422)["detail"]
+
+
+def test_retraining_replaces_the_default_tree_size_of_the_first_release(service):
+    x = np.random.default_rng(0).random(4000)
+    dataset = service.upload(pl.DataFrame({"x": x, "y": (12 * x).astype(int)}))
+    booster = {"kind": "gradient_boosting", "n_estimators": 1, "max_leaf_nodes": 31}
+    job = service.train(dataset, "y", booster, task="classification", validation={"method": "none"})
+    logged = Logged(service, job["model"])
+
+    def leaves_after_retraining():
+        version = ok(logged.retrain(promote=False), 202)["version"]
+        return ok(service.http.get(f"{logged.path}/versions/{version}"))["ensemble"][
+            "max_leaf_nodes"
+        ]
+
+    assert leaves_after_retraining() == 31
+    with (
+        closing(sqlite3.connect(next(service.home.glob("*.db")), timeout=60)) as database,
+        database,
+    ):
+        database.execute(
+            "UPDATE versions SET card = json_set(card, '$.libraries.lightgbm', '4.6.0') "
+            "WHERE model = ?",
+            [logged.name],
+        )
+    assert leaves_after_retraining() > 31

@@ -80,6 +80,11 @@ class OutOfFold:
         )
 
     @property
+    def is_out_of_bag(self) -> bool:
+        """Whether the predictions come from a bootstrap's left-out rows, and not from folds."""
+        return any(model.bags is not None for model in self.fold_models)
+
+    @property
     def by_fold(self) -> list[Indices]:
         """For each fold, the indices of its rows within `positions`."""
         return [np.flatnonzero(self.folds == fold) for fold in np.unique(self.folds)]

@@ -45,7 +45,8 @@ def fold_scores(data: TrainingSet, out_of_fold: OutOfFold) -> list[Metrics]:
 def folds_hash(data: TrainingSet, out_of_fold: OutOfFold) -> str:
     """Return a digest of all that scores depend on, besides the features, spec and seed."""
     table = data.table
-    settings = table.scheme.folds, table.classes, table.positive, table.scoring
+    folds = "out of bag" if out_of_fold.is_out_of_bag else table.scheme.folds
+    settings = folds, table.classes, table.positive, table.scoring
     digest = hashlib.sha256(repr(settings).encode())
     for part in (
         out_of_fold.positions,
