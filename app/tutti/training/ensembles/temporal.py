@@ -32,7 +32,7 @@ def fit_detrended(spec: Detrended, data: TrainingSet, context: FitContext) -> Fi
     end, span = float(np.nanmax(times)), float(np.nanmax(times) - np.nanmin(times))
     unit = LinearTrend(Constant(np.zeros(1)), column, end, span, rise=1.0)
     elapsed = unit.line(data.table.x)
-    # The executor's workers hold the job's own targets, and these are others.
+    # Each change of target makes a new table, which a cluster would have to be sent.
     context = context.without_executor(context.threads)
     rise = _slope(data, elapsed, column, context)
     base = fit(spec.base, _with_target(data, data.table.y - rise * elapsed), context)
