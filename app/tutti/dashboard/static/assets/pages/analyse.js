@@ -14,7 +14,7 @@ const QUESTIONS = [
 
 export async function analysePage(_signal, id) {
   const dataset = await get(path`datasets/${id}`);
-  const picker = ensemblePicker({ without: ["auto"] });
+  const picker = ensemblePicker(dataset, { without: ["auto"] });
   const needsSpec = () => kind.value === "bias_variance";
   const onchange = () => (picker.element.hidden = picker.element.disabled = !needsSpec());
   const kind = select(QUESTIONS, undefined, { onchange });

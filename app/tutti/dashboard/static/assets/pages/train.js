@@ -12,7 +12,7 @@ const OBJECTIVES = ["log_loss", "roc_auc", "accuracy", "balanced_accuracy", "f1"
 
 export async function trainPage(_signal, id) {
   const dataset = await get(path`datasets/${id}`);
-  const picker = ensemblePicker();
+  const picker = ensemblePicker(dataset);
   const more = moreSettings(dataset);
   const targets = [...columnChoices(dataset), ["", "No target: find anomalies"]];
   const onchange = () => (picker.element.hidden = picker.element.disabled = !target.value);

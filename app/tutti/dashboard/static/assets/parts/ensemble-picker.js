@@ -21,6 +21,12 @@ function base() {
   return { element: field("Base learner", choice), read: () => ({ base: { kind: choice.value } }) };
 }
 
+function time(dataset) {
+  const names = (type) => dataset.columns.filter((c) => c.type === type).map((c) => c.name);
+  const choice = select([...names("datetime"), ...names("number")].map((name) => [name, name]));
+  return { element: field("Date or period", choice), read: () => ({ time: choice.value }) };
+}
+
 function members() {
   const usual = ["random_forest", "gradient_boosting", "linear"];
   const { element, chosen } = checkboxes("Members", named(MEMBERS), usual);
@@ -50,10 +56,12 @@ const KINDS = {
   voting: ["Different learners with an equal say.", members],
   blending: ["Weights learned from held-out predictions.", members],
   stacking: ["A second learner combines the members.", members],
+  detrended: ["Boosting on a line that carries a trend forward.", time],
+  recency_weighted: ["Boosting that favours recent rows.", time],
   custom: ["Any spec, nested as deep as you like.", written],
 };
 
-export function ensemblePicker({ without = [] } = {}) {
+export function ensemblePicker(dataset, { without = [] } = {}) {
   const kinds = Object.keys(KINDS).filter((kind) => !without.includes(kind));
   const group = uniqueId();
   const shown = fields();
@@ -61,7 +69,7 @@ export function ensemblePicker({ without = [] } = {}) {
 
   const choose = (kind) => {
     chosen = kind;
-    settings = KINDS[kind].slice(1).map((make) => make());
+    settings = KINDS[kind].slice(1).map((make) => make(dataset));
     fill(
       shown,
       settings.map((setting) => setting.element),
