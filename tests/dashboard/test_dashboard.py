@@ -169,3 +169,16 @@ def test_pages_may_load_nothing_inline_or_foreign(service, path):
     directives = [each.split() for each in response.headers["content-security-policy"].split(";")]
     assert ["default-src", "'none'"] in directives
     assert {source for _, source in directives} == {"'none'", "'self'", "'script'"}
+
+
+def test_a_kind_that_follows_time_is_given_its_column(service, customer_dataset, visitor):
+    visitor.page.goto(f"{service.url}/#/datasets/{customer_dataset['id']}/train")
+    visitor.page.get_by_label("Target", exact=True).select_option("churn")
+    visitor.page.get_by_text("Recency weighted", exact=True).click()
+    visitor.page.get_by_label("Date or period").select_option("visits")
+    with visitor.page.expect_response("**/v1/jobs") as answered:
+        visitor.press("Start training")
+    assert answered.value.status == 202
+    spec = answered.value.request.post_data_json["ensemble"]
+    assert spec == {"kind": "recency_weighted", "time": "visits"}
+    service.wait(answered.value.json())
