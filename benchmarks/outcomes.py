@@ -85,7 +85,7 @@ def _fill(stage: Stage, rows: int) -> None:
         for numbers in np.array_split(np.arange(rows), -(-rows // FILE_ROWS)):
             at = (1e6 * (time.time() - 86_400 * DAYS * (1 - numbers / rows))).astype(np.int64)
             kept = pl.DataFrame({"id": _ids(numbers), "at": pl.Series(at, dtype=TIMESTAMP)})
-            kept = kept.with_columns(version=1, shadow=False, row=pl.lit(row))
+            kept = kept.with_columns(version=1, shadow=False, overridden=False, row=pl.lit(row))
             decision = Decision.of(np.column_stack([1 - chance[numbers], chance[numbers]]))
             services.logs.append(log, 1, PredictionResult(model, decision, []).to_frame(kept))
 

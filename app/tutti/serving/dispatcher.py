@@ -99,11 +99,14 @@ class Dispatcher:
         if not options.monitor:
             return rendered
         self.recorder.record(resolved.loaded, encoded, result.decision, started)
-        if options.combine is not None or options.threshold is not None:
+        overridden = options.combine is not None or options.threshold is not None
+        if overridden:
             resolved = resolved._replace(shadow=None)  # It would answer under other rules.
         if resolved.log is not None:
             held = size + encoded.x.nbytes
-            self.logger.queue(resolved.log, resolved, rows, encode, result, held, inline)
+            self.logger.queue(
+                resolved.log, resolved, rows, encode, result, held, inline, overridden
+            )
         if resolved.shadow is not None:
             size += encoded.x.nbytes
             self.recorder.queue_shadow(resolved.shadow, encode, result, resolved.version, size)

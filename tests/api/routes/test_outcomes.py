@@ -82,7 +82,7 @@ def test_every_protocol_and_format_is_logged_with_its_answer(logged):
 def test_outcomes_may_come_early_late_twice_or_corrected(logged):
     truth = NEW.select("id", "churn")
     assert ok(logged.outcomes(truth[100:])) == {"matched": 0, "unmatched": 20, "skipped": 0}
-    logged.predict(INPUTS.with_columns(age=99))
+    logged.predict(INPUTS[:100].with_columns(age=99))
     answers = logged.predict(INPUTS)
     assert ok(logged.outcomes(truth[:100].with_columns(churn=pl.lit("no"))))["matched"] == 100
     corrected = [*truth[:100].reverse().to_dicts(), {"id": NEW["id"][0], "churn": None}]

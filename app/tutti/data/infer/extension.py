@@ -79,7 +79,7 @@ def append_rows(
             notes.append(f"Column {quoted(column.name)}: {invalid} is read as missing.")
         new = _as_stored(column, old, parsed)
         series.append(pl.concat([old.cast(new.dtype), new], rechunk=True))
-        columns.append(_recounted(column, series[-1]))
+        columns.append(recounted(column, series[-1]))
     frame = pl.DataFrame([*series, *_offsets(table, written)])
     return Table(frame, tuple(columns), (f"{counted(written.height, 'row')} added.", *notes))
 
@@ -102,7 +102,7 @@ def _as_stored(column: Column, old: pl.Series, parsed: ParsedSeries) -> pl.Serie
     return values
 
 
-def _recounted(column: Column, cells: pl.Series) -> Column:
+def recounted(column: Column, cells: pl.Series) -> Column:
     """Return the column with its summary of the cells brought up to date."""
     filled = cells.drop_nulls()
     changes: dict[str, object] = {"missing": cells.null_count(), "distinct": filled.n_unique()}

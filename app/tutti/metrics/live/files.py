@@ -1,10 +1,13 @@
 """The Parquet files of a prediction log. A file has one of two layouts:
 
-    predictions   id, at, version, shadow, row, prediction, probability_*, quantile_* or score
-    outcomes      id, at, target, outcome
+    predictions   id, at, version, shadow, overridden, row, prediction,
+                  probability_*, quantile_* or score
+    outcomes      id, at, target, outcome, early
 
 `id` and `outcome` are text, and `at` is in UTC. `row` is the request's row as a JSON object, so
-that files have one layout whatever callers send; it is null for a shadow.
+that files have one layout whatever callers send; it is null for a shadow. An `overridden` answer
+was given under the caller's own threshold or rule. An `early` outcome's id was not yet logged when
+it arrived, which cannot be worked out later, because predictions expire before their outcomes.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -13,6 +13,7 @@ import polars as pl
 
 from tutti.arrays import AnyArray, Indices, Mask, Matrix, Vector
 from tutti.metrics.live.files import LogFiles, read_chunks
+from tutti.metrics.live.matching import drain, find_keys, read_cutoffs
 from tutti.metrics.regression_losses import Scoring
 from tutti.metrics.scores import loss, score
 from tutti.model.node import ABSTAIN, Decision
@@ -32,30 +33,35 @@ class Outcomes:
     """The latest outcome of each id, in the order of the ids' hashes."""
 
     keys: AnyArray
+    cutoffs: Indices
+    """For each key, the last microsecond at which a prediction counts."""
     y: Vector
     """The values or class indices of the sample, which is the first of `keys`."""
 
     @classmethod
     def read(cls, files: LogFiles, card: ModelCard) -> Self:
         """Read the outcomes of a version's target, less those of a class that it does not have."""
+        cutoffs = read_cutoffs(files, card.target)[1]
         key_parts, y_parts = [np.empty(0, np.uint64)], [np.empty(0)]
         for chunk in read_chunks(files.outcomes, ["id", "target", "outcome"], 3):
             own = chunk.filter(pl.col("target") == card.target)
             key_parts.append(own["id"].hash().to_numpy())
             y_parts.append(_encode(own["outcome"], card))
         # Newest first, so that a stable sort puts an id's latest outcome before its others.
-        keys, y = _drain(key_parts)[::-1], _drain(y_parts)[::-1]
+        keys, y = drain(key_parts)[::-1], drain(y_parts)[::-1]
         order = keys.argsort(kind="stable")
         keys, y = keys[order], y[order]
         del order
-        kept = ~np.isnan(y)
-        kept[1:] &= keys[1:] != keys[:-1]
-        return cls(keys[kept], y[kept][: SAMPLE_CELLS // (2 + _outputs(card))].copy())
+        latest = np.ones(len(keys), np.bool_)
+        latest[1:] = keys[1:] != keys[:-1]
+        kept = latest & ~np.isnan(y)
+        y = y[kept][: SAMPLE_CELLS // (2 + _outputs(card))].copy()
+        return cls(keys[kept], cutoffs[kept[latest]], y)
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
-    """Those of the sampled outcomes that a version predicted, with its latest predictions."""
+    """Those of the sampled outcomes that a version predicted, with the answers that count."""
 
     positions: Indices
     """Ascending, in `Outcomes`."""
@@ -100,13 +106,15 @@ def join(
     sampled, width = len(outcomes.y), _outputs(card)
     predicted_at = np.zeros(len(outcomes.keys), np.int64)
     outputs, labels = np.zeros((sampled, width)), np.zeros(sampled, np.int64)
-    for chunk in files.read_predictions(version, [ANSWERS], width):
-        chunk = chunk.with_columns(pl.col("id").hash()).sort("id", "at", maintain_order=True)
-        chunk = chunk.filter(pl.col("id").ne_missing(pl.col("id").shift(-1)))
+    for chunk in files.read_predictions(version, ["overridden", ANSWERS], 1 + width):
+        chunk = chunk.filter(~pl.col("overridden")).with_columns(pl.col("id").hash())
+        chunk = chunk.sort("id", "at", maintain_order=True)
         at = chunk["at"].to_physical().to_numpy()
-        rows, positions = _find(outcomes.keys, chunk["id"].to_numpy())
-        newer = at[rows] >= predicted_at[positions]
-        rows, positions = rows[newer], positions[newer]
+        rows, positions = find_keys(outcomes.keys, chunk["id"].to_numpy())
+        counted = (predicted_at[positions] <= at[rows]) & (at[rows] <= outcomes.cutoffs[positions])
+        rows, positions = rows[counted], positions[counted]
+        latest = np.diff(positions, append=-1) != 0
+        rows, positions = rows[latest], positions[latest]
         predicted_at[positions] = at[rows]
         rows, positions = rows[positions < sampled], positions[positions < sampled]
         outputs[positions], labels[positions] = _decision(chunk.select(ANSWERS)[rows], card)
@@ -116,30 +124,6 @@ def join(
     predicted_at //= DAY
     counts = np.bincount(predicted_at)
     return scored, {int(day): int(counts[day]) for day in np.flatnonzero(counts) if day}
-
-
-def count_logged(ids: pl.Series, files: LogFiles) -> int:
-    """Return how many of these ids, with their repeats, any version has predicted."""
-    keys, repeats = np.unique(ids.hash().to_numpy(), return_counts=True)
-    logged = np.zeros(len(keys), np.bool_)
-    for version in files.predictions:
-        for chunk in files.read_predictions(version):
-            logged[_find(keys, chunk["id"].hash().sort().to_numpy())[1]] = True
-    return int(repeats[logged].sum())
-
-
-def _find(keys: AnyArray, wanted: AnyArray) -> tuple[Indices, Indices]:
-    """Return which of `wanted` are among the sorted `keys`, and their positions there."""
-    positions = np.searchsorted(keys, wanted)
-    rows = np.flatnonzero(positions < len(keys))
-    rows = rows[keys[positions[rows]] == wanted[rows]]
-    return rows, positions[rows]
-
-
-def _drain(parts: list[AnyArray]) -> AnyArray:
-    whole = np.concatenate(parts)
-    parts.clear()
-    return whole
 
 
 def _outputs(card: ModelCard) -> int:

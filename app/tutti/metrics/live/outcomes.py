@@ -12,7 +12,7 @@ from tutti.data.series import read_series
 from tutti.data.table import unknown_column_error
 from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.metrics.live.files import TIMESTAMP, LogFiles, as_ids, write_rows
-from tutti.metrics.live.join import count_logged
+from tutti.metrics.live.matching import is_logged
 from tutti.schemas.datasets import ReadOptions
 from tutti.schemas.outcomes import OutcomeCounts
 from tutti.settings import Limits
@@ -44,8 +44,10 @@ def convert_outcomes(
     known = pl.DataFrame({"id": as_ids(frame[id_column]), "outcome": values}).drop_nulls()
     at = pl.lit(datetime.now(UTC), TIMESTAMP)
     outcome = pl.col("outcome").cast(pl.String)
-    write_rows(known.lazy().select("id", at=at, target=pl.lit(target.name), outcome=outcome), file)
-    matched = count_logged(known["id"], log)
+    logged = is_logged(known["id"], log)
+    rows = known.select("id", at=at, target=pl.lit(target.name), outcome=outcome)
+    write_rows(rows.with_columns(early=pl.Series(~logged)).lazy(), file)
+    matched = int(logged.sum())
     return OutcomeCounts(
         matched=matched, unmatched=known.height - matched, skipped=frame.height - known.height
     )

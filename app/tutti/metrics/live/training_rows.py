@@ -9,6 +9,8 @@ from tutti.data.io.notes import counted
 from tutti.data.table import Table, scan_parquet
 from tutti.errors import Code, TuttiError
 from tutti.metrics.live.files import LogFiles, as_ids
+from tutti.metrics.live.matching import read_cutoffs
+from tutti.metrics.live.unsent import fill_unsent
 from tutti.schemas.datasets import ReadOptions
 from tutti.schemas.training import LearningTask
 from tutti.settings import Limits
@@ -17,11 +19,7 @@ from tutti.settings import Limits
 def with_outcomes(
     table: Table, log: LogFiles, id_column: str, task: LearningTask, limits: Limits
 ) -> Table:
-    """Return the table, then the logged rows that have an outcome and whose id it lacks.
-
-    Callers send what the model reads, which may be less than training needs. A missing time is
-    that of the request, and a missing weight is the table's mean.
-    """
+    """Return the table, then the logged rows that have an outcome and whose id it lacks."""
     target = table.column(task.target or "", "/dataset")
     logged = _rows_with_outcomes(log, target.name)
     notes = []
@@ -39,23 +37,26 @@ def with_outcomes(
     cells = {column.name: sent.get_column(column.name, default=blank) for column in table.columns}
     numeric = target.type == "number"
     cells[target.name] = logged["outcome"].cast(pl.Float64 if numeric else pl.String, strict=False)
-    for name in set(task.validation.time_columns) - set(sent.columns):
-        if table.column(name).type == "datetime":
-            cells[name] = logged["at"]
-    if task.weight in table.frame.columns and task.weight is not None:
-        mean = table.frame[task.weight].mean()
-        cells[task.weight] = cells[task.weight].fill_null(mean)
     extended = append_rows(table, pl.DataFrame(cells), ReadOptions(), strict=False)
+    extended = fill_unsent(extended, logged, task)
     return replace(extended, notes=(*extended.notes, *notes))
 
 
 def _rows_with_outcomes(log: LogFiles, target: str) -> pl.DataFrame:
-    """Return the latest `at`, `row` and `outcome` of each `id`, and its `order` in the log."""
+    """Return each `id`'s latest `outcome`, and its last `at`, `row` and `order` by its cutoff."""
     if log.predictions and log.outcomes:
         outcomes = scan_parquet(list(log.outcomes)).filter(pl.col("target") == target)
         latest = outcomes.select("id", "outcome").unique("id", keep="last")
         served = log.scan_predictions().filter(~pl.col("shadow")).select("id", "at", "row")
-        joined = served.with_row_index("order").join(latest, "id").collect(engine="streaming")
+        keys, cutoffs = read_cutoffs(log, target)
+        joined = (
+            served.with_row_index("order")
+            .join(latest, "id")
+            .with_columns(key=pl.col("id").hash())
+            .join(pl.LazyFrame({"key": keys, "cutoff": cutoffs}), "key")
+            .filter(pl.col("at").to_physical() <= pl.col("cutoff"))
+            .collect(engine="streaming")
+        )
         if joined.height:
             return joined.sort("at", "order").unique("id", keep="last")
     raise TuttiError(

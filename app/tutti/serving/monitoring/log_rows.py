@@ -68,7 +68,11 @@ def parsed_by(columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def served_rows(
-    model: Model, version: int, requests: Sequence[Answered], id_column: str
+    model: Model,
+    version: int,
+    requests: Sequence[Answered],
+    id_column: str,
+    overridden: bool = False,
 ) -> pl.DataFrame:
     """Return the rows of requests that one version answered."""
     times, sent, _, outputs, labels, quantiles = zip(*requests, strict=True)
@@ -80,7 +84,8 @@ def served_rows(
     if model.quantiles is not None:
         result.quantiles = np.concatenate(quantiles)
     keys = pl.DataFrame([as_ids(ids), pl.Series("at", at, TIMESTAMP)])
-    return result.to_frame(keys.with_columns(version=version, shadow=False, row=texts))
+    keys = keys.with_columns(version=version, shadow=False, overridden=overridden, row=texts)
+    return result.to_frame(keys)
 
 
 def shadow_rows(
@@ -99,7 +104,9 @@ def shadow_rows(
         result = _predict_together(model, encoded.values())
     accepted = [position in encoded for position in range(len(requests))]
     keys = served.select("id", "at").filter(np.repeat(accepted, row_counts(requests)))
-    keys = keys.with_columns(version=version, shadow=True, row=pl.lit(None, pl.String))
+    keys = keys.with_columns(
+        version=version, shadow=True, overridden=False, row=pl.lit(None, pl.String)
+    )
     return result.to_frame(keys)
 
 

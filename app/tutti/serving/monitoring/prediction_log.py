@@ -33,7 +33,7 @@ OVERHEAD_BYTES = 2**11
 
 logger = logging.getLogger(__name__)
 
-QueueKey = tuple[str, int, VersionKey | None]
+QueueKey = tuple[str, int, VersionKey | None, bool]
 
 
 class PredictionLogger:
@@ -58,10 +58,12 @@ class PredictionLogger:
         result: PredictionResult,
         size: int,
         inline: bool,
+        overridden: bool = False,
     ) -> None:
         """Keep an answered request of `size` bytes, unless the queue has no room for it.
 
         `inline` says that a small request's rows are quick enough to read on the event loop.
+        `overridden` says that it was answered under its own threshold or rule.
         """
         outputs, labels = result.decision
         queued_bytes = self._queued_bytes + size + OVERHEAD_BYTES
@@ -69,7 +71,7 @@ class PredictionLogger:
             self._dropped[log] += len(labels)
             return
         self._queued_bytes = queued_bytes
-        key = log.id, resolved.version, resolved.shadow
+        key = log.id, resolved.version, resolved.shadow, overridden
         waiting = self._queues.get(key) or self._queues.setdefault(key, (log, resolved, []))
         # One row costs less to serialise now than its objects would cost the garbage collector.
         sent: Serialized | ReadRows = rows
@@ -86,8 +88,8 @@ class PredictionLogger:
         """Store what is queued. What the store or the database refuses waits for next time."""
         async with self._flush_lock:
             queues, self._queues, self._queued_bytes = self._queues, {}, 0
-            for log, resolved, requests in queues.values():
-                await self._prepare(log, resolved, requests)
+            for (*_, overridden), (log, resolved, requests) in queues.items():
+                await self._prepare(log, resolved, requests, overridden)
             if self._unsaved or self._dropped:
                 dropped, self._dropped = self._dropped, Counter()
                 await asyncio.wrap_future(self._thread.submit(self._save, dropped))
@@ -97,14 +99,16 @@ class PredictionLogger:
         """Compact every log and update its errors, and drop cached copies of erased files."""
         await asyncio.to_thread(self._tidy)
 
-    async def _prepare(self, log: Log, resolved: ResolvedVersion, requests: list[Answered]) -> None:
+    async def _prepare(
+        self, log: Log, resolved: ResolvedVersion, requests: list[Answered], overridden: bool
+    ) -> None:
         """Turn requests into rows, those of the version that answered and those of its shadow."""
         rows = sum(row_counts(requests))
         if not rows:
             return
         try:
             work = self._thread.submit(
-                served_rows, resolved.model, resolved.version, requests, log.id_column
+                served_rows, resolved.model, resolved.version, requests, log.id_column, overridden
             )
             served = await asyncio.wrap_future(work)
         except Exception:
