@@ -192,6 +192,20 @@ def test_what_callers_get_changes_only_by_force(services, queue, aspect, fields)
 
 
 @on_sqlite
+@pytest.mark.parametrize("change", [{"quantiles": [0.1, 0.9]}, {"exposure": "years"}])
+def test_quantiles_and_the_exposure_change_only_by_force(services, queue, change):
+    table = "\n".join(["x,years,cost", *(f"{n % 7},{1 + n % 3},{n % 11}" for n in range(60))])
+    services.datasets.upload(table.encode(), "churn", ReadOptions())
+    spec = {"kind": "gradient_boosting", "n_estimators": 2}
+    for fields in (change, {}):
+        request = training(target="cost", task="regression", ensemble=spec, **fields)
+        assert finish(services, queue, services.jobs.train(request)).status == "succeeded"
+    with refused(Code.CONFLICT, *change):
+        point(services, 2)
+    assert services.aliases.set("churn", "live", AliasRoute(version=2), force=True).version == 2
+
+
+@on_sqlite
 @pytest.mark.parametrize("promote", [True, "if_better"])
 def test_a_job_whose_file_does_not_load_promotes_nothing(services, queue, monkeypatch, promote):
     monkeypatch.setattr("tutti.worker.jobs.training.dump", lambda _: b"not a model")

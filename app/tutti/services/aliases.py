@@ -190,7 +190,7 @@ def _check_alias_name(alias: str) -> None:
 
 
 def check_compatible(tx: Transaction, name: str, alias: str, route: AliasRoute) -> None:
-    """Refuse a route on which any version has another task, target or classes than the alias.
+    """Refuse a route on which any version predicts something else than the alias does.
 
     A new alias has no callers yet, so its canary and shadow are held to its own version.
     """
@@ -210,7 +210,7 @@ def check_compatible(tx: Transaction, name: str, alias: str, route: AliasRoute) 
 
 
 def _difference(card: ModelCard, expected: ModelCard) -> tuple[str, str, str] | None:
-    for aspect in ("task", "target", "classes"):
+    for aspect in ("task", "target", "classes", "quantiles", "exposure"):
         found, wanted = getattr(card, aspect), getattr(expected, aspect)
         if aspect == "target" and None in (found, wanted):
             continue  # An imported model need not name it.
