@@ -96,7 +96,7 @@ def test_a_model_that_has_gone_wrong_is_noticed_retrained_shadowed_and_replaced(
     assert story[3:] == [
         ("logging.set", None, "Watch it."),
         *[("outcomes.add", None, None)] * 4,
-        ("job.submit", None, None),
+        ("job.submit", None, "Retrains version 1."),
         ("version.create", 2, None),
         ("alias.set", 1, "Try the retrained version."),
         ("outcomes.add", None, None),

@@ -1,8 +1,9 @@
-from tests.support.homes import add_versions, churn_csv, finish, refused, training, upload
+from tests.support.homes import add_versions, artifact, churn_csv, finish, refused, training, upload
 from tutti.errors import Code
 from tutti.schemas.admin import KeyRequest
 from tutti.schemas.datasets import ReadOptions
-from tutti.schemas.models import AliasRoute
+from tutti.schemas.models import AliasRoute, ImportOptions
+from tutti.schemas.outcomes import RetrainRequest
 
 
 def changes(services, **filters):
@@ -68,3 +69,17 @@ def test_changes_to_keys_can_be_left_out(services):
         ("key.revoke", "root", None, "leaked"),
     ]
     assert changes(services, with_keys=False) == []
+
+
+def test_an_import_and_a_retrain_record_their_own_reasons(services, queue):
+    services.models.import_version("copy", artifact(), ImportOptions(reason="from staging"))
+    assert changes(services, model="copy") == [
+        ("version.create", None, 1, "from staging"),
+        ("alias.set", None, 1, "from staging"),
+    ]
+    upload(services)
+    finish(services, queue, services.jobs.train(training(description="first try")))
+    for reason in ("it drifted", None):
+        services.retraining.submit("churn", RetrainRequest(reason=reason))
+    reasons = [why for action, *_, why in changes(services) if action == "job.submit"]
+    assert reasons == ["first try", "it drifted", "Retrains version 1."]

@@ -67,7 +67,7 @@ def test_a_cluster_gives_the_same_model_and_batch_as_one_machine(
 ):
     from distributed import get_task_stream
 
-    monkeypatch.setattr("tutti.services.datasets.CHUNK_CELLS", 400)
+    monkeypatch.setattr("tutti.services.dataset_file.CHUNK_CELLS", 400)
     upload(services)
 
     def scored(by):

@@ -111,7 +111,7 @@ def test_if_better_compares_again_when_live_moves_meanwhile(services, queue, mon
 
 
 def test_a_batch_gives_a_row_for_each_row_in_order(services, queue, monkeypatch):
-    monkeypatch.setattr("tutti.services.datasets.CHUNK_CELLS", 200)
+    monkeypatch.setattr("tutti.services.dataset_file.CHUNK_CELLS", 200)
     add_versions(services, 2)
     data = churn_csv(seed=1).replace(b"plus", b"gold")
     services.datasets.upload(data, "new", ReadOptions())
@@ -189,7 +189,7 @@ def test_a_batch_is_refused_explanations_from_a_version_without_rows(services, m
 def test_a_batch_marks_a_bad_row_and_fails_only_if_all_are_bad(
     services, settings, queue, monkeypatch
 ):
-    monkeypatch.setattr("tutti.services.datasets.CHUNK_CELLS", 200)
+    monkeypatch.setattr("tutti.services.dataset_file.CHUNK_CELLS", 200)
     add_versions(services, 1)
     data = b"x,noise,plan\n" + b"1,2,plus\n" * 99 + b"forty,2,plus\n"
     services.datasets.upload(data, "new", ReadOptions(types="x:category"))

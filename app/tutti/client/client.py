@@ -128,13 +128,14 @@ class Client:
         dataset: Dataset | str | None = None,
         include_outcomes: bool = False,
         promote: bool | Literal["if_better"] = "if_better",
+        reason: str | None = None,
         wait: bool = True,
         progress: bool = True,
         idempotency_key: str | None = None,
     ) -> Job:
         """Repeat the live version's training, by default on the newest upload of its dataset."""
         path = api_path("models", model, "retrain")
-        request = {"include_outcomes": include_outcomes, "promote": promote}
+        request = {"include_outcomes": include_outcomes, "promote": promote, "reason": reason}
         return self._submit(path, dataset, request, idempotency_key, wait, progress)
 
     def predict(
@@ -223,7 +224,7 @@ class Client:
     ) -> Alias:
         """Point an alias at a version. `canary` is another version and its share of requests.
 
-        `force` allows another task, target or classes than the alias's callers get now.
+        `force` allows another task, target, classes, quantiles or exposure than the alias has.
         """
         split = canary and {"version": canary[0], "share": canary[1]}
         fields = without_none(canary=split, shadow=shadow, reason=reason, force=force or None)
@@ -260,6 +261,7 @@ class Client:
         classes: Sequence[Label] | str | None = None,
         dataset: Dataset | str | None = None,
         target: str | None = None,
+        reason: str | None = None,
     ) -> Version:
         """Add a model file or a fitted estimator as the next version. By default a first goes live.
 
@@ -274,6 +276,7 @@ class Client:
             else csv_line(classes),
             "dataset": dataset.id if isinstance(dataset, Dataset) else dataset,
             "target": target,
+            "reason": reason,
         }
         path = api_path("models", model, "versions")
         return self._transport.post_once(Version, path, query=query, body=model_body(file))

@@ -23,7 +23,7 @@ from tutti.spec.ensembles import ReportedSpec
 LIVE = "live"
 
 AliasAction = Literal["set", "rollback", "train", "import", "delete"]
-Reason = Annotated[str | None, Field(max_length=1000, description="Kept in the alias's history.")]
+Reason = Annotated[str | None, Field(max_length=1000, description="Kept in the audit log.")]
 
 
 class Canary(Request):
@@ -55,7 +55,9 @@ class AliasRequest(AliasRoute):
     """A route for an alias to take."""
 
     reason: Reason = None
-    force: bool = Field(False, description="Allow another task, target or classes than it has.")
+    force: bool = Field(
+        False, description="Allow another task, target, classes, quantiles or exposure."
+    )
 
     @property
     def route(self) -> AliasRoute:
@@ -114,7 +116,8 @@ class ImportOptions(Request):
     model_config = ConfigDict(strict=False)
 
     promote: bool | None = Field(None, description="Default: only a first version.")
-    force: bool = Field(False, description="Promote to another task, target or classes.")
+    force: bool = Field(False, description="Promote even if that changes what callers get.")
+    reason: Reason = None
     classes: str | None = Field(
         None, description="The labels in the order of the model's probabilities, as a CSV line."
     )

@@ -112,3 +112,4 @@ class RetrainRequest(Request):
     )
     include_outcomes: bool = Field(False, description="Add the logged rows that have an outcome.")
     promote: bool | Literal["if_better"] = "if_better"
+    reason: Reason = None

@@ -16,7 +16,7 @@ from tutti.schemas.analyses import AnalysisRequest
 from tutti.schemas.jobs import BatchRequest, JobDetails
 from tutti.schemas.training import LearningTask, TrainingRequest
 from tutti.services.catalog import Catalog
-from tutti.services.datasets import DatasetFile
+from tutti.services.dataset_file import DatasetFile
 from tutti.services.names import named_in_body
 from tutti.settings import Settings
 from tutti.spec.base import Request

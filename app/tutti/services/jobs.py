@@ -39,9 +39,15 @@ class JobService:
         request: TrainingRequest,
         idempotency_key: str | IdempotentWrite[Job] | None = None,
         actor: str | None = None,
+        reason: str | None = None,
     ) -> Job:
-        """Queue a training job. A key may come bound to the request that this one was made from."""
-        return self._submit("training", request, JobChecker.training, idempotency_key, actor)
+        """Queue a training job. A key may come bound to the request that this one was made from.
+
+        The audit log keeps `reason`, or else the job's description.
+        """
+        return self._submit(
+            "training", request, JobChecker.training, idempotency_key, actor, reason
+        )
 
     def batch(
         self, request: BatchRequest, idempotency_key: str | None = None, actor: str | None = None
@@ -99,6 +105,7 @@ class JobService:
         check: Callable[[JobChecker, R], CheckedJob],
         key: str | IdempotentWrite[Job] | None,
         actor: str | None,
+        reason: str | None = None,
     ) -> Job:
         request_json = _as_json(request)
         submission = (
@@ -127,7 +134,8 @@ class JobService:
             job = tx.jobs.add(
                 new_id("job"), kind, file.dataset.id, pinned, checked.details, checked.inputs, actor
             )
-            tx.audit.record("job.submit", actor, job.description, subject=job.id, model=job.model)
+            why = reason or job.description
+            tx.audit.record("job.submit", actor, why, subject=job.id, model=job.model)
             return job
 
         return submission.commit(enqueue)

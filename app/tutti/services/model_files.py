@@ -9,7 +9,7 @@ from tutti.errors import Code, TuttiError
 from tutti.model import artifact
 from tutti.model.model import Model
 from tutti.schemas.models import ImportOptions
-from tutti.services.datasets import DatasetFile
+from tutti.services.dataset_file import DatasetFile
 from tutti.settings import Limits
 
 

@@ -120,9 +120,10 @@ class ModelService:
             new = NewVersion(name, self._blobs.put_file(file), card, report, dataset=dataset)
 
         def publish(tx: Transaction) -> Version:
-            number, wanted_live = add_version(tx, new, options.promote, actor)
+            number, wanted_live = add_version(tx, new, options.promote, actor, options.reason)
             if wanted_live:
-                make_live(tx, name, number, ChangeCause("import", actor), force=options.force)
+                cause = ChangeCause("import", actor, options.reason)
+                make_live(tx, name, number, cause, force=options.force)
             return tx.models.version(name, number)
 
         return request.commit(publish)
@@ -174,13 +175,19 @@ def _report_json(model: Model) -> str | None:
 
 
 def add_version(
-    tx: Transaction, new: NewVersion, promote: bool | None, actor: str | None
+    tx: Transaction,
+    new: NewVersion,
+    promote: bool | None,
+    actor: str | None,
+    reason: str | None = None,
 ) -> tuple[int, bool]:
     """Insert a version; return its number and whether it is to go live (by default, a first)."""
     live = not tx.models.has_versions(new.model) if promote is None else promote
     tx.blobs.touch(new.blob)
     number = tx.models.add_version(new)
-    tx.audit.record("version.create", actor, subject=new.job, model=new.model, version=number)
+    tx.audit.record(
+        "version.create", actor, reason, subject=new.job, model=new.model, version=number
+    )
     tx.bump_revision()
     return number, live
 

@@ -14,7 +14,8 @@ from tutti.schemas.models import Version
 from tutti.schemas.outcomes import RetrainRequest
 from tutti.schemas.training import TrainingRequest
 from tutti.services.catalog import CatalogCache
-from tutti.services.datasets import DatasetFile, DatasetService
+from tutti.services.dataset_file import DatasetFile
+from tutti.services.datasets import DatasetService
 from tutti.services.idempotency import IdempotentWrite
 from tutti.services.jobs import JobService
 from tutti.services.names import MAX_TITLE, named_in_body
@@ -56,13 +57,14 @@ class RetrainingService:
         with named_in_body("/dataset"):
             base = self._datasets.open(asked.dataset or request.dataset)
         request = request.model_copy(update={"dataset": base.dataset.id, "promote": asked.promote})
+        reason = asked.reason or f"Retrains version {live.version}."
         if not asked.include_outcomes:
-            return self._jobs.train(request, submission, actor)
+            return self._jobs.train(request, submission, actor, reason)
         extended = self._with_outcomes(base, live, request, actor)
         exclude = [*request.exclude, *_unsent_columns(base.dataset, extended, live, request)]
         request = request.model_copy(update={"dataset": extended.id, "exclude": exclude})
         try:
-            return self._jobs.train(request, submission, actor)
+            return self._jobs.train(request, submission, actor, reason)
         except TuttiError:
             with suppress(TuttiError):
                 self._datasets.delete(extended.id, actor=actor, reason="Its job was refused.")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Reason = Annotated[str | None, Option(help="Why; it is kept in the audit log.")]
 Force = Annotated[
-    bool, Option("--force", help="Allow another task, target or classes than callers get now.")
+    bool, Option("--force", help="Allow another task, target, classes, quantiles or exposure.")
 ]
 
 
@@ -116,6 +116,7 @@ def import_(
     ] = None,
     dataset: Annotated[str | None, Option(help="An uploaded dataset of held-out rows.")] = None,
     target: Annotated[str | None, Option(help="The column that it predicts.")] = None,
+    reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a model file as a model's next version."""
@@ -127,6 +128,7 @@ def import_(
         classes=classes,
         dataset=dataset,
         target=target,
+        reason=reason,
     )
     print_result(version, show_version, as_json)
 

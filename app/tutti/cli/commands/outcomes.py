@@ -105,13 +105,19 @@ def retrain(
         Literal["true", "false", "if_better"],
         Option(metavar="WHEN", help="true, false or if_better."),
     ] = "if_better",
+    reason: Reason = None,
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
     """Repeat the live version's training on newer data."""
     when = PROMOTIONS[promote]
     job = client.retrain(
-        model, dataset=dataset, include_outcomes=include_outcomes, promote=when, wait=wait
+        model,
+        dataset=dataset,
+        include_outcomes=include_outcomes,
+        promote=when,
+        reason=reason,
+        wait=wait,
     )
     print_result(job, show_job, as_json)
 

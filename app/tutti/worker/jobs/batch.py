@@ -23,7 +23,7 @@ from tutti.inference.explain import max_explained_rows
 from tutti.model.model import Model
 from tutti.schemas.card import Progress
 from tutti.schemas.jobs import BatchRequest, JobDetails
-from tutti.services.datasets import DatasetFile
+from tutti.services.dataset_file import DatasetFile
 from tutti.services.names import MAX_TITLE
 from tutti.training.core.executor import FitExecutor
 from tutti.worker.jobs.context import JobContext

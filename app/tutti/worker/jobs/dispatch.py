@@ -12,7 +12,7 @@ from tutti.errors import Code, TuttiError
 from tutti.processes.child import ExceptionReport
 from tutti.schemas.analyses import AnalysisRequest
 from tutti.schemas.jobs import JobDetails, JobKind
-from tutti.services.datasets import DatasetFile
+from tutti.services.dataset_file import DatasetFile
 from tutti.services.results import ClaimLostError
 from tutti.settings import Settings
 from tutti.training.core.executor import FitExecutor, thread_executor

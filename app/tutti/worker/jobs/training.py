@@ -14,7 +14,7 @@ from tutti.processes.child import ExceptionReport
 from tutti.schemas.jobs import JobDetails, LiveComparison
 from tutti.schemas.models import LIVE
 from tutti.schemas.training import TrainingRequest
-from tutti.services.datasets import DatasetFile
+from tutti.services.dataset_file import DatasetFile
 from tutti.services.job_checks import planned_details
 from tutti.services.results import LiveMovedError
 from tutti.training.comparison import compare
