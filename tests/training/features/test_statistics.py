@@ -74,6 +74,33 @@ def test_measurements_and_constrained_columns_get_no_statistics():
     assert not derive(constrained).features
 
 
+def test_a_skewed_measurement_gets_no_statistics():
+    random = np.random.default_rng(0)
+    hits = np.floor(random.lognormal(0.5, 1.8, size=1500))
+    frame = pl.DataFrame({"hits": hits, "y": hits / (1 + hits) + 0.05 * random.normal(size=1500)})
+    assert not derive(data_of(frame)).features
+
+
+@pytest.mark.parametrize("spec", [LINEAR, FOREST], ids=lambda spec: spec["kind"])
+def test_a_target_that_the_level_tells_exactly_is_not_blurred(spec):
+    shop = np.random.default_rng(0).integers(60, size=1200)
+    frame = pl.DataFrame(
+        {"shop": 1000 + 7 * shop, "y": np.random.default_rng(9).normal(size=60)[shop]}
+    )
+    assert rmse(model_of(frame, spec, validation={"method": "none"}), frame) < 0.002
+
+
+@pytest.mark.parametrize(
+    ("effect", "copies", "stable"), [(5, 1, True), (0.2, 1, False), (0.2, 20, False)]
+)
+def test_only_stable_means_are_trained_on_as_they_are_served(effect, copies, stable):
+    data = data_of(pl.concat([visits(effect=effect)] * copies))
+    derived = derive(data)
+    given, served = derived.data.full_x[:, -2:], derived.features[0].predict(data.full_x)
+    seen = given[:, 0] > 0
+    assert np.allclose(given[seen], served[seen], atol=1e-5) == stable
+
+
 def with_targets_raised(data, rows):
     return replace(data, table=replace(data.table, y=data.table.y + 5.0 * rows))
 

@@ -17,17 +17,17 @@ from tutti.training.prepare import prepare_data
 ALPHABETS = {"latin": 0x61, "cyrillic": 0x430, "thai": 0xE01, "chinese": 0x4E00}
 
 
-def reviews(rows=900, script="latin", seed=0):
+def reviews(rows=900, script="latin", seed=0, classes=("bad", "good")):
     """Each text has common filler, and two of 120 rare words that tell its class."""
     letters = np.random.default_rng(0).integers(26, size=(200, 5)) + ALPHABETS[script]
     words = np.array(["".join(map(chr, word)) for word in letters])
     random = np.random.default_rng(seed)
-    y = random.integers(2, size=rows)
-    telling = 80 + 60 * y[:, None] + random.integers(60, size=(rows, 2))
+    y, own = random.integers(len(classes), size=rows), 120 // len(classes)
+    telling = 80 + own * y[:, None] + random.integers(own, size=(rows, 2))
     drawn = random.permuted(np.hstack([random.integers(80, size=(rows, 6)), telling]), axis=1)
     space = " " if script in ("latin", "cyrillic") else ""
     texts = [space.join(row) + " . ." for row in words[drawn]]
-    return pl.DataFrame({"review": texts, "y": np.array(["bad", "good"])[y]})
+    return pl.DataFrame({"review": texts, "y": np.array(classes)[y]})
 
 
 def accuracy(model, frame):
@@ -49,6 +49,16 @@ def test_rare_words_are_learned_in_any_script(kind, script):
     tested = accuracy(model, reviews(script=script, seed=1))
     assert tested > 0.85
     assert model.card.metrics["accuracy"] == pytest.approx(tested, abs=0.08)
+
+
+@pytest.mark.parametrize("kind", ["linear", "gradient_boosting"])
+def test_each_of_several_classes_gets_a_score(kind):
+    train, test = (
+        reviews(seed=seed, classes=("bill", "fault", "order", "refund")) for seed in (0, 1)
+    )
+    model = load(dump(model_of(train, {"kind": kind}, validation={"method": "none"})))
+    assert model.root.features[0].predict(model.encoder.encode_frame(test).x).shape == (900, 4)
+    assert accuracy(model, test) > 0.85
 
 
 def test_an_unseen_name_is_judged_by_its_spelling():

@@ -8,7 +8,11 @@ import numpy as np
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.training.features.targets import Targets
 
-SMOOTHING_RANGE = (0.5, 1000.0)
+SMOOTHING_RANGE = (1e-6, 1000.0)
+"""The floor only avoids 0 / 0. Shrinking more than the noise asks makes a mean vary with its
+count, which differs between folds, and so blurs a target that the level tells exactly."""
+MAX_FOLD_VARIANCE = 0.05
+"""Means are stable if leaving out a fold moves them by at most this share of their variance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,20 @@ class LevelMeans:
         for fold in self.targets.folds:
             values[fold.test] = self.statistics(fold.train)[self.codes[fold.test]]
         return values
+
+    def training_values(self) -> Matrix:
+        """Return each row's `statistics` for a learner to be fitted on: out of fold, unless stable.
+
+        Stable means owe little to a row's own target, so they are given as prediction gives them.
+        Out of fold, trees would split on the differences between folds, which no new row has. A
+        level that its fold has not seen stays unseen, and in time no row learns from later ones.
+        """
+        values, targets = self.out_of_fold, self.targets
+        served = np.where(values[:, :1] > 0, self.statistics()[self.codes], values)
+        means, moved = served[:, 1:], (served - values)[:, 1:]
+        most = MAX_FOLD_VARIANCE * targets.mean_product(means, means)
+        stable = targets.data.table.times is None and targets.mean_product(moved, moved) <= most
+        return served if stable else values
 
     @cached_property
     def _smoothing(self) -> float:

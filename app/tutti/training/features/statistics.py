@@ -4,7 +4,7 @@ from itertools import islice
 
 import numpy as np
 
-from tutti.arrays import Matrix
+from tutti.arrays import Indices, Matrix
 from tutti.model.features.statistics import TargetStatistics, level_keys
 from tutti.training.core.data import TrainingSet
 from tutti.training.features.identifiers import Identifiers, Levels
@@ -39,7 +39,7 @@ def fit_statistics(targets: Targets, identifiers: Identifiers) -> CrossFitted | 
     if not chosen:
         return None
     chosen |= _best_pairs(targets, y, identifiers, [levels.first for levels in chosen])
-    values = np.hstack([means.out_of_fold for means in chosen.values()])
+    values = np.hstack([means.training_values() for means in chosen.values()])
     return CrossFitted(_compile(chosen, data.table.x), values)
 
 
@@ -65,12 +65,24 @@ def _is_code(targets: Targets, y: Matrix, column: int) -> bool:
     data = targets.data
     values, codes = np.unique(data.table.x[data.rows, column], return_inverse=True)
     count = int(np.clip(len(values) // MIN_LEVELS_PER_RANGE, 1, RANGES))
-    ranges = LevelMeans(targets, y, codes * count // len(values), count)
+    ranges = LevelMeans(targets, y, _ranges(codes, count), count)
     exact = LevelMeans(targets, ranges.residuals(), codes, len(values))
     if exact.z_score(count) < CLEAR_Z_SCORE or not _predicts(exact, CLEAR_Z_SCORE):
         return False
     gain = len(y) * targets.mean_product(exact.out_of_fold[:, 1:], exact.y)
     return gain > MIN_GAIN_OVER_RANGES * (ranges.between - count * ranges.noise)
+
+
+def _ranges(codes: Indices, count: int) -> Indices:
+    """Return which of `count` ranges each row is in, with few values and few rows in each.
+
+    Ranges of equally many values would put most rows of a skewed measurement into the first, and
+    its trend there would pass for the effect of a code.
+    """
+    rows = np.bincount(codes)
+    shares = (rows / len(codes) + 1 / len(rows)) / 2
+    ranges: Indices = (count * (shares.cumsum() - shares)).astype(np.int64)[codes]
+    return ranges
 
 
 def _best_pairs(targets: Targets, y: Matrix, identifiers: Identifiers, own: list[int]) -> _Chosen:

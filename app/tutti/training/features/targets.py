@@ -17,7 +17,7 @@ SEED = 0
 
 
 class CrossFitted(NamedTuple):
-    """A node that computes some features, and their out-of-fold values for its training rows."""
+    """A node that computes some features, and the values that its training rows are given."""
 
     node: Node
     values: Matrix
