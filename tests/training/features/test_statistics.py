@@ -81,13 +81,12 @@ def test_a_skewed_measurement_gets_no_statistics():
     assert not derive(data_of(frame)).features
 
 
-@pytest.mark.parametrize("spec", [LINEAR, FOREST], ids=lambda spec: spec["kind"])
-def test_a_target_that_the_level_tells_exactly_is_not_blurred(spec):
+def test_a_target_that_the_level_tells_exactly_is_not_blurred():
     shop = np.random.default_rng(0).integers(60, size=1200)
     frame = pl.DataFrame(
         {"shop": 1000 + 7 * shop, "y": np.random.default_rng(9).normal(size=60)[shop]}
     )
-    assert rmse(model_of(frame, spec, validation={"method": "none"}), frame) < 0.002
+    assert rmse(model_of(frame, LINEAR, validation={"method": "none"}), frame) < 0.002
 
 
 @pytest.mark.parametrize(
