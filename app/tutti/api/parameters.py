@@ -23,6 +23,6 @@ Reason = Annotated[str | None, Query(max_length=1000, description="Kept in the a
 Id = Annotated[str, Path(alias="id")]
 ModelName = Annotated[str, Path(description="The model's name.", examples=["penguins"])]
 VersionNumber = Annotated[
-    int, Path(ge=1, lt=2**31, description="The version's number.", examples=[1])
+    int, Path(ge=1, le=2**31 - 1, description="The version's number.", examples=[1])
 ]
 PAGE_SIZE = 100

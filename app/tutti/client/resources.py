@@ -12,7 +12,7 @@ from tutti.client.errors import JobError
 from tutti.client.formats import media_type_of
 from tutti.client.terminal import JobCallback
 from tutti.client.transport import Transport, api_path, save_to
-from tutti.schemas.admin import Key, NewKey, Role
+from tutti.schemas.admin import CreatedKey, Key, Role
 from tutti.schemas.datasets import Dataset, DatasetRows
 from tutti.schemas.jobs import Job
 from tutti.schemas.models import LIVE, Alias, AliasChange, ModelInfo, Version
@@ -156,10 +156,10 @@ class Keys(Collection):
         """Iterate over the valid keys, newest first."""
         return self._transport.items(Page[Key], api_path("keys"))
 
-    def create(self, name: str, *, role: Role = "predict") -> NewKey:
+    def create(self, name: str, *, role: Role = "predict") -> CreatedKey:
         """Create a key. Its secret is in the response, and is never shown again."""
         body = json_body({"name": name, "role": role})
-        return self._transport.fetch(NewKey, "POST", api_path("keys"), body=body)
+        return self._transport.fetch(CreatedKey, "POST", api_path("keys"), body=body)
 
     def revoke(self, key: str, *, reason: str | None = None) -> None:
         """Revoke a key by its id."""

@@ -27,7 +27,7 @@ class Key(Response):
     created_at: datetime
 
 
-class NewKey(Key):
+class CreatedKey(Key):
     """A key that has just been created, with its secret."""
 
     key: str = Field(description="Shown once; only its hash is stored.")

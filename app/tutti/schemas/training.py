@@ -25,7 +25,8 @@ class Validation(Request):
     folds: Folds | None = None
     fraction: ProperShare | None = None
     group: str | None = None
-    time: str | Annotated[list[str], Field(min_length=1)] | None = None
+    # Generators name a union after its title, and Go's has a Time already.
+    time: str | Annotated[list[str], Field(min_length=1)] | None = Field(None, title="Time Columns")
 
     @property
     def time_columns(self) -> list[str]:

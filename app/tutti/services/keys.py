@@ -4,7 +4,7 @@ import hashlib
 import secrets
 
 from tutti.errors import Code, TuttiError
-from tutti.schemas.admin import Key, KeyRequest, NewKey
+from tutti.schemas.admin import CreatedKey, Key, KeyRequest
 from tutti.services.names import check_title, new_id
 from tutti.spec.base import Page
 from tutti.storage.db.database import Database, Transaction
@@ -21,13 +21,13 @@ class KeyService:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, request: KeyRequest, *, actor: str | None = None) -> NewKey:
+    def create(self, request: KeyRequest, *, actor: str | None = None) -> CreatedKey:
         """Create a key, and return it with its secret, which is not stored."""
         check_title("key", request.name, "/name")
         with self._database.write() as tx:
             return _add(tx, request, actor)
 
-    def create_first(self) -> NewKey | None:
+    def create_first(self) -> CreatedKey | None:
         """Create an admin key if there is no valid key. Of concurrent replicas, one gets it."""
         with self._database.write() as tx:
             return None if tx.keys.by_hash() else _add(tx, KeyRequest(name="first", role="admin"))
@@ -49,9 +49,9 @@ class KeyService:
             tx.bump_revision()
 
 
-def _add(tx: Transaction, request: KeyRequest, actor: str | None = None) -> NewKey:
+def _add(tx: Transaction, request: KeyRequest, actor: str | None = None) -> CreatedKey:
     secret = f"tutti_{secrets.token_urlsafe(32)}"
     key = tx.keys.add(new_id("key"), request, hash_key(secret))
     tx.audit.record("key.create", actor, subject=key.id)
     tx.bump_revision()
-    return NewKey(**dict(key), key=secret)
+    return CreatedKey(**dict(key), key=secret)

@@ -7,7 +7,7 @@ from fastapi import Body
 from tutti.api.dependencies import Actor, ServicesDep
 from tutti.api.parameters import PAGE_SIZE, Cursor, Id, Limit, Reason
 from tutti.api.routing import role, strict_router
-from tutti.schemas.admin import Key, KeyRequest, NewKey
+from tutti.schemas.admin import CreatedKey, Key, KeyRequest
 from tutti.spec.base import Page
 
 router = strict_router("/v1/keys", "Keys")
@@ -18,7 +18,7 @@ def create_key(
     request: Annotated[KeyRequest, Body(examples=[{"name": "operator", "role": "admin"}])],
     services: ServicesDep,
     actor: Actor,
-) -> NewKey:
+) -> CreatedKey:
     """Create a key, which is shown only once. From the first key on, every request needs one."""
     return services.keys.create(request, actor=actor)
 

@@ -15,7 +15,7 @@ from tutti.errors import Code, TuttiError, quoted
 
 if TYPE_CHECKING:
     from tutti.client.resources import Keys
-    from tutti.schemas.admin import BackupSummary, Key, NewKey, Role
+    from tutti.schemas.admin import BackupSummary, CreatedKey, Key, Role
     from tutti.services.container import Services
 
 keys = Typer(
@@ -105,7 +105,7 @@ class LocalKeys:
             page = self._keys.page(1000, page.next)
             yield from page.items
 
-    def create(self, name: str, *, role: "Role") -> "NewKey":
+    def create(self, name: str, *, role: "Role") -> "CreatedKey":
         """Create a key."""
         from pydantic import ValidationError
 
@@ -148,7 +148,7 @@ def _show_keys(items: "list[Key]") -> None:
     )
 
 
-def _show_new_key(key: "NewKey") -> None:
+def _show_new_key(key: "CreatedKey") -> None:
     print_stderr(f"Made {key.id}, with the role '{key.role}'. Keep the key: it is not shown again.")
     print_line(key.key)
 
