@@ -1,4 +1,4 @@
-"""Compare `auto`'s test error, at time limits of 10 and 30 s, with AutoGluon's after 60 s."""
+"""Compare `auto`'s test error, at time limits of 6 and 30 s, with AutoGluon's after 60 s."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from tests.support.service import ok
 
 def main() -> None:
     parser = data_arguments(__doc__)
-    parser.add_argument("--limits", type=float, nargs="+", default=[10, 30])
+    parser.add_argument("--limits", type=float, nargs="+", default=[6, 30])
     arguments = parser.parse_args()
     ratios: dict[float, list[float]] = {limit: [] for limit in arguments.limits}
 
@@ -24,13 +24,14 @@ def main() -> None:
                     f"{ratios[limit][-1]:.3f}",
                     f"{done.seconds:.1f}",
                     f"{card['latency_us']:.0f}",
+                    f"{card['artifact_bytes'] / 1e6:.1f}",
                 ]
             yield cells
         means = (f"**{geometric_mean(each):.3f}**" for each in ratios.values())
-        yield ["**geometric mean**", *(cell for mean in means for cell in (mean, "", ""))]
+        yield ["**geometric mean**", *(cell for mean in means for cell in (mean, "", "", ""))]
 
     columns = [
-        name for limit in ratios for name in (f"Error at {limit:g} s", "Took, s", "us a row")
+        name for limit in ratios for name in (f"Error at {limit:g} s", "Took, s", "us a row", "MB")
     ]
     with warm_service() as service:
         print_table(["Dataset", *columns], rows())

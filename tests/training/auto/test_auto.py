@@ -12,6 +12,7 @@ from tutti.spec.boosting import GradientBoosting
 from tutti.spec.learners import Mlp
 from tutti.training.auto import cost_model, search, serving_costs, sizing
 from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
+from tutti.training.learners import mlp
 
 AUTO = {"kind": "auto"}
 AMPLE = 3000
@@ -164,6 +165,18 @@ def test_a_varied_network_trains_for_longer(monkeypatch):
     monkeypatch.setattr(search, "MAX_VARIATIONS", 5)
     members = model_of(mixed_frame(300), AUTO, time_limit=AMPLE).card.ensemble.members
     assert max(member.max_iter for member in members) > 2
+
+
+def test_a_network_that_the_clock_cuts_short_is_kept_and_repeats(monkeypatch):
+    slow = Mlp(hidden_layer_sizes=[16], max_iter=100_000, early_stopping=False)
+    monkeypatch.setattr(search, "PORTFOLIO", (PortfolioEntry("slow", 1e-4, lambda budget: slow),))
+    monkeypatch.setattr(search, "MAX_VARIATIONS", 0)
+    monkeypatch.setattr(mlp, "ROUND_WORK", 1e6)
+    frame = mixed_frame(300)
+    model = model_of(frame, AUTO, time_limit=AMPLE)
+    assert model.card.ensemble.members[0].stage_steps is not None
+    again = repeated(model, frame)
+    np.testing.assert_array_equal(answers(again, frame).outputs, answers(model, frame).outputs)
 
 
 def test_costly_features_leave_room_for_members_unless_a_bound_was_asked_for():

@@ -6,11 +6,13 @@ core, which the search corrects for each kind as it times its fits.
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from tutti.data.encoding.feature import Feature
 from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
 from tutti.spec.ensembles import Blending, Spec
 from tutti.spec.learners import Linear, Mlp
@@ -61,14 +63,14 @@ class CostModel:
     @classmethod
     def of(cls, data: TrainingSet) -> "CostModel":
         """Measure `data`."""
-        y, features = data.y, data.features
+        y, table = data.y, data.table
         skewed = not data.classifies and y.min() >= 0 and y.mean() > 1.1 * np.median(y)
+        time = next((f.column for f in data.features if f.column == table.time_column), None)
+        features, setup, one_round = _probe(data)
         width = sum(min(feature.levels, ONE_HOT_LEVELS) or 1 for feature in features)
         knots = min(MAX_KNOTS, 20 * sum(feature.kind == "number" for feature in features))
-        outputs = data.table.outputs
-        time = next((f.column for f in features if f.column == data.table.time_column), None)
-        shape = len(data), len(features), width, knots, outputs
-        return cls(*shape, bool(skewed), *_time_boosting(data), time)
+        shape = len(data), len(features), width, knots, table.outputs
+        return cls(*shape, bool(skewed), setup, one_round, time)
 
     @property
     def margins(self) -> int:
@@ -77,11 +79,13 @@ class CostModel:
 
     def round_seconds(self, leaves: int = DEFAULT_LEAVES) -> float:
         """Estimate one boosting round."""
-        return self.rows * self.round_row_seconds * math.sqrt(leaves / DEFAULT_LEAVES)
+        # With few rows the time goes to each leaf's split, and with many to each depth's rows.
+        power = np.interp(math.log10(self.rows), (3, 5), (0.7, 0.25))
+        return self.rows * self.round_row_seconds * math.pow(leaves / DEFAULT_LEAVES, power)
 
     def tree_seconds(self) -> float:
         """Estimate one tree of a forest."""
-        return self.rows * math.log2(self.rows + 1) * (4 + 0.6 * self.features) * 1e-9 + 1e-4
+        return self.rows * math.log2(self.rows + 1) * (10 + 1.5 * self.features) * 1e-9 + 1e-4
 
     def tree_bytes(self, leaf_rows: int) -> float:
         """Estimate a deep tree's stored size. Leaves come to about 1.5 times their minimum."""
@@ -96,7 +100,7 @@ class CostModel:
     def epoch_seconds(self, units: int) -> float:
         """Estimate one epoch of a perceptron with two hidden layers of `units`."""
         weights = units * (self.width + self.knots + units + self.outputs)
-        return self.rows * (0.8e-6 + weights * 3.5e-11) + 1e-3
+        return self.rows * (1e-6 + weights * 5e-11) + 1e-3
 
     def epochs_in(self, seconds: float, units: int) -> float:
         """Estimate how many such epochs a fit of `seconds` has."""
@@ -116,22 +120,24 @@ class CostModel:
         return self.linear_seconds(spec.splines) if isinstance(spec, Linear) else None
 
 
-def _time_boosting(data: TrainingSet) -> tuple[float, float]:
-    """Return the seconds for each row of setting up a booster, and of one round.
+def _probe(data: TrainingSet) -> tuple[Sequence[Feature], float, float]:
+    """Boost a sample. Return the features that learners get, the derived ones included, and the
+    seconds for each row of setting up a booster and of one round.
 
     The clock is this thread's own, which other work on the machine does not advance.
     """
     rows = min(max(PROBE_ROWS, len(data) // 16), MAX_PROBE_ROWS)
     sample = data.take(subsample_rows(data, rows, seed=0))
     if not np.ptp(sample.y):
-        return GUESSED_ROW_SECONDS
+        return data.features, *GUESSED_ROW_SECONDS
     started = time.thread_time()
-    booster = Booster(PROBE, derive(sample).data, FitContext())
+    derived = derive(sample).data
+    booster = Booster(PROBE, derived, FitContext())
     booster.advance(1)
     ready = time.thread_time()
     booster.advance(PROBE_ROUNDS)
     round_seconds = max(time.thread_time() - ready, 1e-5) / max(1, booster.rounds - 1)
-    return (ready - started) / len(sample), round_seconds / len(sample)
+    return derived.features, (ready - started) / len(sample), round_seconds / len(sample)
 
 
 def plan_blend(

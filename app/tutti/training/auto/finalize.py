@@ -3,6 +3,7 @@
 Its scores are those of the whole procedure: the choice of members is cross-fitted with the rest.
 """
 
+import math
 import time
 from dataclasses import replace
 
@@ -56,8 +57,11 @@ def finalize(board: Leaderboard, slowdown: float) -> Fitted:
 
 
 def _blend_within_latency(board: Leaderboard) -> tuple[Fitted, list[FittedMember]]:
-    """Return the blend and its members, tightening the budget until it is measured to be in it."""
-    data, bound = board.cv.data, board.bounds.total(board.shared).latency_us
+    """Return the blend and its members, tightening the budget until it is measured to be in it.
+
+    That is for a bound that was asked for. The default is not worth a member lost to a slow timing.
+    """
+    data, bound = board.cv.data, board.bounds.asked_us or math.inf
     for _ in range(LATENCY_ATTEMPTS):
         chosen = [board.members[index] for index in board.selected(board.all_rows)]
         spec = board.template.model_copy(update={"members": [member.spec for member in chosen]})
@@ -68,7 +72,7 @@ def _blend_within_latency(board: Leaderboard) -> tuple[Fitted, list[FittedMember
         own = sum(board.costs[member.name].latency_us for member in chosen)
         tighter = max(MAX_TIGHTENING * own, own - (measured - bound))
         board.budget = board.budget._replace(latency_us=tighter)
-    if measured > bound and board.bounds.asked_us is not None:
+    if measured > bound:
         slow = f"No ensemble predicts in {bound:g} microseconds; this takes {measured:.0f}."
         fitted = replace(fitted, notes=(*fitted.notes, slow))
     return fitted, chosen

@@ -91,7 +91,7 @@ def _one_hot_boosting(budget: MemberBudget) -> Spec | None:
 
 
 def _shallow_boosting(budget: MemberBudget) -> Spec | None:
-    if budget.costs.margins > 1:
+    if budget.costs.margins > 1 or (budget.costs.rows > MANY_ROWS and not budget.noisy):
         return None
     leaves = 4 if budget.noisy and budget.costs.rows < 10_000 else 7
     return _boosting(budget, 3.0, leaves, max_bins=_fine_bins(budget), **ONE_HOT)
@@ -115,11 +115,25 @@ def _fine_bins(budget: MemberBudget) -> int:
     return 1023 if budget.costs.rows > 8000 else 255
 
 
+def _forest(
+    kind: type[ExtraTrees | RandomForest], features: float, budget: MemberBudget
+) -> Spec | None:
+    """Return a forest, unless the table calls for more detail than the bound on bytes allows."""
+    detailed = budget.costs.rows > MANY_ROWS or (budget.intricate and budget.costs.rows > 5000)
+    return None if detailed else sized_forest(kind, features, budget)
+
+
 def _first_network(budget: MemberBudget) -> Spec | None:
     """Return a small, strongly decayed network for a noisy table, or else a wider one."""
     if budget.noisy and budget.costs.margins == 1:
         return sized_network(64, 20, budget, early_stopping=False, alpha=0.5)
     return sized_network(128, 45, budget) or sized_network(64, 30, budget, early_stopping=False)
+
+
+def _unless_intricate(
+    make: Callable[[MemberBudget], Spec | None], budget: MemberBudget
+) -> Spec | None:
+    return None if budget.intricate else make(budget)
 
 
 def _linear(spec: Linear, budget: MemberBudget) -> Spec | None:
@@ -166,9 +180,10 @@ PORTFOLIO = (
     PortfolioEntry("detrended_boosting", 0.15, partial(_in_time, Detrended, _first_boosting)),
     PortfolioEntry("recent_boosting", 0.15, partial(_in_time, RecencyWeighted, _first_boosting)),
     PortfolioEntry("symmetric_boosting", 0.3, partial(_symmetric, 1.7, 6)),
-    PortfolioEntry("splines", 0.08, _splines),
-    PortfolioEntry("extra_trees", 0.05, partial(sized_forest, ExtraTrees, 0.6)),
-    PortfolioEntry("shallow_boosting", 0.15, _shallow_boosting),
+    PortfolioEntry("deep_boosting", 0.2, _deep_boosting),
+    PortfolioEntry("splines", 0.08, partial(_unless_intricate, _splines)),
+    PortfolioEntry("extra_trees", 0.08, partial(_forest, ExtraTrees, 0.6)),
+    PortfolioEntry("shallow_boosting", 0.15, partial(_unless_intricate, _shallow_boosting)),
     PortfolioEntry("network", 0.35, _first_network),
     PortfolioEntry("one_hot_boosting", 0.2, _one_hot_boosting),
     PortfolioEntry("random_boosting", 0.15, _random_boosting),
@@ -176,10 +191,9 @@ PORTFOLIO = (
         "shallow_symmetric_boosting", 0.15, partial(_symmetric, 3.0, 4, max_features=0.5)
     ),
     PortfolioEntry("plain_network", 0.25, partial(sized_network, 64, 40, splines=False)),
-    PortfolioEntry("deep_boosting", 0.3, _deep_boosting),
     PortfolioEntry("random_symmetric_boosting", 0.2, partial(_symmetric, 3.0, 6, extra_trees=True)),
     PortfolioEntry("linear", 0.08, partial(_linear, Linear(C=0.05, max_iter=60))),
-    PortfolioEntry("random_forest", 0.04, partial(sized_forest, RandomForest, 0.33)),
+    PortfolioEntry("random_forest", 0.06, partial(_forest, RandomForest, 0.33)),
     PortfolioEntry("kernel_machine", 0.15, _svm),
     PortfolioEntry("neighbours", 0.04, _knn),
     PortfolioEntry("wide_network", 0.3, partial(sized_network, 256, 30, early_stopping=False)),

@@ -11,11 +11,13 @@ from tutti.planning.plan import AUTO_TIME_LIMIT
 from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
 from tutti.spec.detectors import IsolationForest
 from tutti.spec.ensembles import Auto, Spec
+from tutti.spec.learners import Mlp
 from tutti.spec.trees import RandomForest
 from tutti.training.auto.cost_model import CostModel, plan_blend
 from tutti.training.auto.cv_boosting import boost_with_cv
 from tutti.training.auto.finalize import finalize
 from tutti.training.auto.leaderboard import Leaderboard
+from tutti.training.auto.paced_network import fit_paced
 from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
 from tutti.training.auto.serving_costs import ServingBounds, ServingCost
 from tutti.training.auto.sizing import MemberBudget
@@ -154,7 +156,8 @@ class _Search:
         ample = suited(entry.make(budget), self.data.table)
         if ample is None:
             return None
-        slowdown = self._slowdowns.get(_learner(ample), self.slowdown * UNTRIED_CAUTION)
+        untried = self._slowdowns.get(ample.kind, self.slowdown * UNTRIED_CAUTION)
+        slowdown = self._slowdowns.get(_learner(ample), untried)
         planned = min(seconds, left if isinstance(ample, GradientBoosting) else MARGIN * left)
         budget = replace(budget, seconds=planned / self._waves / slowdown)
         late = self.board.members and left <= 0
@@ -167,7 +170,10 @@ class _Search:
             return self._boost(spec, seconds)
         started = time.time()
         context = self.context.child(deadline=started + left)
-        member = fit_members([spec], self.board.cv, context, refit=self.board.template.refit)[0]
+        if isinstance(spec, Mlp) and self.board.template.refit:
+            member = fit_paced(spec, self.board.cv, context, planned)
+        else:
+            member = fit_members([spec], self.board.cv, context, refit=self.board.template.refit)[0]
         if (expected := self._costs.fit_seconds(spec)) is not None:
             self._record(spec, time.time() - started, expected)
         return member

@@ -14,15 +14,15 @@ from tutti.training.auto.serving_costs import ServingCost
 SPLIT_BYTES, VALUE_BYTES = 17, 9
 SYMMETRIC_TREE_US, BOOSTED_TREE_US, DEEP_TREE_US, MARGIN_US = 0.008, 0.026, 0.12, 0.001
 # What one member may take of each bound, so that a blend has room for several.
-BOOSTING_SHARE, FOREST_SHARE = 0.4, 0.3
+BOOSTING_SHARE, FOREST_SHARE = 0.34, 0.3
 WEIGHT_US = 2e-4
-MAX_LEAVES, MAX_ROUNDS = 7000, 5000
+MAX_LEAVES, MIN_TREES, MAX_ROUNDS = 7000, 10, 5000
 RATES = (0.02, 0.4)
 # Past this many rounds, or past this many for each unit of shrinkage, a lower rate gains less
 # than another member would. One with a larger share of the bounds goes further.
 ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT = 160, 13
 # Boosting that converges within this total shrinkage has met mostly noise, and little structure.
-NOISY_SHRINKAGE = 12.0
+NOISY_SHRINKAGE, INTRICATE_SHRINKAGE = 12.0, 30.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,11 @@ class MemberBudget:
     def noisy(self) -> bool:
         """Whether the first boosted member converged early, which calls for smoother members."""
         return self.shrinkage is not None and self.shrinkage < NOISY_SHRINKAGE
+
+    @property
+    def intricate(self) -> bool:
+        """Whether it went on gaining for so long that simple members would be far behind."""
+        return self.shrinkage is not None and self.shrinkage > INTRICATE_SHRINKAGE
 
 
 def sized_boosting(
@@ -71,14 +76,14 @@ def sized_boosting(
 def sized_forest(
     kind: type[ExtraTrees | RandomForest], features: float, budget: MemberBudget
 ) -> Spec | None:
-    """Return as many trees as the latency, size and time allow, if that is at least 10."""
+    """Return as many trees as the latency, size and time allow, if that is enough."""
     costs = budget.costs
     servable = budget.serving.latency_us * FOREST_SHARE / DEEP_TREE_US
     # Small leaves of many rows would make the model larger than it is useful.
     leaf = max(1 if costs.outputs > 2 else 3 if budget.noisy else 2, costs.rows // MAX_LEAVES)
     storable = budget.serving.bytes * FOREST_SHARE / costs.tree_bytes(leaf)
     trees = int(min(100, servable, storable, budget.seconds / costs.tree_seconds()))
-    if trees < 10:
+    if trees < MIN_TREES:
         return None
     return kind(n_estimators=trees, min_samples_leaf=leaf, max_features=features)
 
