@@ -49,3 +49,9 @@ def test_trees_are_symmetric_only_if_each_depth_has_one_test():
     flags[2] ^= 1
     assert SymmetricTests.of(replace(trees, flags=flags)) is None
     assert SymmetricTests.of(model_of(mixed_frame(300), BOOSTING, **UNSCORED).root.trees) is None
+
+
+def test_asking_for_the_average_does_not_join_the_members_each_time():
+    spec = {"kind": "blending", "members": MEMBERS[:2], "folds": 2, "pooling": "product"}
+    root = model_of(mixed_frame(100), spec, **UNSCORED).root
+    assert root.with_rule("average") is root.with_rule("average") is not root

@@ -56,11 +56,12 @@ class JointMembers:
 
 
 def _alike(members: Sequence[Node]) -> Boosted:
-    """Return the boosted members whose leaves are laid out as the first one's are."""
+    """Return the boosted members whose leaves are dense, and laid out as the first one's are."""
     boosted = {
         at: node
         for at, node in enumerate(members)
         if isinstance(node, BoostedTrees) and node.trees_per_round == 1
+        if node.trees.values.for_kernels().sparse is None
     }
     shapes = {at: (node.margins, node.positions.tolist()) for at, node in boosted.items()}
     return {at: node for at, node in boosted.items() if shapes[at] == shapes[min(shapes)]}

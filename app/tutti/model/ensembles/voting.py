@@ -139,6 +139,17 @@ class VotingEnsemble(NodeEnsemble, WeightedEnsemble):
         own = [m.decision_weights**w for m, w in self._active if m.decision_weights is not None]
         return np.prod(own, axis=0) if own and self.rule == "average" else None
 
+    def with_rule(self, rule: Rule) -> "VotingEnsemble":
+        """Return the members under `rule`, where "average" always means the arithmetic mean."""
+        if rule == self.rule and type(self) is VotingEnsemble:
+            return self
+        return self._mean if rule == "average" else replace(self._mean, rule=rule)
+
+    @cached_property
+    def _mean(self) -> "VotingEnsemble":
+        """Kept, so that no request has to join the members again."""
+        return VotingEnsemble(self.weights, "average", self.members, self.names)
+
     def truncate(self, count: int) -> Self:
         members, names = self.members[:count], self.names[:count]
         return replace(self, weights=self.first_weights(count), members=members, names=names)
@@ -179,10 +190,6 @@ class ProductEnsemble(VotingEnsemble):
     def decision_weights(self) -> Vector | None:
         mean = super().decision_weights
         return None if mean is None else mean**self._power
-
-    def with_rule(self, rule: Rule) -> VotingEnsemble:  # type: ignore[override]
-        """Return a plain `VotingEnsemble`: a request for "average" means the arithmetic mean."""
-        return VotingEnsemble(self.weights, rule, self.members, self.names)
 
     def truncate(self, count: int) -> Self:
         first = super().truncate(count)

@@ -121,10 +121,10 @@ class CostModel:
 
 
 def _probe(data: TrainingSet) -> tuple[Sequence[Feature], float, float]:
-    """Boost a sample. Return the features that learners get, the derived ones included, and the
-    seconds for each row of setting up a booster and of one round.
+    """Boost a sample; return its features, and each row's seconds of setting up and of one round.
 
-    The clock is this thread's own, which other work on the machine does not advance.
+    The features include the derived ones. The clock is this thread's own, which other work on the
+    machine does not advance.
     """
     rows = min(max(PROBE_ROWS, len(data) // 16), MAX_PROBE_ROWS)
     sample = data.take(subsample_rows(data, rows, seed=0))

@@ -96,7 +96,7 @@ class Leaderboard:
             weights[eligible] = select_weights(replace(candidates, outputs=outputs))
             return weights
 
-        weights, dropped = weigh((costs <= budget).all(axis=1)), 0
+        weights, dropped = weigh((latencies <= budget[0]) & (sizes <= max_bytes)), 0
         while (exceeded := costs[weights > 0].sum(axis=0) > budget).any():
             kept = weights > 0
             kept[np.where(kept, weights / costs[:, exceeded.argmax()], np.inf).argmin()] = False
