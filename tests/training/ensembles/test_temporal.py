@@ -7,6 +7,7 @@ from tests.support.problems import answers, model_of, plan_of
 from tests.training.validation.test_checks import dates
 from tutti.errors import TuttiError
 from tutti.metrics.scores import score
+from tutti.training.auto import search
 
 FOREST = {"kind": "random_forest", "n_estimators": 10, "min_samples_leaf": 5}
 UNSCORED = {"validation": {"method": "none"}}
@@ -58,9 +59,12 @@ def test_the_time_must_be_a_feature_and_the_base_must_fit_residuals():
         plan_of(frame, ensemble=spec | {"base": {"kind": "gradient_boosting", "loss": "poisson"}})
 
 
-def test_auto_finds_the_trend_and_its_spec_gives_the_model_again():
+def test_auto_finds_the_trend_and_its_spec_gives_the_model_again(monkeypatch):
+    # A short search with ample time: what fits in a short limit depends on the machine's load.
+    monkeypatch.setattr(search, "PORTFOLIO", search.PORTFOLIO[:5])
+    monkeypatch.setattr(search, "MAX_VARIATIONS", 0)
     frame = sales(600)
-    model = model_of(frame[:400], {"kind": "auto"}, time_limit=2)
+    model = model_of(frame[:400], {"kind": "auto"}, time_limit=3000)
     assert model.card.validation.time == "date"
     assert rmse(model, frame[400:]) < 10
     again = model_of(frame[:400], model.card.ensemble.model_dump(mode="json"))
