@@ -80,7 +80,7 @@ def test_a_cluster_gives_the_same_model_and_batch_as_one_machine(
         assert scored(distributed) == scored(services)
     ran = [task["key"].rpartition("-")[0] for task in stream.data]
     assert len([key for key in ran if "run_submitted" in key]) >= 10
-    assert len([key for key in ran if "score" in key]) >= 3
+    assert len([key for key in ran if "predict_chunk" in key]) >= 3
     assert len([key for key in ran if "loads" in key]) <= 3
     wait_until(lambda: not tasks(observer))
 

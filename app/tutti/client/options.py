@@ -35,6 +35,7 @@ class PredictArgs(ReadArgs, total=False):
     members: bool
     interval: float
     explain: bool
+    monitor: bool
 
 
 class TrainArgs(TypedDict, total=False):

@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,11 @@ from tutti.training.ensembles.bootstrap import draw_rows
 from tutti.training.fit import fit
 
 KINDS = [RandomForest, ExtraTrees, Bagging]
+
+
+def as_given(sample):
+    """With no target statistics, so that the trees split on the categories themselves."""
+    return replace(sample, table=replace(sample.table, derived=True))
 
 
 def same_trees(first, second):
@@ -42,7 +48,7 @@ def test_held_out_error_is_level_with_scikit_learns(kind, classes):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("rows", "classes"), [(9, 0), (400, 0), (400, 12)])
 def test_threads_change_nothing(kind, rows, classes):
-    sample = awkward(rows, classes)
+    sample = as_given(awkward(rows, classes))
     alone, shared = (fit(kind(n_estimators=12), sample, FitContext(threads=n)) for n in (1, 3))
     assert same_trees(alone.node.trees, shared.node.trees)
     reseeded = fit(kind(n_estimators=12), sample, FitContext(seed=1))
@@ -52,7 +58,7 @@ def test_threads_change_nothing(kind, rows, classes):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seconds", [-1, 0.1])
 def test_a_forest_cut_short_is_the_forest_of_that_many_trees(kind, seconds):
-    sample = awkward(300, 2)
+    sample = as_given(awkward(300, 2))
     hurried = FitContext(threads=2, deadline=time.time() + seconds)
     cut = fit(kind(n_estimators=100_000), sample, hurried)
     assert cut.truncated
@@ -114,7 +120,7 @@ def test_a_category_of_thousands_of_levels_makes_small_trees():
     x = np.column_stack([random.integers(5000, size=10_000), random.normal(size=10_000)])
     y = x[:, 1] + x[:, 0] % 2 + random.normal(size=10_000)
     trees = fit(
-        RandomForest(n_estimators=2), sample_of(x, y, levels={0: 5000}), FitContext()
+        RandomForest(n_estimators=2), as_given(sample_of(x, y, levels={0: 5000})), FitContext()
     ).node.trees
     assert 0 < trees.sets.nbytes < 2 * trees.table().threshold.nbytes
 

@@ -76,7 +76,7 @@ def test_a_forest_on_rows_that_look_alike_is_not_scored_below_chance():
 
 def test_weights_chosen_among_useless_members_are_scored_on_other_rows():
     scores = []
-    for seed in range(5):
+    for seed in range(30):  # One table's score has a standard deviation of 0.065.
         random = np.random.default_rng(seed)
         frame = pl.DataFrame(random.uniform(0.3, 0.7, (200, 60)))
         members = [{"kind": "column", "column": name} for name in frame.columns]
