@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, get_args
 from pydantic import BaseModel
 
 from tutti.api.errors import HttpError
-from tutti.api.habits import advice_for
+from tutti.api.library_names import advice_for
 from tutti.errors import Code, did_you_mean, json_pointer, quoted
 from tutti.spec.base import FieldError
 

@@ -17,7 +17,7 @@ from tutti.model.model import Model
 from tutti.schemas.models import LIVE, AliasRoute
 from tutti.services.catalog import Catalog, CatalogEntry
 from tutti.services.container import Services
-from tutti.services.prediction_log import Log
+from tutti.services.monitoring.prediction_log import Log
 from tutti.serving.cache import LoadedVersion, ModelCache, VersionKey
 from tutti.serving.monitoring.prometheus import PrometheusMetrics
 

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 
 from tests.support.boosting import answers, fit, sample_of
 from tutti.model.trees.predictor import leaf_indices
-from tutti.training.boosting.gradients import MAX_ROWS, fixed_point_scale
+from tutti.training.boosting.stages.gradients import MAX_ROWS, fixed_point_scale
 from tutti.training.boosting.workspace import MAX_SEGMENT_ROWS
 
 

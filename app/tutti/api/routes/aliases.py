@@ -12,7 +12,7 @@ from tutti.api.routing import role, strict_router
 from tutti.schemas.models import LIVE, Alias, AliasHistory, AliasRequest, RollbackRequest
 from tutti.schemas.traffic import ModelTraffic
 from tutti.services.aliases import HISTORY_SHOWN, Loader
-from tutti.services.traffic import KEPT_HOURS
+from tutti.services.monitoring.traffic import KEPT_HOURS
 
 router = strict_router("/v1/models/{name}", "Rollouts")
 

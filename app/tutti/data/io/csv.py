@@ -15,9 +15,9 @@ from tutti.data.cells.versions import is_version_name, may_be_versions
 from tutti.data.io import byte_scans
 from tutti.data.io.context import RawTable, ReadContext, is_dense, unreadable_error
 from tutti.data.io.csv_records import CsvRecords, find_delimiter
-from tutti.data.io.footers import drop_non_data
-from tutti.data.io.head_rows import HEAD_ROWS, HeadRow
-from tutti.data.io.header import Header, find_header
+from tutti.data.io.layout.footers import drop_non_data
+from tutti.data.io.layout.head_rows import HEAD_ROWS, HeadRow
+from tutti.data.io.layout.header import Header, find_header
 from tutti.data.io.notes import counted
 from tutti.data.io.spaces import aligned_width, with_tabs
 from tutti.errors import quoted

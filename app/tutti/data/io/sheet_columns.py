@@ -12,7 +12,7 @@ from tutti.data.cells import Column
 from tutti.data.cells.text import cell_text
 from tutti.data.cells.units import convert, without_rounding_error
 from tutti.data.io.context import ReadContext
-from tutti.data.io.header import Header
+from tutti.data.io.layout.header import Header
 from tutti.data.io.series_builder import SeriesBuilder, batched
 from tutti.data.io.sheet_layout import Position, SheetLayout
 

@@ -18,9 +18,9 @@ from python_calamine import (
 
 from tutti.data.cells.text import cell_text
 from tutti.data.io.context import ZIP_ERRORS, RawTable, ReadContext, unreadable_error
-from tutti.data.io.footers import drop_non_data
-from tutti.data.io.head_rows import HEAD_ROWS, HeadRow
-from tutti.data.io.header import find_header
+from tutti.data.io.layout.footers import drop_non_data
+from tutti.data.io.layout.head_rows import HEAD_ROWS, HeadRow
+from tutti.data.io.layout.header import find_header
 from tutti.data.io.sheet_columns import build_columns
 from tutti.data.io.sheet_layout import SheetLayout, ods_layout, xls_layout, xlsx_layout
 from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted

@@ -11,8 +11,8 @@ from tutti.data.encoding import Encoded
 from tutti.model.model import Model
 from tutti.model.node import Decision
 from tutti.model.training_profile import prediction_values
-from tutti.services.drift import FeatureHistograms
-from tutti.services.traffic import BUCKETS_PER_DOUBLING, TrafficCounts
+from tutti.services.monitoring.drift import FeatureHistograms
+from tutti.services.monitoring.traffic import BUCKETS_PER_DOUBLING, TrafficCounts
 
 BINS = 10
 FEATURES_PER_COLUMN = 6

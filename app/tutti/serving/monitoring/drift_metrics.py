@@ -4,7 +4,7 @@ from heapq import nlargest
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from tutti.services.traffic import TrafficService
+from tutti.services.monitoring.traffic import TrafficService
 
 COLUMNS_PER_VERSION = 20
 

@@ -2,7 +2,7 @@
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from tutti.services.outcomes import OutcomeService
+from tutti.services.monitoring.outcomes import OutcomeService
 
 
 def log_metrics(outcomes: OutcomeService) -> list[Metric]:

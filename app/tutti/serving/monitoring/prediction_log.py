@@ -12,7 +12,7 @@ import polars as pl
 from tutti.errors import TuttiError
 from tutti.inference import PredictionResult
 from tutti.services.container import Services
-from tutti.services.prediction_log import Log
+from tutti.services.monitoring.prediction_log import Log
 from tutti.serving.cache import ModelCache, VersionKey
 from tutti.serving.memory import SMALL_BODY_BYTES
 from tutti.serving.monitoring.log_rows import (

@@ -14,7 +14,7 @@ from tutti.errors import TuttiError
 from tutti.inference import PredictionResult, predict
 from tutti.model.model import Model
 from tutti.model.node import Decision
-from tutti.services.traffic import TrafficCounts, TrafficService
+from tutti.services.monitoring.traffic import TrafficCounts, TrafficService
 from tutti.serving.cache import LoadedVersion, ModelCache, VersionKey
 from tutti.serving.monitoring.drift import TrafficMeter
 from tutti.serving.monitoring.prometheus import REQUESTS, ROWS, PrometheusMetrics

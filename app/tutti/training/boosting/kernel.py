@@ -13,20 +13,16 @@ from tutti.jit import entry, stage
 from tutti.jit.rng import randint
 from tutti.training.boosting import parallel
 from tutti.training.boosting.binning import Codes
-from tutti.training.boosting.gradients import draw_direction, fixed_point_scale
-from tutti.training.boosting.growing import (
+from tutti.training.boosting.stages.gradients import draw_direction, fixed_point_scale
+from tutti.training.boosting.stages.growing import (
     choose_leaf,
     collect_splits,
     plan_histograms,
     split_leaf,
     start_tree,
 )
-from tutti.training.boosting.layout import arrange, draw_features
-from tutti.training.boosting.leaves import (
-    finish_values,
-    newton_steps,
-    record_tree,
-)
+from tutti.training.boosting.stages.layout import arrange, draw_features
+from tutti.training.boosting.stages.leaves import finish_values, newton_steps, record_tree
 from tutti.training.boosting.state import (
     NONE,
     QUANTILE,

@@ -14,12 +14,7 @@ import numpy as np
 
 from tutti.arrays import Indices
 from tutti.jit import stage
-from tutti.jit.intrinsics import (
-    atomic_add,
-    atomic_load,
-    compare_and_swap,
-    yield_processor,
-)
+from tutti.jit.intrinsics import atomic_add, atomic_load, compare_and_swap, yield_processor
 
 LINE = 16
 POSTED, FINISHED, CLAIMED = 0, LINE, 2 * LINE

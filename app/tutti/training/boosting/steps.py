@@ -2,25 +2,14 @@
 
 from tutti.jit import stage
 from tutti.training.boosting.binning import Codes
-from tutti.training.boosting.gradients import compute_gradients, quantise
-from tutti.training.boosting.histogram import accumulate, merge, store
-from tutti.training.boosting.layout import pack
-from tutti.training.boosting.leaves import (
-    sum_leaves,
-    update_margins,
-)
-from tutti.training.boosting.partition import draw_bag, split_rows
-from tutti.training.boosting.refitting import refit_leaves
-from tutti.training.boosting.splitting import search_feature
-from tutti.training.boosting.state import (
-    QUANTILE,
-    Layout,
-    Record,
-    Rows,
-    Rules,
-    Scratch,
-    Tree,
-)
+from tutti.training.boosting.stages.gradients import compute_gradients, quantise
+from tutti.training.boosting.stages.histogram import accumulate, merge, store
+from tutti.training.boosting.stages.layout import pack
+from tutti.training.boosting.stages.leaves import sum_leaves, update_margins
+from tutti.training.boosting.stages.partition import draw_bag, split_rows
+from tutti.training.boosting.stages.refitting import refit_leaves
+from tutti.training.boosting.stages.splitting import search_feature
+from tutti.training.boosting.state import QUANTILE, Layout, Record, Rows, Rules, Scratch, Tree
 
 IDLE, GRADIENTS, QUANTISE, HISTOGRAM, SEARCH, PARTITION, LEAVES, UPDATE = range(8)
 PACKED_ROWS = 1024

@@ -6,9 +6,9 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Indices
 from tutti.training.boosting.binning import Codes
-from tutti.training.boosting.histogram import ROWS_AHEAD
-from tutti.training.boosting.layout import BUNDLE, BUNDLE_STRIDE, CHOSEN, PANEL, VECTOR_CELLS
-from tutti.training.boosting.partition import GROUP
+from tutti.training.boosting.stages.histogram import ROWS_AHEAD
+from tutti.training.boosting.stages.layout import BUNDLE, BUNDLE_STRIDE, CHOSEN, PANEL, VECTOR_CELLS
+from tutti.training.boosting.stages.partition import GROUP
 from tutti.training.boosting.state import (
     GROWN_NODE,
     MAX_SET_LEVELS,

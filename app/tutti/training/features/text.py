@@ -10,12 +10,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices, Matrix
 from tutti.data.encoding.tokens import BYTES_PER_CELL
 from tutti.jit import kernel
-from tutti.model.features.ngrams import (
-    NGRAMS_PER_CHARACTER,
-    NgramModel,
-    find_ngrams,
-    new_scratch,
-)
+from tutti.model.features.ngrams import NGRAMS_PER_CHARACTER, NgramModel, find_ngrams, new_scratch
 from tutti.training.features.targets import SEED, CrossFitted, Targets
 from tutti.training.validation.splits import subsample_rows
 

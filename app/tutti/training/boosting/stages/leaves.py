@@ -7,8 +7,8 @@ import numpy as np
 
 from tutti.arrays import AnyArray
 from tutti.jit import stage
-from tutti.training.boosting.growing import bound_children
-from tutti.training.boosting.partition import rows_of
+from tutti.training.boosting.stages.growing import bound_children
+from tutti.training.boosting.stages.partition import rows_of
 from tutti.training.boosting.state import IN_BAG, NONE, Grown, Record, Rows, Rules, Tree
 
 TINY = 1e-300

@@ -7,8 +7,8 @@ from itertools import chain
 
 from tutti.data.cells.names import positional_name, unique_names
 from tutti.data.io.context import ExpectedColumns, ReadContext, unreadable_error
-from tutti.data.io.grouped_names import grouped_names
-from tutti.data.io.head_rows import (
+from tutti.data.io.layout.grouped_names import grouped_names
+from tutti.data.io.layout.head_rows import (
     HeadRow,
     after_titles,
     are_units,

@@ -8,7 +8,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices
 from tutti.jit import stage
 from tutti.jit.rng import hashed
-from tutti.training.boosting.partition import rows_of
+from tutti.training.boosting.stages.partition import rows_of
 from tutti.training.boosting.state import IN_BAG, NONE, Rows, Rules
 
 f32 = np.float32

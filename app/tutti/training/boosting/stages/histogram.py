@@ -16,8 +16,13 @@ from tutti.arrays import AnyArray, Indices
 from tutti.jit import stage
 from tutti.jit.intrinsics import prefetch
 from tutti.training.boosting.binning import Codes
-from tutti.training.boosting.layout import BUNDLE_STRIDE, PANEL_WORDS, cell_count, panel_words
-from tutti.training.boosting.partition import rows_of
+from tutti.training.boosting.stages.layout import (
+    BUNDLE_STRIDE,
+    PANEL_WORDS,
+    cell_count,
+    panel_words,
+)
+from tutti.training.boosting.stages.partition import rows_of
 from tutti.training.boosting.state import IN_BAG, NONE, Layout, Record, Rows, Tree
 
 ROWS_AHEAD = 24

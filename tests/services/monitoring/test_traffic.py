@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.homes import add_versions
-from tutti.services.traffic import TrafficCounts
+from tutti.services.monitoring.traffic import TrafficCounts
 
 REQUEST = TrafficCounts(requests=1, rows=3, seconds=0.001, durations={-80: 1})
 

@@ -5,9 +5,9 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices
 from tutti.jit import stage
 from tutti.jit.rng import hashed
-from tutti.training.boosting.categories import SORTED_LEVELS, search_sets, set_levels
-from tutti.training.boosting.gain import beats, bounded_gain, free_gain, halves, terms_of
-from tutti.training.boosting.layout import cell_count
+from tutti.training.boosting.stages.categories import SORTED_LEVELS, search_sets, set_levels
+from tutti.training.boosting.stages.gain import beats, bounded_gain, free_gain, halves, terms_of
+from tutti.training.boosting.stages.layout import cell_count
 from tutti.training.boosting.state import OF_SETS, PLAIN, Record, Rules, Tree
 
 f32 = np.float32

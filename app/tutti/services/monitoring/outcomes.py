@@ -20,7 +20,7 @@ from tutti.schemas.outcomes import LiveError, ModelAccuracy, OutcomeCounts
 from tutti.services.blobs import BlobService
 from tutti.services.catalog import CatalogCache
 from tutti.services.idempotency import IdempotentWrite
-from tutti.services.prediction_log import PredictionLogService, add_file
+from tutti.services.monitoring.prediction_log import PredictionLogService, add_file
 from tutti.settings import Limits
 from tutti.storage.blobs.folder import digest_of
 from tutti.storage.db.database import Database, Transaction

@@ -7,9 +7,9 @@ import numpy as np
 
 from tutti.arrays import AnyArray
 from tutti.jit import stage
-from tutti.training.boosting.categories import SET_L2, SORTED
-from tutti.training.boosting.gain import beats, halves, set_terms
-from tutti.training.boosting.partition import mark_sides
+from tutti.training.boosting.stages.categories import SET_L2, SORTED
+from tutti.training.boosting.stages.gain import beats, halves, set_terms
+from tutti.training.boosting.stages.partition import mark_sides
 from tutti.training.boosting.state import (
     IN_BAG,
     NONE,

@@ -14,7 +14,8 @@ from tutti.inference.inputs import RowsInput
 from tutti.metrics.live import join
 from tutti.schemas.datasets import ReadOptions
 from tutti.schemas.outcomes import LoggingRequest
-from tutti.services import backup, log_compaction, open_services
+from tutti.services import backup, open_services
+from tutti.services.monitoring import log_compaction
 from tutti.serving.monitoring import prediction_log
 from tutti.serving.monitoring.log_rows import served_rows
 from tutti.serving.registry import ResolvedVersion

@@ -18,7 +18,7 @@ from tutti.schemas.traffic import (
     ShadowTraffic,
     VersionTraffic,
 )
-from tutti.services.drift import Drift, FeatureHistograms, clearest
+from tutti.services.monitoring.drift import Drift, FeatureHistograms, clearest
 from tutti.storage.db.database import Database
 
 KEPT_HOURS = 7 * 24

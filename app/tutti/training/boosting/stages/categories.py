@@ -9,7 +9,7 @@ import numpy as np
 
 from tutti.arrays import Indices
 from tutti.jit import stage
-from tutti.training.boosting.gain import beats, bounded_gain, halves
+from tutti.training.boosting.stages.gain import beats, bounded_gain, halves
 from tutti.training.boosting.state import MAX_SET_LEVELS, Record, Rules
 
 f32 = np.float32

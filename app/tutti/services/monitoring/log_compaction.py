@@ -17,7 +17,7 @@ from tutti.data.table import scan_parquet
 from tutti.metrics.live.files import write_rows
 from tutti.processes.pool import InlinePool
 from tutti.services.blobs import BlobService
-from tutti.services.prediction_log import add_file
+from tutti.services.monitoring.prediction_log import add_file
 from tutti.settings import MIB
 from tutti.storage.db.database import Database
 from tutti.storage.repositories.logs import Log, LogFile

@@ -8,8 +8,8 @@ import polars as pl
 from tutti.data.cells.numbers import parse_number
 from tutti.data.cells.text import cell_text, fold, is_missing_marker
 from tutti.data.io.context import ReadContext
-from tutti.data.io.head_rows import is_value
-from tutti.data.io.header import Header
+from tutti.data.io.layout.head_rows import is_value
+from tutti.data.io.layout.header import Header
 from tutti.data.io.notes import counted
 from tutti.errors import quoted
 

@@ -10,7 +10,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Uint64s
 from tutti.jit import stage
 from tutti.jit.rng import hashed, randint
-from tutti.training.boosting.partition import rows_of
+from tutti.training.boosting.stages.partition import rows_of
 from tutti.training.boosting.state import (
     HUBER,
     LOGISTIC,

@@ -18,8 +18,8 @@ from tutti.services.dataset_file import DatasetFile
 from tutti.services.datasets import DatasetService
 from tutti.services.idempotency import IdempotentWrite
 from tutti.services.jobs import JobService
+from tutti.services.monitoring.prediction_log import PredictionLogService
 from tutti.services.names import MAX_TITLE, named_in_body
-from tutti.services.prediction_log import PredictionLogService
 from tutti.settings import Limits
 from tutti.spec.boosting import DEFAULT_LEAVES
 from tutti.spec.tree_sizes import with_leaves

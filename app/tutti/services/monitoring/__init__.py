@@ -1,0 +1,1 @@
+"""After deployment: traffic and drift, the prediction log, outcomes and retraining."""
