@@ -38,17 +38,22 @@ TURNS = 3
 def beside_fastapi(stage: Stage) -> Iterator[Result]:
     forest = RandomForestClassifier(100, random_state=0, n_jobs=-1)
     forest.fit(stage.train.x, stage.train.y.astype(int)).set_params(n_jobs=1)
+    with serving(stage.home) as service:
+        service.train(stage.upload(service), "y", {"kind": "auto"}, model="auto", time_limit=10)
     with ExitStack() as stack:
         onnx = stack.enter_context(fastapi_peer(as_onnx(forest), stage.train.names))
         sklearn = stack.enter_context(fastapi_peer(forest, stage.train.names))
         with on_cores(SERVER_CORES):
-            ours = route(stack.enter_context(serving(stage.home, "--workers", 0)))
+            service = stack.enter_context(serving(stage.home, "--workers", 0))
+        stack.callback(service.http.delete, "/v1/models/auto")
+        ours = route(service)
         expected = forest.predict_proba(stage.test.x[:1_000])
         for url, tolerance in ((ours, 0.06), (onnx, 1e-4), (sklearn, 1e-4)):
             answer = ok(httpx.post(url, json={"rows": stage.frame(1_000).to_dicts()}, timeout=120))
             _check_agreement(np.array(answer["probabilities"]), expected, tolerance)
 
-        tutti, peer = _in_turns(stage, [ours, onnx], stage.json(1))
+        tutti, auto, peer = _in_turns(stage, [ours, route(service, "auto"), onnx], stage.json(1))
+        yield _rates("One row a request, the default model", auto, ONNX, peer, 2)
         yield _rates("One row a request", tutti, ONNX, peer, 3)
         yield Result("One row a request, p99", "ms", tutti.p99_ms, ONNX, peer.p99_ms, 1)
         slow = hammer(sklearn, stage.json(1), seconds=stage.seconds)

@@ -13,7 +13,7 @@ from tutti.serving.monitoring.traffic import TrafficRecorder
 Authenticator.cached_caller = lambda self, headers: LOCAL
 AccessLog.should_log = lambda self, status, now: False
 PrometheusMetrics.count_request = lambda self, method, route, status, seconds: None
-TrafficRecorder.record = lambda self, loaded, encoded, started: None
+TrafficRecorder.record = lambda self, loaded, encoded, decision, started: None
 
 if __name__ == "__main__":
     main()
