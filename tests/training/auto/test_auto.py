@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from tests.support.problems import answers, mixed_frame, model_of, trained_on
+from tutti.errors import Code, TuttiError
 from tutti.metrics.scores import score
 from tutti.model import artifact
 from tutti.model.footprint import stored_bytes
@@ -111,6 +112,17 @@ def test_a_member_that_fails_does_not_fail_the_job(monkeypatch):
     model = model_of(mixed_frame(200, classes=0), AUTO, time_limit=AMPLE)
     assert [member.name for member in model.card.members] == ["splines"]
     assert "The member 'wild' failed, and is left out." in model.card.notes
+
+
+@pytest.mark.parametrize("error", [ConnectionError(), TuttiError(Code.UNAVAILABLE, "No worker.")])
+def test_a_lost_cluster_fails_the_attempt_and_not_just_a_member(monkeypatch, error):
+    def lost(budget):
+        raise error
+
+    portfolio = (*entries("splines"), PortfolioEntry("remote", 0.5, lost))
+    monkeypatch.setattr(search, "PORTFOLIO", portfolio)
+    with pytest.raises(type(error)):
+        model_of(mixed_frame(200, classes=0), AUTO, time_limit=AMPLE)
 
 
 def test_a_search_starved_of_time_says_what_was_cut():

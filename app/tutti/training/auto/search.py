@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from itertools import islice
 
@@ -113,6 +114,8 @@ class _Search:
         try:
             member = self._fit(entry, self._seconds_left)
         except Exception as error:
+            if _is_cluster_failure(error):
+                raise
             log.warning(
                 "member failed", extra={"member": entry.name, "error": type(error).__name__}
             )
@@ -200,3 +203,10 @@ class _Search:
 def _learner(spec: Spec) -> str:
     """Return the name under which fits of like cost are timed."""
     return "symmetric" if isinstance(spec, GradientBoosting) and spec.symmetric else spec.kind
+
+
+def _is_cluster_failure(error: Exception) -> bool:
+    """Return whether the executor failed rather than the member, so that the job must not go on."""
+    if isinstance(error, TuttiError):
+        return error.code in (Code.UNAVAILABLE, Code.INVALID_SETTING)
+    return isinstance(error, OSError | CancelledError)
