@@ -64,6 +64,8 @@ class Container:
     def _inside(self, command):
         # Two runs in one root would remove each other's mount points.
         self._roots.append(root := buildah("from", "--pull-never", self.image.name))
+        # Now and then buildah would mount the image's anonymous volume over the named one.
+        buildah("config", "--volume=/data-", root)
         # A chroot shares the machine's /dev, so the private /dev/shm is mounted before it.
         private = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /dev/shm && exec "$@"']
         return [*private, self._shm, "buildah", "run", *self._options, root, "--", *command]
