@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 from benchmarks.upload_files import WRITERS, File, table, write_file
 from tests.support.fleet import TIMEOUT_SECONDS, Fleet, wait_for
@@ -87,7 +88,8 @@ def status(pid: int, field: str) -> int:
 def measure(fleet: Fleet, file: File, small: File, prober: Connection) -> Measured:
     """Start from a fresh reader that has read a small file, so that its libraries are loaded."""
     for reader in fleet.readers():
-        reader.kill()
+        with suppress(psutil.NoSuchProcess):  # The pool ends a child that has grown.
+            reader.kill()
         wait_for(lambda killed=reader: not killed.is_running(), "a reader to end")
     assert upload(fleet, small)
     [api] = fleet.api_processes()[-1:]
