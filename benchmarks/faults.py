@@ -1,6 +1,6 @@
 """Kill Tutti's processes at random under load, then look for anything lost, duplicated or stuck.
 
-    python -m benchmarks.faults --kills 200 --seed 0 --services 2
+    python -m benchmarks.faults --kills 1000 --seed 0 --services 2
 
 A kill costs the time that its victim takes to start again, and often a lease as well. Separate
 services share the kills, so that one starts processes while another waits.
@@ -31,7 +31,7 @@ def _run_service(kills: int, seed: int) -> Outcome:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--services", type=int, default=2)
     arguments = parser.parse_args()
