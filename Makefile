@@ -22,7 +22,7 @@ lint: $(VENV)/.dev
 interop: $(VENV)/.service .venv-mlserver/.peers .venv-kserve/.peers
 	$(BIN)/python -m interop
 
-bench: .venv-bench/.ready .venv-mlserver/.peers
+bench: .venv-bench/.ready .venv-mlserver/.peers build/held-out/index.json
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
 constraints: $(VENV)/.dev
@@ -48,6 +48,12 @@ $(VENV)/.dev: $(VENV)/.service
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet -c constraints.txt -e . -r $<
 	touch $@
+
+# AutoGluon's errors do not depend on Tutti's code, so they are measured once on each machine.
+build/held-out/index.json: benchmarks/autogluon.txt benchmarks/r_tables.py
+	$(PYTHON) -m venv .venv-autogluon
+	.venv-autogluon/bin/python -m pip install --quiet -r $<
+	.venv-autogluon/bin/python -m benchmarks.r_tables $(@D)
 
 .venv-%/.peers: interop/%.txt
 	$(PYTHON) -m venv $(@D)

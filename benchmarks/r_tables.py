@@ -71,7 +71,7 @@ HELD_OUT = (
 
 def autogluon_error(table: Table, path: Path) -> float:
     """Return AutoGluon's test error after 60 s, on the first split of `real_data.real_sets`."""
-    from autogluon.tabular import TabularPredictor  # noqa: PLC0415
+    from autogluon.tabular import TabularPredictor  # Here, so that the lists load without it.
 
     frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
     order = np.random.RandomState(0).permutation(len(frame))

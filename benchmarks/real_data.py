@@ -1,7 +1,8 @@
 """Real datasets with a fixed split, trained and tested over HTTP.
 
 A data folder holds `<name>.csv.gz` files and an `index.json` whose `datasets` each have a `name`,
-a `target`, a `task` (binary, multiclass or regression) and `autogluon_60s`, a test error.
+a `target`, a `task` (binary, multiclass or regression) and `autogluon_60s`, a test error. Where
+another peer did better, `best_peer` has its error.
 """
 
 import argparse
@@ -42,12 +43,12 @@ SPECS |= {kind: {"kind": kind, "members": MEMBERS} for kind in ("voting", "blend
 
 @dataclass(frozen=True, eq=False)
 class RealSet:
-    """A dataset's training and test rows, with AutoGluon's test error."""
+    """A dataset's training and test rows, with the best peer's test error."""
 
     name: str
     target: str
     task: str
-    autogluon: float
+    peer_error: float
     train: pl.DataFrame
     test: pl.DataFrame
 
@@ -101,7 +102,8 @@ def real_sets(arguments: argparse.Namespace, later: int = 0) -> Iterator[RealSet
             frame = pl.read_csv(arguments.data / f"{name}.csv.gz", infer_schema_length=None)
             order = np.random.RandomState(arguments.split + later).permutation(len(frame))
             train, test = (frame[rows] for rows in np.split(order, [len(frame) * 3 // 4]))
-            yield RealSet(name, entry["target"], entry["task"], entry["autogluon_60s"], train, test)
+            peer_error = entry.get("best_peer", entry["autogluon_60s"])
+            yield RealSet(name, entry["target"], entry["task"], peer_error, train, test)
 
 
 @contextmanager

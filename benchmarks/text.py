@@ -1,6 +1,6 @@
 """Measure plain learners on real tables with text and identifiers: error, size and speed.
 
-Errors are over AutoGluon's. The time is that of encoding and predicting the test rows in process.
+Errors are over the best peer's. The time is that of encoding and predicting rows in process.
 """
 
 from functools import partial
@@ -31,7 +31,7 @@ def measure(data: RealSet, kind: str, rows: int) -> list[str]:
     batch = pl.concat([data.test] * (1 + TIMED_ROWS // len(data.test))).head(TIMED_ROWS)
     (seconds,) = best_of(partial(answers, model, batch), repeats=3)
     size, speed = len(dump(model)) / 1e6, 1e6 * seconds / TIMED_ROWS
-    return [data.name, kind, f"{error / data.autogluon:.3f}", figure(size), figure(speed)]
+    return [data.name, kind, f"{error / data.peer_error:.3f}", figure(size), figure(speed)]
 
 
 def main() -> None:
