@@ -30,9 +30,14 @@ class Caller(NamedTuple):
     role: Role
     name: str
 
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The caller's role and the lower ones."""
+        return ROLES[: ROLES.index(self.role) + 1]
+
     def require(self, role: Role) -> None:
         """Raise unless the caller has `role` or a higher one."""
-        if ROLES.index(self.role) < ROLES.index(role):
+        if role not in self.roles:
             raise TuttiError(
                 Code.FORBIDDEN,
                 f"This needs a key with the role '{role}', but this key's role is '{self.role}'. "

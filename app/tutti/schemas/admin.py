@@ -33,6 +33,14 @@ class CreatedKey(Key):
     key: str = Field(description="Shown once; only its hash is stored.")
 
 
+class Identity(Response):
+    """Who the service takes a request's sender for."""
+
+    name: str = Field(description="The key's name, as the audit log records it.")
+    role: Extensible[Role]
+    roles: list[Extensible[Role]] = Field(description="Its role and the lower ones.")
+
+
 class BackupSummary(Response):
     """What a backup holds."""
 

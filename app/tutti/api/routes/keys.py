@@ -1,19 +1,25 @@
-"""API keys, for admins."""
+"""API keys, for admins, and the caller's own identity."""
 
 from typing import Annotated
 
 from fastapi import Body
 
-from tutti.api.dependencies import Actor, ServicesDep
+from tutti.api.dependencies import Actor, CallerDep, ServicesDep
 from tutti.api.parameters import PAGE_SIZE, Cursor, Id, Limit, Reason
 from tutti.api.routing import role, strict_router
-from tutti.schemas.admin import CreatedKey, Key, KeyRequest
+from tutti.schemas.admin import CreatedKey, Identity, Key, KeyRequest
 from tutti.spec.base import Page
 
-router = strict_router("/v1/keys", "Keys")
+router = strict_router("/v1", "Keys")
 
 
-@router.post("", status_code=201, openapi_extra=role("admin"))
+@router.get("/whoami", openapi_extra=role("predict"))
+async def get_identity(caller: CallerDep) -> Identity:
+    """Get the name and role of the key that asks. A service without keys answers as to an admin."""
+    return Identity(name=caller.name, role=caller.role, roles=list(caller.roles))
+
+
+@router.post("/keys", status_code=201, openapi_extra=role("admin"))
 def create_key(
     request: Annotated[KeyRequest, Body(examples=[{"name": "operator", "role": "admin"}])],
     services: ServicesDep,
@@ -23,13 +29,13 @@ def create_key(
     return services.keys.create(request, actor=actor)
 
 
-@router.get("", openapi_extra=role("admin"))
+@router.get("/keys", openapi_extra=role("admin"))
 def list_keys(services: ServicesDep, limit: Limit = PAGE_SIZE, cursor: Cursor = None) -> Page[Key]:
     """List the keys, without their secrets."""
     return services.keys.page(limit, cursor)
 
 
-@router.delete("/{id}", status_code=204, openapi_extra=role("admin"))
+@router.delete("/keys/{id}", status_code=204, openapi_extra=role("admin"))
 def revoke_key(key_id: Id, services: ServicesDep, actor: Actor, reason: Reason = None) -> None:
     """Revoke a key."""
     services.keys.revoke(key_id, actor=actor, reason=reason)

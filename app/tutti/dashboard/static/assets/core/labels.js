@@ -1,0 +1,89 @@
+// What the forms call the API's fields. Controls take their labels from here, and the service's
+// notes and errors are reworded from here, so advice names the control that follows it.
+
+/** By the API's name for a field: its `label`, and any `choices` as [value, label]. */
+export const FIELDS = {
+  header: {
+    label: "Header row",
+    choices: [[true, "Present"], [false, "Absent"]],
+  },
+  delimiter: {
+    label: "Separator",
+    choices: [["comma", "Comma"], ["semicolon", "Semicolon"], ["tab", "Tab"], ["bar", "Bar"]],
+  },
+  decimal: {
+    label: "Decimal mark",
+    choices: [[".", "Point"], [",", "Comma"]],
+  },
+  dayfirst: {
+    label: "Date order",
+    choices: [[true, "Day first"], [false, "Month first"]],
+  },
+  encoding: { label: "Encoding" },
+  sheet: { label: "Sheet" },
+  missing: { label: "Also counts as missing" },
+  literal: { label: "Never counts as missing" },
+  types: { label: "Column types" },
+
+  target: { label: "Target" },
+  task: {
+    label: "Task",
+    choices: [
+      ["classification", "Classification"],
+      ["regression", "Regression"],
+      ["anomaly", "Anomaly detection"],
+    ],
+  },
+  positive: { label: "Positive class" },
+  metric: { label: "Metric" },
+  features: { label: "Columns to use" },
+  exclude: { label: "Columns to leave out" },
+  weight: { label: "Weight column" },
+  exposure: { label: "Exposure column" },
+  quantiles: { label: "Quantiles" },
+  monotone: { label: "Monotone columns" },
+  time_limit: { label: "Time limit in seconds" },
+  seed: { label: "Seed" },
+  "validation.method": {
+    label: "Validation",
+    choices: [["auto", "Automatic"], ["kfold", "K-fold"], ["holdout", "Holdout"], ["none", "None"]],
+  },
+  "validation.folds": { label: "Folds" },
+  "validation.fraction": { label: "Held-out share" },
+  "validation.group": { label: "Group column" },
+  "validation.time": { label: "Time column" },
+
+  reason: { label: "Reason" },
+  force: { label: "Force" },
+};
+
+// A column may be called 'weight' too, so a name counts only in the phrases that give advice.
+const SETTING = /\b(set) '?([\w.]*\w)'?(?: to (?:'(\w+)'|(true|false)))?/gi;
+const QUERY_VALUE = /(?<=decimal=)[.,]|(?<=types=)[^=]+?:[a-z]+|[\w+-]+(?:\.\d+)?/;
+const QUERY = new RegExp(`\\b(send|upload with|with|or) (\\w+)=(${QUERY_VALUE.source})?`, "gi");
+const NESTED_NAME = /'?\b(validation\.\w+)'?/g;
+
+/** Reword the service's text, so that "send header=false" reads: set “Header row” to “Absent”. */
+export function inFormWords(text) {
+  return text.replace(SETTING, setting).replace(QUERY, parameter).replace(NESTED_NAME, nested);
+}
+
+function setting(whole, verb, name, quoted, bare) {
+  if (!Object.hasOwn(FIELDS, name)) return whole;
+  return `${verb} ${labelled(name, quoted ?? bare, "to")}`;
+}
+
+function parameter(whole, lead, name, value) {
+  if (!Object.hasOwn(FIELDS, name)) return whole;
+  if (["with", "or"].includes(lead)) return `${lead} ${labelled(name, value, "set to")}`;
+  return `${/^[A-Z]/.test(lead) ? "Set" : "set"} ${labelled(name, value, "to")}`;
+}
+
+const nested = (whole, name) => (Object.hasOwn(FIELDS, name) ? labelled(name) : whole);
+
+function labelled(name, value, joiner) {
+  const { label, choices = [] } = FIELDS[name];
+  if (value === undefined) return `“${label}”`;
+  const choice = choices.find(([each]) => String(each) === value);
+  return `“${label}” ${joiner} “${choice?.[1] ?? value}”`;
+}

@@ -1,0 +1,18 @@
+// Building the routes of the API and of the dashboard's own pages.
+
+/** A template tag that escapes each value as one part of a URL. */
+export function path(strings, ...values) {
+  return String.raw({ raw: strings }, ...values.map(encodeURIComponent));
+}
+
+/** Add query parameters to a route. Blank ones are left out, and a list repeats its name. */
+export function withQuery(route, parameters) {
+  const query = new URLSearchParams();
+  for (const [name, values] of Object.entries(parameters)) {
+    for (const value of [values].flat()) {
+      if (value != null && value !== "") query.append(name, value);
+    }
+  }
+  if (query.size === 0) return route;
+  return `${route}${route.includes("?") ? "&" : "?"}${query}`;
+}
