@@ -1,7 +1,9 @@
 """Add append-only alias history, the audit log and prediction logs, and name the fencing token."""
 
+import json
+
 from alembic import op
-from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Text, text
 
 revision = "0002"
 down_revision = "0001"
@@ -18,6 +20,18 @@ def upgrade() -> None:
     op.alter_column("jobs", "attempt", new_column_name="fencing_token")
     _add_audit_log()
     _add_prediction_logs()
+    _add_targets_to_summaries()
+
+
+def _add_targets_to_summaries() -> None:
+    connection = op.get_bind()
+    where = "WHERE model = :model AND version = :version"
+    for key in connection.execute(text("SELECT model, version FROM versions")).mappings().all():
+        row = connection.execute(text(f"SELECT summary, card FROM versions {where}"), key).one()
+        card = json.loads(row.card)
+        summary = json.loads(row.summary) | {"target": card["target"], "metric": card["metric"]}
+        update = text(f"UPDATE versions SET summary = :summary {where}")
+        connection.execute(update, {**key, "summary": json.dumps(summary)})
 
 
 def _add_audit_log() -> None:

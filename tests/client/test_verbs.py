@@ -62,6 +62,16 @@ def test_versions_are_promoted_rolled_back_exported_and_imported(
     assert copy not in [listed.name for listed in client.models.list()]
 
 
+def test_files_named_in_another_script_train_models_of_their_own(client, tmp_path):
+    jobs = []
+    for name in ("продажи", "расходы"):
+        customers(40).write_csv(file := tmp_path / f"{name}.csv")
+        dataset = client.upload(file)
+        assert dataset.name == name
+        jobs.append(client.train(dataset, target="churn", ensemble="tree", progress=False))
+    assert [job.version for job in jobs] == [1, 1]
+
+
 def test_a_path_is_named_after_its_file_and_read_with_the_overrides(client, tmp_path):
     file = tmp_path / "Q1 sales.csv"
     file.write_text("zip|n\n10001|-200\n10002|3\n")

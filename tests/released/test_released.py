@@ -47,6 +47,9 @@ def test_a_released_home_opens_whole(release, tmp_path):
             model, version = answer["model"], answer["version"]
             assert_same(service.predict(model, rows, version=version), answer)
             assert ok(service.http.get(f"/v1/models/{model}/versions/{version}/report"))["findings"]
+        listed = ok(service.http.get("/v1/models/churn"))["versions"][0]
+        card = ok(service.http.get("/v1/models/churn/versions/1"))
+        assert (listed["target"], listed["metric"]) == (card["target"], card["metric"])
         assert service.predict("churn", rows)["version"] == 2
         assert ok(service.http.post("/v1/models/churn/rollback"))["version"] == 1
         history = ok(service.http.get("/v1/models/churn/aliases/live/history"))["items"]

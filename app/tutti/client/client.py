@@ -12,7 +12,7 @@ from uuid import uuid4
 from tutti.client.bodies import FileSource, TableSource, json_body, model_body, table_body
 from tutti.client.formats import check_export_name, format_of, media_type_of
 from tutti.client.logs import Logs
-from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, csv_line, safe_name, without_none
+from tutti.client.options import PredictArgs, ReadArgs, TrainArgs, csv_line, without_none
 from tutti.client.resources import Datasets, Jobs, Keys, Models
 from tutti.client.terminal import progress_bar
 from tutti.client.transport import Transport, api_path, save_to
@@ -22,6 +22,7 @@ from tutti.schemas.audit import AuditRecord
 from tutti.schemas.datasets import Dataset
 from tutti.schemas.jobs import Job
 from tutti.schemas.models import LIVE, Alias, Version
+from tutti.schemas.names import dataset_name
 from tutti.schemas.predictions import WARNINGS_HEADER, Predictions
 from tutti.spec.base import Label, Page
 from tutti.spec.ensembles import ReportedSpec
@@ -86,7 +87,7 @@ class Client:
         With `extends`, the new dataset has that one's rows first, and its rules and name.
         """
         if name is None and extends is None and isinstance(table, str | os.PathLike):
-            name = safe_name(Path(os.fspath(table).removesuffix(".gz")).stem)
+            name = dataset_name(Path(os.fspath(table).removesuffix(".gz")).stem)
         query = {"name": name, "extends": getattr(extends, "id", extends), **read_args}
         return self._transport.post_once(
             Dataset, api_path("datasets"), query=query, body=table_body(table)
@@ -109,14 +110,20 @@ class Client:
         self,
         dataset: Dataset | str,
         *,
-        model: str,
+        model: str | None = None,
         ensemble: ReportedSpec | Mapping[str, Any] | str | None = None,
         wait: bool = True,
         progress: bool = True,
         idempotency_key: str | None = None,
         **fields: Unpack[TrainArgs],
     ) -> Job:
-        """Train the next version of `model`. `ensemble` is a spec, or just its kind."""
+        """Train the next version of `model`, which is by default named after the dataset.
+
+        `ensemble` is a spec, or just its kind.
+        """
+        if model is None:
+            source = dataset if isinstance(dataset, str) else dataset.id
+            model = self.datasets.model_name(source, fields.get("target"))
         spec = {"kind": ensemble} if isinstance(ensemble, str) else ensemble
         request = {"model": model, "ensemble": spec, **fields}
         return self._submit(api_path("jobs"), dataset, request, idempotency_key, wait, progress)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -75,11 +74,6 @@ def csv_line(labels: Sequence[Label]) -> str:
     """Return labels as one line of CSV, with booleans as JSON writes them."""
     texts = (label if isinstance(label, str) else str(label).lower() for label in labels)
     return ",".join('"' + text.replace('"', '""') + '"' for text in texts)
-
-
-def safe_name(text: str) -> str:
-    """Convert text to a name that a model may have: `Q1 sales` gives `Q1-sales`."""
-    return re.sub("[^A-Za-z0-9._-]+", "-", text).strip("._-")[:100] or "table"
 
 
 def _texts(value: Any) -> str | list[str]:

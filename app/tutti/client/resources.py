@@ -15,7 +15,7 @@ from tutti.client.transport import Transport, api_path, save_to
 from tutti.schemas.admin import CreatedKey, Key, Role
 from tutti.schemas.datasets import Dataset, DatasetRows
 from tutti.schemas.jobs import Job
-from tutti.schemas.models import LIVE, Alias, AliasChange, ModelInfo, Version
+from tutti.schemas.models import LIVE, Alias, AliasChange, DefaultName, ModelInfo, Version
 from tutti.schemas.report import Report
 from tutti.schemas.traffic import ModelTraffic
 from tutti.spec.base import Page
@@ -41,6 +41,11 @@ class Datasets(Collection):
     def get(self, dataset: str) -> Dataset:
         """Return a dataset's columns and notes."""
         return self._transport.fetch(Dataset, "GET", api_path("datasets", dataset))
+
+    def model_name(self, dataset: str, target: str | None = None) -> str:
+        """Return a name for a model of this dataset and target, which no unrelated model has."""
+        path = api_path("datasets", dataset, "model-name")
+        return self._transport.fetch(DefaultName, "GET", path, query={"target": target}).name
 
     def rows(self, dataset: str, *, limit: int | None = None, offset: int = 0) -> DatasetRows:
         """Return up to `limit` typed rows from `offset`."""

@@ -140,7 +140,10 @@ class VersionSummary(Response):
     version: int
     kind: str
     task: Extensible[Task]
+    target: str | None = None
+    metric: Extensible[Metric] | None = None
     metrics: Metrics
+    folds_hash: str | None = None
     latency_us: float
     created_at: datetime
 
@@ -159,6 +162,12 @@ class Version(ModelCard):
     dataset: str | None
     artifact_bytes: int
     created_at: datetime
+
+
+class DefaultName(Response):
+    """The name for a model that its user has not named."""
+
+    name: str
 
 
 class ModelInfo(Response):

@@ -6,6 +6,7 @@ from tutti.services.audit import AuditService
 from tutti.services.blobs import BlobService
 from tutti.services.catalog import CatalogCache
 from tutti.services.datasets import DatasetService
+from tutti.services.default_names import DefaultNameService
 from tutti.services.jobs import JobService
 from tutti.services.keys import KeyService
 from tutti.services.models import ModelService
@@ -35,6 +36,7 @@ class Services:
         self.models = ModelService(
             database, self.blobs, self.catalog, self.datasets, settings, pool
         )
+        self.default_names = DefaultNameService(database, self.datasets)
         self.aliases = AliasService(database, self.blobs, self.catalog)
         self.jobs = JobService(database, self.datasets, self.catalog, settings, pool)
         self.results = ResultService(database, self.models)

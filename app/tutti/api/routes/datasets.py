@@ -19,6 +19,7 @@ from tutti.api.routing import strict_router
 from tutti.api.uploads import BINARY, file_body, spooled
 from tutti.errors import Code, TuttiError
 from tutti.schemas.datasets import Dataset, DatasetRows, DeriveQuery, ReadOptions
+from tutti.schemas.models import DefaultName
 from tutti.schemas.predictions import MEDIA_TYPES
 from tutti.spec.base import Page
 
@@ -90,6 +91,16 @@ def list_datasets(
 def get_dataset(dataset: Id, services: ServicesDep) -> Dataset:
     """Get a dataset's columns, their types, and notes on how it was read."""
     return services.datasets.get(dataset)
+
+
+@router.get("/{id}/model-name")
+def get_default_model_name(
+    dataset: Id,
+    services: ServicesDep,
+    target: Annotated[str | None, Query(description="Absent for anomaly detection.")] = None,
+) -> DefaultName:
+    """Get a name for a model of this dataset and target, which no unrelated model has."""
+    return services.default_names.choose(dataset, target)
 
 
 @router.delete("/{id}", status_code=204)

@@ -9,7 +9,8 @@ from tutti.cli.files import source_of
 from tutti.cli.options import AsJson, ModelArgument, Texts
 from tutti.cli.output import print_line, print_result
 from tutti.cli.views import alias_line, show_dataset, show_job, show_version
-from tutti.client.options import ReadArgs, safe_name
+from tutti.client.options import ReadArgs
+from tutti.schemas.names import model_name
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
@@ -121,7 +122,7 @@ def import_(
 ) -> None:
     """Add a model file as a model's next version."""
     version = client.import_model(
-        name or safe_name(file.stem),
+        name or model_name(file.stem),
         file,
         promote=promote,
         force=force,

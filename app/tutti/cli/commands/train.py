@@ -13,7 +13,7 @@ from tutti.cli.options import AsJson, TableArgument, Wait
 from tutti.cli.output import print_json, print_line
 from tutti.cli.specs import apply_assignments, read_spec
 from tutti.cli.views import show_job
-from tutti.client.options import ReadArgs, safe_name, without_none
+from tutti.client.options import ReadArgs, without_none
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
@@ -139,8 +139,7 @@ def train(
         tags=tags,
     )
     with dataset_for_job(client, file, read_args) as dataset:
-        model = name or safe_name(dataset.name)
-        job = client.train(dataset, model=model, ensemble=spec, wait=wait, **fields)
+        job = client.train(dataset, model=name, ensemble=spec, wait=wait, **fields)
     if as_json:
         print_json(job)
         return
@@ -148,7 +147,7 @@ def train(
     if job.status == "succeeded":
         print_line()
         if not job.live:
-            print_line(f"Make it live with: tutti promote {model} {job.version}")
+            print_line(f"Make it live with: tutti promote {job.model} {job.version}")
         print_line("Query it with:")
         print_line(_curl_line(client, job, file))
 

@@ -82,6 +82,12 @@ class JobRepository(Repository):
         """Return the number of queued jobs."""
         return self.connection.scalar(select(func.count()).where(jobs.c.status == "queued")) or 0
 
+    def unfinished_training(self, model: str) -> list[tuple[str, str | None]]:
+        """Return the dataset and target of each job that has yet to add a version to a model."""
+        query = select(*jobs.c["dataset", "request"]).filter_by(kind="training", model=model)
+        rows = self._all(query.where(UNFINISHED))
+        return [(row["dataset"], json.loads(row["request"])["target"]) for row in rows]
+
     def reading_dataset(self, dataset_id: str) -> str | None:
         """Return the id of an unfinished job that needs this dataset, or None."""
         query = select(jobs.c.id).where(UNFINISHED, jobs.c.dataset == dataset_id).limit(1)

@@ -1,6 +1,7 @@
 """Rows of models and their versions."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import RowMapping, delete, func, insert, select, update
@@ -37,7 +38,7 @@ class ModelRepository(Repository):
         """Insert a model's next version, creating the model if need be, and return its number."""
         number = self._take_number(new.model)
         card = new.card
-        summary = card.model_dump(mode="json", include={"task", "metrics", "latency_us"})
+        summary = card.model_dump(mode="json", include=set(VersionSummary.model_fields))
         self._execute(
             insert(versions).values(
                 model=new.model,
@@ -108,6 +109,11 @@ class ModelRepository(Repository):
         """Return a version's card."""
         query = select(versions.c.card).filter_by(model=name, version=number)
         return ModelCard.model_validate_json(self._one(query)["card"])
+
+    def cards(self, name: str) -> Iterator[ModelCard]:
+        """Iterate over a model's cards, newest first, reading each only when it is reached."""
+        query = select(versions.c.version).filter_by(model=name).order_by(versions.c.version.desc())
+        return (self.card(name, row["version"]) for row in self._all(query))
 
     def report(self, name: str, number: int) -> str | None:
         """Return a version's report as JSON, or None if it has none."""
