@@ -121,6 +121,15 @@ def test_rollback_restarts_no_canary_or_shadow(services):
         services.aliases.rollback("churn")
 
 
+def test_a_change_from_a_version_that_has_been_replaced_is_refused_but_a_repeat_is_not(services):
+    add_versions(services, 3)
+    for _ in range(2):
+        services.aliases.set("churn", "live", AliasRoute(version=2), from_version=1)
+    with refused(Code.CONFLICT, "is version 2, not 1"):
+        services.aliases.set("churn", "live", AliasRoute(version=1, shadow=3), from_version=1)
+    assert live(services) == AliasRoute(version=2)
+
+
 def test_of_those_who_roll_back_from_one_version_one_succeeds(services):
     add_versions(services, 3)
     point(services, 2)

@@ -46,6 +46,4 @@ def test_names_in_other_scripts_stay_distinct_and_valid():
     texts = ["продажи", "расходы", "销售", "Q1 销售", "Q1 成本", "काम", "कीम", "x" * 99 + "ж"]
     names = {TypeAdapter(ModelName).validate_python(model_name(text, "-price")) for text in texts}
     assert len(names) == len(texts)
-    assert model_name("Q1 销售") == model_name(
-        "Q1-销售"
-    )  # Two clients, one file.
+    assert model_name("Q1 销售") == model_name("Q1-销售")  # Two clients, one file.

@@ -228,14 +228,16 @@ class Client:
         shadow: int | None = None,
         reason: str | None = None,
         force: bool = False,
+        from_version: int | None = None,
     ) -> Alias:
         """Point an alias at a version. `canary` is another version and its share of requests.
 
         `force` allows another task, target, classes, quantiles or exposure than the alias has.
+        With `from_version`, the service refuses unless the alias still points at that version.
         """
         split = canary and {"version": canary[0], "share": canary[1]}
         fields = without_none(canary=split, shadow=shadow, reason=reason, force=force or None)
-        body = json_body({"version": version, **fields})
+        body = json_body(without_none(version=version, from_version=from_version, **fields))
         path = api_path("models", model, "aliases", alias)
         return self._transport.fetch(Alias, "PUT", path, body=body, idempotent=True)
 

@@ -58,6 +58,9 @@ class AliasRequest(AliasRoute):
     force: bool = Field(
         False, description="Allow another task, target, classes, quantiles or exposure."
     )
+    from_version: VersionNumber | None = Field(
+        None, description="Refuse a change unless the alias points at this version."
+    )
 
     @property
     def route(self) -> AliasRoute:

@@ -60,16 +60,17 @@ class AliasService:
         route: AliasRoute,
         *,
         force: bool = False,
+        from_version: int | None = None,
         actor: str | None = None,
         reason: str | None = None,
         load: Loader | None = None,
     ) -> Alias:
         """Point an alias. Setting the route that it already has records nothing."""
         with self._database.read() as tx:
-            self._check(tx, name, alias, route, force)
+            self._check(tx, name, alias, route, force, from_version)
         self._load(name, route, load)
         with self._database.write() as tx:
-            if not self._check(tx, name, alias, route, force):
+            if not self._check(tx, name, alias, route, force, from_version):
                 return self._find(tx, name, alias)
             tx.bump_revision()
             return tx.aliases.append(name, alias, route, ChangeCause("set", actor, reason))
@@ -125,7 +126,13 @@ class AliasService:
         return next(each for each in tx.aliases.of(name) if each.alias == alias)
 
     def _check(
-        self, tx: Transaction, name: str, alias: str, route: AliasRoute, force: bool
+        self,
+        tx: Transaction,
+        name: str,
+        alias: str,
+        route: AliasRoute,
+        force: bool,
+        from_version: int | None,
     ) -> bool:
         """Raise unless the alias may take the route, and return whether that changes it."""
         catalog = self._catalog.as_of(tx)
@@ -134,10 +141,12 @@ class AliasService:
         with named_in_body():
             for pointer, number in route.versions.items():
                 catalog.digest(name, number, pointer)
-        changes = entry.aliases.get(alias) != route
-        if changes and not force:
+        if entry.aliases.get(alias) == route:
+            return False
+        _check_from_version(entry, alias, from_version)
+        if not force:
             check_compatible(tx, name, alias, route)
-        return changes
+        return True
 
     def _load(self, name: str, route: AliasRoute, load: Loader | None) -> None:
         """Load a route's versions. Even one in memory has its file checked, for replicas."""
@@ -154,14 +163,7 @@ class AliasService:
     def _check_rollback(self, tx: Transaction, name: str, from_version: int | None) -> HistoryStep:
         """Return the step that a rollback goes to, or raise if there can be none."""
         entry = self._catalog.as_of(tx).entry(name)
-        live = entry.aliases.get(LIVE)
-        if live and from_version not in (None, live.version):
-            raise TuttiError(
-                Code.CONFLICT,
-                f"'{LIVE}' is version {live.version}, not {from_version}, so it was not rolled "
-                "back. Its history shows who changed it.",
-                "/from_version",
-            )
+        _check_from_version(entry, LIVE, from_version)
         if (step := _rollback_step(tx, name, entry)) is None:
             raise TuttiError(
                 Code.CONFLICT,
@@ -178,6 +180,18 @@ def _rollback_step(tx: Transaction, name: str, entry: CatalogEntry) -> HistorySt
         if alone.version in entry.artifacts and alone != entry.aliases[LIVE]:
             return replace(step, route=alone)
     return None
+
+
+def _check_from_version(entry: CatalogEntry, alias: str, from_version: int | None) -> None:
+    """Refuse a change that was decided on before someone else moved the alias."""
+    current = entry.aliases.get(alias)
+    if current and from_version not in (None, current.version):
+        raise TuttiError(
+            Code.CONFLICT,
+            f"{quoted(alias)} is version {current.version}, not {from_version}, so nothing "
+            "changed. Its history shows who moved it.",
+            "/from_version",
+        )
 
 
 def _check_alias_name(alias: str) -> None:

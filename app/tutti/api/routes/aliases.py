@@ -33,6 +33,7 @@ def set_alias(
         alias,
         request.route,
         force=request.force,
+        from_version=request.from_version,
         actor=actor,
         reason=request.reason,
         load=_loader(state),

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tutti.schemas.models import Alias
 
 Reason = Annotated[str | None, Option(help="Why; it is kept in the audit log.")]
+FromVersion = Annotated[int | None, Option(help="Refuse unless the alias is at this version.")]
 Force = Annotated[
     bool, Option("--force", help="Allow another task, target, classes, quantiles or exposure.")
 ]
@@ -62,6 +63,7 @@ def promote(
     shadow: Annotated[
         int | None, Option(help="A version that predicts too, only for comparison.")
     ] = None,
+    from_version: FromVersion = None,
     reason: Reason = None,
     force: Force = False,
     as_json: AsJson = False,
@@ -71,7 +73,14 @@ def promote(
         raise BadParameter("it needs --canary VERSION.", param_hint="--share")
     split = None if canary is None else (canary, 0.1 if share is None else share)
     moved = client.promote(
-        model, version, alias=alias, canary=split, shadow=shadow, reason=reason, force=force
+        model,
+        version,
+        alias=alias,
+        canary=split,
+        shadow=shadow,
+        reason=reason,
+        force=force,
+        from_version=from_version,
     )
     print_result(moved, _show_alias, as_json)
 
@@ -79,7 +88,7 @@ def promote(
 def rollback(
     client: "Client",
     model: ModelArgument,
-    from_version: Annotated[int | None, Option(help="Refuse unless this version is live.")] = None,
+    from_version: FromVersion = None,
     reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
