@@ -1,7 +1,7 @@
 """Read a stored dataset's Parquet file: whole, in chunks, or as pages of JSON or CSV."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,6 +45,11 @@ class DatasetFile:
         frame = scan_parquet(self.path).slice(min(offset, most), min(limit, most)).collect()
         return Table(frame, tuple(self.dataset.columns))
 
+    def rows_at(self, positions: Sequence[int]) -> Table:
+        """Load the rows at `positions`, in that order."""
+        frame = scan_parquet(self.path).select(pl.all().gather(positions)).collect()
+        return Table(frame, tuple(self.dataset.columns))
+
     def chunks(
         self, extra_columns: int = 0, max_rows: int | None = None
     ) -> Iterator[tuple[int, Table]]:
@@ -53,9 +58,9 @@ class DatasetFile:
         step = min(step, max_rows or step)
         return ((start, self.rows(start, step)) for start in range(0, self.dataset.rows, step))
 
-    def json_page(self, offset: int, limit: int) -> bytes:
-        """Return some rows as the JSON of `DatasetRows`."""
-        table = self.rows(offset, limit)
+    def json_page(self, offset: int, limit: int, positions: Sequence[int]) -> bytes:
+        """Return the rows at `positions`, or else a page, as the JSON of `DatasetRows`."""
+        table = self.rows_at(positions) if positions else self.rows(offset, limit)
         page = DatasetRows(rows=json_rows(table, 0, table.frame.height))
         return page.model_dump_json().encode()
 

@@ -138,9 +138,16 @@ class DatasetService:
             stored = find_dataset(tx, dataset)
         return DatasetFile(stored.dataset, stored.blob, self._blobs.fetch(stored.blob))
 
-    def rows(self, dataset: str, offset: int, limit: int) -> bytes:
+    def rows(self, dataset: str, offset: int, limit: int, positions: Sequence[int] = ()) -> bytes:
         """Return the JSON of `DatasetRows`. As objects, a page could be millions of cells."""
-        return self._pool.run(partial(self.open(dataset).json_page, offset, limit))
+        file = self.open(dataset)
+        if positions and max(positions) >= file.dataset.rows:
+            raise TuttiError(
+                Code.INVALID_REQUEST,
+                f"There is no row {max(positions)}: the dataset's {file.dataset.rows:,} rows are "
+                "counted from 0.",
+            )
+        return self._pool.run(partial(file.json_page, offset, limit, positions))
 
     def file(self, dataset: str) -> Path:
         """Return the path of a dataset's Parquet file."""

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from fastapi import Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from tutti.api.dependencies import TASK_SLOT, Actor, RawRequestDep, ServicesDep
 from tutti.api.examples import PENGUINS
@@ -120,8 +120,13 @@ def get_rows(
     services: ServicesDep,
     limit: Annotated[int, Query(ge=0, le=100_000)] = PAGE_SIZE,
     offset: Annotated[int, Query(ge=0)] = 0,
+    row: Annotated[
+        tuple[NonNegativeInt, ...],
+        Query(max_length=1_000, description="Positions from 0, in place of a page. Repeat it."),
+    ] = (),
 ) -> Response:
-    """Get a page of a dataset's rows."""
+    """Get a page of a dataset's rows, or the rows that an analysis names."""
+    limit = len(row) or limit
     cells = limit * len(services.datasets.get(dataset).columns)
     if limit > PAGE_SIZE and cells > MAX_PAGE_CELLS:
         raise TuttiError(
@@ -129,7 +134,8 @@ def get_rows(
             f"{limit:,} rows of this dataset are {cells:,} cells, but a page holds at most "
             f"{MAX_PAGE_CELLS:,}. Ask for fewer, or download its file.",
         )
-    return Response(services.datasets.rows(dataset, offset, limit), media_type=MEDIA_TYPES["json"])
+    page = services.datasets.rows(dataset, offset, limit, row)
+    return Response(page, media_type=MEDIA_TYPES["json"])
 
 
 @router.get(

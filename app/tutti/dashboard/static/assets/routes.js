@@ -2,8 +2,18 @@
 // address's `:parts` as properties. A page with a `section` is listed in the bar, and the first
 // of those that a role may see is its home.
 
+import { AuditPage } from "./pages/audit.js";
+import { DatasetPage } from "./pages/datasets/columns.js";
+import { CorrectPage } from "./pages/datasets/correct.js";
+import { DatasetsPage } from "./pages/datasets/list.js";
+import { RowsPage } from "./pages/datasets/rows.js";
+
 export const ROUTES = [
   // Datasets
+  { path: "datasets", role: "train", page: DatasetsPage, section: "Datasets" },
+  { path: "datasets/:id", role: "train", page: DatasetPage },
+  { path: "datasets/:id/rows", role: "train", page: RowsPage },
+  { path: "datasets/:id/correct", role: "train", page: CorrectPage },
 
   // Training and jobs
 
@@ -12,4 +22,5 @@ export const ROUTES = [
   // Versions
 
   // The audit log
+  { path: "audit", role: "train", page: AuditPage, section: "Audit" },
 ];

@@ -4,6 +4,13 @@ import { useLayoutEffect, useRef, useState } from "./preact.js";
 import { refreshAll } from "./resources.js";
 import { toastProblem } from "./toasts.js";
 
+/** Return a function that says whether the component is still on the page. */
+export function useIsShown() {
+  const shown = useRef(true);
+  useLayoutEffect(() => () => (shown.current = false), []);
+  return () => shown.current;
+}
+
 /**
  * Wrap an async function, and return `{run, busy, error}`. `run` does nothing while it is busy.
  *
@@ -13,23 +20,23 @@ import { toastProblem } from "./toasts.js";
  */
 export function useAction(perform, { onDone, refresh = true } = {}) {
   const [state, setState] = useState({ busy: false });
-  const live = useRef({ shown: true, busy: false }).current;
-  useLayoutEffect(() => () => (live.shown = false), []);
+  const running = useRef(false); // A second click can come before the next render.
+  const isShown = useIsShown();
 
   const run = async (...values) => {
-    if (live.busy) return;
-    live.busy = true;
+    if (running.current) return;
+    running.current = true;
     setState({ busy: true });
     try {
       const result = await perform(...values);
       setState({ busy: false });
-      if (live.shown) onDone?.(result);
+      if (isShown()) onDone?.(result);
       if (refresh) refreshAll();
     } catch (error) {
       setState({ busy: false, error });
-      if (!live.shown) toastProblem(error);
+      if (!isShown()) toastProblem(error);
     } finally {
-      live.busy = false;
+      running.current = false;
     }
   };
   return { ...state, run };

@@ -23,7 +23,17 @@ export const FIELDS = {
   sheet: { label: "Sheet" },
   missing: { label: "Also counts as missing" },
   literal: { label: "Never counts as missing" },
-  types: { label: "Column types" },
+  types: {
+    label: "Column types",
+    choices: [
+      ["number", "Number"],
+      ["category", "Category"],
+      ["boolean", "Boolean"],
+      ["datetime", "Datetime"],
+      ["text", "Text"],
+      ["tags", "Tags"],
+    ],
+  },
 
   target: { label: "Target" },
   task: {

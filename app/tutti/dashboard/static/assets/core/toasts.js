@@ -16,7 +16,7 @@ export function toast(message) {
 
 /** Say that something failed. It stays until it is dismissed. */
 export function toastProblem(error) {
-  const message = [error.title, inFormWords(error.message)].filter(Boolean).join(". ");
+  const message = [error.title, inFormWords(error.detail ?? error.message)].filter(Boolean).join(". ");
   toasts.set([...toasts.value, { message, tone: "bad" }]);
 }
 

@@ -1,0 +1,110 @@
+// The heading that a dataset's pages share, with what can be done to it.
+
+import { ConfirmButton, DialogButton, FormDialog } from "../../components/dialogs.js";
+import { TextField } from "../../components/fields.js";
+import { FileField, ReadingOptions } from "../../components/files.js";
+import { Folded } from "../../components/forms.js";
+import { Heading, Link, Tabs } from "../../components/layout.js";
+import { Loaded } from "../../components/notices.js";
+import { post, remove } from "../../core/api.js";
+import { useFields } from "../../core/drafts.js";
+import { counted, dateTime } from "../../core/format.js";
+import { html, useState } from "../../core/preact.js";
+import { useResource } from "../../core/resources.js";
+import { go } from "../../core/router.js";
+import { toast } from "../../core/toasts.js";
+import { path, withQuery } from "../../core/urls.js";
+
+/** Return a dataset's route, which is the same in the API and in the dashboard. */
+export const datasetRoute = (id) => path`datasets/${id}`;
+
+/** Return the breadcrumbs of a page under a dataset. */
+export const datasetBreadcrumbs = (dataset) => [
+  ["datasets", "Datasets"],
+  [datasetRoute(dataset.id), dataset.name],
+];
+
+/** Open a dataset's page. */
+export const openDataset = (dataset) => go(datasetRoute(dataset.id));
+
+/** Loads a dataset, and shows the component `tab` for it under its heading. */
+export function DatasetFrame({ id, tab }) {
+  return html`
+    <${Loaded} of=${useResource(datasetRoute(id))}>
+      ${(dataset) => html`<${DatasetHeading} dataset=${dataset} /><${tab} dataset=${dataset} />`}
+    <//>
+  `;
+}
+
+/** The name, size, actions and tabs. */
+function DatasetHeading({ dataset }) {
+  const route = datasetRoute(dataset.id);
+  const about = [
+    counted(dataset.rows, "row"),
+    counted(dataset.columns.length, "column"),
+    dateTime(dataset.created_at),
+  ];
+  const tabs = [
+    [route, "Columns"],
+    [`${route}/rows`, "Rows"],
+    [`${route}/correct`, "Correct"],
+  ];
+  const breadcrumbs = [["datasets", "Datasets"]];
+  return html`
+    <${Heading} title=${dataset.name} about=${about.join(" · ")} breadcrumbs=${breadcrumbs}>
+      <${DeleteButton} dataset=${dataset} />
+      <${DialogButton} label="Add rows">
+        ${(close) => html`<${ExtendDialog} dataset=${dataset} onClose=${close} />`}
+      <//>
+      <${Link} to="${route}/analyse" class="button">Analyse<//>
+      <${Link} to="${route}/train" class="button primary">Train a model<//>
+    <//>
+    <${Tabs} tabs=${tabs} />
+  `;
+}
+
+/** Stores the dataset's rows and a file's as a new dataset. */
+function ExtendDialog({ dataset, onClose }) {
+  const [file, setFile] = useState();
+  const options = useFields(null);
+  const submit = async () => {
+    const query = { ...options.values, extends: dataset.id };
+    const extended = await post(withQuery("datasets", query), file);
+    toast(`Added ${counted(extended.rows - dataset.rows, "row")} to ${dataset.name}.`);
+    return extended;
+  };
+  return html`
+    <${FormDialog}
+      title="Add rows to ${dataset.name}"
+      about="The file needs the same columns. The result is a new dataset of the same name."
+      label="Add rows"
+      wide
+      ...${{ submit, onClose, onDone: openDataset }}
+    >
+      <${FileField} value=${file} onChange=${setFile} />
+      <${Folded} title="Reading options"><${ReadingOptions} fields=${options} /><//>
+    <//>
+  `;
+}
+
+/** Deletes the dataset, after asking. */
+function DeleteButton({ dataset }) {
+  const { values, bind } = useFields(null);
+  const submit = async () => {
+    await remove(withQuery(datasetRoute(dataset.id), values));
+    toast(`Deleted ${dataset.name}.`);
+  };
+  return html`
+    <${ConfirmButton}
+      label="Delete"
+      class="quiet"
+      title="Delete ${dataset.name}?"
+      about="This cannot be undone. Models that were trained on it keep working."
+      danger
+      submit=${submit}
+      onDone=${() => go("datasets")}
+    >
+      <${TextField} ...${bind("reason")} hint="Optional. It is kept in the audit log." />
+    <//>
+  `;
+}
