@@ -171,6 +171,7 @@ def test_the_first_key_needs_no_key_and_survives_backup_and_restore(tmp_path, no
 
     with serving(tmp_path / "second", "--workers", 0) as service:
         remote = Terminal(tmp_path, service.url, api_key=admin)
+        assert remote.run("whoami").stdout == "ops (admin)\n"
         made = remote.json("keys", "create", "app")
         assert {key["name"] for key in remote.json("keys")} == {"ops", "app"}
         remote.run("keys", "revoke", made["id"])

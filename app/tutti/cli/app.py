@@ -27,6 +27,7 @@ PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         service.serve,
         service.worker,
         service.health,
+        browse.whoami,
         service.compile_,
         admin.backup,
         admin.restore,

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from tutti.client.errors import JobError
 from tutti.client.formats import media_type_of
 from tutti.client.terminal import JobCallback
 from tutti.client.transport import Transport, api_path, save_to
-from tutti.schemas.admin import CreatedKey, Key, Role
+from tutti.schemas.admin import CreatedKey, Identity, Key, Role
 from tutti.schemas.datasets import Dataset, DatasetRows
 from tutti.schemas.jobs import Job
 from tutti.schemas.models import LIVE, Alias, AliasChange, DefaultName, ModelInfo, Version
@@ -47,9 +47,19 @@ class Datasets(Collection):
         path = api_path("datasets", dataset, "model-name")
         return self._transport.fetch(DefaultName, "GET", path, query={"target": target}).name
 
-    def rows(self, dataset: str, *, limit: int | None = None, offset: int = 0) -> DatasetRows:
-        """Return up to `limit` typed rows from `offset`."""
-        path, query = api_path("datasets", dataset, "rows"), {"limit": limit, "offset": offset}
+    def rows(
+        self,
+        dataset: str,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        positions: Sequence[int] | None = None,
+    ) -> DatasetRows:
+        """Return up to `limit` typed rows from `offset`, or those at `positions`, from 0."""
+        if positions is not None and not positions:
+            return DatasetRows(rows=[])  # In a query, none would mean a page.
+        path = api_path("datasets", dataset, "rows")
+        query = {"limit": limit, "offset": offset, "row": positions and list(positions)}
         return self._transport.fetch(DatasetRows, "GET", path, query=query)
 
     def download(self, dataset: str, to: str | os.PathLike[str]) -> Path:
@@ -155,7 +165,11 @@ class Models(Collection):
 
 
 class Keys(Collection):
-    """API keys. These calls need an admin key."""
+    """API keys. All but `whoami` need an admin key."""
+
+    def whoami(self) -> Identity:
+        """Return the name and role of this client's key."""
+        return self._transport.fetch(Identity, "GET", api_path("whoami"))
 
     def list(self) -> Iterator[Key]:
         """Iterate over the valid keys, newest first."""

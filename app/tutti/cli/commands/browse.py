@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 Limit = Annotated[int | None, Option("--limit", "-n", min=1, help="List at most this many.")]
 
 
+def whoami(client: "Client", as_json: AsJson = False) -> None:
+    """Show the name and role of the key in use."""
+    print_result(client.keys.whoami(), lambda key: print_line(f"{key.name} ({key.role})"), as_json)
+
+
 def datasets(
     client: "Client",
     dataset: Annotated[str | None, Argument(help="An id: show its columns and notes.")] = None,
