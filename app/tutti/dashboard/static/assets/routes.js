@@ -7,6 +7,11 @@ import { DatasetPage } from "./pages/datasets/columns.js";
 import { CorrectPage } from "./pages/datasets/correct.js";
 import { DatasetsPage } from "./pages/datasets/list.js";
 import { RowsPage } from "./pages/datasets/rows.js";
+import { AccuracyPage } from "./pages/models/accuracy.js";
+import { ModelsPage } from "./pages/models/list.js";
+import { ModelPage } from "./pages/models/overview.js";
+import { RolloutsPage } from "./pages/models/rollouts.js";
+import { TrafficPage } from "./pages/models/traffic.js";
 
 export const ROUTES = [
   // Datasets
@@ -18,6 +23,11 @@ export const ROUTES = [
   // Training and jobs
 
   // Models
+  { path: "models", role: "predict", page: ModelsPage, section: "Models" },
+  { path: "models/:name", role: "predict", page: ModelPage },
+  { path: "models/:name/rollouts", role: "predict", page: RolloutsPage },
+  { path: "models/:name/traffic", role: "train", page: TrafficPage },
+  { path: "models/:name/accuracy", role: "train", page: AccuracyPage },
 
   // Versions
 

@@ -1,0 +1,55 @@
+// The controls that a model's pages and dialogs share.
+
+import { Checkbox, SelectField, TextField } from "../../components/fields.js";
+import { Loaded } from "../../components/notices.js";
+import { counted, dateTime } from "../../core/format.js";
+import { lowerIsBetter, metricName, metricsIn } from "../../core/metrics.js";
+import { html, useState } from "../../core/preact.js";
+import { getList, useResource } from "../../core/resources.js";
+
+/** Why a change is made. */
+export function ReasonField(field) {
+  return html`<${TextField} hint="Optional. The audit log keeps it." wide ...${field} />`;
+}
+
+/** Allows a change that the service would refuse for the callers' sake. */
+export function ForceField(field) {
+  const hint = "Allow another task, target, classes, quantiles or exposure than callers get now.";
+  return html`<${Checkbox} hint=${hint} ...${field} />`;
+}
+
+/** The name of a new model or alias. It becomes part of a URL, so it is checked before sending. */
+export function NameField(field) {
+  const hint = "Letters, digits, dots, dashes and underscores.";
+  return html`<${TextField} required pattern="[A-Za-z0-9][\\w.\\-]*" hint=${hint} ...${field} />`;
+}
+
+/** One of the stored datasets. Its value is the id, since uploads may share a name. */
+export function DatasetField(field) {
+  const choice = ({ id, name, rows, created_at: at }) => [
+    id,
+    `${name} · ${counted(rows, "row")} · ${dateTime(at)}`,
+  ];
+  return html`
+    <${Loaded} of=${useResource("datasets", { load: getList })}>
+      ${({ items }) => html`<${SelectField} choices=${items.map(choice)} ...${field} />`}
+    <//>
+  `;
+}
+
+/** Return the properties of a `MetricField` among the metrics of `scores`, at first `preferred`. */
+export function useMetric(scores, preferred) {
+  const [chosen, onChange] = useState();
+  const metrics = metricsIn(scores);
+  const value = [chosen, preferred].find((each) => metrics.includes(each)) ?? metrics[0];
+  return { metrics, value, onChange };
+}
+
+/** One of `metrics`, each with the way in which it is better. */
+export function MetricField({ metrics, ...field }) {
+  const choice = (metric) => [
+    metric,
+    `${metricName(metric)} (${lowerIsBetter(metric) ? "lower" : "higher"} is better)`,
+  ];
+  return html`<${SelectField} name="metric" choices=${metrics.map(choice)} ...${field} />`;
+}

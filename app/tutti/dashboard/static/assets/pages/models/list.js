@@ -1,0 +1,55 @@
+// The list of models.
+
+import { Heading, Link } from "../../components/layout.js";
+import { Empty } from "../../components/notices.js";
+import { PagedTable } from "../../components/tables.js";
+import { count, dateTime, number, words } from "../../core/format.js";
+import { metricName, metricsIn } from "../../core/metrics.js";
+import { html } from "../../core/preact.js";
+import { REFRESH_SECONDS } from "../../core/resources.js";
+import { can } from "../../core/session.js";
+import { VersionLink } from "./badges.js";
+import { ImportButton } from "./import.js";
+import { liveVersion, modelRoute, predicted } from "./versions.js";
+
+/** Return a cell that describes a model's live version, and is blank without one. */
+const ofLive = (describe) => (model) => liveVersion(model) && describe(liveVersion(model), model);
+
+const COLUMNS = [
+  { name: "Model", cell: ({ name }) => html`<${Link} to=${modelRoute(name)}>${name}<//>` },
+  {
+    name: "Live",
+    cell: ofLive(({ version }, model) => html`<${VersionLink} ...${{ model, version }} />`),
+  },
+  { name: "Predicts", cell: ofLive(predicted) },
+  { name: "Ensemble", cell: ofLive(({ kind }) => words(kind)) },
+  { name: "Held-out score", cell: ofLive(headlineScore) },
+  { name: "Versions", numeric: true, cell: ({ versions }) => count(versions.length) },
+  { name: "Created", numeric: true, cell: (model) => dateTime(model.created_at) },
+];
+
+function headlineScore({ metrics }) {
+  const [metric] = metricsIn([metrics]);
+  return metric && `${metricName(metric)} ${number(metrics[metric])}`;
+}
+
+/** Every model, with what its live version predicts and how well. */
+export function ModelsPage() {
+  const empty = html`
+    <${Empty} title="No models yet" about="A model is served as soon as it has been trained.">
+      ${can("train") && html`<${Link} to="datasets" class="button primary">Choose a dataset<//>`}
+    <//>
+  `;
+  return html`
+    <${Heading} title="Models" about="A model is a name, with a version for each training.">
+      <${ImportButton} />
+    <//>
+    <${PagedTable}
+      label="Models"
+      route="models"
+      columns=${COLUMNS}
+      every=${REFRESH_SECONDS}
+      empty=${empty}
+    />
+  `;
+}
