@@ -64,7 +64,7 @@ export function ReadingOptions({ fields: { bind } }) {
       <${TextField} ...${bind("sheet")} placeholder="The first filled one" />
       <${TextField} ...${bind("missing")} hint="Such as -200,none" />
       <${TextField} ...${bind("literal")} hint="Such as NA" />
-      <${TextField} ...${bind("types")} hint="Such as zip:category,n:number" />
+      <${TextField} ...${bind("types")} hint="Such as zip:category,n:number" wide />
     </div>
   `;
 }

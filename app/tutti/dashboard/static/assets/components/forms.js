@@ -1,7 +1,7 @@
 // Forms and buttons that act once, and show the service's answer when it refuses.
 
 import { useAction } from "../core/actions.js";
-import { html, useEffect, useRef } from "../core/preact.js";
+import { html, useEffect, useLayoutEffect, useRef } from "../core/preact.js";
 import { toastProblem } from "../core/toasts.js";
 import { ErrorNotice } from "./notices.js";
 
@@ -61,10 +61,14 @@ function showFault(form, error) {
   return () => controls.forEach((control) => (control.ariaInvalid = null));
 }
 
-/** A section that is folded away until it is needed. */
-export function Folded({ title, children, ...attributes }) {
+/** A section that is folded away until it is needed. `open` unfolds it; only the user folds it. */
+export function Folded({ title, open, children, ...attributes }) {
+  const details = useRef();
+  useLayoutEffect(() => {
+    if (open) details.current.open = true;
+  }, [open]);
   return html`
-    <details ...${attributes}>
+    <details ref=${details} ...${attributes}>
       <summary>${title}</summary>
       <div class="stack">${children}</div>
     </details>

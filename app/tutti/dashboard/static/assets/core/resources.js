@@ -36,15 +36,19 @@ export function useResource(route, { every, keep = false, load = get } = {}) {
     const refresh = async () => {
       let error;
       try {
-        if (data === undefined || !timer || !document.hidden) data = await load(route, { signal });
+        data = await load(route, { signal });
       } catch (failure) {
         error = failure;
       }
       if (signal.aborted) return;
       setState({ route, data, error });
-      if (data === undefined) return;
+      if (data !== undefined) schedule();
+    };
+    // A tab that nobody looks at asks for nothing.
+    const schedule = () => {
       const seconds = typeof every === "function" ? every(data) : every;
-      if (seconds) timer = setTimeout(refresh, seconds * 1000);
+      if (!seconds) return;
+      timer = setTimeout(() => (document.hidden ? schedule() : refresh()), seconds * 1000);
     };
     refresh();
     return () => {
@@ -69,7 +73,8 @@ export function useList(route, { every } = {}) {
   const [wanted, setWanted] = useState({ route, pages: 1 });
   const pages = wanted.route === route ? wanted.pages : 1;
   const load = (_, options) => getList(route, { ...options, pages, limit: PAGE_SIZE });
-  const resource = useResource(route && `${route}#${pages}`, { every, load, keep: pages > 1 });
+  const key = route && `${pages} pages of ${route}`;
+  const resource = useResource(key, { every, load, keep: pages > 1 });
   return { ...resource, more: () => setWanted({ route, pages: pages + 1 }) };
 }
 

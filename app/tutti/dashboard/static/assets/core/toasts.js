@@ -16,7 +16,8 @@ export function toast(message) {
 
 /** Say that something failed. It stays until it is dismissed. */
 export function toastProblem(error) {
-  const message = [error.title, inFormWords(error.detail ?? error.message)].filter(Boolean).join(". ");
+  const detail = inFormWords(error.detail ?? error.message);
+  const message = error.title ? `${error.title}. ${detail}` : detail;
   toasts.set([...toasts.value, { message, tone: "bad" }]);
 }
 
