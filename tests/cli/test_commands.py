@@ -20,7 +20,7 @@ def test_train_prints_members_scores_and_a_curl_line_that_works(terminal):
     customers(120).rename({"age": name}).write_csv(terminal.folder / "odd names.csv")
     command = ["train", "odd names.csv", "--target", "churn", "--name", unique("odd")]
     members = ["-e", "voting", "-s", "members=tree,linear", "-s", f"members.0.name={name}"]
-    assert "(86 more)" in terminal.run(*command, "-e", "random_forest").stdout
+    assert "(97 more)" in terminal.run(*command, "-e", "random_forest").stdout
     printed = terminal.run(*command, *members).stdout
 
     assert "\x1b" not in printed
@@ -29,6 +29,7 @@ def test_train_prints_members_scores_and_a_curl_line_that_works(terminal):
     assert "roc_auc" in lines[header]
     assert lines[header + 1].startswith(r"it's $(touch pwned) `x` [bold]\x1b[31m é")
     assert lines[header + 3].startswith("ensemble")
+    assert lines[header + 5].startswith("- The model's Brier score is ")
     answer = json.loads(terminal.shell(lines[-1]))
     assert (answer["version"], len(answer["predictions"])) == (2, 1)
     assert not (terminal.folder / "pwned").exists()
@@ -109,7 +110,8 @@ def test_lists_are_whole_as_tables_and_as_json(terminal, churn, customer_dataset
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ("train absent.csv -t y", 1, "absent.csv: No such file"),
+        ("train absent.csv -t y", 1, "There is no file 'absent.csv'"),
+        ("train absent/a.csv -t y", 1, "absent/a.csv: No such file"),
         ("train customers.csv -t churn -e customers.csv", 1, "is not JSON"),
         ("predict absent customers.csv", 1, "no model 'absent'"),
         ("predict absent customers.csv -o out.xlsx", 1, "cannot be saved as '.xlsx'"),
@@ -123,12 +125,55 @@ def test_a_mistake_gets_a_message_and_an_exit_code(terminal, arguments, status, 
     assert done.stdout == ""
 
 
-def test_a_refused_job_takes_its_upload_back(terminal, service):
-    done = terminal.run("train", "customers.csv", "--target", "chrun", status=1)
-    assert "Did you mean 'churn'" in done.stderr
-    uploaded = done.stderr.split()[1].rstrip(":")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            "train customers.csv -t churn -e tree -s max_dept=3 --folds 1",
+            "'max_depth'?\nError: --folds is 1.",
+        ),
+        ("train customers.csv -t churn --name a/b", "'a/b' cannot name a model"),
+        ("analyse outliers customers.csv", "--target is required."),
+        ("retrain absent --dataset customers.csv", "no model 'absent'"),
+        ("batch absent customers.csv", "no model 'absent'"),
+    ],
+)
+def test_a_request_is_checked_before_its_file_is_sent(terminal, service, arguments, message):
+    def changes():
+        return ok(service.http.get("/v1/audit", params={"limit": 1}))["items"]
+
+    before = changes()
+    assert message in terminal.run(*arguments.split(), status=1).stderr
+    assert changes() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train customers.csv --target chrun", "Did you mean 'churn'"),
+        ("import customers.csv --dataset customers.csv --target churn", "XGBoost"),
+    ],
+)
+def test_a_refused_request_takes_its_upload_back(terminal, service, arguments, message):
+    done = terminal.run(*arguments.split(), status=1)
+    assert message in done.stderr
+    uploaded = done.stderr.split()[1]
     assert uploaded.startswith("ds_")
     assert service.http.get(f"/v1/datasets/{uploaded}").status_code == 404
+
+
+def test_rows_are_shown_exactly_and_as_text(terminal, service):
+    dataset = service.upload("[red]a\x1b[2J,n\nx,1\n[b]y\x1b[0m,1234.56789\n")
+    printed = terminal.run("rows", dataset["name"], 1).stdout
+    assert printed.split() == ["row", r"[red]a\x1b[2J", "n", "1", r"[b]y\x1b[0m", "1234.56789"]
+
+
+def test_a_piped_analysis_is_json_and_its_job_shows_it_as_a_table(terminal, customer_dataset):
+    command = ["analyse", "hard_rows", customer_dataset["id"], "-t", "churn", "-s", "limit=1"]
+    (hardest,) = json.loads(terminal.run(*command).stdout)["hardest"]
+    (job,) = terminal.json("jobs", "--kind", "analysis", "--status", "succeeded", "-n", 1)
+    lines = [line.split()[:2] for line in terminal.run("jobs", job["id"]).stdout.splitlines()]
+    assert [str(hardest["row"]), hardest["target"]] in lines
 
 
 def test_an_absent_service_and_a_bad_setting_are_named(tmp_path, nowhere):

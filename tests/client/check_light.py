@@ -61,6 +61,9 @@ def test_its_commands_work(run):
     )
     assert run("tutti", "predict", name, PENGUINS).splitlines()[1].startswith("Adelie,")
     assert name in run("tutti", "models")
+    assert "importance" in run("tutti", "report", name)
+    assert "344 rows" in run("tutti", "traffic", name)
+    assert "roc_auc" in run("tutti", "analyse", "evaluation", PENGUINS, "--model", name, "--table")
     assert "Wrote" in run("tutti", "export", name)
     assert "--target" in run("tutti", "train", "--help")
 

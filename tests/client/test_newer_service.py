@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from tests.support.commands import Terminal
 from tests.support.scripted import DATASET, JOB, KEY, NOW, client, server
 from tutti import Client, JobError
-from tutti.client import resources
+from tutti.client.transport import Routes
 from tutti.spec.ensembles import UnrecognisedSpec, Voting
 from tutti.spec.trees import Tree
 
@@ -113,7 +113,7 @@ def closed_parts(schema, definitions, seen):
 
 def test_no_answer_that_the_client_reads_is_closed_to_additions():
     answers = set()
-    for owner in [Client, *resources.Collection.__subclasses__()]:
+    for owner in [Client, *Routes.__subclasses__()]:
         for method in filter(callable, vars(owner).values()):
             returned = get_type_hints(method).get("return")
             answers.update(getattr(returned, "__args__", [returned]))

@@ -50,6 +50,9 @@ def test_versions_are_promoted_rolled_back_exported_and_imported(
             ensemble=Tree(max_depth=depth),
         )
     assert client.promote(model, 1, alias="trial", canary=(2, 0.25)).canary.share == 0.25
+    client.models.delete_alias(model, "trial")
+    assert [version.aliases for version in client.models.versions(model)] == [[], ["live"]]
+    assert [job.version for job in client.jobs.list(model=model)] == [2, 1]
     client.promote(model, 2)
     second = client.predict(model, [ROW])
     assert (second.version, client.rollback(model).version) == (2, 1)
@@ -57,7 +60,8 @@ def test_versions_are_promoted_rolled_back_exported_and_imported(
 
     client.import_model(copy, client.export_model(model, tmp_path / "m.tutti", version=2))
     assert client.predict(copy, [ROW]).predictions == second.predictions
-    assert client.models.traffic(copy).versions[0].rows == 1
+    traffic = client.models.traffic(copy, hours=2)
+    assert (traffic.hours, traffic.versions[0].rows) == (2, 1)
     client.models.delete(copy)
     assert copy not in [listed.name for listed in client.models.list()]
 

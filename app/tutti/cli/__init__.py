@@ -18,18 +18,21 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception as error:
-        from tutti.cli.output import print_stderr
+        from tutti.cli.output import print_remarks
         from tutti.client.errors import UnreachableError
 
         if not (messages := _error_messages(error)):
             raise
-        for message in messages:
-            print_stderr(f"Error: {message}")
+        print_remarks("Error", messages)
         sys.exit(UNREACHABLE if isinstance(error, UnreachableError) else FAILED)
 
 
 def _error_messages(error: Exception) -> list[str]:
     """Return what to tell the user, or nothing for a bug in Tutti, which gets a traceback."""
+    from tutti.client.errors import ApiError
+
+    if isinstance(error, ApiError) and len(error.problem.errors) > 1:
+        return [each.detail for each in error.problem.errors]
     if isinstance(error, TuttiError):
         return [error.detail]
     if isinstance(error, OSError):

@@ -5,24 +5,40 @@ from collections.abc import Callable
 import typer
 
 from tutti import __version__
-from tutti.cli.commands import admin, browse, manage, outcomes, predict, service, train
+from tutti.cli.commands import (
+    admin,
+    analyse,
+    browse,
+    datasets,
+    manage,
+    monitor,
+    predict,
+    service,
+    train,
+)
 from tutti.cli.options import with_shared_options
 from tutti.cli.specs import CommandListingKinds
 
 PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Train and predict": (train.train, predict.predict, predict.batch, train.analyse),
-    "Look": (browse.datasets, browse.jobs, browse.models, browse.history, browse.audit),
-    "Change": (
-        manage.upload,
-        manage.derive,
-        manage.promote,
-        manage.rollback,
+    "Train and predict": (train.train, predict.predict, predict.batch, analyse.analyse),
+    "Datasets": (
+        browse.datasets,
+        datasets.upload,
+        datasets.derive,
+        datasets.rows,
+        datasets.download,
+    ),
+    "Models and jobs": (
+        browse.models,
+        browse.report,
         manage.export,
         manage.import_,
+        browse.jobs,
         manage.cancel,
         manage.delete,
     ),
-    "After deployment": (outcomes.outcomes, outcomes.accuracy, outcomes.retrain),
+    "Roll out": (manage.promote, manage.rollback, browse.history, browse.audit),
+    "After deployment": (monitor.traffic, monitor.outcomes, monitor.accuracy, monitor.retrain),
     "Operate": (
         service.serve,
         service.worker,
@@ -47,7 +63,7 @@ for panel, commands in PANELS.items():
         app.command(name, cls=CommandListingKinds, rich_help_panel=panel)(
             with_shared_options(command)
         )
-app.add_typer(outcomes.log, name="log", rich_help_panel="After deployment")
+app.add_typer(monitor.log, name="log", rich_help_panel="After deployment")
 app.add_typer(admin.keys, name="keys", rich_help_panel="Operate")
 
 

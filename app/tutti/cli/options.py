@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
@@ -27,8 +28,18 @@ Url = Annotated[
 ModelArgument = Annotated[str, Argument(help="The model's name.")]
 TableArgument = Annotated[
     str,
-    Argument(metavar="FILE", help="A table ('-' is standard input), or a stored dataset's id."),
+    Argument(metavar="FILE", help="A table ('-' is standard input), or a stored dataset."),
 ]
+DatasetArgument = Annotated[str, Argument(help="A stored dataset's id or name.")]
+TableOutput = Annotated[
+    Path | None,
+    Option(
+        "--output", "-o", help="A .csv or .parquet file.", show_default="CSV on standard output"
+    ),
+]
+Version = Annotated[str, Option(help="A number or an alias.")]
+Reason = Annotated[str | None, Option(help="Why; it is kept in the audit log.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
 Wait = Annotated[bool, Option(help="Follow the job to its end. Ctrl-C cancels it.")]
 
 
@@ -49,14 +60,14 @@ def _read(text: str) -> Any:
 
 def read_args(
     header: Annotated[bool | None, _read("Whether the file has a header row.")] = None,
-    delimiter: Annotated[str | None, _read("What separates cells.")] = None,
+    delimiter: Annotated[str | None, _read("What separates cells: a character, or tab.")] = None,
     decimal: Annotated[str | None, _read("The decimal mark: '.' or ','.")] = None,
     encoding: Annotated[str | None, _read("The text encoding, such as cp1252.")] = None,
     sheet: Annotated[str | None, _read("A workbook's sheet.")] = None,
     dayfirst: Annotated[bool | None, _read("Whether 01/02/2024 is 1 February.")] = None,
     missing: Annotated[Texts, _read("One more marker of a missing value. Repeatable.")] = None,
     literal: Annotated[Texts, _read("A word, such as NA, that is a level. Repeatable.")] = None,
-    types: Annotated[Texts, _read("Such as zip:category,age:number.")] = None,
+    types: Annotated[Texts, _read("Column types, such as zip:category,age:number.")] = None,
 ) -> ReadArgs:
     """Return the read options that were given. A test holds them to `ReadOptions`' fields."""
     return cast(ReadArgs, without_none(**locals()))

@@ -6,12 +6,11 @@ from typing import Unpack
 
 from tutti.client.bodies import TableSource, json_body, table_body
 from tutti.client.options import ReadArgs, without_none
-from tutti.client.resources import Collection
-from tutti.client.transport import api_path, save_to
+from tutti.client.transport import Routes, api_path, save_to
 from tutti.schemas.outcomes import Logging, ModelAccuracy, OutcomeCounts
 
 
-class Logs(Collection):
+class Logs(Routes):
     """Prediction logs, by model."""
 
     def start(

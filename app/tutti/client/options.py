@@ -1,4 +1,4 @@
-"""The keyword options of the client's verbs. The service checks their values."""
+"""The keyword options of the client's methods. The service checks their values."""
 
 from __future__ import annotations
 

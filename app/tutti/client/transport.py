@@ -162,6 +162,13 @@ class Transport:
             return ProblemDetails(status=status, title=title, detail=detail, code="http_error")
 
 
+class Routes:
+    """The base of each group of methods that call the service."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+
 def save_to(path: Path) -> Callable[[httpx.Response], None]:
     """Return a `receive` that streams the response to a file. An error leaves the file alone."""
 

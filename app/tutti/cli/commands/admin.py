@@ -14,7 +14,7 @@ from tutti.cli.output import print_line, print_result, print_stderr, print_table
 from tutti.errors import Code, TuttiError, quoted
 
 if TYPE_CHECKING:
-    from tutti.client.resources import Keys
+    from tutti.client.keys import Keys
     from tutti.schemas.admin import BackupSummary, CreatedKey, Key, Role
     from tutti.services.container import Services
 

@@ -1,13 +1,15 @@
 """The commands that list things, or show one of them."""
 
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from tutti.cli.options import AsJson, ModelArgument
+from tutti.cli.options import AsJson, ModelArgument, Version
 from tutti.cli.output import print_line, print_result, print_table
-from tutti.cli.views import alias_line, headline_metrics, show_dataset, show_job, show_version
+from tutti.cli.views.datasets import show_dataset
+from tutti.cli.views.report import show_report
+from tutti.cli.views.training import alias_line, headline_metrics, show_job, show_version
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
@@ -26,7 +28,7 @@ def whoami(client: "Client", as_json: AsJson = False) -> None:
 
 def datasets(
     client: "Client",
-    dataset: Annotated[str | None, Argument(help="An id: show its columns and notes.")] = None,
+    dataset: Annotated[str | None, Argument(help="An id or a name: show its columns.")] = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -39,21 +41,31 @@ def datasets(
 
 def jobs(
     client: "Client",
-    job: Annotated[str | None, Argument(help="An id: show its state and scores.")] = None,
+    job: Annotated[str | None, Argument(help="An id: show its state and result.")] = None,
+    status: Annotated[
+        Literal["queued", "running", "succeeded", "failed", "cancelled"] | None,
+        Option(metavar="STATE", help="queued, running, succeeded, failed or cancelled."),
+    ] = None,
+    kind: Annotated[
+        Literal["training", "batch", "analysis"] | None,
+        Option(metavar="TYPE", help="training, batch or analysis."),
+    ] = None,
+    model: Annotated[str | None, Option(help="List only this model's jobs.")] = None,
     wait: Annotated[bool, Option(help="Follow the job to its end.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
     """List the jobs, or show one."""
     if job is None:
-        print_result(list(islice(client.jobs.list(), limit)), _list_jobs, as_json)
+        listed = client.jobs.list(status=status, kind=kind, model=model)
+        print_result(list(islice(listed, limit)), _list_jobs, as_json)
         return
     if wait:
         from tutti.client.terminal import progress_bar
 
         with progress_bar() as watcher:
             client.jobs.wait(job, watcher=watcher)
-    print_result(client.jobs.get(job), show_job, as_json)
+    print_result(client.jobs.get(job), _show_job_and_result, as_json)
 
 
 def models(
@@ -72,6 +84,16 @@ def models(
         print_result(client.models.get(model), _list_versions, as_json)
     else:
         print_result(client.models.version(model, version), show_version, as_json)
+
+
+def report(
+    client: "Client", model: ModelArgument, version: Version = "live", as_json: AsJson = False
+) -> None:
+    """Show a version's findings, what each member adds, and which columns matter.
+
+    The curves are in the dashboard, and in --json.
+    """
+    print_result(client.models.report(model, version), show_report, as_json)
 
 
 def history(
@@ -93,6 +115,16 @@ def audit(
 ) -> None:
     """List who changed what and why, newest first."""
     print_result(list(islice(client.audit(model), limit)), _list_audit, as_json)
+
+
+def _show_job_and_result(job: "Job") -> None:
+    from tutti.cli.views.analyses import show_analysis  # It loads the specs.
+
+    show_job(job)
+    if job.result and job.kind == "analysis":
+        show_analysis(job.result)
+    elif job.result and job.kind == "batch":
+        print_line(f"Save its result with: tutti download {job.result['dataset']} -o scores.csv")
 
 
 def _list_audit(items: "list[AuditRecord]") -> None:

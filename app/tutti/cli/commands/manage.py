@@ -1,54 +1,26 @@
-"""The commands that change what a service holds."""
+"""The commands that roll out, move and delete versions, and stop jobs."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option, confirm
 
-from tutti.cli.files import source_of
-from tutti.cli.options import AsJson, ModelArgument, Texts
+from tutti.cli.files import as_dataset
+from tutti.cli.options import AsJson, ModelArgument, Reason, Version, Yes
 from tutti.cli.output import print_line, print_result
-from tutti.cli.views import alias_line, show_dataset, show_job, show_version
-from tutti.client.options import ReadArgs
+from tutti.cli.views.training import alias_line, show_job, show_version
+from tutti.client.options import without_none
 from tutti.schemas.names import model_name
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
     from tutti.schemas.models import Alias
 
-Reason = Annotated[str | None, Option(help="Why; it is kept in the audit log.")]
 FromVersion = Annotated[int | None, Option(help="Refuse unless the alias is at this version.")]
 Force = Annotated[
     bool, Option("--force", help="Allow another task, target, classes, quantiles or exposure.")
 ]
-
-
-def upload(
-    client: "Client",
-    read_args: ReadArgs,
-    file: Annotated[str, Argument(help="A table; '-' is standard input.")],
-    name: Annotated[str | None, Option(help="Its name.", show_default="the file's name")] = None,
-    extends: Annotated[
-        str | None, Option(help="A dataset whose rows come first, and whose name is taken.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Store a table as a dataset, and show how it was read."""
-    dataset = client.upload(source_of(file), name=name, extends=extends, **read_args)
-    print_result(dataset, show_dataset, as_json)
-
-
-def derive(
-    client: "Client",
-    dataset: Annotated[str, Argument(help="A stored dataset's id or name.")],
-    types: Annotated[Texts, Option(help="Such as zip:category,age:number.")] = None,
-    missing: Annotated[Texts, Option(help="One more marker of a missing value.")] = None,
-    name: Annotated[str | None, Option(help="Its name.", show_default="the source's")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Store a copy of a dataset with other column types or missing values."""
-    derived = client.derive(dataset, name=name, types=types, missing=missing)
-    print_result(derived, show_dataset, as_json)
 
 
 def promote(
@@ -68,7 +40,11 @@ def promote(
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
-    """Make a version live, or point another alias at it."""
+    """Make a version live, or point another alias at it, with or without a canary and a shadow.
+
+    To try version 2 beside 1: tutti promote churn 1 --canary 2. Without --canary and --shadow,
+    any that the alias has are ended.
+    """
     if canary is None and share is not None:
         raise BadParameter("it needs --canary VERSION.", param_hint="--share")
     split = None if canary is None else (canary, 0.1 if share is None else share)
@@ -101,7 +77,7 @@ def rollback(
 def export(
     client: "Client",
     model: ModelArgument,
-    version: Annotated[str, Option(help="A number or an alias.")] = "live",
+    version: Version = "live",
     output: Annotated[
         Path | None, Option("--output", "-o", help="The file.", show_default="MODEL.tutti")
     ] = None,
@@ -124,22 +100,28 @@ def import_(
     classes: Annotated[
         str | None, Option(help="Labels for another library's classes, such as no,yes.")
     ] = None,
-    dataset: Annotated[str | None, Option(help="An uploaded dataset of held-out rows.")] = None,
+    dataset: Annotated[
+        str | None, Option(metavar="FILE", help="Held-out rows: a table, or a stored dataset.")
+    ] = None,
     target: Annotated[str | None, Option(help="The column that it predicts.")] = None,
     reason: Reason = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a model file as a model's next version."""
-    version = client.import_model(
-        name or model_name(file.stem),
-        file,
-        promote=promote,
-        force=force,
-        classes=classes,
-        dataset=dataset,
-        target=target,
-        reason=reason,
-    )
+    if dataset is not None and target is None:
+        raise BadParameter("it needs --target COLUMN.", param_hint="--dataset")
+    file.stat()  # A mistyped path is reported before the held-out rows are uploaded.
+    with as_dataset(client, dataset, {}) if dataset else nullcontext() as held_out:
+        version = client.import_model(
+            name or model_name(file.stem),
+            file,
+            promote=promote,
+            force=force,
+            classes=classes,
+            dataset=held_out,
+            target=target,
+            reason=reason,
+        )
     print_result(version, show_version, as_json)
 
 
@@ -158,17 +140,23 @@ def delete(
     what: Annotated[Literal["dataset", "model"], Argument(help="What kind of thing.")],
     name: Annotated[str, Argument(help="A dataset's id, or a model's name.")],
     version: Annotated[int | None, Option(help="Only this version of the model.")] = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    alias: Annotated[str | None, Option(help="Only this alias of the model.")] = None,
+    yes: Yes = False,
     reason: Reason = None,
 ) -> None:
-    """Delete a dataset, a model with all its versions, or one version."""
-    if what == "dataset" and version is not None:
-        raise BadParameter("a dataset has no versions.", param_hint="--version")
-    thing = f"{what} {name!r}" if version is None else f"version {version} of model {name!r}"
+    """Delete a dataset, a model with all its versions, or one version or alias."""
+    parts = without_none(version=version, alias=alias)
+    if parts and what == "dataset":
+        raise BadParameter("it applies only to a model.", param_hint=f"--{min(parts)}")
+    if len(parts) > 1:
+        raise BadParameter("give it or --version, not both.", param_hint="--alias")
+    thing = "".join(f"{part} {which!r} of " for part, which in parts.items()) + f"{what} {name!r}"
     if not yes:
         confirm(f"Delete {thing} for good?", abort=True, err=True)
     if what == "dataset":
         client.datasets.delete(name, reason=reason)
+    elif alias is not None:
+        client.models.delete_alias(name, alias, reason=reason)
     elif version is None:
         client.models.delete(name, reason=reason)
     else:

@@ -1,24 +1,19 @@
 """`tutti predict` and `tutti batch`."""
 
-import shutil
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
-from tutti.cli.files import dataset_for_job, source_of
-from tutti.cli.options import AsJson, ModelArgument, TableArgument, Url, connect
-from tutti.cli.output import print_line, print_stderr
+from tutti.cli.files import as_dataset, output_file, source_of
+from tutti.cli.options import AsJson, ModelArgument, TableArgument, TableOutput, Url, connect
+from tutti.cli.output import print_remarks, print_stderr
 from tutti.client.options import ReadArgs, without_none
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
 
-Version = Annotated[str | None, Option(help="A number or an alias.", show_default="live")]
+ServedVersion = Annotated[str | None, Option(help="A number or an alias.", show_default="live")]
 Keep = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Copy it to the output. Repeatable.")
 ]
@@ -43,7 +38,7 @@ def predict(
             show_default="CSV on standard output",
         ),
     ] = None,
-    version: Version = None,
+    version: ServedVersion = None,
     keep: Keep = None,
     combine: Annotated[
         Literal["average", "plurality", "majority", "median"] | None,
@@ -55,6 +50,9 @@ def predict(
     interval: Interval = None,
     members: Annotated[bool, Option("--members", help="Add each member's prediction.")] = False,
     explain: Explain = False,
+    monitor: Annotated[
+        bool, Option(help="Count the rows in traffic, drift and the prediction log.")
+    ] = True,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
@@ -75,16 +73,15 @@ def predict(
     exported = model.endswith(".tutti") or Path(model).name != model or Path(model).is_file()
     if exported and version is not None:
         raise BadParameter("an exported file holds one version.", param_hint="--version")
-    with _destination(output, "json" if as_json else "csv") as to:
+    with output_file(output, "json" if as_json else "csv") as to:
         if exported:
             from tutti.inference.portable import load
 
             warnings = load(model).predict_to(source_of(file), to, **options)
         else:
-            client = connect(url)
+            client, options = connect(url), options if monitor else {**options, "monitor": False}
             warnings = client.predict_to(model, source_of(file), to, version=version, **options)
-    for warning in warnings:
-        print_stderr(f"Warning: {warning}")
+    print_remarks("Warning", warnings)
 
 
 def batch(
@@ -92,50 +89,24 @@ def batch(
     read_args: ReadArgs,
     model: ModelArgument,
     file: TableArgument,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output", "-o", help="A .csv or .parquet file.", show_default="CSV on standard output"
-        ),
-    ] = None,
-    version: Version = None,
+    output: TableOutput = None,
+    version: ServedVersion = None,
     keep: Keep = None,
     interval: Interval = None,
     explain: Explain = False,
 ) -> None:
     """Predict for a table of any size, as a job. The result is also stored as a dataset."""
-    with _destination(output, "csv") as to:
-        with dataset_for_job(client, file, read_args) as dataset:
-            job = client.batch(
-                dataset,
-                model=model,
-                version=version,
-                keep=keep or (),
-                interval=interval,
-                explain=explain,
-            )
-        assert job.result is not None
-        print_stderr(f"Predicted with version {job.version}, as dataset {job.result['dataset']}.")
-        for note in job.notes:
-            print_stderr(f"Note: {note}")
-        client.datasets.download(job.result["dataset"], to)
-
-
-@contextmanager
-def _destination(output: Path | None, suffix: str) -> Iterator[Path]:
-    """Yield the file to write. Without `output` it is a temporary one, which is then printed."""
     from tutti.client.formats import format_of
 
-    if output is not None:
-        format_of(output)
-        yield output
-        return
-    with TemporaryDirectory() as folder:
-        file = Path(folder, f"predictions.{suffix}")
-        yield file
-        with file.open("rb") as lines:
-            if sys.stdout.isatty():
-                for line in lines:
-                    print_line(line.decode().rstrip("\r\n"))
-            else:
-                shutil.copyfileobj(lines, sys.stdout.buffer)
+    fields = without_none(model=model, version=version, keep=keep, interval=interval)
+    with output_file(output, "csv") as to:
+        if format_of(to) not in ("csv", "parquet"):
+            raise BadParameter("a batch is saved as .csv or .parquet.", param_hint="--output")
+        client.jobs.check("batch", fields)
+        client.models.version(model, version or "live")  # Raises if there is none.
+        with as_dataset(client, file, read_args) as dataset:
+            job = client.batch(dataset, explain=explain, **fields)
+        assert job.result is not None
+        print_stderr(f"Predicted with version {job.version}, as dataset {job.result['dataset']}.")
+        print_remarks("Note", job.notes)
+        client.datasets.download(job.result["dataset"], to)

@@ -1,4 +1,4 @@
-"""`tutti train` and `tutti analyse`."""
+"""`tutti train`."""
 
 import json
 import os
@@ -6,13 +6,13 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, BadParameter, Option
+from typer import BadParameter, Option
 
-from tutti.cli.files import dataset_for_job
+from tutti.cli.files import as_dataset
 from tutti.cli.options import AsJson, TableArgument, Wait
 from tutti.cli.output import print_json, print_line
 from tutti.cli.specs import apply_assignments, read_spec
-from tutti.cli.views import show_job
+from tutti.cli.views.training import show_job
 from tutti.client.options import ReadArgs, without_none
 
 if TYPE_CHECKING:
@@ -100,15 +100,21 @@ def train(
     fraction: Annotated[float | None, _validation("The share of rows in a holdout.")] = None,
     metric: Annotated[str | None, _validation("What to optimise, such as roc_auc or mae.")] = None,
     positive: Annotated[
-        str | None, _validation("Default: 1, true or yes, or else the rarer.")
+        str | None, _validation("The positive class; else 1, true, yes or the rarer.", "LABEL")
     ] = None,
-    false_negative_cost: Annotated[float | None, _validation("Picks the threshold.")] = None,
-    false_positive_cost: Annotated[float | None, _validation("Picks the threshold.")] = None,
-    min_precision: Annotated[float | None, _validation("A floor that picks the threshold.")] = None,
+    false_negative_cost: Annotated[
+        float | None, _validation("What a missed positive costs. Sets the threshold.")
+    ] = None,
+    false_positive_cost: Annotated[
+        float | None, _validation("What a false alarm costs. Sets the threshold.")
+    ] = None,
+    min_precision: Annotated[
+        float | None, _validation("The lowest precision allowed. Sets the threshold.")
+    ] = None,
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
-    """Upload a table, train an ensemble on it and print its scores.
+    """Upload a table, train an ensemble on it, and print its scores and findings.
 
     For example: tutti train churn.csv --target Churn -e random_forest -s n_estimators=300
     """
@@ -138,43 +144,30 @@ def train(
         description=description,
         tags=tags,
     )
-    with dataset_for_job(client, file, read_args) as dataset:
+    client.jobs.check("training", without_none(model=name, ensemble=spec, **fields))
+    with as_dataset(client, file, read_args) as dataset:
         job = client.train(dataset, model=name, ensemble=spec, wait=wait, **fields)
     if as_json:
         print_json(job)
         return
-    show_job(job)
+    show_trained(client, job)
     if job.status == "succeeded":
-        print_line()
-        if not job.live:
-            print_line(f"Make it live with: tutti promote {job.model} {job.version}")
         print_line("Query it with:")
         print_line(_curl_line(client, job, file))
 
 
-def analyse(
-    client: "Client",
-    read_args: ReadArgs,
-    kind: Annotated[
-        Literal["bias_variance", "outliers", "feature_selection", "hard_rows", "evaluation"],
-        Argument(help="Which analysis."),
-    ],
-    file: TableArgument,
-    target: Annotated[str | None, Option("--target", "-t", help="The column to predict.")] = None,
-    model: Annotated[str | None, Option(help="The model that an evaluation scores.")] = None,
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Add an evaluation's scores by segment.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", "-s", metavar="NAME=VALUE", help="Such as rounds=5 or ensemble=adaboost."),
-    ] = None,
-) -> None:
-    """Run an analysis of a table or of a model, and print its result as JSON."""
-    fields = apply_assignments(without_none(target=target, model=model, by=by), settings or ())
-    with dataset_for_job(client, file, read_args) as dataset:
-        job = client.analyse(kind, dataset, **fields)
-    print_json(job.result)
+def show_trained(client: "Client", job: "Job") -> None:
+    """Print a training job, with its report's findings once it has published a version."""
+    if job.status != "succeeded":
+        show_job(job)
+        print_line(f"Follow it with: tutti jobs {job.id} --wait")
+        return
+    assert job.model is not None
+    assert job.version is not None
+    show_job(job, client.models.report(job.model, job.version).findings)
+    print_line()
+    if not job.live:
+        print_line(f"Make it live with: tutti promote {job.model} {job.version}")
 
 
 def _curl_line(client: "Client", job: "Job", file: str) -> str:

@@ -1,21 +1,21 @@
-"""The commands for a model that is live: its log, its outcomes, its accuracy and retraining."""
+"""The commands for a live model: its traffic, log, outcomes and accuracy, and retraining."""
 
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer, confirm
 
-from tutti.cli.commands.manage import Reason
-from tutti.cli.commands.train import PROMOTIONS
-from tutti.cli.files import source_of
-from tutti.cli.options import AsJson, ModelArgument, Wait, with_shared_options
-from tutti.cli.output import print_line, print_result, print_table
-from tutti.cli.views import show_job
+from tutti.cli.commands.train import PROMOTIONS, show_trained
+from tutti.cli.files import as_dataset, source_of
+from tutti.cli.options import AsJson, ModelArgument, Reason, Wait, Yes, with_shared_options
+from tutti.cli.output import print_line, print_result
+from tutti.cli.views.monitoring import show_accuracy, show_log, show_outcome_counts, show_traffic
 from tutti.client.options import ReadArgs
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
-    from tutti.schemas.outcomes import Logging, ModelAccuracy, OutcomeCounts
 
 Days = Annotated[int | None, Option(min=1, help="How far back.", show_default="the whole log")]
 
@@ -36,14 +36,14 @@ def start(
 ) -> None:
     """Start a model's log, or change how long it keeps rows."""
     started = client.logs.start(model, id_column, keep_days=keep_days, reason=reason)
-    print_result(started, _show_log, as_json)
+    print_result(started, show_log, as_json)
 
 
 @log.command()
 @with_shared_options
 def show(client: "Client", model: ModelArgument, as_json: AsJson = False) -> None:
     """Show what a log holds, and what it has dropped."""
-    print_result(client.logs.get(model), _show_log, as_json)
+    print_result(client.logs.get(model), show_log, as_json)
 
 
 @log.command()
@@ -64,13 +64,23 @@ def erase(
     client: "Client",
     model: ModelArgument,
     reason: Reason = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Stop logging, and erase the predictions and the outcomes."""
     if not yes:
         confirm(f"Erase the log of {model!r} for good?", abort=True, err=True)
     client.logs.erase(model, reason=reason)
     print_line(f"Erased the log of {model!r}.")
+
+
+def traffic(
+    client: "Client",
+    model: ModelArgument,
+    hours: Annotated[int, Option(min=1, help="How far back, up to a week.")] = 24,
+    as_json: AsJson = False,
+) -> None:
+    """Show each version's requests, latency and drift, and how a shadow differs."""
+    print_result(client.models.traffic(model, hours=hours), show_traffic, as_json)
 
 
 def outcomes(
@@ -82,21 +92,28 @@ def outcomes(
 ) -> None:
     """Send the true outcomes of logged predictions."""
     counts = client.logs.add_outcomes(model, source_of(file), **read_args)
-    print_result(counts, _show_counts, as_json)
+    print_result(counts, show_outcome_counts, as_json)
 
 
 def accuracy(
-    client: "Client", model: ModelArgument, days: Days = None, as_json: AsJson = False
+    client: "Client",
+    model: ModelArgument,
+    days: Days = None,
+    by_day: Annotated[bool, Option("--by-day", help="Add each day's scores.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show each version's scores on its outcomes, beside those from training."""
-    print_result(client.logs.accuracy(model, days=days), _show_accuracy, as_json)
+    print_result(client.logs.accuracy(model, days=days), partial(show_accuracy, by_day), as_json)
 
 
 def retrain(
     client: "Client",
     model: ModelArgument,
     dataset: Annotated[
-        str | None, Option(help="An id or a name.", show_default="the newest upload")
+        str | None,
+        Option(
+            metavar="FILE", help="A table, or a stored dataset.", show_default="the newest upload"
+        ),
     ] = None,
     include_outcomes: Annotated[
         bool, Option("--include-outcomes", help="Add the logged rows that have an outcome.")
@@ -110,41 +127,14 @@ def retrain(
     as_json: AsJson = False,
 ) -> None:
     """Repeat the live version's training on newer data."""
-    when = PROMOTIONS[promote]
-    job = client.retrain(
-        model,
-        dataset=dataset,
-        include_outcomes=include_outcomes,
-        promote=when,
-        reason=reason,
-        wait=wait,
-    )
-    print_result(job, show_job, as_json)
-
-
-def _show_log(state: "Logging") -> None:
-    print_line(f"{state.model} is logged by {state.id_column!r} for {state.keep_days} days.")
-    counts = [state.rows, state.outcomes, state.bytes, state.dropped_rows, state.rows_without_id]
-    print_table(["rows", "outcomes", "bytes", "dropped", "without an id"], [counts])
-
-
-def _show_counts(counts: "OutcomeCounts") -> None:
-    print_line(
-        f"{counts.matched:,} matched, {counts.unmatched:,} not in the log, "
-        f"{counts.skipped:,} without an id or an outcome."
-    )
-
-
-def _show_accuracy(report: "ModelAccuracy") -> None:
-    if not report.versions:
-        print_line("No prediction has been logged.")
-    for each in report.versions:
-        print_line(f"Version {each.version}: {each.rows:,} rows with an outcome.")
-        scores = [(m, value, each.expected_metrics.get(m)) for m, value in each.metrics.items()]
-        print_table(["metric", "on outcomes", "in training"], scores)
-        if (against := each.comparison) is not None:
-            print_line(
-                f"Against version {against.live_version}: {against.verdict}. It improves "
-                f"{against.metric} by {against.improvement:.3g} "
-                f"(95%: {against.improvement_low:.3g} to {against.improvement_high:.3g})."
-            )
+    client.models.alias(model)  # Raises if no version is live.
+    with as_dataset(client, dataset, {}) if dataset else nullcontext() as stored:
+        job = client.retrain(
+            model,
+            dataset=stored,
+            include_outcomes=include_outcomes,
+            promote=PROMOTIONS[promote],
+            reason=reason,
+            wait=wait,
+        )
+    print_result(job, partial(show_trained, client), as_json)
