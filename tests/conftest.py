@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.service import customers, serving  # noqa: E402
+from tutti import Client  # noqa: E402
 
 pytest_plugins = ["tests.support.servers"]
 
@@ -13,6 +14,12 @@ pytest_plugins = ["tests.support.servers"]
 def service(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("service") / "home") as running:
         yield running
+
+
+@pytest.fixture
+def client(service):
+    with Client(service.url, api_key="") as connected:
+        yield connected
 
 
 @pytest.fixture(scope="session")

@@ -9,16 +9,9 @@ from typer.main import get_command
 
 from tests.support.commands import ROOT
 from tests.support.snippets import FENCE, TOLERANCE, assert_quotes, run_page
-from tutti import Client
 from tutti.cli.app import app
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "examples/README.md"]
-
-
-@pytest.fixture
-def client(service):
-    with Client(service.url, api_key="") as connected:
-        yield connected
 
 
 def scores(client, model, metric):
@@ -39,8 +32,10 @@ def test_the_tutorial_s_methods_compare_as_it_says(service, client, tmp_path):
     table = re.findall(
         r"^\| (\d) \|.*?\| ([\d.]+) \|", (ROOT / "docs/tutorial.md").read_text(), re.M
     )
-    assert rmse.pop(6) < 5
-    assert rmse == pytest.approx({int(number): float(error) for number, error in table}, TOLERANCE)
+    stated = {int(number): float(error) for number, error in table}
+    # What auto fits in its time limit depends on the machine.
+    assert rmse.pop(6) == pytest.approx(stated.pop(6), 2 * TOLERANCE)
+    assert rmse == pytest.approx(stated, TOLERANCE)
 
     tree, bagging, boosting, voting, stacking = (rmse[number] for number in range(1, 6))
     assert tree > bagging > boosting

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.homes import artifact, changed, finish, refused, run_claim, training, upload
 from tests.support.service import wait_until
-from tutti.cli.views import show_job
+from tutti.cli.views.training import show_job
 from tutti.errors import Code, TuttiError
 from tutti.model.artifact import load
 from tutti.schemas.card import Progress

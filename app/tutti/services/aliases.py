@@ -230,5 +230,5 @@ def _difference(card: ModelCard, expected: ModelCard) -> tuple[str, str, str] | 
             continue  # An imported model need not name it.
         # Compared as callers receive them: in JSON, true is not 1.
         if json.dumps(found) != json.dumps(wanted):
-            return aspect, quoted(found, 200), quoted(wanted, 200)
+            return aspect, quoted(found, 200), "none" if wanted is None else quoted(wanted, 200)
     return None

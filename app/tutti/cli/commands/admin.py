@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Context, Option, Typer
 
-from tutti.cli.options import AsJson, Url, connect
+from tutti.cli.options import AsJson, Reason, Url, connect
 from tutti.cli.output import print_line, print_result, print_stderr, print_table
 from tutti.errors import Code, TuttiError, quoted
 
@@ -84,10 +84,12 @@ def create(
 
 
 @keys.command()
-def revoke(key: Annotated[str, Argument(help="The key's id.")], url: Url = None) -> None:
+def revoke(
+    key: Annotated[str, Argument(help="The key's id.")], reason: Reason = None, url: Url = None
+) -> None:
     """Revoke a key. A running service refuses it within a second."""
     with _open_keys(url) as manager:
-        manager.revoke(key)
+        manager.revoke(key, reason=reason)
     print_line(f"Revoked {key}.")
 
 
@@ -117,9 +119,9 @@ class LocalKeys:
             raise BadParameter(error.errors()[0]["msg"], param_hint="name") from None
         return self._keys.create(request)
 
-    def revoke(self, key: str) -> None:
+    def revoke(self, key: str, *, reason: str | None) -> None:
         """Revoke a key by its id."""
-        self._keys.revoke(key)
+        self._keys.revoke(key, reason=reason)
 
 
 @contextmanager
