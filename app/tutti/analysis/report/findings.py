@@ -111,7 +111,7 @@ def _on_growth(report: Report) -> Iterator[str]:
     # A change counts if it is large both for this error and for the problem.
     clear = CLEAR * max(2 * errors[last], gain.constant[measure] or 0)
     if errors[last] - errors[best] > clear:
-        yield f"The held-out {MEASURES[measure]} was lowest with the first {best} of {last} members."
+        yield f"The held-out {MEASURES[measure]} was lowest after {best} of {last} members."
     elif last >= 10 and errors[before] - errors[last] > clear:
         yield f"The held-out {MEASURES[measure]} was still falling at {last} members: try more."
 
