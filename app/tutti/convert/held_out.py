@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tutti.convert.version import UNSCORED
+from tutti.data.encoding import Encoder
+from tutti.data.encoding.coders import NumberCoder
 from tutti.data.table import Table
 from tutti.metrics.labelled import labelled_rows
 from tutti.metrics.scores import score
@@ -38,8 +40,22 @@ def with_held_out(model: Model, table: Table, dataset_hash: str) -> Model:
     }
     return replace(
         model,
+        encoder=_with_scales(model, table),
         card=card.model_copy(update=scored),
         held_out_errors=np.sort(np.random.default_rng(card.seed).permutation(errors)[:MAX_ERRORS]),
         background=sample_background(rows.x, card.seed),
         profile=TrainingProfile.of(model.encoder, rows.x, decision),
     )
+
+
+def _with_scales(model: Model, table: Table) -> Encoder:
+    """Return the encoder with the table's unit for the target, and its bare numbers' magnitudes."""
+    magnitudes = {c.name: c.magnitudes for c in table.columns if c.unit is None}
+    coders = tuple(
+        NumberCoder(column=coder.column.with_changes(magnitudes=magnitudes.get(coder.column.name)))
+        if isinstance(coder, NumberCoder)
+        else coder
+        for coder in model.encoder.coders
+    )
+    target = table.column(model.card.target or "") if model.card.task == "regression" else None
+    return Encoder(coders=coders, table_columns=model.encoder.table_columns, target=target)

@@ -16,25 +16,35 @@ from tutti.data.cells.zones import PER_SECOND
 
 
 def converted_numbers(cells: pl.Series, own: Column, rules: Column) -> pl.Series:
-    """Return numbers in the unit of `rules`, or as text with their own if they do not convert."""
+    """Return numbers in the unit of `rules`, or as text with their own for `rules` to judge."""
+    if own.written and rules.type in ("category", "text", "tags"):
+        return cells.cast(pl.Float64).replace_strict(own.written_as, default=None)
     if own.infinities:
         cells = cells.cast(pl.Float64).replace(own.infinities, (-math.inf, math.inf))
     if rules.type == "number":
         given, wanted = ("s" if c.duration else c.unit for c in (own, rules))
+        if given == wanted == "%" and (small := (cells != 0) & (cells.abs() <= 1)).any():
+            return _with_unit(cells, "%", rules, small)  # Bare, they could pass for fractions.
         if given in (None, wanted):
             return cells
-        if factor := 0.01 if own.fractions else ratio(given, wanted):
+        as_stored = own.fractions and not (wanted or rules.magnitudes)
+        if factor := 0.01 if as_stored else ratio(given, wanted):
             return (cells * factor).round_sig_figs(15)
         if own.duration and wanted:
-            return _with_unit(cells, "s")
+            return _with_unit(cells, "s", rules)
     if own.unit is None or (is_currency(own.unit) and rules.unit in (None, own.unit)):
         return cells
-    return _with_unit(cells, own.unit)
+    return _with_unit(cells, own.unit, rules)
 
 
-def _with_unit(numbers: pl.Series, unit: str) -> pl.Series:
+def _with_unit(
+    numbers: pl.Series, unit: str, rules: Column, where: pl.Series | None = None
+) -> pl.Series:
+    """Write numbers for `rules` to read, with the unit `where` asked, by default where finite."""
     digits = numbers.cast(pl.String).str.strip_suffix(".0")
-    return digits + (unit if unit == "%" else f" {unit}")
+    digits = digits.str.replace(".", rules.decimal, literal=True)
+    marked = digits + (unit if unit == "%" else f" {unit}")
+    return marked.zip_with(numbers.is_finite() if where is None else where, digits)
 
 
 def in_century(dates: pl.Series, own: Column, rules: Column) -> pl.Series:

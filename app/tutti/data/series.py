@@ -11,9 +11,10 @@ import polars as pl
 
 from tutti.data.cells import Cell, CellError, Column
 from tutti.data.cells.datetimes import parse_date, parse_time
+from tutti.data.cells.fractions import refuse_fractions
 from tutti.data.cells.tags import list_text
 from tutti.data.cells.zones import PER_SECOND, UNIX_SECONDS, UnixUnit
-from tutti.data.zoned import local_text, shifted, split_offsets
+from tutti.data.zoned import in_utc, local_text, split_offsets
 
 DATETIME = pl.Datetime("us")
 DTYPES: dict[str, pl.DataType] = {
@@ -46,6 +47,7 @@ class ParsedSeries:
         """Return the values, or raise for the first invalid cell. Rows count from `first_row`."""
         for cell, error in self.errors.items():
             raise column.cell_error(cell, first_row + self.row_of(cell), error)
+        refuse_fractions(column, self.cells)
         return self.values
 
     def row_of(self, cell: object) -> int:
@@ -127,7 +129,7 @@ def _vectorized_values(column: Column, cells: pl.Series) -> pl.Series:
         return null_where(yes, ~(no | yes))
     if column.resolution != "time" and not any(map(parse_date, column.markers)):
         if cells.dtype == dtype:
-            return shifted(cells, -column.utc_offset) if column.utc_offset else cells
+            return in_utc(column, *split_offsets(cells))
         if column.date_number in PER_SECOND and not cells.dtype.is_float():
             return _vectorized_unix(column, cells, column.date_number)
         if dtype == DATETIME and text:
@@ -142,6 +144,8 @@ def _vectorized_numbers(column: Column, cells: pl.Series) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
     if column.sentinels:
         numbers = null_where(numbers, numbers.is_in(list(column.sentinels)))
+    if column.takes_fractions:
+        numbers = null_where(numbers, numbers.abs() < 1)
     # One sum shows whether any of them is NaN or infinite.
     return numbers if math.isfinite(numbers.sum()) else null_where(numbers, ~numbers.is_finite())
 
@@ -161,10 +165,7 @@ def _vectorized_datetimes(column: Column, cells: pl.Series) -> pl.Series:
     if not column.local_time:
         return _vectorized_clocks(column, cells)
     clocks, offsets = split_offsets(cells)
-    written = _vectorized_clocks(column.with_changes(utc_offset=None), clocks)
-    if column.utc_offset is None:
-        return written
-    return shifted(written, -offsets.fill_null(column.utc_offset))
+    return in_utc(column, _vectorized_clocks(column.with_changes(utc_offset=None), clocks), offsets)
 
 
 def _vectorized_clocks(column: Column, cells: pl.Series) -> pl.Series:

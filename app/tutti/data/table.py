@@ -11,7 +11,7 @@ import polars as pl
 from tutti.data.cells import Column
 from tutti.data.cells.zones import PER_SECOND
 from tutti.data.conversions import as_date_numbers, as_durations, converted_numbers, in_century
-from tutti.data.zoned import zoned_text
+from tutti.data.zoned import read_offsets, zoned_text
 from tutti.errors import Code, TuttiError, did_you_mean, listed, quoted
 
 
@@ -60,9 +60,10 @@ class Table:
         if own.resolution == "time" and rules.duration:
             return as_durations(cells, rules)
         cells = in_century(cells, own, rules)
-        if own.date_number in PER_SECOND and rules.utc_offset:
-            return self._zoned(cells, rules.utc_offset)
-        if self._has_offsets(own) or (own.utc_offset == 0 and rules.utc_offset):
+        local = rules.utc_offset or rules.zone
+        if own.date_number in PER_SECOND and local:
+            return zoned_text(cells, read_offsets(rules, cells, cells))
+        if self._has_offsets(own) or (own.utc_offset == 0 and local):
             return self._zoned(cells, own.utc_offset)
         return cells
 

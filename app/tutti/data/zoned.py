@@ -1,9 +1,12 @@
 """Whole series of timestamps with offsets from UTC: taking the offsets off, and writing them."""
 
+from collections.abc import Callable
+from datetime import datetime
+
 import polars as pl
 
 from tutti.data.cells import Column
-from tutti.data.cells.zones import ZONE, ZONED, offset_minutes
+from tutti.data.cells.zones import ZONE, ZONED, Zone, offset_at_clock, offset_at_utc, offset_minutes
 
 MINUTE = 60 * 10**6
 """In microseconds."""
@@ -19,12 +22,31 @@ def split_offsets(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     return clocks.zip_with(clocks.is_not_null(), cells).alias(cells.name), offsets
 
 
-def read_offsets(column: Column, cells: pl.Series) -> pl.Series:
+def read_offsets(column: Column, cells: pl.Series, utc: pl.Series) -> pl.Series:
     """Return `Column.offset_of` for each cell of a column whose timestamps have a zone."""
-    return split_offsets(cells)[1].fill_null(column.utc_offset)
+    return _filled(split_offsets(cells)[1], column, utc, offset_at_utc)
 
 
-def shifted(timestamps: pl.Series, minutes: pl.Series | int) -> pl.Series:
+def in_utc(column: Column, clocks: pl.Series, offsets: pl.Series) -> pl.Series:
+    """Return a column's clocks in UTC. Where an offset is null, the column's rules give it."""
+    if column.utc_offset is None:
+        return clocks
+    return shifted(clocks, -_filled(offsets, column, clocks, offset_at_clock))
+
+
+def _filled(
+    offsets: pl.Series, column: Column, times: pl.Series, offset_at: Callable[[Zone, datetime], int]
+) -> pl.Series:
+    if column.zone and offsets.has_nulls():
+        slots = times.dt.truncate("30m")  # Clocks change only on the hour or the half hour.
+        distinct = slots.filter(offsets.is_null()).drop_nulls().unique()
+        minutes = pl.Series([offset_at(column.zone, slot) for slot in distinct], dtype=pl.Int64)
+        assumed = slots.replace_strict(distinct, minutes, default=None, return_dtype=pl.Int64)
+        offsets = offsets.zip_with(offsets.is_not_null(), assumed)
+    return offsets.fill_null(column.utc_offset)
+
+
+def shifted(timestamps: pl.Series, minutes: pl.Series) -> pl.Series:
     """Return timestamps in microseconds, moved forward by so many minutes."""
     return (timestamps.to_physical() + minutes * MINUTE).cast(timestamps.dtype)
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.data.cells import Column
+from tutti.data.cells.numbers import is_currency
 from tutti.data.series import read_series
 from tutti.data.table import Table
 from tutti.errors import Code, TuttiError, listed, quoted
@@ -51,7 +52,19 @@ def labelled_rows(model: Model, table: Table) -> LabelledRows:
 def target_cells(model: Model, table: Table, name: str) -> pl.Series:
     """Return a table's target in the unit that the model predicts, or raise if it has another."""
     rules, own = model.encoder.target, table.column(name)
-    if rules is None or own.type != "number" or own.unit == rules.unit:
+    if rules is None or own.type != "number":
+        return table.frame.get_column(name)
+    if (
+        own.unit
+        and not is_currency(own.unit)
+        and not (rules.unit or rules.duration or rules.magnitudes)
+    ):
+        raise TuttiError(
+            Code.INVALID_VALUE,
+            f"Column {quoted(name)} is in {quoted(own.unit)}, but the version knows no unit for "
+            "its target. Upload the column as bare numbers, in the unit that the version predicts.",
+        )
+    if own.unit == rules.unit:
         return table.frame.get_column(name)
     return read_series(rules, table.for_rules(name, rules)).values_or_raise(rules)
 
@@ -72,6 +85,8 @@ def _encode_target(model: Model, column: Column, cells: pl.Series) -> Vector:
         )
     if classes is None:
         return cells.cast(pl.Float64).to_numpy(writable=True)
+    if column.written and isinstance(classes[0], str):  # The class 1.10 is not the class 1.1.
+        column = column.with_changes(quoted=True)
     labels, indices = encode_labels(column, cells)
     known = []
     for label in labels:

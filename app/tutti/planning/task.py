@@ -47,7 +47,9 @@ def infer_task(
         selected.cells(table, name) for name in columns_to_infer_task(request, table.columns)
     ]
     cells = selected.cells(table, column.name)
-    return _of_numbers(column, cells, features, _implied(request, spec))
+    # Whoever sends a few numbers as text means labels, unless the request says otherwise.
+    implied = _implied(request, spec) or ("classification" if column.quoted else None)
+    return _of_numbers(column, cells, features, implied)
 
 
 def _implied(request: LearningTask, spec: Spec) -> Task | None:

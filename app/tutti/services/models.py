@@ -1,10 +1,11 @@
 """Models and their versions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from tutti.data.cells import Column
 from tutti.errors import Code, TuttiError, quoted
 from tutti.model import artifact
 from tutti.model.model import Model
@@ -83,10 +84,20 @@ class ModelService:
         return artifact.load(self._blobs.read(digest))
 
     def resolve(self, name: str, version: int | str | None) -> tuple[int, Model]:
-        """Load a version by number or alias, by default `live`, and return it with its number."""
+        """Load a version by number or alias, by default `live`, and return it with its number.
+
+        A regression that stores no rules for its target is given those of its training dataset.
+        """
         catalog = self._catalog.current()
         number = catalog.route(name, version).version
-        return number, self.load(catalog.digest(name, number))
+        model = self.load(catalog.digest(name, number))
+        if model.card.task != "regression" or model.encoder.target:
+            return number, model
+        with self._database.read() as tx:
+            self._catalog.as_of(tx).digest(name, number)
+            stored = tx.models.version(name, number)
+            target = dataset_target(tx, stored) or bare_target(stored)
+        return number, replace(model, encoder=model.encoder.model_copy(update={"target": target}))
 
     def store(self, name: str, model: Model, data: bytes) -> NewVersion:
         """Put a model's artifact into the blob store, ready for `add_version`."""
@@ -168,6 +179,18 @@ def _write_artifact(
     model, data = read()
     file.write_bytes(data)
     return model.card, _report_json(model)
+
+
+def dataset_target(tx: Transaction, version: Version) -> Column | None:
+    """Return the rules by which a version's dataset read its target, if that is still stored."""
+    stored = tx.datasets.by_id(version.dataset) if version.dataset else None
+    columns = stored.dataset.columns if stored else []
+    return next((column for column in columns if column.name == version.target), None)
+
+
+def bare_target(version: Version) -> Column:
+    """Return the rules for a target whose unit is not known, which refuse a number with one."""
+    return Column(name=version.target or "", type="number")
 
 
 def _report_json(model: Model) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from tests.support.service import customers, ok, refused, unique
 from tutti.client.estimators.document import estimator_document
@@ -246,6 +246,35 @@ def test_outcomes_for_a_model_that_never_names_its_target_are_refused(service, r
     name = unique("unnamed")
     ok(service.http.post(f"/v1/models/{name}/versions", content=rival), 201)
     assert "'target'" in refused(Logged(service, name).outcomes(NEW), 422)["detail"]
+
+
+def test_an_imported_regression_is_scored_in_the_unit_of_its_dataset(service):
+    def weights(unit, size):
+        return pl.DataFrame({"id": x, "x": x, "y": [f"{n * size:g} {unit}" for n in x]})
+
+    def evaluated(version):
+        request = {"kind": "evaluation", "dataset": in_kilograms, "model": name}
+        posted = service.http.post("/v1/analyses", json=request | {"versions": [version]})
+        return service.wait(ok(posted, 202))
+
+    x, name = np.arange(1, 30), unique("weights")
+    in_grams, in_kilograms = (service.upload(weights(*u))["id"] for u in (("g", 500), ("kg", 0.5)))
+    model = estimator_document(LinearRegression().fit(pl.DataFrame({"x": x}), 500.0 * x))
+    for query in ({"dataset": in_grams}, {}):
+        path = f"/v1/models/{name}/versions"
+        ok(service.http.post(path, content=model, params={"target": "y", **query}), 201)
+    assert "knows no unit" in evaluated(2)["error"]["detail"]
+    # As in the first release: the version names its dataset, and stores no unit.
+    with closing(sqlite3.connect(next(service.home.glob("*.db")), timeout=60)) as database:
+        database.execute("UPDATE versions SET dataset = ? WHERE model = ?", [in_grams, name])
+        database.commit()
+    assert evaluated(2)["status"] == "succeeded"
+
+    assert service.http.delete(f"/v1/datasets/{in_grams}").status_code == 204
+    logged = Logged(service, name)
+    logged.predict(weights("g", 500))
+    ok(logged.outcomes(weights("kg", 0.5)))
+    assert logged.accuracy()[0]["metrics"]["rmse"] == pytest.approx(0, abs=1e-3)
 
 
 def test_retraining_replaces_the_default_tree_size_of_the_first_release(service):

@@ -9,7 +9,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from tests.support.tables import LIMITS, fit, read, refusal, request, workbook
+from tutti.data.cells import Column
 from tutti.data.encoding import Encoder
+from tutti.data.encoding.coders import NumberCoder
 from tutti.data.io.json import parse_json
 from tutti.data.table import json_rows
 from tutti.errors import Code
@@ -87,7 +89,7 @@ def test_a_cell_has_one_value_on_every_path(encoder, name, cell, value):
         )
 
 
-@pytest.mark.parametrize("cell", ["forty", "1_0", "inf", "1e999", float("inf"), True, "1,234"])
+@pytest.mark.parametrize("cell", ["forty", "1_0", True, "1,234"])
 @pytest.mark.parametrize("training", ["a,b,y\n2,3,1\n4,5,0\n", "a,b,y\n2,u,1\n4,v,0\n"])
 def test_what_is_no_number_never_slips_through(training, cell):
     for encode in every_way(fit(training), {"a": cell, "b": 3}):
@@ -105,12 +107,11 @@ def test_a_part_of_a_table_counts_rows_from_the_start_of_the_whole(encoder, coun
 
 
 @pytest.mark.parametrize("names", [["a", "b"], ["b", "a"]])
-def test_a_frame_of_floats_matches_by_name_and_refuses_an_infinity(names):
+def test_a_frame_of_floats_matches_by_name(names):
     encoder = fit("a,b,y\n2,3,1\n4,5,0\n")
     frame = pl.DataFrame({"a": [0.5, None], "b": [1.5, 2.5]})[names]
     assert_array_equal(encoder.encode_frame(frame).x, [[0.5, 1.5], [NAN, 2.5]])
-    error = refusal(Code.INVALID_VALUE, encoder.encode_frame, frame.fill_null(float("inf")))
-    assert "Column 'a' is a number, but row 2" in error.detail
+    assert encoder.encode_frame(frame.fill_null(float("inf"))).x[1].tolist() == [32, 2.5]
 
 
 def test_many_number_columns_are_each_read_by_their_own_rules():
@@ -137,11 +138,33 @@ def test_an_error_names_the_row_and_points_at_the_cell(encoder, count, name, cel
 
 
 @pytest.mark.parametrize("token", ["Infinity", "-Infinity", "1e999"])
-def test_an_infinity_in_a_body_is_refused_and_nan_is_missing(token):
-    encoder = fit("a,y\n2,1\n4,0\n")
+def test_an_infinity_in_a_body_lies_far_out_and_nan_is_missing(token):
     rows = parse_json(f'[{{"a": NaN}}, {{"a": {token}}}]'.encode(), LIMITS)
-    assert np.isnan(encoder.encode_rows(rows[:1]).x).all()
-    assert refusal(Code.INVALID_VALUE, encoder.encode_rows, rows).pointer == "/rows/1/a"
+    assert_array_equal(abs(fit("a,y\n2,1\n4,0\n").encode_rows(rows).x), [[NAN], [32]])
+
+
+@pytest.mark.parametrize(("cell", "value"), [("inf", 32), (float("-inf"), -32), ("12%", 12)])
+def test_each_number_column_reads_by_its_own_magnitudes(cell, value):
+    names = [f"x{n}" for n in range(60)]
+    encoder = fit(",".join([*names, "a,y\n"]) + "0.5," * 60 + "2,0\n" + "0.25," * 60 + "4,1\n")
+    for encode in every_way(encoder, dict.fromkeys(names, type(cell)(0)) | {"a": cell}):
+        assert encode().x[-1, -1] == value
+
+
+def test_a_bare_fraction_is_a_percentage_where_training_had_none_so_small():
+    for encode in every_way(fit("a,y\n5%,0\n40%,1\n"), {"a": 0.17}):
+        assert encode().x[-1].tolist() == [17]
+    encoder, rows = fit("a,y\n0.1%,0\n20%,1\n40%,1\n"), [{"a": n / 10} for n in (1, 2, 3)]
+    assert "% sign" in refusal(Code.INVALID_VALUE, encoder.encode_rows, rows).detail
+    refusal(Code.INVALID_VALUE, encoder.encode_columns, by_column(rows))
+
+
+def test_a_column_that_was_stored_without_magnitudes_keeps_its_rules():
+    coders = [NumberCoder(column=Column(name="a", type="number", unit=u)) for u in ("%", None)]
+    percent, bare = (Encoder(coders=(coder,), table_columns=("a",)) for coder in coders)
+    assert percent.encode_rows([{"a": 0.17}]).x.tolist() == [[0.17]]
+    for cell in ("12%", "inf"):
+        refusal(Code.INVALID_VALUE, bare.encode_rows, [{"a": cell}])
 
 
 def test_an_unseen_level_is_named_and_changes_no_other_row(encoder):
@@ -201,17 +224,13 @@ def test_a_long_code_that_json_has_rounded_is_refused():
     assert "as text" in refusal(Code.INVALID_VALUE, encoder.encode_rows, [{"k": 2.0**70}]).detail
 
 
-def test_a_request_may_prove_the_date_order_that_training_left_open():
+def test_no_row_settles_the_date_order_for_another():
     encoder = fit("day,y\n2024-01-31,0\n2024-03-05,1\n")
-    expected = encoder.encode_columns({"day": ["2024-02-01", "2024-02-13"]}).x
-    for days in (["01/02/2024", "13/02/2024"], ["2/1/24", "2/13/24"], [45323, 45335]):
-        assert_array_equal(encoder.encode_columns({"Day": days}).x, expected)
-        assert_array_equal(encoder.encode_rows([{"day": day} for day in days]).x, expected)
-        assert_array_equal(encoder.encode_frame(pl.DataFrame({"day": days})).x, expected)
-    for days in (["01/02/2024"], ["01/02/2024", "13/02/2024", "02/13/2024"]):
-        assert (
-            "dayfirst=" in refusal(Code.INVALID_VALUE, encoder.encode_columns, {"day": days}).detail
-        )
+    expected = encoder.encode_columns({"day": ["2024-02-13"] * 3}).x
+    sent = {"day": ["13/02/2024", "2/13/24", 45335]}
+    assert_array_equal(encoder.encode_columns(sent).x, expected)
+    error = refusal(Code.INVALID_VALUE, request, encoder, "day\n13/02/2024\n01/02/2024\n")
+    assert ("row 2" in error.detail, "dayfirst=" in error.detail) == (True, True)
 
 
 def test_warnings_stay_short(encoder):

@@ -2,6 +2,7 @@
 
 import io
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
@@ -52,6 +53,30 @@ def test_a_stored_table_keeps_the_offset_of_each_row(tmp_path, rows, form):
     assert_array_equal(encoder.encode_table(stored).x, expected)
     assert_array_equal(request(encoder, content).x, expected)
     assert cells(table)["t"][:2] == ["2023-07-11T00:00:00+09:00", "2023-07-11T07:00:00-03:30"]
+
+
+@pytest.mark.parametrize("count", [1, 1300])
+@pytest.mark.parametrize("zone", ["Europe/Lisbon", "America/Toronto", "Australia/Adelaide"])
+def test_a_time_without_its_offset_follows_daylight_saving(zone, count):
+    def table_of(times):
+        return "t,y\n" + "".join(f"{time.isoformat()},0\n" for time in times)
+
+    def in_zone(times):
+        return [time.replace(tzinfo=ZoneInfo(zone)) for time in times]
+
+    encoder = fit(table_of(in_zone(START + timedelta(hours=173 * n) for n in range(40))))
+    clocks = [START + timedelta(days=days, hours=9) for days in (1, 180, 730, 900)] * count
+    expected = request(encoder, table_of(in_zone(clocks))).x
+    unix = "t,y\n" + "".join(f"{time.timestamp():.0f},0\n" for time in in_zone(clocks))
+    for content, types in ((table_of(clocks), []), (unix, "t:datetime")):
+        assert_array_equal(request(encoder, content).x, expected)
+        assert_array_equal(encoder.encode_table(read(content, types=types)).x, expected)
+
+
+@pytest.mark.parametrize("rows", [30, 5200])
+def test_a_named_zone_is_its_offset(rows):
+    named, numbered = timestamps([" EST", " cest"], rows), timestamps(["-05:00", "+02:00"], rows)
+    assert cells(read(named)) == cells(read(numbered))
 
 
 def test_a_typed_timestamp_is_read_by_the_clock_of_its_zone():

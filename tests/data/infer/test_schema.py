@@ -48,6 +48,12 @@ MANY = [str(n * 7 % 45) for n in range(40)]
         (["18.00.00", "09.30.00"], "datetime", ["18:00:00", "09:30:00"]),
         (["10:30", "12:15", "45:10"], "number", [630, 735, 2710]),
         (["12:30", "09:15"], "datetime", ["12:30:00", "09:15:00"]),
+        (["12:00 EST", "9:15 pm PDT"], "datetime", ["12:00:00", "21:15:00"]),
+        (["5 PST", "7 PST", "5 PST", "7 PST"], "category", None),
+        (["$20K", "$1.5M", "$900"], "number", [20_000, 1_500_000, 900]),
+        (["<$20K", "$20K-$50K", ">$50K"], "category", None),
+        (["1 lb 2 oz", "3 lbs 8 oz"], "number", [1.125, 3.5]),
+        (["5 ft 6 in", "6 ft"], "number", [5.5, 6]),
         (["23:00", "24:00"], "datetime", ["23:00:00", "00:00:00"]),
         (["12B", "14A", "3K", "7B", "9M"], "category", None),
         (["0:27:41", "30:15:20"], "number", [1661, 108_920]),
@@ -189,12 +195,26 @@ def test_identifiers_are_told_from_measurements(name, written, identifier):
 
 
 @pytest.mark.parametrize(
-    "labels", [[10, 20, 30], [-1, 1], [True, False], ["cat", "dog"], ["01", "1"], ["1", "2"]]
+    "labels",
+    [
+        [10, 20, 30],
+        [-1, 1],
+        [True, False],
+        ["cat", "dog"],
+        ["01", "1"],
+        ["1", "2"],
+        ["1.50", "2.5"] * 2,
+    ],
 )
 def test_json_labels_come_back_in_their_own_type(labels):
     table = read(json.dumps([{"y": label} for label in labels]))
     back = [table.column("y").label(value) for value in table.frame["y"]]
     assert json.dumps(back) == json.dumps(labels)
+
+
+@pytest.mark.parametrize("written", [["1", "2", "3"], ["0.5", "1.5"] * 2])
+def test_numbers_that_json_quotes_are_numbers_as_in_csv(written):
+    assert cells(read(json.dumps({"columns": {"v": written}})))["v"] == list(map(float, written))
 
 
 @pytest.mark.parametrize(

@@ -139,11 +139,12 @@ def test_a_fraction_that_is_stored_as_text_is_a_percentage_too():
     assert cells(read(xlsx([["rate"], ["0,07"], [0.5]], {"A": "0%"})))["rate"] == [7, 50]
 
 
-def test_a_model_that_learned_fractions_is_given_fractions():
+@pytest.mark.parametrize(("trained", "value"), [((0.05, 0.5), 0.07), ((5, 50), 7)])
+def test_a_percentage_is_given_on_the_scale_that_the_model_learned(trained, value):
     content = xlsx([["rate"], [0.07]], {"A": "0%"})
-    encoder = fit("rate,y\n0.05,1\n0.5,2\n")
-    assert request(encoder, content).x.tolist() == [[0.07]]
-    assert encoder.encode_table(read(content)).x.tolist() == [[0.07]]
+    encoder = fit("rate,y\n{},1\n{},2\n".format(*trained))
+    assert request(encoder, content).x.tolist() == [[value]]
+    assert encoder.encode_table(read(content)).x.tolist() == [[value]]
 
 
 def test_a_workbook_keeps_its_percentages_when_a_dataset_is_derived():

@@ -19,10 +19,18 @@ from tutti.data.cells.datetimes import (
 )
 from tutti.data.cells.durations import ClockFields, parse_duration
 from tutti.data.cells.numbers import DecimalMark, parse_number, read_number, without_bound
+from tutti.data.cells.percentages import Magnitudes, as_bare_number, as_percentage
 from tutti.data.cells.tags import list_text
 from tutti.data.cells.text import BOOLEAN_WORDS, CellError, cell_text, fold, is_missing_marker
 from tutti.data.cells.units import SECONDS, convert
-from tutti.data.cells.zones import UnixUnit, parse_unix, split_offset
+from tutti.data.cells.zones import (
+    UnixUnit,
+    Zone,
+    offset_at_clock,
+    offset_at_utc,
+    parse_unix,
+    split_offset,
+)
 from tutti.errors import Code, TuttiError, quoted
 
 ColumnType = Literal["number", "category", "boolean", "datetime", "text", "tags"]
@@ -31,6 +39,7 @@ Cell = float | str | bool | datetime | None
 
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_PERCENT_SIGN = re.compile("[%\uff05]")
 _LARGEST = sys.float_info.max
 _TYPE_NOUNS = {
     "number": "a number",
@@ -62,6 +71,13 @@ class Column(BaseModel):
     grouped: bool = Field(False, description="The other mark separates thousands.")
     unit: str | None = Field(None, description="A sign or unit that may stand beside a number.")
     fractions: bool = Field(False, description="Its percentages were fractions in a workbook.")
+    magnitudes: Magnitudes | None = Field(
+        None, description="The least, median and greatest absolute value, other than 0."
+    )
+    written: tuple[str, ...] = Field(
+        (), description="A few distinct numbers as they were written, such as 1.10."
+    )
+    quoted: bool = Field(False, description="A few numbers were sent as text, as labels are.")
     dayfirst: bool | None = Field(None, description="The order of dates such as 01/02/2024.")
     resolution: Literal["date", "time", "datetime"] | None = Field(
         None, description="Whether a datetime column holds dates, times of day or both."
@@ -79,6 +95,9 @@ class Column(BaseModel):
     local_time: bool = Field(False, description="The calendar follows the clock as written.")
     utc_offset: int | None = Field(
         None, description="If times had offsets, the usual one in minutes: that of a bare time."
+    )
+    zone: Zone | None = Field(
+        None, description="A zone whose daylight saving the offsets follow, as bare times then do."
     )
     separator: str | None = Field(None, description="What stands between tags.")
 
@@ -102,12 +121,13 @@ class Column(BaseModel):
                 return None
             raise
 
-    def offset_of(self, value: object) -> int:
-        """Return the minutes by which a timestamp's clock is ahead of the value that is read."""
+    def offset_of(self, value: object, utc: datetime) -> int:
+        """Return the minutes by which a cell's clock is ahead of `utc`, which was read from it."""
         if self.utc_offset is None:
             return 0
-        offset = split_offset(cell_text(value))[1]
-        return self.utc_offset if offset is None else offset
+        if (offset := split_offset(cell_text(value))[1]) is not None:
+            return offset
+        return offset_at_utc(self.zone, utc) if self.zone else self.utc_offset
 
     def is_stray(self, value: object) -> bool:
         """Return whether an invalid cell is a remark or a code, not a value that reads two ways."""
@@ -116,19 +136,24 @@ class Column(BaseModel):
         if self.type == "datetime":
             return parse_date(text) is None
         number = parse_number(without_bound(text))
-        return number is None or convert(1, number.unit or self.unit, self.unit) is None
+        if number is None:
+            return True
+        percentage = number.unit == "%" and self._scales_percentages
+        return not percentage and convert(1, number.unit or self.unit, self.unit) is None
 
     def label(self, value: bool | int | float | str) -> bool | int | float | str:
         """Return a typed value in the type and spelling that it was uploaded in."""
         if self.type == "boolean":
             return self.spellings[int(value)] if self.spellings else bool(value)
+        if self.quoted:
+            return self.written_as.get(value) or cell_text(value)
         if self.whole:
             return int(value)
         return float(value) if self.type == "number" else value
 
     def with_changes(self, **changes: object) -> "Column":
         """Return a copy with some fields changed. `model_copy` would keep stale cached values."""
-        return Column.model_validate(self.model_dump() | changes)
+        return Column.model_validate(vars(self) | changes)
 
     def cell_error(
         self, value: object, row: int | None, error: CellError, pointer: str | None = None
@@ -149,6 +174,25 @@ class Column(BaseModel):
         return frozenset(numbers)
 
     @cached_property
+    def written_as(self) -> dict[object, str]:
+        """The text of each value that `written` has."""
+        return {self.read(text): text for text in self.written}
+
+    @cached_property
+    def takes_fractions(self) -> bool:
+        """Whether no percentage was below 1, so that a bare 0.17 may mean 17%."""
+        return self.unit == "%" and self.magnitudes is not None and self.magnitudes.least >= 1
+
+    @cached_property
+    def without_unit(self) -> "Column":
+        """The rules for bare numbers alone, which are taken as they are."""
+        return self.with_changes(unit=None, magnitudes=None)
+
+    @property
+    def _scales_percentages(self) -> bool:
+        return self.magnitudes is not None and self.unit in (None, "%") and not self.duration
+
+    @cached_property
     def _marker_set(self) -> frozenset[str]:
         return frozenset(self.markers)
 
@@ -163,6 +207,11 @@ class Column(BaseModel):
             return self._number(-math.inf if text.startswith("-") else math.inf)
         if (duration := self._duration(text)) is not None:
             return self._number(duration)
+        if self.magnitudes and _PERCENT_SIGN.search(text) and self._scales_percentages:
+            number = read_number(text, self.decimal, self.grouped, "%")
+            if self.unit is None and math.isfinite(number):
+                number = as_bare_number(number, self.magnitudes)
+            return self._number(number, bare=False)
         return self._number(read_number(text, self.decimal, self.grouped, self.unit))
 
     def _duration(self, text: str) -> float | None:
@@ -185,12 +234,14 @@ class Column(BaseModel):
         written = parse_serial(text) or read_date(clock, self.dayfirst, self.first_year)
         if self.utc_offset is None:
             return written
+        if offset is None:
+            offset = offset_at_clock(self.zone, written) if self.zone else self.utc_offset
         try:
-            return written - timedelta(minutes=self.utc_offset if offset is None else offset)
+            return written - timedelta(minutes=offset)
         except OverflowError:
             raise CellError(SEND_A_DATE) from None
 
-    def _number(self, number: float) -> float | None:
+    def _number(self, number: float, *, bare: bool = True) -> float | None:
         if number != number or number in self.sentinels:
             return None
         if not -_LARGEST <= number <= _LARGEST:
@@ -199,6 +250,8 @@ class Column(BaseModel):
             raise CellError(
                 "Send a finite number or null, or count it as missing with missing=inf."
             )
+        if bare and self.magnitudes and self.takes_fractions and 0 < abs(number) < 1:
+            return as_percentage(number, self.magnitudes, self.whole)
         return float(number)
 
 

@@ -29,12 +29,30 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 
+_ZONES_BY_HOURS = {
+    -8: "pst",
+    -7: "pdt mst",
+    -6: "mdt cst",
+    -5: "cdt est",
+    -4: "edt",
+    0: "z utc gmt",
+    1: "bst cet",
+    2: "cest eet",
+    3: "eest msk",
+    9: "jst kst",
+    10: "aest",
+    11: "aedt",
+}
+ZONE_HOURS = {name: hours for hours, names in _ZONES_BY_HOURS.items() for name in names.split()}
+"""The zones that may be named after a time. CST is the American one, as in RFC 5322."""
+
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
 _SERIAL = re.compile(r"[2-5][0-9]{4}(?:[.,][0-9]+)?")
 """From 1954 to 2064."""
 _TIME = re.compile(
-    r"(\d\d?)(?:(?::|\.(?=\d\d\.))(\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)?|(?= ?[ap]))"
-    r" ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt)? ?(?:([+-])(\d\d):?(\d\d)?)?"
+    r"(\d\d?)(?:(?::|\.(?=\d\d\.))(\d\d)(?:[:.](\d\d)(?:[.,](\d{1,9}))?)?|(?= ?[ap]\.?m))"
+    r" ?(?:([ap])\.?m\.?)? ?(?:(?:z|utc|gmt)? ?([+-])(\d\d):?(\d\d)?|"
+    rf"({'|'.join(ZONE_HOURS)}))?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _NAME = r"(?P<name>[^\W\d_]{3,10})\.?"
@@ -82,14 +100,14 @@ def parse_time(text: str) -> timedelta | None:
     parts = _TIME.fullmatch(" ".join(text.lower().split())) if len(text) <= _MAX_LENGTH else None
     if parts is None:
         return None
-    hour, minute, second, fraction, half, sign, zone_hour, zone_minute = parts.groups("0")
+    hour, minute, second, fraction, half, sign, zone_hour, zone_minute, name = parts.groups("0")
     hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "p")
     last_hour = 12 if half != "0" else 23 if int(minute) or int(second) else 24
     if int(hour) > last_hour or int(minute) > 59 or int(second) > 59:
         return None
     micros = int(fraction.ljust(6, "0")[:6])
     local = timedelta(hours=hours, minutes=int(minute), seconds=int(second), microseconds=micros)
-    offset = timedelta(hours=int(zone_hour), minutes=int(zone_minute))
+    offset = timedelta(hours=ZONE_HOURS.get(name, int(zone_hour)), minutes=int(zone_minute))
     return local + offset if sign == "-" else local - offset
 
 

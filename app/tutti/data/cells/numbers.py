@@ -1,10 +1,10 @@
-"""Numbers as people write them: `1.234,50 €`, `(12)`, `45%`, `3 kg`."""
+"""Numbers as people write them: `1.234,50 €`, `(12)`, `45%`, `3 kg`, `$20K`, `1 lb 2 oz`."""
 
 import re
 from typing import Literal, NamedTuple
 
 from tutti.data.cells.text import CellError
-from tutti.data.cells.units import convert
+from tutti.data.cells.units import convert, ratio, without_rounding_error
 
 DecimalMark = Literal[".", ","]
 
@@ -27,6 +27,11 @@ _NUMBER = re.compile(
     (?P<close>\))?""",
     re.VERBOSE,
 )
+_MULTIPLES = ("k", "m", "mn", "b", "bn")
+_TWO_UNITS = {
+    ("lb", "oz"): re.compile(r"(?i)([0-9]+) ?lbs?\.?,? ?([0-9]+(?:[.,][0-9]{1,2})?) ?oz\.?"),
+    ("ft", "in"): re.compile(r"""(?i)([0-9]+) ?(?:ft|'),? ?([0-9]+(?:[.,][0-9])?) ?(?:in|")"""),
+}
 
 
 def _digits_pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -62,12 +67,29 @@ def parse_number(text: str) -> ParsedNumber | None:
     """Parse a number under both decimal marks. Return None if it is a number under neither."""
     if not text.isascii():
         text = text.translate(_PLAIN_SIGNS)
-    parts = _NUMBER.fullmatch(text) if len(text) <= _MAX_LENGTH else None
-    if parts is None:
+    if len(text) > _MAX_LENGTH:
+        return None
+    return _in_one_unit(text) or (_in_two_units(text) if text[:1].isdigit() else None)
+
+
+def _in_two_units(text: str) -> ParsedNumber | None:
+    """Parse `1 lb 2 oz` or `5'10"` as a number in the larger unit."""
+    for (large, small), pattern in _TWO_UNITS.items():
+        if parts := pattern.fullmatch(text):
+            rest = float(parts[2].replace(",", ".")) * (ratio(small, large) or 0)
+            value = without_rounding_error(float(parts[1]) + rest)
+            return ParsedNumber(value, value, parts[1], large)
+    return None
+
+
+def _in_one_unit(text: str) -> ParsedNumber | None:
+    if (parts := _NUMBER.fullmatch(text)) is None:
         return None
     sign, opened, prefix, inner, digits, exponent, minus, suffix, closed = parts.groups()
     signs = [mark for mark in (sign, opened, inner, minus) if mark]
-    if len(signs) > 1 or ("(" in signs) != bool(closed) or (prefix and suffix):
+    if len(signs) > 1 or ("(" in signs) != bool(closed):
+        return None
+    if prefix and suffix and suffix.lower() not in _MULTIPLES:
         return None
     if minus and suffix and not is_currency(suffix):  # A code such as 7590-VHVEG.
         return None
@@ -76,6 +98,8 @@ def parse_number(text: str) -> ParsedNumber | None:
     comma = _value(digits, exponent, ",", negative)
     if point is None and comma is None:
         return None
+    if prefix and suffix:
+        point, comma = (n and convert(1000 * n, suffix, "k") for n in (point, comma))
     return ParsedNumber(point, comma, digits, prefix or suffix)
 
 

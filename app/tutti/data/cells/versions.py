@@ -17,19 +17,19 @@ def is_version_name(name: str) -> bool:
 
 
 def may_be_versions(cells: Collection[str]) -> bool:
-    """Return whether a few distinct cells count on past nine, as 3.9 and 3.10 do."""
-    if len(cells) > _MAX_UNNAMED_VERSIONS:
-        return False
-    matches = list(map(_VERSION.fullmatch, cells))
-    minors = [int(match[1] or 0) for match in matches if match]
-    return all(matches) and min(minors, default=10) < 10 <= max(minors) <= _MAX_UNNAMED_MINOR
+    """Return whether distinct cells are few, and shaped like 3, 3.9 and 3.10."""
+    few = len(cells) <= _MAX_UNNAMED_VERSIONS
+    return few and all(map(_VERSION.fullmatch, cells)) and any("." in cell for cell in cells)
 
 
 def are_versions(name: str, cells: Collection[str]) -> bool:
     """Return whether distinct cells are versions: by the name, or since 3.9 stands beside 3.10."""
     if is_version_name(name):
         return any("." in cell for cell in cells)
+    if not may_be_versions(cells):
+        return False
     # Quantities with a trailing zero have a fixed number of decimals: they would say 3.90.
     minors = {cell.partition(".")[2] for cell in cells}
     short = any(len(minor) == 1 and minor != "0" for minor in minors)
-    return may_be_versions(cells) and short and not minors.isdisjoint(("10", "20"))
+    counted = all(int(minor or 0) <= _MAX_UNNAMED_MINOR for minor in minors)
+    return short and counted and not minors.isdisjoint(("10", "20"))

@@ -1,5 +1,6 @@
 """Ordinal encoding of a category."""
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -11,9 +12,10 @@ import polars as pl
 from pydantic import Field
 
 from tutti.arrays import Matrix
-from tutti.data.cells import Column
+from tutti.data.cells import CellError, Column
 from tutti.data.cells.numbers import parse_number
 from tutti.data.cells.text import BOOLEAN_WORDS, fold, is_missing_level
+from tutti.data.cells.versions import are_versions
 from tutti.data.encoding.coders import Coder, Unseen
 from tutti.data.encoding.feature import Feature
 
@@ -24,6 +26,7 @@ MANY_LEVELS = 64
 MAX_LEVELS = 200_000
 MAX_RARE_LEVELS = 50_000
 _FEW_ROWS, _MIN_RARE_SHARE = 5, 0.1
+_DECIMAL = re.compile(r"^[0-9]+\.0*[1-9][0-9]*$")
 
 
 class CategoryCoder(Coder):
@@ -37,6 +40,7 @@ class CategoryCoder(Coder):
     kind: Literal["levels"] = "levels"
     levels: tuple[str, ...] = Field(description="Commonest first.")
     rare: tuple[str, ...] = ()
+    exact_decimals: bool = Field(False, description="1.1 and 1.10 differ, as versions do.")
 
     @classmethod
     def fit(cls, column: Column, cells: pl.Series, *, keep_all: bool = False) -> "CategoryCoder":
@@ -46,8 +50,13 @@ class CategoryCoder(Coder):
         kept = counted.height
         if kept > FEW_LEVELS and not keep_all:
             kept = min(int((counted["count"] > 1).sum()), MAX_LEVELS)
-        levels = counted["level"].head(kept + MAX_RARE_LEVELS).to_list()
-        return cls(column=column, levels=tuple(levels[:kept]), rare=tuple(levels[kept:]))
+        levels = counted["level"].head(kept + MAX_RARE_LEVELS)
+        decimals = levels.filter(levels.str.contains(_DECIMAL.pattern)).to_list()
+        exact = len(set(map(float, decimals))) < len(decimals) or are_versions(
+            column.name, decimals
+        )
+        common, rare = tuple(levels[:kept]), tuple(levels[kept:])
+        return cls(column=column, levels=common, rare=rare, exact_decimals=exact)
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -60,7 +69,8 @@ class CategoryCoder(Coder):
         text = self.column.read(value)
         if not isinstance(text, str):
             return (nan,)
-        if (code := self._match(text)) is not None:
+        exact = self.exact_decimals and _DECIMAL.match(text)
+        if (code := self._match_decimal(value, text) if exact else self._match(text)) is not None:
             return (code,)
         if is_missing_level(text):
             return (nan,)
@@ -83,6 +93,17 @@ class CategoryCoder(Coder):
             return self._codes[text]
         matches = (self._codes_by_key.get(key) for key in _match_keys(text))
         return next((code for code in matches if code is not None), None)
+
+    def _match_decimal(self, value: object, text: str) -> float | None:
+        """Match text exactly, and a number, which has lost any trailing zero, to its one level."""
+        if not isinstance(value, float):
+            return self._codes.get(text)
+        if self._codes_by_key.get(value, nan) is None:
+            raise CellError(
+                "Several of its levels are that number, and differ in their zeros. Send it as "
+                f"text, or upload it with types={self.column.name[:60]}:category."
+            )
+        return self._codes_by_key.get(value)
 
     @cached_property
     def _codes(self) -> dict[str | None, float]:

@@ -46,7 +46,7 @@ def calendar_parts(utc: Micros, offset: Micros | int = 0) -> tuple[Any, ...]:
 
 def _parts_of(column: Column, cells: pl.Series, values: pl.Series) -> tuple[Any, ...]:
     """Return the calendar parts of `values`, which were read from `cells`."""
-    offsets = 0 if column.utc_offset is None else read_offsets(column, cells).to_numpy()
+    offsets = 0 if column.utc_offset is None else read_offsets(column, cells, values).to_numpy()
     return calendar_parts(values.to_physical().fill_null(0).to_numpy(), offsets)
 
 
@@ -83,7 +83,7 @@ class DatetimeCoder(Coder):
         if not isinstance(timestamp, datetime):
             return (nan,) * len(self.parts)
         parts = calendar_parts(
-            (timestamp - EPOCH) // datetime.resolution, self.column.offset_of(value)
+            (timestamp - EPOCH) // datetime.resolution, self.column.offset_of(value, timestamp)
         )
         coded = tuple(float(parts[position]) for position in self._positions)
         if type(value) is str and len(value) < 64:

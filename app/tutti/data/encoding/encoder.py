@@ -1,6 +1,6 @@
 """The stored rules that turn a table or a request into a model's matrix."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
@@ -13,7 +13,6 @@ from tutti.arrays import AnyArray, Indices, Matrix
 from tutti.data.cells import Column
 from tutti.data.encoding.categories import FEW_LEVELS, CategoryCoder, has_many_rare_levels
 from tutti.data.encoding.coders import BooleanCoder, NumberCoder, Unseen
-from tutti.data.encoding.date_order import proven_dayfirst
 from tutti.data.encoding.datetimes import DatetimeCoder
 from tutti.data.encoding.exposure import ExposureCoder
 from tutti.data.encoding.feature import Feature
@@ -23,7 +22,7 @@ from tutti.data.encoding.tags import TagsCoder
 from tutti.data.encoding.text import TextCoder, WordCountCoder
 from tutti.data.io.context import ExpectedColumns
 from tutti.data.table import Table
-from tutti.errors import Code, TuttiError, listed, quoted
+from tutti.errors import listed, quoted
 from tutti.schemas.card import InputColumn
 from tutti.schemas.datasets import ReadOptions
 
@@ -163,13 +162,7 @@ class Encoder(BaseModel):
     def encode_rows(self, rows: Sequence[Mapping[str, Any]]) -> Encoded:
         """Encode rows that map column names to cells. A cell that a row lacks is missing."""
         unseen: Unseen = {}
-        try:
-            return _with_warnings(self._builder.from_rows(rows, unseen), unseen)
-        except TuttiError as error:
-            names = (name for row in rows for name in row)
-            return self._with_date_order(
-                error, names, lambda n: (r.get(n) for r in rows)
-            ).encode_rows(rows)
+        return _with_warnings(self._builder.from_rows(rows, unseen), unseen)
 
     def encode_chunks(self, chunks: Iterable[Sequence[Mapping[str, Any]]]) -> Encoded:
         """Encode chunks of rows. Each needs every column, and errors count rows within it."""
@@ -180,22 +173,12 @@ class Encoder(BaseModel):
     def encode_columns(self, columns: Mapping[str, Sequence[Any] | AnyArray]) -> Encoded:
         """Encode named columns of one length, each a list or a NumPy array."""
         unseen: Unseen = {}
-        try:
-            return _with_warnings(self._builder.from_columns(columns, unseen), unseen)
-        except TuttiError as error:
-            return self._with_date_order(error, columns, columns.__getitem__).encode_columns(
-                columns
-            )
+        return _with_warnings(self._builder.from_columns(columns, unseen), unseen)
 
     def encode_frame(self, frame: pl.DataFrame, first_row: int = 0) -> Encoded:
         """Encode a frame. If it is part of a longer table, errors count rows from `first_row`."""
         unseen: Unseen = {}
-        try:
-            return _with_warnings(self._builder.from_frame(frame, unseen, first_row), unseen)
-        except TuttiError as error:
-            return self._with_date_order(error, frame.columns, frame.get_column).encode_frame(
-                frame, first_row
-            )
+        return _with_warnings(self._builder.from_frame(frame, unseen, first_row), unseen)
 
     def encode_table(self, table: Table) -> Encoded:
         """Encode a stored dataset, whose columns may have other types than in training."""
@@ -208,28 +191,6 @@ class Encoder(BaseModel):
         pairs = zip(names, self.columns, strict=True)
         inputs = [table.for_rules(name, column).alias(column.name) for name, column in pairs]
         return pl.DataFrame(inputs) if inputs else table.frame
-
-    def _with_date_order(
-        self, error: TuttiError, names: Iterable[str], cells_of: Callable[[str], Iterable[object]]
-    ) -> "Encoder":
-        """Return the encoder under the date orders that a refused request proves, or raise `error`.
-
-        Training on 2024-01-31 leaves the order of 01/02/2024 open, and 13/02/2024 settles it.
-        """
-        orders = {}
-        expected = self.expected_columns
-        for name in set(names) if error.code is Code.INVALID_VALUE else ():
-            column = expected.input_named(str(name))
-            undecided = column and column.type == "datetime" and column.dayfirst is None
-            if column and undecided and (order := proven_dayfirst(cells_of(name))) is not None:
-                orders[column.name] = ReadOptions(dayfirst=order)
-        if not orders:
-            raise error
-        coders = (
-            _with_options(c, orders[n]) if (n := c.column.name) in orders else c
-            for c in self.coders
-        )
-        return Encoder(coders=tuple(coders), table_columns=self.table_columns)
 
     @cached_property
     def _builder(self) -> MatrixBuilder:

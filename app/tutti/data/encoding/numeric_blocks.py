@@ -37,7 +37,16 @@ def pack_numbers(values: Sequence[Any]) -> Vector | None:
     return None if bool in set(kinds) else numbers
 
 
-_DESCRIPTIVE = {"name", "missing", "distinct", "identifier", "whole"}
+_DESCRIPTIVE = {
+    "name",
+    "missing",
+    "distinct",
+    "identifier",
+    "whole",
+    "magnitudes",
+    "written",
+    "quoted",
+}
 _WITHOUT_PARAMETERS = {pl.String, pl.Float64, pl.Float32, pl.Int64, pl.Int32}
 
 
@@ -52,8 +61,13 @@ class NumericBlocks:
         """`numbers` are keyed by their position among a model's inputs."""
         groups: dict[str, list[int]] = defaultdict(list)
         for position, column in numbers.items():
-            groups[column.model_dump_json(exclude=_DESCRIPTIVE)].append(position)
-        self._groups = [(numbers[positions[0]], positions) for positions in groups.values()]
+            if not column.takes_fractions:
+                groups[column.model_dump_json(exclude=_DESCRIPTIVE)].append(position)
+        # Without magnitudes, a cell that needs its own column's is invalid in a block.
+        self._groups = [
+            (numbers[positions[0]].with_changes(magnitudes=None), positions)
+            for positions in groups.values()
+        ]
 
     def read(self, columns: Sequence[pl.Series]) -> Iterator[tuple[list[int], Matrix]]:
         """Yield each block's positions, and its values of shape (positions, rows).

@@ -6,7 +6,7 @@ import polars as pl
 
 from tutti.data.cells import Column
 from tutti.data.cells.datetimes import parse_date
-from tutti.data.cells.zones import PER_SECOND
+from tutti.data.cells.zones import PER_SECOND, zone_with
 from tutti.data.infer import hints, invalid_cells
 from tutti.data.infer.profile import ColumnProfile, SchemaContext
 from tutti.data.io.context import ambiguous_error
@@ -34,8 +34,8 @@ def infer_datetime(
         date_number=profile.date_number,
         # Unix time has no clock but UTC's, so requests are converted to that.
         local_time=profile.date_number not in PER_SECOND,
-        utc_offset=None if time_only else _usual_offset(profile.cells),
     )
+    column = column if time_only else _with_offsets(column, profile.cells)
     column, parsed = _in_its_century(column, read_series(column, profile.cells), context)
     values, invalid = parsed.values, invalid_cells.count_rows(parsed)
     few = 10 * invalid <= values.count() or len(parsed.errors) <= min(3, values.count() // 2)
@@ -63,9 +63,16 @@ def infer_datetime(
     return column, values
 
 
-def _usual_offset(cells: pl.Series) -> int | None:
-    offsets = split_offsets(cells.drop_nulls().gather_every(len(cells) // 5000 + 1))[1]
-    return min(offsets.drop_nulls().mode(), default=None)
+def _with_offsets(column: Column, cells: pl.Series) -> Column:
+    """Return the column with its usual offset from UTC, and a zone that explains any other."""
+    sample = cells.drop_nulls().gather_every(len(cells) // 5000 + 1)
+    offsets = split_offsets(sample)[1]
+    sample, offsets = sample.filter(offsets.is_not_null()), offsets.drop_nulls()
+    column = column.with_changes(utc_offset=min(offsets.mode(), default=None))
+    if offsets.n_unique() != 2:
+        return column
+    instants = zip(read_series(column, sample).values, offsets, strict=True)
+    return column.with_changes(zone=zone_with([(utc, n) for utc, n in instants if utc]))
 
 
 def _in_its_century(

@@ -10,7 +10,7 @@ from tutti.data.series import read_series
 from tutti.data.table import Table, offsets_name
 from tutti.schemas.datasets import ReadOptions
 
-_FROM_VALUES = ("missing", "distinct", "whole", "binary", "infinities")
+_FROM_VALUES = ("missing", "distinct", "whole", "binary", "infinities", "magnitudes")
 
 
 def derive_table(table: Table, options: ReadOptions) -> Table:

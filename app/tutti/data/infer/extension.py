@@ -6,8 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from tutti.data.cells import Column
+from tutti.data.cells.fractions import refuse_fractions
 from tutti.data.cells.text import fold, is_missing_level
 from tutti.data.infer.datetimes import resolution
+from tutti.data.infer.number_rules import magnitudes
 from tutti.data.infer.schema import varying_offsets
 from tutti.data.io.context import ExpectedColumns, unreadable_error
 from tutti.data.io.notes import counted
@@ -74,13 +76,15 @@ def append_rows(
         for cell, error in parsed.errors.items():
             if strict and not (rules.lenient and rules.is_stray(cell)):
                 raise rules.cell_error(cell, parsed.row_of(cell), error)
+        if strict:
+            refuse_fractions(rules, parsed.cells)
         if parsed.errors:
             invalid = listed(list(map(str, parsed.errors)), 5)
             notes.append(f"Column {quoted(column.name)}: {invalid} is read as missing.")
         new = _as_stored(column, old, parsed)
         series.append(pl.concat([old.cast(new.dtype), new], rechunk=True))
         columns.append(recounted(column, series[-1]))
-    frame = pl.DataFrame([*series, *_offsets(table, written)])
+    frame = pl.DataFrame([*series, *_offsets(table, written, series)])
     return Table(frame, tuple(columns), (f"{counted(written.height, 'row')} added.", *notes))
 
 
@@ -109,6 +113,12 @@ def recounted(column: Column, cells: pl.Series) -> Column:
     if column.type == "number":
         changes["whole"] = column.whole and cells.dtype == pl.Int64
         changes["binary"] = column.binary and ((filled == 0) | (filled == 1)).all()
+        changes["written"] = ()
+        if column.magnitudes:
+            numbers = filled.cast(pl.Float64)
+            changes["magnitudes"] = magnitudes(
+                numbers.to_numpy(), numbers.unique().sort().to_numpy()
+            )
     elif column.whole:
         changes["whole"] = filled.cast(pl.Int64, strict=False).cast(pl.String).equals(filled)
     elif column.resolution == "date":
@@ -116,9 +126,10 @@ def recounted(column: Column, cells: pl.Series) -> Column:
     return column.with_changes(**changes)
 
 
-def _offsets(table: Table, written: pl.DataFrame) -> list[pl.Series]:
+def _offsets(table: Table, written: pl.DataFrame, values: list[pl.Series]) -> list[pl.Series]:
     """Return the offsets from UTC of each column in which the old or the new ones vary."""
-    added, series = pl.DataFrame(list(varying_offsets(table.columns, written))), []
+    new = [cells.tail(written.height) for cells in values]
+    added, series = pl.DataFrame(list(varying_offsets(table.columns, written, new))), []
     for column in table.columns:
         name = offsets_name(column.name)
         if name in table.frame.columns or name in added.columns:

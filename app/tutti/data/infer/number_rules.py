@@ -4,11 +4,14 @@ import sys
 from collections import Counter
 from functools import partial
 
+import numpy as np
 import polars as pl
 
+from tutti.arrays import AnyArray
 from tutti.data.cells import Column
 from tutti.data.cells.column import is_infinity
 from tutti.data.cells.numbers import BOUND, DecimalMark, is_currency
+from tutti.data.cells.percentages import Magnitudes
 from tutti.data.cells.text import cell_text
 from tutti.data.cells.units import convert
 from tutti.data.infer import hints
@@ -18,6 +21,7 @@ from tutti.data.series import ParsedSeries, read_series
 from tutti.errors import quoted
 
 _MULTIPLES = ("k", "K", "M", "B", "bn", "mn", "Mio", "Tsd")
+_MEDIAN_ROWS = 1000
 
 
 def parsing_rules(profile: ColumnProfile, context: SchemaContext) -> tuple[Column, str | None]:
@@ -59,6 +63,18 @@ def with_infinities(column: Column, parsed: ParsedSeries) -> tuple[Column, Parse
     span = high - low or abs(high) or 1.0
     column = column.with_changes(infinities=(max(low - span, -largest), min(high + span, largest)))
     return column, read_series(column, parsed.cells)
+
+
+def magnitudes(present: AnyArray, distinct: AnyArray) -> Magnitudes | None:
+    """Return the sizes of a column's numbers, given also its `distinct` ones in order."""
+    zero = int(distinct.searchsorted(0))
+    around_zero = distinct[max(0, zero - 1) : zero + 2].tolist()
+    if not (least := min((abs(number) for number in around_zero if number), default=0)):
+        return None
+    sample = np.sort(np.abs(present[:: len(present) // _MEDIAN_ROWS + 1]))
+    sample = sample[sample > 0]
+    median = float(sample[len(sample) // 2]) if len(sample) else least
+    return Magnitudes(least, median, max(-float(distinct[0]), float(distinct[-1])))
 
 
 def note_rules(column: Column, parsed: ParsedSeries, context: SchemaContext) -> None:

@@ -6,11 +6,13 @@ import polars as pl
 from tutti.arrays import AnyArray
 from tutti.data.cells import Column
 from tutti.data.cells.numbers import BOUND
+from tutti.data.cells.text import cell_text
 from tutti.data.cells.versions import are_versions
 from tutti.data.infer import invalid_cells
 from tutti.data.infer.identifiers import IDENTIFIER_NOTE, is_consecutive, is_row_number
 from tutti.data.infer.number_rules import (
     is_symbol,
+    magnitudes,
     mixed_scales,
     note_rules,
     parsing_rules,
@@ -25,6 +27,7 @@ _FEW_LABELS = 30
 _EXACT_IN_FLOAT = 2**53
 _LONG_CODE = 10**15
 _CODE = r"^\s*(0[0-9]+|\+[0-9]{9,})\s*$"
+_DIGITS = r"^-?[0-9]*$"
 _SENTINELS = {-1, -9, -99, -200, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999, 9999999}
 
 
@@ -74,6 +77,9 @@ def infer_number(
         identifier=identifier,
         whole=whole,
         binary=whole and len(values) > 0 and values[0] >= 0 and values[-1] <= 1,
+        magnitudes=magnitudes(present, values),
+        written=_as_written(parsed, values),
+        quoted=not declared and _is_quoted(cells, context) and _are_labels(cells, values),
     )
     if whole and cells.dtype == pl.Int64 and len(present) == cells.count():
         return column, cells
@@ -119,7 +125,7 @@ def _are_quantities(
     if _are_bands(parsed, whole):
         return False
     invalid = invalid_cells.count_rows(parsed)
-    if context.raw.typed and name not in context.raw.mixed and _stays_text(cells, values, repeats):
+    if _is_quoted(cells, context) and _stays_text(cells, values, context):
         return False
     kinds = len(parsed.errors)
     # As in 1, 2, 3, "4 or more": a word as common as a few whole numbers is a level like them.
@@ -130,7 +136,7 @@ def _are_quantities(
         if 2 * count >= invalid:
             invalid_cells.note_mixed_types(parsed, "number", context)
         return False
-    if context.raw.typed and name not in context.raw.mixed:
+    if _is_quoted(cells, context):
         context.notes.about(name, "text is read as numbers. To keep it, declare it in types=.")
     return True
 
@@ -144,13 +150,33 @@ def _are_bands(parsed: ParsedSeries, whole: bool) -> bool:
     return exact < 2 * parsed.cells.filter(bounded).n_unique() or (whole and exact <= _FEW_VALUES)
 
 
-def _stays_text(cells: pl.Series, values: AnyArray, repeats: bool) -> bool:
-    """Return whether digits that the format types as text are labels or codes of one length."""
-    if not _are_whole(values):
-        return len(values) <= _FEW_VALUES and repeats
+def _is_quoted(cells: pl.Series, context: SchemaContext) -> bool:
+    """Return whether a format that has numbers holds all of these cells as text."""
+    return cells.dtype == pl.String and context.raw.typed and cells.name not in context.raw.mixed
+
+
+def _stays_text(cells: pl.Series, values: AnyArray, context: SchemaContext) -> bool:
+    """Return whether quoted digits are codes of one length, or labels that a schema calls text."""
+    if context.raw.has_schema and _are_labels(cells, values):
+        return True
     lengths = cells.drop_nulls().str.len_bytes().unique()
-    digits = bool(cells.str.contains(r"^-?[0-9]*$").all())
-    return digits and (len(values) <= _FEW_LABELS or (len(lengths) == 1 and lengths[0] > 4))
+    return len(lengths) == 1 and lengths[0] > 4 and bool(cells.str.contains(_DIGITS).all())
+
+
+def _are_labels(cells: pl.Series, values: AnyArray) -> bool:
+    if not _are_whole(values):
+        return len(values) <= _FEW_VALUES and 2 * len(values) <= cells.count()
+    return len(values) <= _FEW_LABELS and bool(cells.str.contains(_DIGITS).all())
+
+
+def _as_written(parsed: ParsedSeries, values: AnyArray) -> tuple[str, ...]:
+    """Return the one text of each of a few numbers, which a model may know as its levels."""
+    if parsed.cells.dtype != pl.String or len(values) > _FEW_LABELS:
+        return ()
+    distinct = parsed.cells.filter(parsed.values.is_not_null()).unique()
+    texts = sorted(set(map(str.strip, distinct)))
+    plain = _are_whole(values) and texts == sorted(map(cell_text, values.tolist()))
+    return () if plain or len(texts) != len(values) else tuple(texts)
 
 
 def _check_invalid_numbers(column: Column, parsed: ParsedSeries) -> None:

@@ -67,15 +67,17 @@ def infer_table(raw: RawTable, options: ReadOptions, file_notes: Notes) -> Table
         columns, series = zip(*pool.map(infer, profiles, notes), strict=True)
     for each in notes:
         file_notes.extend(each)
-    frame = pl.DataFrame([*series, *varying_offsets(columns, raw.frame)])
+    frame = pl.DataFrame([*series, *varying_offsets(columns, raw.frame, series)])
     return Table(frame, columns, file_notes.messages())
 
 
-def varying_offsets(columns: Sequence[Column], written: pl.DataFrame) -> Iterator[pl.Series]:
+def varying_offsets(
+    columns: Sequence[Column], written: pl.DataFrame, values: Sequence[pl.Series]
+) -> Iterator[pl.Series]:
     """Yield the offsets from UTC of each column in which they are not all the usual one."""
-    for column in columns:
+    for column, utc in zip(columns, values, strict=True):
         if column.utc_offset is not None:
-            offsets = read_offsets(column, written.get_column(column.name))
+            offsets = read_offsets(column, written.get_column(column.name), utc)
             if (offsets != column.utc_offset).any():
                 yield offsets.alias(offsets_name(column.name))
 

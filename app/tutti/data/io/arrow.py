@@ -38,7 +38,7 @@ def read_columnar(data: bytes, context: ReadContext, *, parquet: bool) -> RawTab
         raise unreadable_error(
             f"The {format_name} file cannot be read: {why}. Write it again."
         ) from None
-    return RawTable(frame, typed=True, row_names=_PANDAS_INDEX)
+    return RawTable(frame, typed=True, has_schema=True, row_names=_PANDAS_INDEX)
 
 
 def _to_frame(table: pa.Table, context: ReadContext) -> pl.DataFrame:

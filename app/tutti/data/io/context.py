@@ -149,7 +149,9 @@ class RawTable:
 
     frame: pl.DataFrame
     typed: bool = False
-    """The format tells text from numbers, so the text "1" was meant as text."""
+    """The format tells text from numbers, so the text "1" may be meant as a label."""
+    has_schema: bool = False
+    """The format declares each column's type, so such labels are a category."""
     mixed: frozenset[str] = frozenset()
     """Columns of a typed format that are text only because their cells were of several kinds."""
     fractions: frozenset[str] = frozenset()

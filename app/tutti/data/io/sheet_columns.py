@@ -35,7 +35,7 @@ def build_columns(
         builders = builders or [SeriesBuilder() for _ in columns]
         for position, cells in enumerate(map(list, columns)):
             for row in layout.percent_rows(left + position, range(top, top + len(cells))):
-                cells[row - top] = _percentage(cells[row - top], rules[position])
+                cells[row - top] = _percentage(cells[row - top], rules[position], context)
             if (rule := rules[position]) and rule.type == "number":
                 cells = [_duration(c, rule) if type(c) is timedelta else c for c in cells]
             builders[position].extend(cells)
@@ -44,14 +44,18 @@ def build_columns(
     return pl.DataFrame([b.build(name) for b, name in zip(builders, header.names, strict=False)])
 
 
-def _percentage(cell: Any, rule: Column | None) -> Any:
-    """Return a fraction as the percentage that is shown, unless the model learned fractions."""
+def _percentage(cell: Any, rule: Column | None, context: ReadContext) -> Any:
+    """Return a fraction as the percentage that is shown, as a CSV file would write it."""
     if type(cell) is str and _FRACTION_AS_TEXT.fullmatch(cell):
         cell = float(cell.replace(",", "."))
-    if type(cell) not in (int, float) or (rule and rule.type == "number" and rule.unit != "%"):
+    if type(cell) not in (int, float):
         return cell
     shown = without_rounding_error(100 * cell)
-    return shown if rule and rule.type == "number" else f"{cell_text(shown)}%"
+    if rule is None or rule.type != "number":
+        return f"{cell_text(shown)}%"
+    if rule.magnitudes is None:  # With nothing to tell the scales apart, it is taken as stored.
+        return shown if rule.unit == "%" else cell
+    return f"{cell_text(shown)}%".replace(".", context.options.decimal or rule.decimal)
 
 
 def _duration(cell: timedelta, rule: Column) -> float | timedelta:

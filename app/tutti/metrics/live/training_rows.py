@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from tutti.data.conversions import converted_numbers
 from tutti.data.infer.extension import append_rows, read_cells
 from tutti.data.io.notes import counted
 from tutti.data.table import Table, scan_parquet
@@ -35,8 +36,10 @@ def with_outcomes(
     sent = read_cells(document, table.columns, ReadOptions(), limits)
     blank = pl.repeat(None, logged.height, dtype=pl.String, eager=True)
     cells = {column.name: sent.get_column(column.name, default=blank) for column in table.columns}
-    numeric = target.type == "number"
-    cells[target.name] = logged["outcome"].cast(pl.Float64 if numeric else pl.String, strict=False)
+    cells[target.name] = logged["outcome"]
+    if target.type == "number":
+        numbers = logged["outcome"].cast(pl.Float64, strict=False)
+        cells[target.name] = converted_numbers(numbers, target, target)
     extended = append_rows(table, pl.DataFrame(cells), ReadOptions(), strict=False)
     extended = fill_unsent(extended, logged, task)
     return replace(extended, notes=(*extended.notes, *notes))

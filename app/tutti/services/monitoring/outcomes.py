@@ -13,6 +13,7 @@ from tutti.data.cells import Column
 from tutti.errors import Code, TuttiError, quoted
 from tutti.metrics.live.accuracy import Cards, accuracy, recent_errors
 from tutti.metrics.live.outcomes import convert_outcomes
+from tutti.model import artifact
 from tutti.processes.pool import InlinePool
 from tutti.schemas.datasets import ReadOptions
 from tutti.schemas.models import LIVE, Version
@@ -20,6 +21,7 @@ from tutti.schemas.outcomes import LiveError, ModelAccuracy, OutcomeCounts
 from tutti.services.blobs import BlobService
 from tutti.services.catalog import CatalogCache
 from tutti.services.idempotency import IdempotentWrite
+from tutti.services.models import bare_target, dataset_target
 from tutti.services.monitoring.prediction_log import PredictionLogService, add_file
 from tutti.settings import Limits
 from tutti.storage.blobs.folder import digest_of
@@ -65,7 +67,13 @@ class OutcomeService:
             catalog = self._catalog.as_of(tx)
             live, stored = catalog.route(model).version, catalog.entry(model).artifacts
             version = tx.models.version(model, _version_naming_target(tx, model, live, stored))
-            target = _target_column(tx, version)
+            _check_target(version)
+            target = dataset_target(tx, version)
+        if target is None and version.classes is None:
+            target = self._pool.run(
+                partial(_artifact_target, self._blobs.fetch(stored[version.version]))
+            )
+        target = target or bare_target(version)
         with self._blobs.scratch() as path:
             task = partial(convert_outcomes, source, options, self._limits, log=files, file=path)
             counts = self._pool.run(
@@ -147,8 +155,7 @@ def _version_naming_target(tx: Transaction, model: str, number: int, stored: Ite
     return by_target.popitem()[1] if len(by_target) == 1 else number
 
 
-def _target_column(tx: Transaction, version: Version) -> Column:
-    """Return the rules by which training read the target, or plain ones if its dataset is gone."""
+def _check_target(version: Version) -> None:
     if version.target is None:
         fix = "" if version.task == "anomaly" else " Import it again with 'target'."
         raise TuttiError(
@@ -156,7 +163,7 @@ def _target_column(tx: Transaction, version: Version) -> Column:
             f"The live version of {quoted(version.model)} has no target, so it has no outcomes."
             + fix,
         )
-    stored = tx.datasets.by_id(version.dataset) if version.dataset else None
-    columns = stored.dataset.columns if stored else []
-    plain = Column(name=version.target, type="number")
-    return next((column for column in columns if column.name == version.target), plain)
+
+
+def _artifact_target(path: Path) -> Column | None:
+    return artifact.load(path.read_bytes()).encoder.target
