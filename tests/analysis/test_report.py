@@ -94,6 +94,22 @@ def test_curves_agree_with_scikit_learn():
     assert report.reliability.predicted == pytest.approx(predicted)
 
 
+def test_each_of_many_classes_has_its_curves():
+    frame = mixed_frame(520).with_columns(y=pl.format("c{}", pl.col("a").rank("ordinal") // 21))
+    trained = trained_on(frame, LINEAR)
+    report, classes = build_report(trained), trained.model.card.classes
+    assert len(classes) == 25
+    assert report.confusion.classes == classes
+    assert sorted(curve.label for curve in report.curves) == sorted(classes)
+    assert sorted(report.partial_dependence[0].classes) == sorted(classes)
+    for curve in report.curves:
+        at = classes.index(curve.label)
+        chance = trained.out_of_fold.predictions.outputs[:, at]
+        area = metrics.auc([0, *curve.false_positive_rate], [0, *curve.recall])
+        expected = metrics.roc_auc_score(trained.data.labels == at, chance)
+        assert area == pytest.approx(expected, abs=0.005)
+
+
 def test_diversity_and_contributions_match_the_members_held_out_predictions():
     trained = trained_on(mixed_frame(classes=0), {"kind": "voting", "members": [LINEAR, STUMP]})
     report = build_report(trained)
@@ -180,7 +196,7 @@ def test_many_classes_and_many_columns_stay_small():
     x = np.random.default_rng(0).normal(size=(900, 300))
     frame = pl.DataFrame(x).with_columns(y=pl.format("c{}", pl.nth(7).rank("ordinal") // 3))
     report = report_of(frame, {"kind": "random_forest", "n_estimators": 10, "max_depth": 4})
-    assert len(report.confusion.classes) == 20
+    assert len(report.confusion.classes) == len(report.curves) == 50
     assert "column_7" in [entry.column for entry in report.importances]
     assert any("Of 300 columns" in note for note in report.notes)
     assert len(report.model_dump_json()) < 50_000

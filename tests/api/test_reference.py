@@ -8,6 +8,7 @@ import pytest
 from tests.support.service import ok, unique
 from tutti.errors import Code
 from tutti.settings import Settings
+from tutti.spec.ensembles import SPEC_CLASSES
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -41,6 +42,17 @@ def test_every_reference_resolves_and_every_operation_has_its_own_name(service, 
     assert referred <= openapi["components"]["schemas"].keys()
     names = [each["operationId"] for path in openapi["paths"].values() for each in path.values()]
     assert len(names) == len(set(names))
+
+
+def test_a_spec_s_schema_says_where_its_kind_can_be_used(openapi):
+    schemas = openapi["components"]["schemas"]
+    ensemble = schemas["TrainingRequest"]["properties"]["ensemble"]
+    traits = {
+        kind: schemas[reference.split("/")[-1]]["x-traits"]
+        for kind, reference in ensemble["discriminator"]["mapping"].items()
+    }
+    assert traits.keys() == SPEC_CLASSES.keys()
+    assert traits["knn"] == {"role": "learner", "tasks": ["classification", "regression"]}
 
 
 def test_the_docs_page_loads_nothing_from_elsewhere(service):

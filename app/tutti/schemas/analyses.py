@@ -219,6 +219,7 @@ class VersionEvaluation(Response):
 
     model: str
     version: int
+    target: str | None = None
     rows: int
     rows_fitted: int = Field(description="How many of `rows` the version was fitted on.")
     metrics: Metrics

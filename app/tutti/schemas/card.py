@@ -24,6 +24,7 @@ class InputColumn(Response):
     name: str
     type: str
     levels: list[Label] | None = Field(None, description="A category's commonest levels.")
+    spellings: list[str] | None = Field(None, description="A boolean's words for false and true.")
 
 
 class ValidationCheck(Response):

@@ -70,6 +70,7 @@ class JobState(Response):
 class JobDetails(Response):
     """What a job sets out to do and, once it has succeeded, what came of it."""
 
+    analysis: str | None = Field(None, description="The `kind` of an analysis.")
     model: str | None = None
     version: int | None = None
     live: bool | None = Field(None, description="Whether the version went live when published.")

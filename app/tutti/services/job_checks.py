@@ -12,9 +12,9 @@ from tutti.model import artifact
 from tutti.model.model import Model
 from tutti.planning import analyses
 from tutti.planning.whole_numbers import columns_to_infer_task
-from tutti.schemas.analyses import AnalysisRequest
+from tutti.schemas.analyses import AnalysisRequest, EvaluationRequest
 from tutti.schemas.jobs import BatchRequest, JobDetails
-from tutti.schemas.training import LearningTask, TrainingRequest
+from tutti.schemas.training import LearningTask, TrainingRequest, Validation
 from tutti.services.catalog import Catalog
 from tutti.services.dataset_file import DatasetFile
 from tutti.services.names import named_in_body
@@ -55,7 +55,7 @@ class JobChecker:
         """Plan an analysis."""
         table = self._table(request, analyses.columns_to_check(request))
         pinned = analyses.check_analysis(request, table, self.settings, self._version)
-        return CheckedJob(pinned, JobDetails(), list(self._inputs))
+        return CheckedJob(pinned, analysis_details(pinned), list(self._inputs))
 
     def batch(self, request: BatchRequest) -> CheckedJob:
         """Check that the version can read the dataset, and give what is asked for."""
@@ -103,6 +103,16 @@ def _check_extras(request: BatchRequest, model: Model) -> None:
             max_explained_rows(model)
     except TuttiError as error:
         raise TuttiError(error.code, error.detail, pointer) from None
+
+
+def analysis_details(request: AnalysisRequest) -> JobDetails:
+    """Return what a job shows of a checked analysis."""
+    if isinstance(request, EvaluationRequest):
+        return JobDetails(analysis=request.kind, target=request.target)
+    honoured = Validation(group=request.validation.group, time=request.validation.time)
+    return JobDetails(
+        analysis=request.kind, target=request.target, task=request.task, validation=honoured
+    )
 
 
 def planned_details(model: str, planned: planning.Plan[TrainingRequest]) -> JobDetails:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, GetJsonSchemaHandler
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from tutti.spec.base import Request, Task
 
@@ -69,6 +71,16 @@ class BaseSpec(Request):
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         if "kind" in cls.model_fields and not hasattr(cls, "traits"):
             raise TypeError(f"{cls.__name__} must declare `traits = Traits(...)`.")
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core: CoreSchema, handler: GetJsonSchemaHandler, /
+    ) -> JsonSchemaValue:
+        """Add `x-traits`, from which a form can tell where the kind may be offered."""
+        schema = handler(core)
+        traits = {"role": cls.traits.role, "tasks": sorted(cls.traits.tasks)}
+        handler.resolve_ref_schema(schema)["x-traits"] = traits
+        return schema
 
     def size_limits(self, rows: int, features: int, classes: int) -> Iterator[SizeLimit]:
         """Yield the limits that a fit of this size must keep to, or be refused at submission."""

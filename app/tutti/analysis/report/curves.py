@@ -17,8 +17,9 @@ from tutti.schemas.report import (
 )
 from tutti.spec.base import Label
 
-CONFUSED_CLASSES = 20
-RANKED_CLASSES = 4
+MAX_CLASSES = 50
+DECIMALS = 6
+"""Of the rates on a curve: with many classes, a report holds thousands."""
 CURVE_POINTS = 100
 RELIABILITY_BINS = 10
 HISTOGRAM_BINS = 30
@@ -27,7 +28,7 @@ RESIDUAL_POINTS = 400
 
 def confusion(truth: GroundTruth, predicted: Indices, classes: Sequence[Label]) -> ConfusionMatrix:
     """Return the confusion matrix of the commonest classes, other classes and abstentions."""
-    shown = np.sort(_commonest(truth, CONFUSED_CLASSES))
+    shown = np.sort(_commonest(truth))
     other, abstained, slots = len(shown), len(shown) + 1, len(shown) + 2
     slot = np.full(truth.classes + 1, other)
     slot[shown], slot[ABSTAIN] = np.arange(len(shown)), abstained
@@ -45,11 +46,10 @@ def rankings(
     truth: GroundTruth, probabilities: Matrix, classes: Sequence[Label], positive: int | None
 ) -> list[ClassCurves]:
     """Return ROC and precision-recall curves for the positive or else the commonest classes."""
-    shown = _commonest(truth, RANKED_CLASSES).tolist() if positive is None else [positive]
     counts = np.bincount(truth.labels, minlength=truth.classes)
     return [
         _ranking(truth, probabilities[:, at], at, classes[at])
-        for at in shown
+        for at in shown_outputs(truth, positive)
         if 0 < counts[at] < len(truth)
     ]
 
@@ -95,8 +95,14 @@ def histogram(values: Vector) -> Histogram:
     return Histogram(edges=edges.tolist(), counts=counts.tolist())
 
 
-def _commonest(truth: GroundTruth, count: int) -> Indices:
-    return np.argsort(-np.bincount(truth.labels, minlength=truth.classes), kind="stable")[:count]
+def shown_outputs(truth: GroundTruth, positive: int | None) -> list[int]:
+    """Return the positive class, the commonest of more classes, or regression's one output."""
+    return _commonest(truth).tolist() if positive is None else [positive]
+
+
+def _commonest(truth: GroundTruth) -> Indices:
+    counts = np.bincount(truth.labels, minlength=truth.classes)
+    return np.argsort(-counts, kind="stable")[:MAX_CLASSES]
 
 
 def _ranking(truth: GroundTruth, probability: Vector, at: int, label: Label) -> ClassCurves:
@@ -106,10 +112,13 @@ def _ranking(truth: GroundTruth, probability: Vector, at: int, label: Label) -> 
     # Even steps along the ROC curve keep its steep start, where a rare class is decided.
     kept = np.unique(np.searchsorted(recall + false_rate, np.linspace(0, 2, CURVE_POINTS)))
     kept = kept[kept < len(thresholds)]
+    # Where recall stands still both curves are straight, so the two ends are enough.
+    padded = np.pad(recall[kept], 1, constant_values=(-np.inf, np.inf))
+    kept = kept[padded[:-2] < padded[2:]]
     return ClassCurves(
         label=label,
         threshold=thresholds[kept].tolist(),
-        recall=recall[kept].tolist(),
-        false_positive_rate=false_rate[kept].tolist(),
-        precision=(tp[kept] / (tp[kept] + fp[kept])).tolist(),
+        recall=recall[kept].round(DECIMALS).tolist(),
+        false_positive_rate=false_rate[kept].round(DECIMALS).tolist(),
+        precision=(tp[kept] / (tp[kept] + fp[kept])).round(DECIMALS).tolist(),
     )

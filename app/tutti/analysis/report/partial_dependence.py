@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.analysis.importance import features_by_column
+from tutti.analysis.report.curves import shown_outputs
 from tutti.analysis.report.held_out import HeldOutProbe
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.data.cells import CellError
@@ -18,7 +19,7 @@ from tutti.model.model import Model
 from tutti.schemas.report import Importance, PartialDependence
 from tutti.spec.base import Label
 
-MAX_COLUMNS, MAX_CLASSES = 6, 4
+MAX_COLUMNS = 6
 POINTS = 8
 GRID_ROWS = 10_000
 AVERAGED_ROWS = (16, 200)
@@ -44,7 +45,7 @@ def partial_dependence(
     if not grids:
         return [], []
     count = int(np.clip(budget // sum(len(grid.values) for grid in grids), *AVERAGED_ROWS))
-    outputs = _shown_outputs(model, probe)
+    outputs = shown_outputs(probe.truth, model.positive)
     x = probe.x(representative_rows(probe, outputs[0], count))
     classes = [model.card.classes[at] for at in outputs] if model.card.classes else []
     curves = [
@@ -83,13 +84,6 @@ def _average(model: Model, x: Matrix, grid: Grid) -> Matrix:
     outputs = model.root.predict(copies.reshape(-1, x.shape[1]))
     means: Matrix = outputs.reshape(len(copies), len(x), -1).mean(axis=1).T
     return means
-
-
-def _shown_outputs(model: Model, probe: HeldOutProbe) -> list[int]:
-    """Return the positive class, the commonest of more classes, or regression's one output."""
-    if model.positive is not None:
-        return [model.positive]
-    return list(np.argsort(-np.bincount(probe.truth.labels), stable=True)[:MAX_CLASSES])
 
 
 def _grids(model: Model, probe: HeldOutProbe, names: Sequence[str]) -> Iterator[Grid]:

@@ -71,6 +71,7 @@ def evaluate(
         VersionEvaluation(
             model=each.name,
             version=each.version,
+            target=each.card.target,
             rows=len(each.y),
             rows_fitted=np.count_nonzero(~each.unseen),
             metrics=each.score(labelled, scoring),

@@ -11,8 +11,9 @@ from tutti.cpus import available_cpus
 from tutti.errors import Code, TuttiError
 from tutti.processes.child import ExceptionReport
 from tutti.schemas.analyses import AnalysisRequest
-from tutti.schemas.jobs import JobDetails, JobKind
+from tutti.schemas.jobs import JobKind
 from tutti.services.dataset_file import DatasetFile
+from tutti.services.job_checks import analysis_details
 from tutti.services.results import ClaimLostError
 from tutti.settings import Settings
 from tutti.training.core.executor import FitExecutor, thread_executor
@@ -64,7 +65,7 @@ def _run_analysis(job: JobContext, file: DatasetFile, executor: FitExecutor) -> 
     request = ANALYSIS.validate_json(job.claim.request)
     versions = cache(services.models.resolve)
     result = run_analysis(request, file.table(), services.settings, versions, executor, job.report)
-    details = JobDetails(result=result.model_dump(mode="json"))
+    details = analysis_details(request).model_copy(update={"result": result.model_dump(mode="json")})
     retry_on_outage(services.results.finish, job.claim, details)
 
 
