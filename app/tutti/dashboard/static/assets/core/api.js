@@ -17,6 +17,16 @@ export class Problem extends Error {
 /** Return a route's JSON. The options are `signal`, and `seconds` to wait. */
 export const get = (route, options) => send("GET", route, { seconds: READ_SECONDS, ...options });
 
+/** Like `get`, but give null for something that is not there. */
+export async function getOrNull(route, options) {
+  try {
+    return await get(route, options);
+  } catch (error) {
+    if (error.status === 404) return null;
+    throw error;
+  }
+}
+
 /** Send JSON or a `File`. With `read: asBlob` and `accept`, the answer is a file too. */
 export const post = (route, body, options) => write("POST", route, { body, ...options });
 

@@ -62,6 +62,27 @@ export const FIELDS = {
   "validation.fraction": { label: "Held-out share" },
   "validation.group": { label: "Group column" },
   "validation.time": { label: "Time column" },
+  min_precision: { label: "Minimum precision" },
+  costs: { label: "Costs" },
+  "costs.false_negative": { label: "Of a false negative" },
+  "costs.false_positive": { label: "Of a false positive" },
+
+  n_estimators: { label: "Number of members" },
+  base: { label: "Base learner" },
+  meta: { label: "Meta-learner" },
+  time: { label: "Date or period" },
+  class_weight: { label: "Class weight" },
+  contamination: { label: "Contamination" },
+
+  limit: { label: "Rows to list" },
+  by: { label: "Segment by" },
+  importance: { label: "Importance of every column" },
+
+  keep: { label: "Columns to keep" },
+  interval: { label: "Interval coverage" },
+  threshold: { label: "Threshold" },
+  explain: { label: "Explain each prediction" },
+  monitor: { label: "Count as traffic" },
 
   reason: { label: "Reason" },
   force: { label: "Force" },
@@ -72,10 +93,12 @@ const SETTING = /\b(set) '?([\w.]*\w)'?(?: to (?:'(\w+)'|(true|false)))?/gi;
 const QUERY_VALUE = /(?<=decimal=)[.,]|(?<=types=)[^=]+?:[a-z]+|[\w+-]+(?:\.\d+)?/;
 const QUERY = new RegExp(`\\b(send|upload with|with|or) (\\w+)=(${QUERY_VALUE.source})?`, "gi");
 const NESTED_NAME = /'?\b(validation\.\w+)'?/g;
+const ADVISED = /(?<=\b(?:Use|cannot keep|analysis with|(?:some|others|it|column|for) in) )'(\w+)'/g;
 
 /** Reword the service's text, so that "send header=false" reads: set “Header row” to “Absent”. */
 export function inFormWords(text) {
-  return text.replace(SETTING, setting).replace(QUERY, parameter).replace(NESTED_NAME, nested);
+  const reworded = text.replace(SETTING, setting).replace(QUERY, parameter);
+  return reworded.replace(NESTED_NAME, bareName).replace(ADVISED, bareName);
 }
 
 function setting(whole, verb, name, quoted, bare) {
@@ -89,7 +112,7 @@ function parameter(whole, lead, name, value) {
   return `${/^[A-Z]/.test(lead) ? "Set" : "set"} ${labelled(name, value, "to")}`;
 }
 
-const nested = (whole, name) => (Object.hasOwn(FIELDS, name) ? labelled(name) : whole);
+const bareName = (whole, name) => (Object.hasOwn(FIELDS, name) ? labelled(name) : whole);
 
 function labelled(name, value, joiner) {
   const { label, choices = [] } = FIELDS[name];

@@ -30,16 +30,21 @@ export function Preview({ dataset }) {
   `;
 }
 
-/** The rows that the address asks for, and buttons that save them all. */
-function Browser({ dataset }) {
-  const [named] = useQuery("rows");
+/** The buttons that save a whole dataset. */
+export function DownloadButtons({ dataset }) {
   const route = datasetRoute(dataset.id);
   const button = (format, label) => html`
     <${DownloadButton} route="${route}/file?format=${format}" filename="${dataset.name}.${format}">
       Download ${label}
     <//>
   `;
-  const actions = [button("csv", "CSV"), button("parquet", "Parquet")];
+  return [button("csv", "CSV"), button("parquet", "Parquet")];
+}
+
+/** The rows that the address asks for, and buttons that save them all. */
+function Browser({ dataset }) {
+  const [named] = useQuery("rows");
+  const actions = html`<${DownloadButtons} dataset=${dataset} />`;
   return html`
     <${Card} title="Rows" about="They are counted from 0, as analyses do." actions=${actions}>
       ${named

@@ -5,6 +5,7 @@ import { SelectField } from "../../components/fields.js";
 import { Badge, Card } from "../../components/layout.js";
 import { Empty, Loaded } from "../../components/notices.js";
 import { Table } from "../../components/tables.js";
+import { getOrNull } from "../../core/api.js";
 import { count, counted, number, range } from "../../core/format.js";
 import { metricName, metricsIn } from "../../core/metrics.js";
 import { html } from "../../core/preact.js";
@@ -14,7 +15,7 @@ import { withQuery } from "../../core/urls.js";
 import { VersionName } from "./badges.js";
 import { MetricField, useMetric } from "./fields.js";
 import { modelPage } from "./frame.js";
-import { loadLog, LogCard, LogIsOff, logRoute } from "./prediction-log.js";
+import { LogCard, LogIsOff, logRoute } from "./prediction-log.js";
 import { findVersion, inUseFirst, modelRoute } from "./versions.js";
 
 const PERIODS = [
@@ -38,7 +39,7 @@ export const AccuracyPage = modelPage(({ model }) => {
     log
       ? html`<${LogCard} log=${log} /><${Scores} model=${model} />`
       : html`<${LogIsOff} name=${model.name} />`;
-  const log = useResource(logRoute(model.name), { every: REFRESH_SECONDS, load: loadLog });
+  const log = useResource(logRoute(model.name), { every: REFRESH_SECONDS, load: getOrNull });
   return html`<${Loaded} of=${log}>${content}<//>`;
 });
 

@@ -6,7 +6,7 @@ import { DownloadButton, FileField, ReadingOptions } from "../../components/file
 import { Folded } from "../../components/forms.js";
 import { Card, Facts } from "../../components/layout.js";
 import { Empty } from "../../components/notices.js";
-import { get, post, put } from "../../core/api.js";
+import { post, put } from "../../core/api.js";
 import { useFields } from "../../core/drafts.js";
 import { bytes, count, counted } from "../../core/format.js";
 import { html, useState } from "../../core/preact.js";
@@ -19,16 +19,6 @@ import { modelRoute } from "./versions.js";
 
 /** Return the route of a model's log in the API. */
 export const logRoute = (name) => `${modelRoute(name)}/logging`;
-
-/** The `load` of a log's resource. It gives null while the log is off. */
-export async function loadLog(route, options) {
-  try {
-    return await get(route, options);
-  } catch (error) {
-    if (error.status === 404) return null;
-    throw error;
-  }
-}
 
 /** Says what a log is for, and lets an admin start it. */
 export function LogIsOff({ name }) {
