@@ -65,7 +65,9 @@ def _run_analysis(job: JobContext, file: DatasetFile, executor: FitExecutor) -> 
     request = ANALYSIS.validate_json(job.claim.request)
     versions = cache(services.models.resolve)
     result = run_analysis(request, file.table(), services.settings, versions, executor, job.report)
-    details = analysis_details(request).model_copy(update={"result": result.model_dump(mode="json")})
+    details = analysis_details(request).model_copy(
+        update={"result": result.model_dump(mode="json")}
+    )
     retry_on_outage(services.results.finish, job.claim, details)
 
 
