@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from tutti.arrays import Matrix, Vector
+from tutti.arrays import Matrix
 from tutti.model.calibration import Wrapper
 from tutti.model.ensembles.voting import WeightedEnsemble
-from tutti.model.node import Ensemble, MemberOutputs, Node, require
+from tutti.model.node import Ensemble, EnsembleView, MemberOutputs, Node, require
 from tutti.spec.base import Rule
 
 
@@ -42,22 +42,14 @@ class Proportional(Wrapper):
 
 
 @dataclass(frozen=True, eq=False)
-class _ProportionalMembers(Proportional, Ensemble):
-    """A view of an ensemble of rates, in which each member predicts totals. It is never stored."""
+class _ProportionalMembers(Proportional, EnsembleView):
+    """A view of an ensemble of rates, in which each member predicts totals."""
 
     inner: Ensemble
 
     def predict_members(self, x: Matrix) -> MemberOutputs:
         rates, labels = self.inner.predict_members(x)
         return MemberOutputs(rates * self._factors(x), labels)
-
-    @property
-    def member_names(self) -> tuple[str, ...]:
-        return self.inner.member_names
-
-    @property
-    def member_weights(self) -> Vector | None:
-        return self.inner.member_weights
 
     @property
     def ensemble(self) -> Ensemble:

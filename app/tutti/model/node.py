@@ -153,6 +153,20 @@ class Ensemble(Node):
         return self
 
 
+class EnsembleView(Ensemble):
+    """The members of `inner`, with other inputs or outputs. A view is never stored."""
+
+    inner: Ensemble
+
+    @property
+    def member_names(self) -> tuple[str, ...]:
+        return self.inner.member_names
+
+    @property
+    def member_weights(self) -> Vector | None:
+        return self.inner.member_weights
+
+
 def require(condition: object, expectation: str) -> None:
     """Refuse the artifact unless `condition` holds. `expectation` says it in words."""
     if not condition:

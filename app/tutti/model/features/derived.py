@@ -8,7 +8,7 @@ import numpy as np
 from tutti.arrays import Indices, Matrix, Vector
 from tutti.model.calibration import Wrapper
 from tutti.model.ensembles.voting import NodeEnsemble
-from tutti.model.node import Decision, Ensemble, MemberOutputs, Node, require
+from tutti.model.node import Decision, Ensemble, EnsembleView, MemberOutputs, Node, require
 from tutti.model.structural import Pipeline, SelectColumns
 from tutti.spec.base import Rule
 
@@ -54,8 +54,8 @@ def _outputs(features: Iterable[Node], width: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class _EnsembleWithFeatures(Ensemble):
-    """The ensemble inside `node`, as one that reads the encoder's features. It is never stored."""
+class _EnsembleWithFeatures(EnsembleView):
+    """The ensemble inside `node`, as one that reads the encoder's features."""
 
     node: WithFeatures
     inner: Ensemble
@@ -65,14 +65,6 @@ class _EnsembleWithFeatures(Ensemble):
 
     def predict_members(self, x: Matrix) -> MemberOutputs:
         return self.inner.predict_members(self.node.widen(x))
-
-    @property
-    def member_names(self) -> tuple[str, ...]:
-        return self.inner.member_names
-
-    @property
-    def member_weights(self) -> Vector | None:
-        return self.inner.member_weights
 
     @property
     def combiner(self) -> Ensemble:
