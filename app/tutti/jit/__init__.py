@@ -1,7 +1,8 @@
 """The decorators that compile Python functions with Numba, and the key of their cache.
 
 kernel     called from Python or from another kernel, and cached on disk
-inlined    a kernel's helper, whose body is copied into its callers
+helper     called only from compiled code, and so far cheaper to compile than a kernel
+inlined    a helper whose body is copied into its callers
 entry      a cached kernel that allocates nothing
 stage      a part of an `entry`
 
@@ -25,16 +26,23 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from tutti.jit import compiler
+
 F = TypeVar("F", bound=Callable[..., Any])
 
-_ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-_UNCOUNTED: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+_ALWAYS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_UNCOUNTED: dict[str, Any] = {"_nrt": False}
 _PART: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_UNCOUNTED, **_ALWAYS}
 
 
 def kernel(function: F) -> F:
     """Compile on the first call, or load what an earlier process compiled from the same sources."""
     return _cached(function)
+
+
+def helper(function: F) -> F:
+    """Compile a function into the kernels that call it. Python must never call it."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_ALWAYS)(function))
 
 
 def inlined(function: F) -> F:
@@ -59,14 +67,15 @@ def stage(function: F) -> F:
 def _cached(function: F, **options: Any) -> F:
     # Numba watches only the kernel's own file, but files the code under the kernel's name.
     sources = _sources(sys.modules[function.__module__], seen=set())
-    key = hashlib.sha256(b"\0".join([np.__version__.encode(), _read(__file__), *sources]))
+    tools = np.__version__.encode(), _read(__file__), _read(compiler.__file__)
+    key = hashlib.sha256(b"\0".join([*tools, *sources]))
     function.__qualname__ += "_" + key.hexdigest()[:12]
-    compiled = numba.njit(**_ALWAYS, **options)(function)
+    compiled = numba.njit(pipeline_class=compiler.Compiler, **_ALWAYS, **options)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:  # Numba can write neither beside the package nor in the user's cache.
         with suppress(OSError):
-            numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = _private_folder()
+            numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = private_folder()
             compiled.enable_caching()
     return cast(F, compiled)
 
@@ -117,7 +126,7 @@ def _read(path: str) -> bytes:
     return hashlib.sha256(Path(path).read_bytes()).digest()
 
 
-def _private_folder() -> str:
+def private_folder() -> str:
     """Return a temporary folder that only this user can write, since a cache holds code."""
     folder = Path(tempfile.gettempdir(), f"tutti-kernels-{os.getuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)

@@ -7,7 +7,7 @@ A row for which none counts gets NaN.
 import numpy as np
 
 from tutti.arrays import Cube, Indices, Mask, Matrix, Vector
-from tutti.jit import kernel
+from tutti.jit import helper, kernel
 from tutti.model.node import ABSTAIN, Decision, MemberOutputs
 from tutti.spec.base import Rule
 
@@ -116,7 +116,7 @@ def _weighted_median(outputs: Cube, weights: Vector, present: Mask) -> Matrix:
     return medians
 
 
-@kernel
+@helper
 def _weighted_quickselect(values: Vector, weights: Vector, count: int, rank: float) -> float:
     """Return the least value at which the cumulative weight reaches `rank`. Reorders its input."""
     low, high = 0, count

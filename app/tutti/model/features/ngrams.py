@@ -11,7 +11,7 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Float32Matrix, Indices, Matrix, Uint64s, Vector
 from tutti.data.encoding.tokens import MULTIPLIER, hash_words, max_characters, unpack
-from tutti.jit import inlined, kernel
+from tutti.jit import helper, inlined, kernel
 from tutti.model.node import Node, require
 
 NGRAMS_PER_CHARACTER = 5
@@ -60,7 +60,7 @@ def new_scratch(cells: int, buckets: int) -> Scratch:
     )
 
 
-@kernel
+@helper
 def find_ngrams(cells: Vector, buckets: int, scratch: Scratch) -> tuple[int, int]:
     """Fill `scratch.buckets` for one text. Return where its words end, and where all of it does.
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import Cube, Indices, Matrix, Vector
-from tutti.jit import kernel
+from tutti.jit import helper, kernel
 from tutti.jit.simd import DOUBLE_LANES, add_scaled, load, padded, store_at_least
 from tutti.model.node import Node, require
 
@@ -141,7 +141,7 @@ def _multiply(
     return out
 
 
-@kernel
+@helper
 def _multiply_one_row(
     out: Matrix, dense: Matrix, indices: Indices, values: Matrix, panels: Cube, minimum: float
 ) -> int:

@@ -6,7 +6,7 @@ Both fill a max-heap for each row: `distances` and `found`, of shape (rows, neig
 import numpy as np
 
 from tutti.arrays import Cube, Indices, Matrix, Vector
-from tutti.jit import kernel
+from tutti.jit import helper, kernel
 from tutti.model.learners.layer import Layer, LayerInput
 
 SCAN_POINTS = 2048
@@ -64,7 +64,7 @@ def _empty_heaps(rows: int, count: int) -> tuple[Matrix, Indices]:
     return np.full((rows, count), np.inf), np.zeros((rows, count), np.int64)
 
 
-@kernel
+@helper
 def _push(distances: Matrix, found: Indices, row: int, distance: float, point: int) -> float:
     """Replace the farthest point in a row's heap, if this one is nearer; return the new maximum."""
     if (distance, point) < (distances[row, 0], found[row, 0]):
@@ -90,7 +90,7 @@ def _keep_nearest(part: Matrix, start: int, count: int, distances: Matrix, found
                 farthest = _push(distances, found, row, part[row, at], start + at)
 
 
-@kernel
+@helper
 def _box_distance(boxes: Cube, node: int, x: Matrix, row: int) -> float:
     total = 0.0
     for column in range(x.shape[1]):
@@ -99,7 +99,7 @@ def _box_distance(boxes: Cube, node: int, x: Matrix, row: int) -> float:
     return total
 
 
-@kernel
+@helper
 def _leaf_distances(leaves: Cube, leaf: int, x: Matrix, row: int, out: Vector) -> None:
     for at in range(len(out)):
         out[at] = 0.0

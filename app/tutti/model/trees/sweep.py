@@ -18,7 +18,7 @@ then made once, and sets one bit of the leaf's number.
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Uint8s, Vector
-from tutti.jit import kernel
+from tutti.jit import helper, kernel
 
 BLOCK = 1024
 CACHE_LINE = 64
@@ -73,7 +73,7 @@ def sweep_sums(
                     sums[u64(start + row), u64(group * width + output)] = total
 
 
-@kernel
+@helper
 def _aligned(count: int) -> AnyArray:
     """Allocate `count` rows of bytes on cache lines: a load that spans two takes twice as long."""
     raw = np.zeros(count * BLOCK + CACHE_LINE, u8)
@@ -81,7 +81,7 @@ def _aligned(count: int) -> AnyArray:
     return raw[skip : skip + count * BLOCK].reshape(count, BLOCK)
 
 
-@kernel
+@helper
 def _bin_rows(
     bins: AnyArray, x: Matrix, start: int, rows: int, slots: Indices, cuts: Matrix
 ) -> None:
@@ -107,7 +107,7 @@ def _bin_rows(
                 bins[slot, row] = 1 << np.int32(offset if (offset >= 0) & (offset < 8) else 8.0)
 
 
-@kernel
+@helper
 def _count_cuts(counts: Uint8s, column: Vector, cuts: Vector) -> None:
     """Count the cuts below each value, by binary search.
 
@@ -122,7 +122,7 @@ def _count_cuts(counts: Uint8s, column: Vector, cuts: Vector) -> None:
         counts[row] -= 1 << depth
 
 
-@kernel
+@helper
 def _apply_tests(
     state: Uint8s,
     rows: int,
@@ -150,18 +150,18 @@ def _apply_tests(
                 state[row] = _next_leaf(leaf, bins[next_slot, row], next_test)
 
 
-@kernel
+@helper
 def _test(tests: AnyArray, at: u64) -> tuple[u8, u8, u8, u8]:
     return tests[at, 0], tests[at, 1], tests[at, 2], tests[at, 3]
 
 
-@kernel
+@helper
 def _next_leaf(leaf: u8, byte: u8, test: tuple[u8, u8, u8, u8]) -> u8:
     mask, bound, source, target = test
     return target if (leaf == source) & (u8(byte & mask) > bound) else leaf
 
 
-@kernel
+@helper
 def _add_leaves(
     total: Vector, rows: int, leaf_values: Matrix, states: AnyArray, trees: int
 ) -> None:

@@ -10,7 +10,7 @@ every tree.
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Mask, Matrix, Uint64s, Vector
-from tutti.jit import kernel
+from tutti.jit import helper, kernel
 from tutti.model.trees.leaf_values import SparseRows
 from tutti.model.trees.traversal_layout import read_keys
 
@@ -81,7 +81,7 @@ def traversal_sums(
         totals[cell] /= divisor
 
 
-@kernel
+@helper
 def _start_cursors(
     cursors: AnyArray, trees: range, rows: range, roots: Indices, slots: int, present: Mask
 ) -> int:
@@ -105,7 +105,7 @@ def _start_cursors(
     return int(np.int64(count))
 
 
-@kernel
+@helper
 def _prefetch(nodes: Uint64s, roots: Indices, trees: range, count: int) -> u64:
     """Read trees into the cache in order, if cursors would fetch much of them at random.
 
@@ -120,7 +120,7 @@ def _prefetch(nodes: Uint64s, roots: Indices, trees: range, count: int) -> u64:
     return total
 
 
-@kernel
+@helper
 def _descend(
     cursors: AnyArray, count: int, steps: int, nodes: Uint64s, keys: Uint64s, sets: Uint64s
 ) -> None:
@@ -154,7 +154,7 @@ def _descend(
         count, steps = int(np.int64(active)), LATER_STEPS
 
 
-@kernel
+@helper
 def _four(numbers: AnyArray, at: int) -> Four:
     return (
         u64(numbers[u64(at)]),
@@ -164,7 +164,7 @@ def _four(numbers: AnyArray, at: int) -> Four:
     )
 
 
-@kernel
+@helper
 def _step_four(nodes: Uint64s, halves: AnyArray, keys: Uint64s, offsets: Four, rows: Four) -> Four:
     return (
         _step(nodes, halves, keys, offsets[0], rows[0]),
@@ -174,14 +174,14 @@ def _step_four(nodes: Uint64s, halves: AnyArray, keys: Uint64s, offsets: Four, r
     )
 
 
-@kernel
+@helper
 def _step(nodes: Uint64s, halves: AnyArray, keys: Uint64s, offset: u64, row: u64) -> u64:
     """Return the offset of the child that a row goes to. A leaf leads to itself."""
     slot, left = halves[u64(2) * offset + u64(4)], halves[u64(2) * offset + u64(5)]
     return u64(left) + u64(keys[row + slot] > nodes[offset])
 
 
-@kernel
+@helper
 def _step_by_sets(
     nodes: Uint64s, halves: AnyArray, keys: Uint64s, sets: Uint64s, offset: u32, row: u32
 ) -> u64:
@@ -194,7 +194,7 @@ def _step_by_sets(
     return u64(left + u64(key > cut) - in_set)
 
 
-@kernel
+@helper
 def _add_leaves(
     sums: Matrix,
     trees: range,
@@ -222,7 +222,7 @@ def _add_leaves(
         column = 0 if column + width == sums.shape[1] else column + width
 
 
-@kernel
+@helper
 def _add_sparse_leaves(
     sums: Matrix,
     trees: range,
@@ -244,7 +244,7 @@ def _add_sparse_leaves(
         column = 0 if column + width == sums.shape[1] else column + width
 
 
-@kernel
+@helper
 def _add_one_row(
     sums: Vector, trees: range, ends: AnyArray, nodes: Uint64s, values: Matrix, weights: Vector
 ) -> None:

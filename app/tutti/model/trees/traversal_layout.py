@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import Indices, Int32s, Matrix, Uint8s, Uint64s, Vector
-from tutti.jit import inlined, kernel
+from tutti.jit import helper, inlined, kernel
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.node_table import CATEGORY, LEAF, MISSING_LEFT
 
@@ -119,7 +119,7 @@ def _write_nodes(
     return roots
 
 
-@kernel
+@helper
 def read_keys(keys: Uint64s, x: Matrix, rows: range, columns: Indices, column_slots: int) -> None:
     """Write the keys of a block of rows, one row after another."""
     at = 0
