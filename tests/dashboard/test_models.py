@@ -1,5 +1,4 @@
 import io
-import re
 
 import polars as pl
 import pytest
@@ -60,7 +59,7 @@ def press_in(region, name):
     ("role", "tabs", "buttons"),
     [
         ("predict", 2, set()),
-        ("train", 4, {"Retrain", "Promote", "Delete", "Score on a dataset"}),
+        ("train", 4, {"Retrain", "Promote", "Score on a dataset"}),
     ],
 )
 def test_a_role_sees_only_what_it_may_do(visit, new_model, role, tabs, buttons):
@@ -159,7 +158,7 @@ def test_compare_keeps_the_live_version_and_never_ranks_two_targets(
 
 
 def test_a_version_is_exported_imported_once_and_deleted(visit, new_model, classifier, site):
-    visitor = visit(new_model(1).route)
+    visitor = visit(f"{new_model(1).route}/versions/1/details")
     filename, content = visitor.download("Export")
     assert content == classifier
 
@@ -179,11 +178,13 @@ def test_a_version_is_exported_imported_once_and_deleted(visit, new_model, class
     visitor.dialog.locator("[type=file]").set_input_files(file)
     visitor.press("Import")
     visitor.sees(f"Version 2 of {name} is imported, but not live.")
+    visitor.follow("Version 2")
     visitor.confirm("Delete")
-    visitor.sees_no(re.compile("^Version 2$"))
+    visitor.sees("Deleted version 2.")
+    assert [each["version"] for each in ok(site.http.get(f"/v1/models/{name}"))["versions"]] == [1]
     visitor.confirm("Delete model")
-    visitor.sees(f"{name} is deleted.")
-    assert visitor.route == "models"
+    visitor.sees(f"Deleted {name}.")
+    visitor.page.wait_for_url("**/#/models")
     assert site.http.get(f"/v1/models/{name}").status_code == 404
 
 

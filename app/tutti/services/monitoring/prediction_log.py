@@ -40,7 +40,7 @@ class PredictionLogService:
                 raise TuttiError(
                     Code.CONFLICT,
                     f"The log holds ids from {quoted(earlier.id_column)}, which those of another "
-                    f"column would be mistaken for. Erase it first: DELETE {_route(model)}.",
+                    "column would be mistaken for. Erase the log first.",
                 )
             log_id = same.id if same else new_id("log")
             # Falling back to the default could expire rows that an admin chose to keep.
@@ -109,7 +109,7 @@ class PredictionLogService:
             raise TuttiError(
                 Code.NOT_FOUND,
                 f"Model {quoted(model)} has no prediction log. "
-                f"An admin starts one with PUT {_route(model)}.",
+                f"An admin starts one with PUT /v1/models/{model}/logging.",
             )
         return log
 
@@ -124,10 +124,6 @@ def add_file(tx: Transaction, log: Log, file: LogFile, in_place_of: str | None =
     tx.blobs.touch(file.blob)
     tx.logs.add_file(log.model, file, in_place_of)
     return True
-
-
-def _route(model: str) -> str:
-    return f"/v1/models/{model}/logging"
 
 
 def _describe(tx: Transaction, log: Log) -> Logging:

@@ -89,7 +89,7 @@ def _request_of(tx: Transaction, live: Version) -> TrainingRequest:
         raise TuttiError(
             Code.CONFLICT,
             f"Version {live.version} of {quoted(live.model)} was imported, so there is no training "
-            "request to repeat. Train a version with POST /v1/jobs.",
+            "request to repeat. Train a version on a dataset instead.",
         )
     request = TrainingRequest.model_validate_json(stored)
     if live.has_trees_per_class:

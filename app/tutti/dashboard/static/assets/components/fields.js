@@ -1,6 +1,7 @@
 // Labelled controls. Each takes `value` and `onChange(value)`, and a blank one gives undefined.
 // `name` is the API's name for the field, which finds its label and choices in labels.js.
 
+import { counted, dateTime } from "../core/format.js";
 import { FIELDS } from "../core/labels.js";
 import { html, useId, useState } from "../core/preact.js";
 
@@ -93,6 +94,19 @@ export function Checkboxes({ name, label = labelOf(name), choices, value = [], o
       <div class="chips">${choices.map(chip)}</div>
     </fieldset>
   `;
+}
+
+/** Why a change is made. */
+export function ReasonField(field) {
+  return html`<${TextField} hint="Optional. The audit log keeps it." wide ...${field} />`;
+}
+
+/** Return the choices for stored datasets. Their values are ids, since uploads may share a name. */
+export function datasetChoices(datasets) {
+  return datasets.map(({ id, name, rows, created_at: created }) => [
+    id,
+    `${name} · ${counted(rows, "row")} · ${dateTime(created)}`,
+  ]);
 }
 
 /** Return the choices for a table's columns. */

@@ -84,6 +84,10 @@ export const FIELDS = {
   explain: { label: "Explain each prediction" },
   monitor: { label: "Count as traffic" },
 
+  promote: {
+    label: "Go live",
+    choices: [["if_better", "If it beats the live version"], [true, "Always"], [false, "Never"]],
+  },
   reason: { label: "Reason" },
   force: { label: "Force" },
 };

@@ -1,12 +1,12 @@
 // The heading that a dataset's pages share, with what can be done to it.
 
-import { ConfirmButton, DialogButton, FormDialog } from "../../components/dialogs.js";
-import { TextField } from "../../components/fields.js";
+import { DeleteButton } from "../../components/delete-button.js";
+import { DialogButton, FormDialog } from "../../components/dialogs.js";
 import { FileField, ReadingOptions } from "../../components/files.js";
 import { Folded } from "../../components/forms.js";
 import { Heading, Link, Tabs } from "../../components/layout.js";
 import { Loaded } from "../../components/notices.js";
-import { post, remove } from "../../core/api.js";
+import { post } from "../../core/api.js";
 import { useFields } from "../../core/drafts.js";
 import { counted, dateTime } from "../../core/format.js";
 import { html, useState } from "../../core/preact.js";
@@ -52,7 +52,15 @@ function DatasetHeading({ dataset }) {
   const breadcrumbs = [["datasets", "Datasets"]];
   return html`
     <${Heading} title=${dataset.name} about=${about.join(" · ")} breadcrumbs=${breadcrumbs}>
-      <${DeleteButton} dataset=${dataset} />
+      <${DeleteButton}
+        label="Delete"
+        class="quiet"
+        title="Delete ${dataset.name}?"
+        about="This cannot be undone. Models that were trained on it keep working."
+        route=${route}
+        done="Deleted ${dataset.name}."
+        onDone=${() => go("datasets")}
+      />
       <${DialogButton} label="Add rows">
         ${(close) => html`<${ExtendDialog} dataset=${dataset} onClose=${close} />`}
       <//>
@@ -83,28 +91,6 @@ function ExtendDialog({ dataset, onClose }) {
     >
       <${FileField} value=${file} onChange=${setFile} />
       <${Folded} title="Reading options"><${ReadingOptions} fields=${options} /><//>
-    <//>
-  `;
-}
-
-/** Deletes the dataset, after asking. */
-function DeleteButton({ dataset }) {
-  const { values, bind } = useFields(null);
-  const submit = async () => {
-    await remove(withQuery(datasetRoute(dataset.id), values));
-    toast(`Deleted ${dataset.name}.`);
-  };
-  return html`
-    <${ConfirmButton}
-      label="Delete"
-      class="quiet"
-      title="Delete ${dataset.name}?"
-      about="This cannot be undone. Models that were trained on it keep working."
-      danger
-      submit=${submit}
-      onDone=${() => go("datasets")}
-    >
-      <${TextField} ...${bind("reason")} hint="Optional. It is kept in the audit log." />
     <//>
   `;
 }

@@ -69,16 +69,17 @@ function VersionScores({ model, version, metrics, expected_metrics: expected, ..
   const { rows, scored_rows: scored, days, comparison } = accuracy;
   const columns = [
     { name: "Metric", cell: metricName },
-    { name: "On outcomes", numeric: true, cell: (metric) => number(metrics[metric]) },
-    { name: "Held out in training", numeric: true, cell: (metric) => number(expected[metric]) },
+    { name: "Live", numeric: true, cell: (metric) => number(metrics[metric]) },
+    { name: "Held out", numeric: true, cell: (metric) => number(expected[metric]) },
   ];
   const sample = scored < rows ? `a sample of ${count(scored)} from ` : "";
+  const about = `On ${sample}${counted(rows, "outcome")}, and on held-out rows in training.`;
   const preferred = findVersion(model, version)?.metric;
   return html`
     <h2 class="section"><${VersionName} ...${{ model, version }} /></h2>
     ${comparison && html`<${AgainstLive} ...${comparison} />`}
     <div class="grid">
-      <${Card} title="Scores" about="On ${sample}${counted(rows, "outcome")}.">
+      <${Card} title="Scores" about=${about}>
         <${Table} label="Scores" columns=${columns} rows=${metricsIn([metrics])} />
       <//>
       ${days.length > 1 && html`<${ByDay} ...${{ days, expected, preferred }} />`}
@@ -89,11 +90,13 @@ function VersionScores({ model, version, metrics, expected_metrics: expected, ..
 /** The service's verdict on a canary or a shadow, with the figures behind it. */
 function AgainstLive({ verdict, live_version: version, metric, paired, rows, ...scores }) {
   const [tone, relation] = VERDICTS[verdict];
-  const basis = paired ? "that both predicted" : `of its own, against ${count(scores.live_rows)}`;
+  const basis = paired
+    ? `the same ${counted(rows, "row")}`
+    : `${count(rows)} and ${count(scores.live_rows)} rows of the same period`;
   const interval = range(scores.improvement_low, scores.improvement_high);
   const sentences = [
     `${metricName(metric)} is ${number(scores.candidate)} against ${number(scores.live)},`,
-    `on ${counted(rows, "row")} ${basis}.`,
+    `on ${basis}.`,
     `With 95% confidence the improvement is ${interval}.`,
   ];
   return html`

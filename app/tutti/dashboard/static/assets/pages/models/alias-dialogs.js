@@ -2,12 +2,12 @@
 // the alias as it was when it opened.
 
 import { FormDialog } from "../../components/dialogs.js";
-import { NumberField, SelectField } from "../../components/fields.js";
+import { NumberField, ReasonField, SelectField } from "../../components/fields.js";
 import { Problem, put } from "../../core/api.js";
 import { useFields } from "../../core/drafts.js";
 import { html, useState } from "../../core/preact.js";
 import { toast } from "../../core/toasts.js";
-import { ForceField, NameField, ReasonField } from "./fields.js";
+import { ForceField, NameField } from "./fields.js";
 import { aliasRoute, inUseFirst, versionChoices } from "./versions.js";
 
 const USUAL_SHARE = 0.1;

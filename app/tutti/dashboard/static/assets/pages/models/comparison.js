@@ -9,9 +9,8 @@ import { useFields } from "../../core/drafts.js";
 import { words } from "../../core/format.js";
 import { metricsIn } from "../../core/metrics.js";
 import { html } from "../../core/preact.js";
-import { go } from "../../core/router.js";
 import { can } from "../../core/session.js";
-import { path } from "../../core/urls.js";
+import { openJob } from "../jobs/labels.js";
 import { DatasetField, MetricField, useMetric } from "./fields.js";
 import { liveVersion, versionChoices } from "./versions.js";
 
@@ -46,10 +45,7 @@ export function Comparison({ model, versions, limit }) {
           `
         : html`<p class="muted">None of them has held-out scores.</p>`}
       ${hasUnlike && html`
-        <p class="muted">
-          * Not known to be scored on the same rows and folds as v${reference.version}, so a
-          ${" "}difference may come from the data.
-        </p>
+        <p class="muted">* Its rows or folds may differ from those of v${reference.version}.</p>
       `}
     <//>
   `;
@@ -65,7 +61,7 @@ function EvaluationDialog({ model, versions, onClose }) {
       title="Score on a dataset"
       about="The fairest comparison is on labelled rows that no version has learned from."
       label="Evaluate"
-      onDone=${(job) => go(path`jobs/${job.id}`)}
+      onDone=${openJob}
       ...${{ submit, onClose }}
     >
       <${DatasetField} label="Dataset" blank="Choose one" required ...${bind("dataset")} />

@@ -1,16 +1,10 @@
 // The controls that a model's pages and dialogs share.
 
-import { Checkbox, SelectField, TextField } from "../../components/fields.js";
+import { Checkbox, datasetChoices, SelectField, TextField } from "../../components/fields.js";
 import { Loaded } from "../../components/notices.js";
-import { counted, dateTime } from "../../core/format.js";
 import { lowerIsBetter, metricName, metricsIn } from "../../core/metrics.js";
 import { html, useState } from "../../core/preact.js";
 import { getList, useResource } from "../../core/resources.js";
-
-/** Why a change is made. */
-export function ReasonField(field) {
-  return html`<${TextField} hint="Optional. The audit log keeps it." wide ...${field} />`;
-}
 
 /** Allows a change that the service would refuse for the callers' sake. */
 export function ForceField(field) {
@@ -24,15 +18,11 @@ export function NameField(field) {
   return html`<${TextField} required pattern="[A-Za-z0-9][\\w.\\-]*" hint=${hint} ...${field} />`;
 }
 
-/** One of the stored datasets. Its value is the id, since uploads may share a name. */
+/** One of the stored datasets. */
 export function DatasetField(field) {
-  const choice = ({ id, name, rows, created_at: at }) => [
-    id,
-    `${name} · ${counted(rows, "row")} · ${dateTime(at)}`,
-  ];
   return html`
     <${Loaded} of=${useResource("datasets", { load: getList })}>
-      ${({ items }) => html`<${SelectField} choices=${items.map(choice)} ...${field} />`}
+      ${({ items }) => html`<${SelectField} choices=${datasetChoices(items)} ...${field} />`}
     <//>
   `;
 }

@@ -1,5 +1,6 @@
 // What a model's pages share: loading it, its heading and its tabs.
 
+import { DeleteButton } from "../../components/delete-button.js";
 import { Heading, Tabs } from "../../components/layout.js";
 import { Loaded } from "../../components/notices.js";
 import { counted } from "../../core/format.js";
@@ -7,7 +8,6 @@ import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS, useResource } from "../../core/resources.js";
 import { go } from "../../core/router.js";
 import { can } from "../../core/session.js";
-import { DeleteButton } from "./delete-button.js";
 import { RetrainButton } from "./retrain.js";
 import { RollbackButton } from "./rollout-buttons.js";
 import { modelRoute } from "./versions.js";
@@ -28,8 +28,8 @@ function ModelHeading({ model }) {
   const tabs = [
     [route, "Versions"],
     [`${route}/rollouts`, "Rollouts"],
-    can("train") && [`${route}/traffic`, "Traffic and drift"],
-    can("train") && [`${route}/accuracy`, "Live accuracy"],
+    can("train") && [`${route}/traffic`, "Traffic"],
+    can("train") && [`${route}/accuracy`, "Accuracy"],
   ];
   return html`
     <${Heading}
@@ -55,7 +55,7 @@ function DeleteModelButton({ model: { name, versions } }) {
       title="Delete ${name}?"
       about="${lost}, and its callers get errors. This cannot be undone."
       route=${modelRoute(name)}
-      done="${name} is deleted."
+      done="Deleted ${name}."
       onDone=${() => go("models")}
     />
   `;

@@ -1,24 +1,23 @@
 // Adding a model file as a version.
 
 import { DialogButton, FormDialog } from "../../components/dialogs.js";
-import { SelectField, TextField } from "../../components/fields.js";
+import { ReasonField, SelectField, TextField } from "../../components/fields.js";
 import { FileField } from "../../components/files.js";
 import { Folded } from "../../components/forms.js";
 import { post } from "../../core/api.js";
 import { useFields } from "../../core/drafts.js";
+import { FIELDS } from "../../core/labels.js";
 import { html } from "../../core/preact.js";
 import { go } from "../../core/router.js";
 import { can } from "../../core/session.js";
 import { toast } from "../../core/toasts.js";
 import { withQuery } from "../../core/urls.js";
-import { DatasetField, ForceField, NameField, ReasonField } from "./fields.js";
+import { DatasetField, ForceField, NameField } from "./fields.js";
 import { modelRoute } from "./versions.js";
 
 const FORMATS = "From Tutti, or as XGBoost, LightGBM or CatBoost saved it";
-const PROMOTIONS = [
-  [true, "Yes"],
-  [false, "No"],
-];
+/** An import has no contest with the live version. */
+const PROMOTIONS = FIELDS.promote.choices.filter(([value]) => value !== "if_better");
 
 /** For an admin: adds a version to the model `name`, or to one that the dialog asks for. */
 export function ImportButton({ name }) {
@@ -43,10 +42,15 @@ function ImportDialog({ name, ...dialog }) {
   return html`
     <${FormDialog} label="Import" ...${{ submit, onDone, ...dialog }}>
       <${FileField} about=${FORMATS} ...${bind("file")} />
-      ${!name && html`<${NameField} label="Model name" ...${bind("model")} />`}
+      ${!name && html`
+        <${NameField}
+          label="Model name"
+          hint="Letters, digits and dashes. A name in use gets a new version."
+          ...${bind("model")}
+        />
+      `}
       <${SelectField}
-        label="Make it live"
-        blank="Only as a first version"
+        blank="If it is the first version"
         choices=${PROMOTIONS}
         ...${bind("promote")}
       />
@@ -59,8 +63,8 @@ function ImportDialog({ name, ...dialog }) {
           ...${bind("classes")}
         />
         <${DatasetField}
-          label="Held-out dataset"
-          hint="It gives scores, intervals, explanations and a baseline for drift."
+          label="Dataset"
+          hint="Held-out rows, for scores, intervals, explanations and drift."
           blank="None"
           ...${bind("dataset")}
         />

@@ -3,11 +3,11 @@
 import { Heading, Link } from "../../components/layout.js";
 import { Empty } from "../../components/notices.js";
 import { PagedTable } from "../../components/tables.js";
-import { count, dateTime, number, words } from "../../core/format.js";
-import { metricName, metricsIn } from "../../core/metrics.js";
+import { count, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS } from "../../core/resources.js";
 import { can } from "../../core/session.js";
+import { headlineScores } from "../versions/scores.js";
 import { VersionLink } from "./badges.js";
 import { ImportButton } from "./import.js";
 import { liveVersion, modelRoute, predicted } from "./versions.js";
@@ -23,15 +23,9 @@ const COLUMNS = [
   },
   { name: "Predicts", cell: ofLive(predicted) },
   { name: "Ensemble", cell: ofLive(({ kind }) => words(kind)) },
-  { name: "Held-out score", cell: ofLive(headlineScore) },
+  { name: "Held-out score", cell: ofLive(({ metrics }) => headlineScores(metrics)[0]?.join(" ")) },
   { name: "Versions", numeric: true, cell: ({ versions }) => count(versions.length) },
-  { name: "Created", numeric: true, cell: (model) => dateTime(model.created_at) },
 ];
-
-function headlineScore({ metrics }) {
-  const [metric] = metricsIn([metrics]);
-  return metric && `${metricName(metric)} ${number(metrics[metric])}`;
-}
 
 /** Every model, with what its live version predicts and how well. */
 export function ModelsPage() {

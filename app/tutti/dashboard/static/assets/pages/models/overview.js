@@ -3,7 +3,7 @@
 import { Card } from "../../components/layout.js";
 import { Empty } from "../../components/notices.js";
 import { metricColumns, Table } from "../../components/tables.js";
-import { dateTime, duration, words } from "../../core/format.js";
+import { dateTime, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { can } from "../../core/session.js";
 import { VersionName } from "./badges.js";
@@ -11,7 +11,6 @@ import { Comparison } from "./comparison.js";
 import { modelPage } from "./frame.js";
 import { ImportButton } from "./import.js";
 import { PromoteButton } from "./rollout-buttons.js";
-import { DeleteVersionButton, ExportButton } from "./version-buttons.js";
 import { inUseFirst, predicted } from "./versions.js";
 
 const SHOWN_VERSIONS = 10;
@@ -46,23 +45,17 @@ function byTarget(versions) {
   return Map.groupBy(versions, title);
 }
 
-/** Versions of one target, with what the role may do to each. */
+/** Versions of one target, with their best scores marked. */
 function VersionTable({ model, versions }) {
-  const actions = ({ version }) => html`
-    <${PromoteButton} class="small" ...${{ model, version }} />
-    <${DeleteVersionButton} class="small quiet" ...${{ model, version }} />
-    <${ExportButton} class="small quiet" ...${{ model, version }} />
-  `;
   const columns = [
     { name: "Version", cell: ({ version }) => html`<${VersionName} ...${{ model, version }} />` },
     { name: "Ensemble", cell: ({ kind }) => words(kind) },
     ...metricColumns(versions, ({ metrics }) => metrics, SHOWN_METRICS),
-    { name: "One row", numeric: true, cell: (each) => duration(each.latency_us / 1e6) },
     { name: "Created", numeric: true, cell: (each) => dateTime(each.created_at) },
     can("train") && {
-      name: html`<span class="unseen">Actions</span>`,
+      name: html`<span class="unseen">Action</span>`,
       numeric: true,
-      cell: actions,
+      cell: ({ version }) => html`<${PromoteButton} class="small" ...${{ model, version }} />`,
     },
   ];
   return html`

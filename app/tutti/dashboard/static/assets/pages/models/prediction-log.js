@@ -1,7 +1,8 @@
 // A model's prediction log: starting, changing, downloading and erasing it, and adding outcomes.
 
+import { DeleteButton } from "../../components/delete-button.js";
 import { DialogButton, FormDialog } from "../../components/dialogs.js";
-import { NumberField, TextField } from "../../components/fields.js";
+import { NumberField, ReasonField, TextField } from "../../components/fields.js";
 import { DownloadButton, FileField, ReadingOptions } from "../../components/files.js";
 import { Folded } from "../../components/forms.js";
 import { Card, Facts } from "../../components/layout.js";
@@ -13,8 +14,6 @@ import { html, useState } from "../../core/preact.js";
 import { can } from "../../core/session.js";
 import { toast } from "../../core/toasts.js";
 import { withQuery } from "../../core/urls.js";
-import { DeleteButton } from "./delete-button.js";
-import { ReasonField } from "./fields.js";
 import { modelRoute } from "./versions.js";
 
 /** Return the route of a model's log in the API. */

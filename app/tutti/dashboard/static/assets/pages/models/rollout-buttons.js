@@ -2,13 +2,14 @@
 // as `from_version`, so that neither a retry nor someone else's change can alter what it does.
 
 import { DialogButton, FormDialog } from "../../components/dialogs.js";
+import { ReasonField } from "../../components/fields.js";
 import { post, put } from "../../core/api.js";
 import { useFields } from "../../core/drafts.js";
 import { html, useState } from "../../core/preact.js";
 import { REFRESH_SECONDS, useResource } from "../../core/resources.js";
 import { can } from "../../core/session.js";
 import { toast } from "../../core/toasts.js";
-import { ForceField, ReasonField } from "./fields.js";
+import { ForceField } from "./fields.js";
 import { aliasRoute, modelRoute } from "./versions.js";
 
 const announce = (live) => toast(`Version ${live.version} is now live.`);

@@ -1,5 +1,6 @@
 // A model's aliases: where each points, its canary and shadow, and how it came to.
 
+import { DeleteButton } from "../../components/delete-button.js";
 import { DialogButton } from "../../components/dialogs.js";
 import { Card, Facts, Link } from "../../components/layout.js";
 import { Empty } from "../../components/notices.js";
@@ -11,7 +12,6 @@ import { can } from "../../core/session.js";
 import { withQuery } from "../../core/urls.js";
 import { AliasDialog, EndDialog } from "./alias-dialogs.js";
 import { VersionLink } from "./badges.js";
-import { DeleteButton } from "./delete-button.js";
 import { modelPage } from "./frame.js";
 import { aliasRoute } from "./versions.js";
 

@@ -20,7 +20,7 @@ const WINDOWS = [
   ["72", "The last 3 days"],
   ["168", "The last week"],
 ];
-const SHOWN_COLUMNS = 15;
+const SHOWN_COLUMNS = 10;
 
 /** The traffic of each version that had any in the chosen window. */
 export const TrafficPage = modelPage(({ model }) => {

@@ -81,19 +81,9 @@ function MonotoneField({ name, columns, value = {}, onChange }) {
 
 /** What becomes of the version. */
 export function PublishingSection({ fields: { bind, values } }) {
-  const choices = [
-    ["if_better", "If it beats the live version"],
-    [true, "Always"],
-    [false, "Never"],
-  ];
   return html`
     <${Section} title="Publishing" names=${PUBLISHING} values=${values}>
-      <${SelectField}
-        ...${bind("promote")}
-        label="Go live"
-        choices=${choices}
-        blank="If it is the first version"
-      />
+      <${SelectField} ...${bind("promote")} blank="If it is the first version" />
       <${TextField} ...${bind("description")} label="Description" />
       <${TextField} ...${bind("tags")} label="Tags" hint="Separated by commas." />
     <//>

@@ -4,6 +4,7 @@ import {
   Checkbox,
   Checkboxes,
   columnChoices,
+  datasetChoices,
   NumberField,
   SelectField,
   TextField,
@@ -14,7 +15,6 @@ import { Card, Link } from "../../components/layout.js";
 import { Loaded, Notes } from "../../components/notices.js";
 import { post, save } from "../../core/api.js";
 import { useDraft, useFields } from "../../core/drafts.js";
-import { counted, dateTime } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { getList, useResource } from "../../core/resources.js";
 import { can } from "../../core/session.js";
@@ -90,8 +90,6 @@ function DatasetScoring({ version, draft }) {
   const subject = { model: version.model, version: version.version };
   const form = ({ items: datasets }) => {
     const chosen = datasets.find(({ id }) => id === values.dataset);
-    const label = ({ name, rows, created_at: created }) =>
-      `${name} · ${counted(rows, "row")} · ${dateTime(created)}`;
     const query = { kind: "evaluation", ...subject };
     const evaluate = chosen && version.task !== "anomaly" && html`
       <${Link} to=${withQuery(`${datasetRoute(chosen.id)}/analyse`, query)} class="button">
@@ -105,7 +103,7 @@ function DatasetScoring({ version, draft }) {
           <${SelectField}
             ...${bind("dataset")}
             label="Dataset"
-            choices=${datasets.map((dataset) => [dataset.id, label(dataset)])}
+            choices=${datasetChoices(datasets)}
             blank="Choose one"
             required
             onChange=${(dataset) => set({ dataset, keep: [] })}

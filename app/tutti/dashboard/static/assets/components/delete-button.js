@@ -1,11 +1,11 @@
 // Deleting something, with a reason for the audit log.
 
-import { DialogButton, FormDialog } from "../../components/dialogs.js";
-import { remove } from "../../core/api.js";
-import { useFields } from "../../core/drafts.js";
-import { html } from "../../core/preact.js";
-import { toast } from "../../core/toasts.js";
-import { withQuery } from "../../core/urls.js";
+import { remove } from "../core/api.js";
+import { useFields } from "../core/drafts.js";
+import { html } from "../core/preact.js";
+import { toast } from "../core/toasts.js";
+import { withQuery } from "../core/urls.js";
+import { DialogButton, FormDialog } from "./dialogs.js";
 import { ReasonField } from "./fields.js";
 
 /** A button that asks first, then deletes what is at `route` and says `done`. */
