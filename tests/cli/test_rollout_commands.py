@@ -10,6 +10,7 @@ def test_force_reasons_and_guards_reach_the_service(terminal, service, churn):
     terminal.run("import", "spend.tutti", "--name", name, "--promote", "--force")
     assert "not 1" in terminal.run("rollback", name, "--from-version", 1, status=1).stderr
     terminal.run("rollback", name, "--from-version", 2, "--reason", "too soon")
+    assert "not 2" in terminal.run("promote", name, 2, "--from-version", 2, status=1).stderr
     terminal.run("promote", name, 1, "--canary", 2, "--force", "--reason", "try [it]")
 
     _, *lines = terminal.run("history", name).stdout.splitlines()

@@ -100,6 +100,13 @@ def test_a_database_of_the_first_release_gives_up_the_alembic_table(settings):
         add_alembic_table(connection, "0001")
         connection.execute(text("UPDATE revision SET number = 7"))
         connection.execute(text("INSERT INTO models VALUES ('m', 1, 3, 0)"))
+        connection.execute(text("INSERT INTO blobs VALUES ('b', 1, 0)"))
+        version = {
+            "summary": '{"kind": "tree", "task": "regression", "metrics": {}, "latency_us": 1}',
+            "card": '{"target": "price", "metric": "mae"}',
+        }
+        values = "('m', 3, 'b', NULL, NULL, 0, :summary, :card, NULL)"
+        connection.execute(text(f"INSERT INTO versions VALUES {values}"), version)
         for step in (1, 2, 3):
             row = {"step": step, "route": f'{{"version": {step}}}'}
             connection.execute(
@@ -108,6 +115,8 @@ def test_a_database_of_the_first_release_gives_up_the_alembic_table(settings):
     with closing(Database(settings)) as database, database.write() as tx:
         assert (tx.revision(), migrate.schema_revision(tx.connection)) == (7, migrate.HEAD)
         assert [step.route.version for step in tx.aliases.earlier_steps("m", "live")] == [2, 1]
+        [listed] = tx.models.info("m").versions
+        assert (listed.kind, listed.target, listed.metric) == ("tree", "price", "mae")
         add_alembic_table(tx.connection, "ae1027a6acf")
 
 

@@ -33,7 +33,6 @@ COMMANDS = {
     "GET /v1/keys": "keys",
     "GET /v1/models": "models",
     "POST /v1/batches": "batch",
-    "POST /v1/jobs": "train",
     "POST /v1/models/{name}/versions": "import",
 }
 
