@@ -1,6 +1,6 @@
 """Debian's Firefox, driven through Marionette, the WebDriver server that is built into it.
 
-Playwright drives only its own patched build, and Debian has no geckodriver for Selenium. The
+Playwright needs commands that this release lacks, and Debian has no geckodriver for Selenium. The
 protocol is JSON messages, each after its length and a colon.
 """
 
@@ -36,40 +36,28 @@ class Firefox:
         assert error is None, error["message"]
         return result["value"] if result and "value" in result else result
 
-    def _find(self, xpath):
+    def find(self, xpath):
         return self._call("FindElement", using="xpath", value=xpath)[ELEMENT]
-
-    def _control(self, label):
-        return f"//*[@id=//label[normalize-space()='{label}']/@for]"
 
     def open(self, url):
         self._call("Navigate", url=url)
 
     def click(self, name):
         """Click a button, a link or a choice's label."""
-        path = f"(//button|//a|//label/strong)[normalize-space()='{name}']"
-        self._call("ElementClick", id=self._find(path))
+        path = f"(//button|//a|//label)[normalize-space()='{name}']"
+        self._call("ElementClick", id=self.find(path))
 
     def fill(self, label, text):
-        control = self._find(self._control(label))
+        control = self.find(f"//*[@id=//label[normalize-space()='{label}']/@for]")
         self._call("ElementClear", id=control)
         self._call("ElementSendKeys", id=control, text=text)
 
-    def select(self, label, option):
-        self._call("ElementClick", id=self._find(f"{self._control(label)}/option[.='{option}']"))
-
     def choose(self, file):
-        self._call("ElementSendKeys", id=self._find("//input[@type='file']"), text=str(file))
+        self._call("ElementSendKeys", id=self.find("//input[@type='file']"), text=str(file))
 
-    def text(self, xpath):
-        return self._call("GetElementText", id=self._find(xpath))
-
-    def card(self, title):
-        """The text of the card with this title."""
-        return self.text(f"//section[header//h2='{title}']")
-
-    def script(self, source):
-        return self._call("ExecuteScript", script=source, args=[])
+    def sees(self, text, card):
+        """Wait for text in the card with that title."""
+        self.find(f"//section[header//h2='{card}'][contains(., '{text}')]")
 
     def downloaded(self):
         """The one file that was saved, once it is whole."""
