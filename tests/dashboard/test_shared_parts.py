@@ -111,7 +111,7 @@ def test_figures_and_advice_are_written_for_people(visit):
         ("format", "cellText", [1996], "1996"),
         ("format", "cellText", [True, {"spellings": ["No", "Yes"]}], "Yes"),
         *(
-            ("labels", "inFormWords", [text], expected or text)
+            ("advice", "inFormWords", [text], expected or text)
             for text, expected in {
                 "If so, send missing=-200.": "If so, set “Also counts as missing” to “-200”.",
                 "If not so, send decimal=,": "If not so, set “Decimal mark” to “Comma”",
@@ -119,6 +119,11 @@ def test_figures_and_advice_are_written_for_people(visit):
                 "Or send types=zip code:category.": "Or set “Column types” to “zip code:category”.",
                 "Set 'task' to 'regression'.": "Set “Task” to “Regression”.",
                 "Or set validation.method to 'kfold'.": "Or set “Validation” to “K-fold”.",
+                "Send header=true or header=false.": "Set “Header row” to “Present” or “Absent”.",
+                "Name some in 'features'.": "Name some in “Columns to use”.",
+                "Raise time_limit.": "Raise “Time limit in seconds”.",
+                "'positive' needs two classes.": "“Positive class” needs two classes.",
+                "The positive class is 'positive'.": None,
                 "3 cells in 'weight' hold 'header=1'.": None,
             }.items()
         ),

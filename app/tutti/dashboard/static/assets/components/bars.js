@@ -17,7 +17,7 @@ export function Bars({ entries, format = number, top = 0, limit }) {
     };
     return html`
       <li>
-        <span class="label">${label}</span>
+        <span>${label}</span>
         <span class="track"><span class=${tone} style=${style} /></span>
         <span class="numeric">${format(value)}</span>
       </li>

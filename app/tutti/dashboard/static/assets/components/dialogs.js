@@ -4,7 +4,7 @@ import { html, useLayoutEffect, useRef, useState } from "../core/preact.js";
 import { Form } from "./forms.js";
 
 /** A dialog that is open for as long as it is rendered. */
-export function Dialog({ title, about, wide, onClose, children }) {
+function Dialog({ title, about, wide, onClose, children }) {
   const dialog = useRef();
   useLayoutEffect(() => {
     const element = dialog.current;

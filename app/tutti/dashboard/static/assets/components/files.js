@@ -5,7 +5,7 @@ import { html, useState } from "../core/preact.js";
 import { SelectField, TextField } from "./fields.js";
 import { ActionButton } from "./forms.js";
 
-export const TABLE_FORMATS = "CSV, TSV, Excel, Parquet, Arrow or JSON, as you saved it";
+const TABLE_FORMATS = "CSV, TSV, Excel, Parquet, Arrow or JSON, as you saved it";
 
 /** A place to drop or choose files, which `onFiles` gets as a list. */
 export function DropZone({ label, about = TABLE_FORMATS, multiple, required, onFiles }) {

@@ -1,6 +1,6 @@
 // What a page says about its own state: loading, empty or failed; and the service's notes.
 
-import { inFormWords } from "../core/labels.js";
+import { inFormWords } from "../core/advice.js";
 import { html } from "../core/preact.js";
 import { useStore } from "../core/store.js";
 import { dismiss, toasts } from "../core/toasts.js";

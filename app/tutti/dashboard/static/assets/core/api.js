@@ -27,7 +27,7 @@ export async function getOrNull(route, options) {
   }
 }
 
-/** Send JSON or a `File`. With `read: asBlob` and `accept`, the answer is a file too. */
+/** Send JSON or a `File`. For an answer that is not JSON, give `accept` and `read(response)`. */
 export const post = (route, body, options) => write("POST", route, { body, ...options });
 
 /** Send JSON that replaces what is at the route. */
@@ -42,12 +42,10 @@ export async function remove(route) {
   }
 }
 
-/** The `read` option for an answer that is a file. */
-export const asBlob = (response) => response.blob();
-
 /** Save a route's file. A plain link would not carry the key. */
 export async function download(route, filename) {
-  save(await get(route, { accept: "*/*", read: asBlob, seconds: FILE_SECONDS }), filename);
+  const read = (response) => response.blob();
+  save(await get(route, { accept: "*/*", read, seconds: FILE_SECONDS }), filename);
 }
 
 /** Hand a blob to the browser's downloads. */

@@ -91,36 +91,3 @@ export const FIELDS = {
   reason: { label: "Reason" },
   force: { label: "Force" },
 };
-
-// A column may be called 'weight' too, so a name counts only in the phrases that give advice.
-const SETTING = /\b(set) '?([\w.]*\w)'?(?: to (?:'(\w+)'|(true|false)))?/gi;
-const QUERY_VALUE = /(?<=decimal=)[.,]|(?<=types=)[^=]+?:[a-z]+|[\w+-]+(?:\.\d+)?/;
-const QUERY = new RegExp(`\\b(send|upload with|with|or) (\\w+)=(${QUERY_VALUE.source})?`, "gi");
-const NESTED_NAME = /'?\b(validation\.\w+)'?/g;
-const ADVISED = /(?<=\b(?:Use|cannot keep|analysis with|(?:some|others|it|column|for) in) )'(\w+)'/g;
-
-/** Reword the service's text, so that "send header=false" reads: set “Header row” to “Absent”. */
-export function inFormWords(text) {
-  const reworded = text.replace(SETTING, setting).replace(QUERY, parameter);
-  return reworded.replace(NESTED_NAME, bareName).replace(ADVISED, bareName);
-}
-
-function setting(whole, verb, name, quoted, bare) {
-  if (!Object.hasOwn(FIELDS, name)) return whole;
-  return `${verb} ${labelled(name, quoted ?? bare, "to")}`;
-}
-
-function parameter(whole, lead, name, value) {
-  if (!Object.hasOwn(FIELDS, name)) return whole;
-  if (["with", "or"].includes(lead)) return `${lead} ${labelled(name, value, "set to")}`;
-  return `${/^[A-Z]/.test(lead) ? "Set" : "set"} ${labelled(name, value, "to")}`;
-}
-
-const bareName = (whole, name) => (Object.hasOwn(FIELDS, name) ? labelled(name) : whole);
-
-function labelled(name, value, joiner) {
-  const { label, choices = [] } = FIELDS[name];
-  if (value === undefined) return `“${label}”`;
-  const choice = choices.find(([each]) => String(each) === value);
-  return `“${label}” ${joiner} “${choice?.[1] ?? value}”`;
-}

@@ -1,6 +1,6 @@
 // Short messages that outlive the page which caused them.
 
-import { inFormWords } from "./labels.js";
+import { inFormWords } from "./advice.js";
 import { Store } from "./store.js";
 
 const SHOWN_MILLISECONDS = 6000;

@@ -3,9 +3,9 @@
 import { Card, Link, Stats } from "../../components/layout.js";
 import { Empty, Loaded } from "../../components/notices.js";
 import { metricColumns, Table, weightColumn } from "../../components/tables.js";
+import { inFormWords } from "../../core/advice.js";
 import { getOrNull } from "../../core/api.js";
 import { count, counted, duration } from "../../core/format.js";
-import { inFormWords } from "../../core/labels.js";
 import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS, useResource } from "../../core/resources.js";
 import { datasetRoute } from "../datasets/heading.js";
