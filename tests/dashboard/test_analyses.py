@@ -51,7 +51,7 @@ def test_a_version_is_evaluated_by_segment(visit, site, site_churn):
     visitor.field("Segment by").select_option("plan")
     visitor.page.get_by_label("Importance of every column").check()
     visitor.press("Start the analysis")
-    assert "churn" in visitor.card("On new rows").inner_text()
+    assert "churn" in visitor.card("On unseen rows").inner_text()
     segments = visitor.card(f"{site_churn} v1 by plan").locator("tbody tr").all_inner_texts()
     counted = {name: int(rows) for name, rows, *_ in map(str.split, segments)}
     assert counted == dict(customers(90, seed=1)["plan"].value_counts().rows())

@@ -109,7 +109,8 @@ def test_without_a_target_the_form_finds_anomalies(visit, site_customers):
     visitor.sees("set “Contamination” to the share")
     visitor.follow("Try a row")
     visitor.press("Predict")
-    visitor.sees("The threshold for an anomaly")
+    visitor.sees("Anomaly score")
+    visitor.sees("moves the anomaly score")
 
 
 def test_an_old_job_shows_how_its_version_stands_now(visit, site):
@@ -122,6 +123,10 @@ def test_an_old_job_shows_how_its_version_stands_now(visit, site):
     about = visitor.card("About this job")
     about.get_by_role("link", name=dataset["name"]).wait_for()
     assert re.search(r"Target\s+churn.*3 folds, grouped by age", about.inner_text(), re.DOTALL)
+    visitor.follow("Train again")
+    assert visitor.field("Model name").input_value() == name
+    visitor.page.go_back()
+    visitor.sees("is no longer live")
     assert site.http.delete(f"/v1/models/{name}/versions/1").status_code == 204
     visitor.page.clock.fast_forward(6_000)
     visitor.sees(f"Version 1 of {name} has been deleted")

@@ -34,6 +34,7 @@ def test_the_answer_always_belongs_to_the_form(visit, site, wary):
     assert float(visitor.field("visits").input_value()) == expected["visits"]
     [row] = sent.value.post_data_json["rows"]
     assert row["note"] == visitor.field("note").input_value() == f"{NOTE} after {expected['id']}"
+    visitor.sees(f"member = {'No' if expected['age'] % 2 else 'Yes'}")
     threshold = f"{100 * wary['threshold']:.1f}".removesuffix(".0")
     visitor.sees(f"The threshold for Yes is a probability of {threshold}%")
 

@@ -22,8 +22,8 @@ from tutti.schemas.report import Importance
 from tutti.spec.base import Metrics
 
 OPTIMISTIC = (
-    "Some versions were fitted on some of these rows, so their 'metrics' are optimistic. "
-    "Compare 'unseen_metrics'."
+    "Some versions were fitted on some of these rows, so their scores on all rows are optimistic. "
+    "Compare their scores on the unseen rows."
 )
 NONE_NEW = "No row is new to all of these versions, so none of the scores is a fair test."
 

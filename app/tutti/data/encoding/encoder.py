@@ -143,6 +143,7 @@ class Encoder(BaseModel):
                 name=column.name,
                 type=column.type,
                 levels=[*self.levels(column.name)[:_MAX_DESCRIBED_LEVELS]] or None,
+                spellings=[*column.spellings] if column.spellings else None,
             )
             for column in self.columns
         ]

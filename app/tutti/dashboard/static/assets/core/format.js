@@ -85,6 +85,7 @@ export function dateTime(time) {
 
 const SPELLED = new Map([
   ["adaboost", "AdaBoost"],
+  ["bias_variance", "Bias and variance"],
   ["naive_bayes", "Naive Bayes"],
   ["svm", "SVM"],
   ["knn", "Neighbours"],

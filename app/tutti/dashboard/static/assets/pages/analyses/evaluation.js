@@ -26,7 +26,7 @@ export function Evaluation({ job }) {
   `;
   return html`
     ${unseen > 0 && html`
-      <${Scores} title="On new rows" about=${fair} versions=${versions} field="unseen_metrics" />
+      <${Scores} title="On unseen rows" about=${fair} versions=${versions} field="unseen_metrics" />
     `}
     ${someWereFitted && html`
       <${Scores} title="On all rows" about=${flattering} versions=${versions} field="metrics" />
@@ -63,7 +63,7 @@ function Segments({ version, by, onlyUnseen }) {
   ];
   const title = `${nameOf(version)} by ${by}`;
   return html`
-    <${Card} title=${title} about=${onlyUnseen ? "On the new rows." : "On all rows."}>
+    <${Card} title=${title} about=${onlyUnseen ? "On the unseen rows." : "On all rows."}>
       <${Table} label=${title} columns=${columns} rows=${segments} limit=${LISTED_SEGMENTS} />
     <//>
   `;

@@ -7,10 +7,16 @@ import { post } from "../../core/api.js";
 import { count, dateTime, duration, percent, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
-import { path } from "../../core/urls.js";
+import { withQuery } from "../../core/urls.js";
 import { Evaluation } from "../analyses/evaluation.js";
 import { BiasVariance, FeatureSelection, HardRows, Outliers } from "../analyses/studies.js";
-import { DatasetLink, learningFacts, ModelVersionLink } from "../versions/provenance.js";
+import { datasetRoute } from "../datasets/heading.js";
+import {
+  DatasetLink,
+  learningFacts,
+  ModelVersionLink,
+  TrainAgainLink,
+} from "../versions/provenance.js";
 import { isActive, jobRoute, jobTitle, kindOf, secondsTaken, StatusBadge } from "./labels.js";
 import { BatchOutcome, Leaderboard, TrainingOutcome } from "./outcomes.js";
 
@@ -37,7 +43,7 @@ export function JobPage({ id }) {
   return html`<${Loaded} of=${resource}>${content}<//>`;
 }
 
-/** A job's name and status, and the way to cancel it. */
+/** A job's name and status, and what can be done with it. */
 function JobHeading({ job }) {
   const badges = html`
     <${StatusBadge} job=${job} />
@@ -45,17 +51,30 @@ function JobHeading({ job }) {
   `;
   return html`
     <${Heading} title=${jobTitle(job)} breadcrumbs=${[["jobs", "Jobs"]]} badges=${badges}>
-      ${isActive(job) && html`
-        <${ConfirmButton}
-          label="Cancel the job"
-          title="Cancel this job?"
-          about="Its work so far is thrown away."
-          danger
-          submit=${() => post(`${jobRoute(job.id)}/cancel`)}
-        />
-      `}
+      <${isActive(job) ? CancelButton : FormLink} job=${job} />
     <//>
   `;
+}
+
+/** Cancels a job, after asking. */
+function CancelButton({ job }) {
+  return html`
+    <${ConfirmButton}
+      label="Cancel the job"
+      title="Cancel this job?"
+      about="Its work so far is thrown away."
+      danger
+      submit=${() => post(`${jobRoute(job.id)}/cancel`)}
+    />
+  `;
+}
+
+/** Leads back to a job's form, where the advice in its notes can be followed. */
+function FormLink({ job }) {
+  if (job.kind === "batch") return null;
+  if (job.kind === "training") return html`<${TrainAgainLink} subject=${job} />`;
+  const route = withQuery(`${datasetRoute(job.dataset)}/analyse`, { kind: kindOf(job) });
+  return html`<${Link} to=${route} class="button">Analyse again<//>`;
 }
 
 /** How far a job is. */
@@ -78,15 +97,7 @@ function Outcome({ job }) {
   if (job.status === "cancelled") {
     return html`<${Empty} title="This job was cancelled" about="It left nothing behind." />`;
   }
-  if (job.error) {
-    const form = { training: "train", analysis: "analyse" }[job.kind];
-    const again = path`datasets/${job.dataset}/${form}`;
-    return html`
-      <${ErrorNotice} error=${job.error}>
-        ${form && html`<${Link} to=${again} class="button">Open the form<//>`}
-      <//>
-    `;
-  }
+  if (job.error) return html`<${ErrorNotice} error=${job.error} />`;
   return html`
     <${Notes} title="Findings" notes=${job.result?.findings} />
     <${OUTCOMES[kindOf(job)]} job=${job} />

@@ -41,7 +41,7 @@ function written(text) {
     return parseExactly(text);
   } catch (error) {
     const errors = [{ pointer: "/ensemble" }];
-    throw new Problem({ title: "The spec is not JSON", detail: error.message, errors });
+    throw new Problem({ title: "The spec cannot be read", detail: error.message, errors });
   }
 }
 

@@ -8,6 +8,7 @@ import { get, post } from "../../core/api.js";
 import { useFields } from "../../core/drafts.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
+import { useAddress } from "../../core/router.js";
 import { path, withQuery } from "../../core/urls.js";
 import { datasetBreadcrumbs, datasetRoute } from "../datasets/heading.js";
 import { openJob } from "../jobs/labels.js";
@@ -22,7 +23,7 @@ import {
 } from "./training-sections.js";
 import { listed, requestOf, typedValue } from "./values.js";
 
-/** The page at datasets/:id/train. */
+/** The page at datasets/:id/train. Its query may name a `model` and that model's `target`. */
 export function TrainPage({ id }) {
   const content = (dataset, openApi) => html`
     <${Heading} title="Train a model" breadcrumbs=${datasetBreadcrumbs(dataset)} />
@@ -34,7 +35,8 @@ export function TrainPage({ id }) {
 /** Asks for the target and the ensemble. All else has a default, and is folded away. */
 function TrainingForm({ dataset, openApi }) {
   const { columns } = dataset;
-  const fields = useFields(`train/${dataset.id}`, { target: columns.at(-1).name });
+  const { model, target: linked = model ? undefined : columns.at(-1).name } = useAddress().query;
+  const fields = useFields(`train/${dataset.id}`, { model, target: linked });
   const { bind, values } = fields;
   const { target } = values;
   const nameRoute = withQuery(path`datasets/${dataset.id}/model-name`, { target });

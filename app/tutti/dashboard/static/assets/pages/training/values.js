@@ -1,11 +1,17 @@
 // Turning what was entered in a form into a request.
 
+import { Problem } from "../../core/api.js";
+
 /**
  * Parse JSON so that numbers are written out again as they came.
  *
  * In a spec 1 is a count and 1.0 is a share, but JavaScript has one number for both.
  */
 export function parseExactly(text) {
+  if (!JSON.rawJSON && /\d\.0+(?!\d)/.test(text)) {
+    const detail = "It would turn a share of 1.0 into a count of 1. Use a newer browser.";
+    throw new Problem({ title: "This browser cannot read the spec", detail });
+  }
   const keepSource = (_, value, context) =>
     Number.isInteger(value) && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
   return JSON.parse(text, keepSource);

@@ -6,8 +6,11 @@ import { cellText, count, percent, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
 import { can } from "../../core/session.js";
+import { withQuery } from "../../core/urls.js";
 import { datasetRoute } from "../datasets/heading.js";
 import { versionRoute } from "../models/versions.js";
+
+const METHODS = { auto: "Default validation", kfold: "K-fold", holdout: "Holdout" };
 
 /** A link to a version, which also names its model. */
 export function ModelVersionLink({ model, version }) {
@@ -27,16 +30,21 @@ export function DatasetLink({ id }) {
 }
 
 /** Say how a job's or a version's rows were held out, or return null if that is not known. */
-export function validationText({ validation, fold_metrics: foldMetrics }) {
+export function validationText({ validation }) {
   if (!validation) return null;
-  const { method, fraction, group, time } = validation;
+  const { method, folds, fraction, group, time } = validation;
   if (method === "none") return "No rows held out";
-  const folds = foldMetrics?.length || validation.folds;
-  let splits = words(method === "auto" ? "automatic" : method);
-  if (folds > 1) splits = `${folds} folds`;
+  let splits = METHODS[method];
+  if (folds) splits = `${folds} folds`;
   if (fraction) splits = `${percent(fraction)} held out`;
   const order = time && `forward in time by ${[time].flat().join(" and ")}`;
   return [splits, order, group && `grouped by ${group}`].filter(Boolean).join(", ");
+}
+
+/** A link to the form that trains a job's or a version's model on its dataset. */
+export function TrainAgainLink({ subject: { dataset, model, target } }) {
+  const route = withQuery(`${datasetRoute(dataset)}/train`, { model, target });
+  return dataset && html`<${Link} to=${route} class="button">Train again<//>`;
 }
 
 /** Return the facts that a job and a version have in common, for `Facts`. */

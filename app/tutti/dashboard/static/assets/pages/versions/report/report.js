@@ -8,6 +8,7 @@ import { html } from "../../../core/preact.js";
 import { useResource } from "../../../core/resources.js";
 import { useQuery } from "../../../core/router.js";
 import { versionRoute } from "../../models/versions.js";
+import { TrainAgainLink } from "../provenance.js";
 import { headlineScores, ValidationChecks } from "../scores.js";
 import { ClassChooser, ClassCurves, Confusion, Reliability } from "./classes.js";
 import { Dependence, Importances } from "./columns.js";
@@ -37,9 +38,10 @@ function Parts({ version, report }) {
   const labels = report.curves.map(({ label }) => label);
   const label = labels.find((each) => String(each) === wanted) ?? labels[0];
   const dependence = (curve) => html`<${Dependence} curve=${curve} label=${label} />`;
+  const again = html`<${TrainAgainLink} subject=${version} />`;
   const importances = { rows: report.importances, ofScores: version.task === "anomaly" };
   return html`
-    <${Notes} title="Findings" notes=${report.findings} />
+    <${Notes} title="Findings" notes=${report.findings} actions=${again} />
     <${ValidationChecks} checks=${version.validation_checks} />
     <div class="grid">
       <${Gain} report=${report} />

@@ -48,7 +48,9 @@ export function Answer({ version, row, interval, threshold }) {
     <${Notes} title="Warnings" notes=${response.warnings} />
     <${Card} title="Why">${predicted({ explain: true }, why)}<//>
     ${version.members.length > 0 && html`
-      <${Card} title="The members' votes">${predicted({ members: true }, votes)}<//>
+      <${Card} title="The members' votes" about=${version.threshold && "Without the threshold."}>
+        ${predicted({ members: true }, votes)}
+      <//>
     `}
   `;
   return predicted({ threshold }, cards);
@@ -89,8 +91,7 @@ function Verdict({ version, response, threshold }) {
   `;
 }
 
-function ruleOf({ task, positive }, threshold, entries) {
-  if (task === "anomaly") return `The threshold for an anomaly is a score of ${number(threshold)}.`;
+function ruleOf({ positive }, threshold, entries) {
   if (threshold !== null) {
     return `The threshold for ${cellText(positive)} is a probability of ${percent(threshold)}.`;
   }

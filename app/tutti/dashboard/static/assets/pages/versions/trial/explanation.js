@@ -24,11 +24,15 @@ export function Explanation({ version, row, response: { explanations, prediction
     regression: ["the prediction", number],
     anomaly: ["the anomaly score", number],
   }[version.task];
+  const isShare = version.task === "classification";
+  const scale = isShare ? 100 : 1;
+  const signed = signedFormatter(moves.map((move) => scale * move));
+  const written = (move) => `${signed(scale * move)}${isShare ? "\u00a0points" : ""}`;
   return html`
     <p class="muted">
       How each column moves ${subject} from the usual ${format(base)} to ${format(end)}.
     </p>
-    <${Bars} entries=${entries} format=${signedFormatter(moves)} limit=${LISTED_COLUMNS} />
+    <${Bars} entries=${entries} format=${written} limit=${LISTED_COLUMNS} />
   `;
 }
 
