@@ -10,7 +10,7 @@ import { withQuery } from "../../core/urls.js";
 import { datasetRoute } from "../datasets/heading.js";
 import { versionRoute } from "../models/versions.js";
 
-const METHODS = { auto: "Default validation", kfold: "K-fold", holdout: "Holdout" };
+const METHODS = { auto: "Automatic splits", kfold: "K-fold", holdout: "Holdout" };
 
 /** A link to a version, which also names its model. */
 export function ModelVersionLink({ model, version }) {

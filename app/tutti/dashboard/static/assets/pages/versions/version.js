@@ -69,7 +69,7 @@ function Summary({ version }) {
   const source = dataset && can("train") && html` of <${DatasetLink} id=${dataset} />`;
   const parts = [
     words(ensemble.kind),
-    task === "anomaly" ? "Finds anomalies" : `Predicts ${target ?? "its target"}`,
+    task === "anomaly" ? "Finds anomalies" : target && `Predicts ${target}`,
     rows > 0 && [counted(rows, "row"), source],
     task !== "anomaly" && ensemble.kind !== "imported" && validationText(version),
   ];

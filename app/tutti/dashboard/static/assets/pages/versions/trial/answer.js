@@ -5,6 +5,7 @@ import { Card, Facts } from "../../../components/layout.js";
 import { Loaded, Notes } from "../../../components/notices.js";
 import { post } from "../../../core/api.js";
 import { cellText, number, percent, range } from "../../../core/format.js";
+import { inFormWords } from "../../../core/labels.js";
 import { html, useEffect, useRef } from "../../../core/preact.js";
 import { useResource } from "../../../core/resources.js";
 import { path, withQuery } from "../../../core/urls.js";
@@ -12,11 +13,7 @@ import { Explanation } from "./explanation.js";
 import { Votes } from "./votes.js";
 
 const LISTED_CLASSES = 6;
-
-/** Return the threshold by which a version chooses between two outcomes, or null. */
-export function thresholdOf({ threshold, classes }) {
-  return threshold ?? (classes?.length === 2 ? 0.5 : null);
-}
+const REFUSALS = [413, 422];
 
 /** Load a version's answer for a row, outside its traffic. */
 function usePrediction({ model, version }, row, query) {
@@ -25,16 +22,21 @@ function usePrediction({ model, version }, row, query) {
   return useResource(`${route}#${JSON.stringify(row)}`, { load });
 }
 
-/** Shows `children(response)` for the row with the extras in `query`. */
-function Predicted({ version, row, query, children }) {
-  return html`<${Loaded} of=${usePrediction(version, row, query)}>${children}<//>`;
+/** Shows `children(response)` for the extra in `query`, or why the version cannot give it. */
+function Extra({ version, row, query, children }) {
+  const prediction = usePrediction(version, row, query);
+  const { error } = prediction;
+  if (REFUSALS.includes(error?.status)) {
+    return html`<p class="muted">${inFormWords(error.detail)}</p>`;
+  }
+  return html`<${Loaded} of=${prediction}>${children}<//>`;
 }
 
 /** The prediction for `row`, how sure it is, why, and what the members said. */
 export function Answer({ version, row, interval, threshold }) {
-  const predicted = (query, view) => html`
-    <${Predicted} ...${{ version, row, query }}>${view}<//>
-  `;
+  const extra = (query, view) => html`<${Extra} ...${{ version, row, query }}>${view}<//>`;
+  const cutOff = threshold ?? version.threshold;
+  const aboutVotes = cutOff !== null && cutOff !== 0.5 && "Members do not use the threshold.";
   const coverage = (response) => html`<${Coverage} level=${interval} response=${response} />`;
   const why = (response) => html`<${Explanation} ...${{ version, row, response }} />`;
   const votes = ({ members }) => html`
@@ -42,18 +44,16 @@ export function Answer({ version, row, interval, threshold }) {
   `;
   const cards = (response) => html`
     <${Card} title="Prediction">
-      <${Verdict} ...${{ version, response }} threshold=${threshold ?? thresholdOf(version)} />
-      ${interval !== undefined && predicted({ interval }, coverage)}
+      <${Verdict} ...${{ version, response }} threshold=${cutOff} />
+      ${interval !== undefined && extra({ interval }, coverage)}
     <//>
     <${Notes} title="Warnings" notes=${response.warnings} />
-    <${Card} title="Why">${predicted({ explain: true }, why)}<//>
+    <${Card} title="Why">${extra({ explain: true }, why)}<//>
     ${version.members.length > 0 && html`
-      <${Card} title="The members' votes" about=${version.threshold && "Without the threshold."}>
-        ${predicted({ members: true }, votes)}
-      <//>
+      <${Card} title="The members' votes" about=${aboutVotes}>${extra({ members: true }, votes)}<//>
     `}
   `;
-  return predicted({ threshold }, cards);
+  return html`<${Loaded} of=${usePrediction(version, row, { threshold })}>${cards}<//>`;
 }
 
 /** Return the function that writes a prediction of this task. */

@@ -14,7 +14,7 @@ import { useResource } from "../../../core/resources.js";
 import { path } from "../../../core/urls.js";
 import { versionRoute } from "../../models/versions.js";
 import { useDataset } from "../provenance.js";
-import { Answer, thresholdOf } from "./answer.js";
+import { Answer } from "./answer.js";
 
 const COVERAGE = 0.9;
 
@@ -85,8 +85,7 @@ function CellField({ column, value, multiline, onChange }) {
 }
 
 /** The coverage of intervals and label sets, and a threshold in place of the version's own. */
-function Options({ version, hasErrors, option }) {
-  const usual = thresholdOf(version);
+function Options({ version: { threshold: usual }, hasErrors, option }) {
   return html`
     <div class="fields prediction-options">
       ${hasErrors && html`<${NumberField} ...${option("interval")} min="0" max="1" />`}
