@@ -25,6 +25,7 @@ DTYPES: dict[str, pl.DataType] = {
     "boolean": pl.Boolean(),
     "datetime": DATETIME,
 }
+_ISO_DATE = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}$"
 _ISO_DATETIME = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?Z?$"
 _DATE_AND_TIME = r"^([0-9]{1,4}[-/.][0-9A-Za-z]{1,3}[-/.][0-9]{1,4})[ T]([0-9]{1,2}:[ -~]{2,30})$"
 _MIN_BULK_ROWS = 5000
@@ -160,12 +161,23 @@ def _vectorized_unix(column: Column, cells: pl.Series, unit: UnixUnit) -> pl.Ser
 
 def _vectorized_datetimes(column: Column, cells: pl.Series) -> pl.Series:
     """Parse timestamps in bulk: a column can hold millions, but few distinct dates and times."""
-    if len(cells) < _MIN_BULK_ROWS or not cells.drop_nulls().head(10).str.contains(":").any():
+    if len(cells) < _MIN_BULK_ROWS:
         return _nulls(cells, DATETIME)
+    first = cells.drop_nulls().head(10)
+    if not first.str.contains(":").any():
+        return _vectorized_days(column, cells, first)
     if not column.local_time:
         return _vectorized_clocks(column, cells)
     clocks, offsets = split_offsets(cells)
     return in_utc(column, _vectorized_clocks(column.with_changes(utc_offset=None), clocks), offsets)
+
+
+def _vectorized_days(column: Column, cells: pl.Series, first: pl.Series) -> pl.Series:
+    # polars would take more than ISO 8601, so the distinct cells are checked.
+    iso = (part.unique().str.contains(_ISO_DATE).all() for part in (first, cells))
+    if column.utc_offset is not None or not all(iso):
+        return _nulls(cells, DATETIME)
+    return cells.str.to_date("%Y-%m-%d", strict=False, cache=False).cast(DATETIME)
 
 
 def _vectorized_clocks(column: Column, cells: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
 """Deciding what each column holds."""
 
 import json
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import pytest
 
@@ -241,6 +241,12 @@ def test_thousands_of_timestamps_are_read_exactly(form):
     moments = [start + timedelta(seconds=997 * n) for n in range(5200)]
     table = one_column([*(moment.strftime(form) for moment in moments), "soon"])
     assert table.frame["v"].to_list() == [*moments, None]
+
+
+@pytest.mark.parametrize("odd", ["2023-02-30", "soon", "+2024-1-31"])
+def test_thousands_of_days_are_read_exactly(odd):
+    days = [str(date(2019, 12, 20) + timedelta(n % 900)) for n in range(5200)]
+    assert cells(one_column([*days, odd]))["v"] == [*days, None]
 
 
 @pytest.mark.parametrize(

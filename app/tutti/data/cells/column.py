@@ -18,7 +18,13 @@ from tutti.data.cells.datetimes import (
     read_time,
 )
 from tutti.data.cells.durations import ClockFields, parse_duration
-from tutti.data.cells.numbers import DecimalMark, parse_number, read_number, without_bound
+from tutti.data.cells.numbers import (
+    DecimalMark,
+    parse_number,
+    plain_number,
+    read_number,
+    without_bound,
+)
 from tutti.data.cells.percentages import Magnitudes, as_bare_number, as_percentage
 from tutti.data.cells.tags import list_text
 from tutti.data.cells.text import BOOLEAN_WORDS, CellError, cell_text, fold, is_missing_marker
@@ -201,6 +207,8 @@ class Column(BaseModel):
             return self._timestamp(text)
         if self.type == "boolean":
             return _read_boolean(text)
+        if (plain := plain_number(text, self.decimal)) is not None:
+            return self._number(plain)
         if self.binary and text.lower() in ("true", "false"):
             return float(_read_boolean(text))
         if is_infinity(text):

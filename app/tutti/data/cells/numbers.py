@@ -123,6 +123,11 @@ def is_currency(unit: str) -> bool:
     return _IS_CURRENCY.fullmatch(unit) is not None
 
 
+def plain_number(text: str, decimal: DecimalMark) -> float | None:
+    """Return the value of text that is only digits, a minus and this decimal mark, or else None."""
+    return float(text.replace(",", ".")) if _PLAIN[decimal](text) else None
+
+
 def read_number(text: str, decimal: DecimalMark, grouped: bool, unit: str | None) -> float:
     """Return the value of `text` in a column with this decimal mark and unit, or raise `CellError`.
 
@@ -130,8 +135,6 @@ def read_number(text: str, decimal: DecimalMark, grouped: bool, unit: str | None
     accepted where it can only be a decimal mark, as in `2,5`, and refused in `2,500`.
     Another unit of the same quantity is converted.
     """
-    if _PLAIN[decimal](text):
-        return float(text.replace(",", "."))
     number = parse_number(without_bound(text))
     if number is None:
         raise CellError(SEND_A_NUMBER)

@@ -17,9 +17,12 @@ def is_version_name(name: str) -> bool:
 
 
 def may_be_versions(cells: Collection[str]) -> bool:
-    """Return whether distinct cells are few, and shaped like 3, 3.9 and 3.10."""
-    few = len(cells) <= _MAX_UNNAMED_VERSIONS
-    return few and all(map(_VERSION.fullmatch, cells)) and any("." in cell for cell in cells)
+    """Return whether distinct cells are shaped like 3.9, and are very few or count on to 3.10."""
+    if len(cells) > _MAX_UNNAMED_VERSIONS:
+        return False
+    matches = list(map(_VERSION.fullmatch, cells))
+    last = max((int(match[1] or 0) for match in matches if match), default=0)
+    return all(matches) and 0 < last <= _MAX_UNNAMED_MINOR and (last >= 10 or len(cells) < 10)
 
 
 def are_versions(name: str, cells: Collection[str]) -> bool:
@@ -31,5 +34,4 @@ def are_versions(name: str, cells: Collection[str]) -> bool:
     # Quantities with a trailing zero have a fixed number of decimals: they would say 3.90.
     minors = {cell.partition(".")[2] for cell in cells}
     short = any(len(minor) == 1 and minor != "0" for minor in minors)
-    counted = all(int(minor or 0) <= _MAX_UNNAMED_MINOR for minor in minors)
-    return short and counted and not minors.isdisjoint(("10", "20"))
+    return short and not minors.isdisjoint(("10", "20"))

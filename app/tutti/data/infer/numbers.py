@@ -54,7 +54,8 @@ def infer_number(
         cells = cells.cast(pl.Int64)
     column, parsed = with_infinities(column, read_series(column, cells))
     present = parsed.values.drop_nulls().to_numpy()
-    values = _distinct(present)
+    integers = cells.dtype == pl.Int64 and len(present) == cells.count()
+    values = _distinct(cells.drop_nulls().to_numpy() if integers else present)
     if not declared and not _are_quantities(column, parsed, values, context):
         return None
     _check_invalid_numbers(column, parsed)
@@ -81,13 +82,20 @@ def infer_number(
         written=_as_written(parsed, values),
         quoted=not declared and _is_quoted(cells, context) and _are_labels(cells, values),
     )
-    if whole and cells.dtype == pl.Int64 and len(present) == cells.count():
+    if whole and integers:
         return column, cells
     return column, parsed.values.cast(pl.Int64) if whole else parsed.values
 
 
 def _distinct(present: AnyArray) -> AnyArray:
-    ordered = np.sort(present)
+    """Return the distinct numbers in order, as floats. Small counts need no sorting."""
+    if (
+        present.dtype.kind == "i"
+        and len(present)
+        and 0 <= present.min() <= present.max() < len(present)
+    ):
+        return np.flatnonzero(np.bincount(present)).astype(np.float64)
+    ordered = np.sort(present.astype(np.float64, copy=False))
     first = np.ones(len(ordered), np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
     return ordered if first.all() else ordered[first]

@@ -51,8 +51,10 @@ def has_padded_number(data: bytes, delimiter: str) -> bool:
     edge = rf'[\t\n\r "\x{ord(delimiter):02x}]'
     for block in _blocks(data, overlap=_OVERLAP):
         before, first, second = block[:-2], block[1:-1], block[2:]
-        starts = (before <= ord('"')) | (before == ord(delimiter))
-        padded = starts & (first == ord("0")) & (second - ord("0") < 10)
+        padded = before <= ord('"')
+        padded |= before == ord(delimiter)
+        padded &= first == ord("0")
+        padded &= second >= ord("0")
         if padded.any() and _matches(block, rf"{edge}0[0-9]+(?:{edge}|$)"):
             return True
     return False

@@ -1,10 +1,12 @@
 """Reading a file that is sent for prediction. Its cells are left for the model's rules to parse."""
 
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from tutti.data.cells import Column
 from tutti.data.cells.numbers import AMBIGUOUS_NUMBER, parse_number
 from tutti.data.io.context import ExpectedColumns, ReadContext, ambiguous_error
 from tutti.data.io.detect import may_inflate, read_raw
@@ -56,13 +58,19 @@ def _read(source: Path | bytes, expected: ExpectedColumns, context: ReadContext)
     return frame
 
 
+def _numbers_as_text(
+    frame: pl.DataFrame, expected: ExpectedColumns
+) -> Iterator[tuple[str, Column]]:
+    for cells in frame.iter_columns():
+        column = expected.input_named(cells.name)
+        if column and column.type == "number" and cells.dtype == pl.String:
+            yield cells.name, column
+
+
 def _check_decimal_marks(frame: pl.DataFrame, expected: ExpectedColumns) -> None:
     """Refuse a file that writes 2,5 where training wrote 2.5, if it also has a cell like 12.000."""
-    dtypes = zip(frame.columns, frame.dtypes, strict=True)
-    texts = {name: expected.input_named(name) for name, dtype in dtypes if type(dtype) is pl.String}
-    numeric = {name: c for name, c in texts.items() if c and c.type == "number"}
     foreign = None
-    for name, column in numeric.items():
+    for name, column in _numbers_as_text(frame, expected):
         for cell in frame.get_column(name).head(_SAMPLE_ROWS).to_list():
             number = parse_number(cell.strip()) if cell and ("." in cell or "," in cell) else None
             if number is None or None not in (number.point, number.comma):
@@ -70,7 +78,7 @@ def _check_decimal_marks(frame: pl.DataFrame, expected: ExpectedColumns) -> None
             if (number.point is None) == (column.decimal == ","):
                 return
             foreign = cell
-    for name, column in numeric.items() if foreign else ():
+    for name, column in _numbers_as_text(frame, expected) if foreign else ():
         cells = frame.get_column(name)
         ambiguous = cells.filter(cells.str.contains(AMBIGUOUS_NUMBER))
         if len(ambiguous) and not column.grouped:

@@ -137,6 +137,8 @@ def _best_match(
     head: Sequence[HeadRow], expected: ExpectedColumns
 ) -> tuple[Sequence[HeadRow], int]:
     """Return the rows from the one, or the joined two, that name most inputs, and how many."""
+    if {column.name for column in expected.inputs} <= set(head[0].cells):
+        return head, len(expected.inputs)
     best, most = head, 0
     singles = (head[position:] for position in range(len(head)))
     pairs = (_joined(head[position:]) for position in range(len(head)))
