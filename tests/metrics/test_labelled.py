@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from tests.support.problems import model_of, plan_of
-from tests.support.tables import refusal
+from tests.support.tables import read, refusal
 from tests.training.test_comparison import compared
 from tutti.errors import Code
 from tutti.metrics.labelled import labelled_rows
@@ -35,3 +35,8 @@ def test_a_version_in_another_unit_does_not_win_by_its_smaller_errors(in_grams):
 
 def test_a_currency_sign_changes_no_unit():
     assert compared(model_of(weights(int), LINEAR), weights("${}".format), LINEAR).rows == 60
+
+
+def test_classes_that_were_uploaded_as_numbers_keep_their_zeros():
+    model = model_of(weights(lambda n: ["1.1", "1.10", "1.9"][n % 3]), LINEAR)
+    assert labelled_rows(model, read("x,y\n1,1.10\n2,1.10\n")).y.tolist() == [1, 1]

@@ -17,7 +17,7 @@ from tutti.data.cells.zones import PER_SECOND
 
 def converted_numbers(cells: pl.Series, own: Column, rules: Column) -> pl.Series:
     """Return numbers in the unit of `rules`, or as text with their own for `rules` to judge."""
-    if own.written and rules.type in ("category", "text", "tags"):
+    if own.written_as and rules.type in ("category", "text", "tags"):
         return cells.cast(pl.Float64).replace_strict(own.written_as, default=None)
     if own.infinities:
         cells = cells.cast(pl.Float64).replace(own.infinities, (-math.inf, math.inf))

@@ -42,6 +42,12 @@ def test_a_column_of_the_same_type_still_reads_requests_as_its_file_wrote_them()
     assert (cells(table)["day"][2], table.column("day").dayfirst) == (None, True)
 
 
+def test_numbers_become_levels_as_they_were_written_and_missing_ones_stay_missing():
+    table = derive_table(one_column(["1.10", "2.10", "9.50"]), ReadOptions(missing="9.5"))
+    levels = derive_table(table, ReadOptions(types="v:category"))
+    assert cells(levels)["v"] == ["1.10", "2.10", None]
+
+
 def test_what_cannot_be_so_is_refused():
     refusal(Code.UNKNOWN_COLUMN, derived, types="zipp:category")
     refusal(Code.INVALID_VALUE, derived, types="kit:number")

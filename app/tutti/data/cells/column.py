@@ -20,6 +20,7 @@ from tutti.data.cells.datetimes import (
 from tutti.data.cells.durations import ClockFields, parse_duration
 from tutti.data.cells.numbers import (
     DecimalMark,
+    is_infinity,
     parse_number,
     plain_number,
     read_number,
@@ -27,7 +28,7 @@ from tutti.data.cells.numbers import (
 )
 from tutti.data.cells.percentages import Magnitudes, as_bare_number, as_percentage
 from tutti.data.cells.tags import list_text
-from tutti.data.cells.text import BOOLEAN_WORDS, CellError, cell_text, fold, is_missing_marker
+from tutti.data.cells.text import CellError, cell_text, is_missing_marker, read_boolean
 from tutti.data.cells.units import SECONDS, convert
 from tutti.data.cells.zones import (
     UnixUnit,
@@ -43,7 +44,6 @@ ColumnType = Literal["number", "category", "boolean", "datetime", "text", "tags"
 DateNumber = Literal[UnixUnit, "yyyymmdd", "serial"]
 Cell = float | str | bool | datetime | None
 
-_INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _PERCENT_SIGN = re.compile("[%\uff05]")
 _LARGEST = sys.float_info.max
@@ -182,7 +182,7 @@ class Column(BaseModel):
     @cached_property
     def written_as(self) -> dict[object, str]:
         """The text of each value that `written` has."""
-        return {self.read(text): text for text in self.written}
+        return {value: text for text in self.written if (value := self.read(text)) is not None}
 
     @cached_property
     def takes_fractions(self) -> bool:
@@ -206,11 +206,11 @@ class Column(BaseModel):
         if self.type == "datetime":
             return self._timestamp(text)
         if self.type == "boolean":
-            return _read_boolean(text)
+            return read_boolean(text)
         if (plain := plain_number(text, self.decimal)) is not None:
             return self._number(plain)
         if self.binary and text.lower() in ("true", "false"):
-            return float(_read_boolean(text))
+            return float(read_boolean(text))
         if is_infinity(text):
             return self._number(-math.inf if text.startswith("-") else math.inf)
         if (duration := self._duration(text)) is not None:
@@ -261,16 +261,3 @@ class Column(BaseModel):
         if bare and self.magnitudes and self.takes_fractions and 0 < abs(number) < 1:
             return as_percentage(number, self.magnitudes, self.whole)
         return float(number)
-
-
-def is_infinity(text: str) -> bool:
-    """Return whether text is a word for infinity, with or without a sign."""
-    return _INFINITY.fullmatch(text) is not None
-
-
-def _read_boolean(text: str) -> bool:
-    if (boolean := BOOLEAN_WORDS.get(fold(text))) is not None:
-        return boolean
-    if re.fullmatch(r"[01]([.,]0*)?", text):
-        return text[0] == "1"
-    raise CellError("Send true, false or null.")

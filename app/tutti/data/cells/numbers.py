@@ -14,6 +14,7 @@ AMBIGUOUS_NUMBER = r"(^|[^0-9.,])[1-9][0-9]{0,2}[.,][0-9]{3}($|[^0-9.,eE])"
 BOUND = r"^\s*(?:[<>]=?|[≤≥])\s*"
 """Matches the sign of a measurement beyond a detection limit, as in `<0.2`."""
 _BOUND = re.compile(BOUND)
+_INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
 _MAX_LENGTH = 400
 _PLAIN_SIGNS = str.maketrans(
     "\u00a0\u202f\u2009\u2212\u2013\u2019\uff0e\uff0c\uff0d\uff05", "   --'.,-%"
@@ -116,6 +117,11 @@ def _value(digits: str, exponent: str | None, decimal: DecimalMark, negative: bo
 def without_bound(text: str) -> str:
     """Return the limit of a cell such as `<0.2`, and any other cell as it is."""
     return _BOUND.sub("", text)
+
+
+def is_infinity(text: str) -> bool:
+    """Return whether text is a word for infinity, with or without a sign."""
+    return _INFINITY.fullmatch(text) is not None
 
 
 def is_currency(unit: str) -> bool:

@@ -51,6 +51,15 @@ def is_missing_level(text: str) -> bool:
     return text in _MISSING_LEVELS_EXACT or text.casefold() in _MISSING_LEVELS
 
 
+def read_boolean(text: str) -> bool:
+    """Return the value of a word for true or false, or of 1 or 0, or raise `CellError`."""
+    if (boolean := BOOLEAN_WORDS.get(fold(text))) is not None:
+        return boolean
+    if re.fullmatch(r"[01]([.,]0*)?", text):
+        return text[0] == "1"
+    raise CellError("Send true, false or null.")
+
+
 def cell_text(value: object) -> str:
     """Return a single value as text that parses back to it under either decimal mark."""
     match value:

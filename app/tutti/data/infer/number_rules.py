@@ -9,8 +9,7 @@ import polars as pl
 
 from tutti.arrays import AnyArray
 from tutti.data.cells import Column
-from tutti.data.cells.column import is_infinity
-from tutti.data.cells.numbers import BOUND, DecimalMark, is_currency
+from tutti.data.cells.numbers import BOUND, DecimalMark, is_currency, is_infinity
 from tutti.data.cells.percentages import Magnitudes
 from tutti.data.cells.text import cell_text
 from tutti.data.cells.units import convert

@@ -6,10 +6,18 @@ import polars as pl
 from tutti.arrays import AnyArray
 from tutti.data.cells import Column
 from tutti.data.cells.numbers import BOUND
-from tutti.data.cells.text import cell_text
 from tutti.data.cells.versions import are_versions
 from tutti.data.infer import invalid_cells
 from tutti.data.infer.identifiers import IDENTIFIER_NOTE, is_consecutive, is_row_number
+from tutti.data.infer.number_labels import (
+    FEW_LABELS,
+    FEW_VALUES,
+    are_labels,
+    are_whole,
+    as_written,
+    is_quoted,
+    stays_text,
+)
 from tutti.data.infer.number_rules import (
     is_symbol,
     magnitudes,
@@ -22,12 +30,9 @@ from tutti.data.infer.profile import ColumnProfile, SchemaContext
 from tutti.data.series import ParsedSeries, read_series
 from tutti.errors import listed, quoted
 
-_FEW_VALUES = 10
-_FEW_LABELS = 30
 _EXACT_IN_FLOAT = 2**53
 _LONG_CODE = 10**15
 _CODE = r"^\s*(0[0-9]+|\+[0-9]{9,})\s*$"
-_DIGITS = r"^-?[0-9]*$"
 _SENTINELS = {-1, -9, -99, -200, -999, -9999, -99999, -999999, 999, 9999, 99999, 999999, 9999999}
 
 
@@ -65,7 +70,7 @@ def infer_number(
     column = invalid_cells.mark_as_missing(column, parsed, context)
     _note_sentinels(column.name, present, values, context)
     exact = len(values) == 0 or bool(np.abs(values[[0, -1]]).max() < _EXACT_IN_FLOAT)
-    whole = exact and _are_whole(values)
+    whole = exact and are_whole(values)
     unique = whole and len(values) == len(cells)
     identifier = unique and is_row_number(column.name, present, context.raw.row_names)
     if identifier:
@@ -79,8 +84,8 @@ def infer_number(
         whole=whole,
         binary=whole and len(values) > 0 and values[0] >= 0 and values[-1] <= 1,
         magnitudes=magnitudes(present, values),
-        written=_as_written(parsed, values),
-        quoted=not declared and _is_quoted(cells, context) and _are_labels(cells, values),
+        written=as_written(parsed, values),
+        quoted=not declared and is_quoted(cells, context) and are_labels(cells, values),
     )
     if whole and integers:
         return column, cells
@@ -101,15 +106,11 @@ def _distinct(present: AnyArray) -> AnyArray:
     return ordered if first.all() else ordered[first]
 
 
-def _are_whole(values: AnyArray) -> bool:
-    return all(bool((part == np.floor(part)).all()) for part in (values[:100], values))
-
-
 def _is_long_code(profile: ColumnProfile) -> bool:
     """Return whether most cells have too many digits for a float, as card numbers do."""
     cells = profile.cells
     if cells.dtype.is_integer():
-        first = cells.drop_nulls().head(_FEW_LABELS).to_list()
+        first = cells.drop_nulls().head(FEW_LABELS).to_list()
         return 2 * sum(abs(value) >= _LONG_CODE for value in first) > len(first)
     long = [cell for cell in profile.numbers if len(cell) > 15 and cell.isdecimal()]
     return 2 * len(long) > len(profile.numbers) and all(map(str.isdecimal, profile.numbers))
@@ -124,27 +125,27 @@ def _are_quantities(
         return True
     if not count:
         return False
-    whole, repeats = _are_whole(values), 2 * len(values) <= count
+    whole, repeats = are_whole(values), 2 * len(values) <= count
     if whole and (codes := cells.filter(cells.str.contains(_CODE))).count():
         context.notes.about(name, f"codes such as {quoted(codes[0].strip())} are kept as text.")
         return False
-    if column.unit and not is_symbol(column.unit) and len(values) <= _FEW_VALUES and repeats:
+    if column.unit and not is_symbol(column.unit) and len(values) <= FEW_VALUES and repeats:
         return False
     if _are_bands(parsed, whole):
         return False
     invalid = invalid_cells.count_rows(parsed)
-    if _is_quoted(cells, context) and _stays_text(cells, values, context):
+    if is_quoted(cells, context) and stays_text(cells, values, context):
         return False
     kinds = len(parsed.errors)
     # As in 1, 2, 3, "4 or more": a word as common as a few whole numbers is a level like them.
-    scale = whole and len(values) <= _FEW_VALUES and invalid >= max(3, count // 50)
+    scale = whole and len(values) <= FEW_VALUES and invalid >= max(3, count // 50)
     varied = len(values) >= (2 * kinds if invalid < count else 20)
     few = 10 * invalid <= count or (kinds <= 3 and varied)
     if invalid and (scale or not few or kinds > invalid_cells.MAX_DISTINCT):
         if 2 * count >= invalid:
             invalid_cells.note_mixed_types(parsed, "number", context)
         return False
-    if _is_quoted(cells, context):
+    if is_quoted(cells, context):
         context.notes.about(name, "text is read as numbers. To keep it, declare it in types=.")
     return True
 
@@ -155,36 +156,7 @@ def _are_bands(parsed: ParsedSeries, whole: bool) -> bool:
     if not bounded.any():
         return False
     exact = parsed.values.filter(~bounded).drop_nulls().n_unique()
-    return exact < 2 * parsed.cells.filter(bounded).n_unique() or (whole and exact <= _FEW_VALUES)
-
-
-def _is_quoted(cells: pl.Series, context: SchemaContext) -> bool:
-    """Return whether a format that has numbers holds all of these cells as text."""
-    return cells.dtype == pl.String and context.raw.typed and cells.name not in context.raw.mixed
-
-
-def _stays_text(cells: pl.Series, values: AnyArray, context: SchemaContext) -> bool:
-    """Return whether quoted digits are codes of one length, or labels that a schema calls text."""
-    if context.raw.has_schema and _are_labels(cells, values):
-        return True
-    lengths = cells.drop_nulls().str.len_bytes().unique()
-    return len(lengths) == 1 and lengths[0] > 4 and bool(cells.str.contains(_DIGITS).all())
-
-
-def _are_labels(cells: pl.Series, values: AnyArray) -> bool:
-    if not _are_whole(values):
-        return len(values) <= _FEW_VALUES and 2 * len(values) <= cells.count()
-    return len(values) <= _FEW_LABELS and bool(cells.str.contains(_DIGITS).all())
-
-
-def _as_written(parsed: ParsedSeries, values: AnyArray) -> tuple[str, ...]:
-    """Return the one text of each of a few numbers, which a model may know as its levels."""
-    if parsed.cells.dtype != pl.String or len(values) > _FEW_LABELS:
-        return ()
-    distinct = parsed.cells.filter(parsed.values.is_not_null()).unique()
-    texts = sorted(set(map(str.strip, distinct)))
-    plain = _are_whole(values) and texts == sorted(map(cell_text, values.tolist()))
-    return () if plain or len(texts) != len(values) else tuple(texts)
+    return exact < 2 * parsed.cells.filter(bounded).n_unique() or (whole and exact <= FEW_VALUES)
 
 
 def _check_invalid_numbers(column: Column, parsed: ParsedSeries) -> None:
@@ -203,7 +175,7 @@ def _note_sentinels(name: str, present: AnyArray, values: AnyArray, context: Sch
             continue
         count = int((present == end).sum())
         apart = abs(end - near) > abs(far - near) / 2 and abs(end) > 9
-        lone_negative = end < 0 <= near and len(values) > _FEW_VALUES and 100 * count > len(present)
+        lone_negative = end < 0 <= near and len(values) > FEW_VALUES and 100 * count > len(present)
         if apart or (lone_negative and (count > 1 or end < -9)):
             context.notes.about(
                 name, f"{end:.0f} may stand for a missing value. If so, send missing={end:.0f}."
