@@ -1,8 +1,9 @@
 """Gradient boosting beside the fastest of LightGBM, quantised LightGBM and XGBoost.
 
-python -m benchmarks.boosting [--data FOLDER] [--only PART ...] [--catboost]
+python -m benchmarks.boosting [--data FOLDER] [--only PART ...]
 
-Times include binning. The real tables are those of the data folder and of its subfolders.
+Times include binning. The real tables are those of the data folder and of its subfolders. CatBoost
+is timed on a few cases, for reference.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import multiprocessing
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
@@ -48,6 +49,8 @@ SHAPES = (
     (5_000_000, 20, 6),
 )
 """Rows, columns and trees."""
+CATBOOST_ROWS = range(15_000, 25_000)
+"""The sizes of the tables on which it is timed."""
 MIN_TIMED_ROWS, MAX_TIMED_ROW_TREES = 3000, 10_000_000
 
 
@@ -82,10 +85,22 @@ def seconds_of(work: Callable[[], object], clock: Callable[[], float]) -> float:
     return min(times)
 
 
-def fastest(table: TrainingTable, rounds: int, threads: int, clock: Any) -> tuple[str, float]:
-    """Return the quickest peer and its seconds."""
-    times = {n: seconds_of(partial(p, table, rounds, threads), clock) for n, p in PEERS.items()}
-    return min(times.items(), key=lambda item: item[1])
+def fastest(
+    table: TrainingTable, rounds: int, thread_counts: Sequence[int], clock: Any
+) -> Iterator[tuple[int, str, float]]:
+    """Yield each count of threads, with the quickest peer and its seconds.
+
+    A peer is not timed again if it would lose even by scaling perfectly from fewer threads.
+    """
+    work = dict.fromkeys(PEERS, 0.0)
+    for threads in sorted(thread_counts):
+        winner, least = "", math.inf
+        for name in sorted(work, key=work.__getitem__):
+            if work[name] / threads < least:
+                seconds = seconds_of(partial(PEERS[name], table, rounds, threads), clock)
+                work[name] = seconds * threads
+                winner, least = (name, seconds) if seconds < least else (winner, least)
+        yield threads, winner, least
 
 
 def speed(options: argparse.Namespace) -> Iterator[Result]:
@@ -101,14 +116,14 @@ def speed(options: argparse.Namespace) -> Iterator[Result]:
 
     ratios = []
     for name, table, rounds in cases():
-        for threads in options.threads:
+        for threads, peer, theirs in fastest(table, rounds, options.threads, options.clock):
             rows, columns = table.x.shape
             work = f"{name}, {rows:,} x {columns}, {rounds} trees, threads: {threads}"
             ours = seconds_of(partial(tutti, table, rounds, threads), options.clock)
-            result = Result(work, "s", ours, *fastest(table, rounds, threads, options.clock), 3)
+            result = Result(work, "s", ours, peer, theirs, 3)
             ratios.append(result.ratio)
             yield result
-            if options.catboost:
+            if rows in CATBOOST_ROWS:
                 theirs = seconds_of(partial(catboost, table, rounds, threads), options.clock)
                 yield Result(work, "s", ours, "CatBoost", theirs)
     yield Result("Geometric mean of those", "relative", 1, "the fastest", geometric_mean(ratios), 4)
@@ -123,11 +138,11 @@ def classes(options: argparse.Namespace) -> Iterator[Result]:
         node = tutti(train, 200, max(options.threads))
         errors = ((r, error(test, node.truncate(r).predict(test.x))) for r in range(10, 201, 10))
         rounds = next((rounds for rounds, reached in errors if reached <= goal), None)
-        for threads in options.threads:
+        for threads, peer, theirs in fastest(train, 100, options.threads, options.clock):
             work = f"{name}, {table.outputs} classes, to LightGBM's error, threads: {threads}"
             run = partial(tutti, train, rounds or 1, threads)
             ours = seconds_of(run, options.clock) if rounds else math.inf
-            yield Result(work, "s", ours, *fastest(train, 100, threads, options.clock), 5)
+            yield Result(work, "s", ours, peer, theirs, 5)
 
 
 def job(options: argparse.Namespace) -> Iterator[Result]:
@@ -141,7 +156,9 @@ def job(options: argparse.Namespace) -> Iterator[Result]:
             lambda: service.train(dataset, "y", spec, validation=unscored, seed=next(seeds)),
             time.perf_counter,
         )
-    peer, theirs = fastest(made.sample().table, 100, max(options.threads), time.perf_counter)
+    [(_, peer, theirs)] = fastest(
+        made.sample().table, 100, [max(options.threads)], time.perf_counter
+    )
     yield Result("A whole job, 400,000 x 20", "s", ours, f"{peer}, the fit alone", theirs, 2)
 
 
@@ -226,7 +243,6 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--splits", type=int, default=3, help="how many, for the errors")
-    parser.add_argument("--catboost", action="store_true", help="time it too, for reference")
     parser.add_argument(
         "--cpu-time",
         dest="clock",
