@@ -4,6 +4,7 @@ import numpy as np
 
 from tutti.arrays import Vector
 from tutti.jit import kernel
+from tutti.training.core.binning import between, run_bounds
 
 MAX_LEVELS = 2**16 - 2
 
@@ -24,12 +25,8 @@ def _place_thresholds(ordered: Vector, max_bins: int, margin: int, table: Vector
     A value that would fill a bin by itself counts for just one, which leaves the rest for others.
     No threshold has fewer than `margin` rows on one side, as no split could use it.
     """
-    ends, distinct = np.empty(len(ordered) + 1, np.int64), 0
-    ends[0] = 0
-    for at in range(len(ordered)):
-        ends[distinct + 1] = at + 1
-        distinct += at + 1 == len(ordered) or ordered[at] != ordered[at + 1]
-    size, total = np.inf, float(len(ordered))
+    ends = run_bounds(ordered)
+    distinct, size, total = len(ends) - 1, np.inf, float(len(ordered))
     while distinct > max_bins and total / max_bins < 0.99 * size:
         size, total = total / max_bins, 0.0
         for value in range(distinct):
@@ -40,9 +37,7 @@ def _place_thresholds(ordered: Vector, max_bins: int, margin: int, table: Vector
         middle = filled + min(ends[value + 1] - ends[value], size) / 2
         usable = bins < max_bins and margin <= ends[value] <= len(ordered) - margin
         if usable and (distinct <= max_bins or middle * max_bins > bins * total):
-            lower, upper = ordered[ends[value] - 1], ordered[ends[value]]
-            between = lower / 2 + upper / 2
-            table[bins - 1] = between if lower <= between < upper else lower
+            table[bins - 1] = between(ordered[ends[value] - 1], ordered[ends[value]], 0.5)
             bins += 1
     return bins
 

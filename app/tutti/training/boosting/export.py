@@ -6,8 +6,7 @@ from tutti.arrays import AnyArray, Indices, Matrix, Uint64s
 from tutti.model.trees.node_table import CATEGORY, LEAF, MISSING_LEFT, NodeTable
 from tutti.training.boosting.binning import Binned
 from tutti.training.boosting.state import NONE, Grown
-
-ABOVE_ALL = float(np.finfo(np.float64).max)
+from tutti.training.core.binning import ABOVE_ALL
 
 
 def export_trees(grown: Grown, rounds: int, binned: Binned) -> tuple[NodeTable, Matrix]:

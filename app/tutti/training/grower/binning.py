@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
-from tutti.jit import kernel
+from tutti.jit import helper, kernel
 from tutti.jit.simd import LANES
+from tutti.training.core.binning import between, gather, run_bounds
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 
@@ -42,14 +43,13 @@ class BinnedFeatures(NamedTuple):
 
 def bin_features(data: TrainingSet, context: FitContext) -> BinnedFeatures:
     """Bin the rows and columns of `data`, one feature to a thread."""
-    x, width = data.table.x, len(data.columns)
-    rows = slice(None) if len(data) == len(x) else data.rows
+    width = len(data.columns)
     levels = np.array([min(f.levels, MISSING) * (f.levels > 2) for f in data.features], np.int64)
     max_codes = min(CODES, max(MIN_CODES, TOTAL_CODES // max(width, 1)))
     codes = np.full((width, len(data)), MISSING, np.uint16)
 
     def bin_column(feature: int) -> Matrix:
-        values = np.ascontiguousarray(x[rows, data.columns[feature]])
+        [values] = gather(data.table.x, data.rows, data.columns[[feature]])
         if not levels[feature]:
             return _bin_numbers(values, max_codes, codes[feature])
         codes[feature] = np.where(values < levels[feature], values, MISSING)
@@ -73,21 +73,12 @@ def _bin_numbers(values: Vector, max_codes: int, codes: AnyArray) -> Matrix:
     # NumPy's vectorised sort gives way to a slow one at the sight of a NaN.
     missing = np.isnan(values)
     order = np.where(missing, np.inf, values).argsort()[: len(values) - np.count_nonzero(missing)]
-    return _code_in_order(values, order, max_codes, codes)
-
-
-@kernel
-def _code_in_order(values: Vector, order: Indices, max_codes: int, codes: AnyArray) -> Matrix:
-    distinct, ranks, count = np.empty(len(order)), np.empty(len(order), np.uint32), 0
-    previous = np.nan
-    for at in range(len(order)):
-        value = values[order[at]]
-        count += value != previous
-        distinct[count - 1], ranks[at], previous = value, count - 1, value
-    rank_codes = _rank_codes(distinct[:count], max_codes)
-    for at in range(len(order)):
-        codes[order[at]] = rank_codes[ranks[at]]
-    return _bounds(distinct[:count], rank_codes)
+    ordered = values.take(order)
+    runs = run_bounds(ordered)
+    distinct = ordered.take(runs[:-1])
+    rank_codes = _rank_codes(distinct, max_codes)
+    codes[order] = rank_codes.repeat(np.diff(runs))
+    return _bounds(distinct, rank_codes)
 
 
 @kernel
@@ -114,7 +105,7 @@ def _rank_codes(distinct: Vector, max_codes: int) -> AnyArray:
     return rank_codes
 
 
-@kernel
+@helper
 def _distance(value: float, middle: float, scale: float) -> float:
     """Return a multiple of the signed log(1 + ratio). A float's bits are nearly its logarithm."""
     ratio = min(abs(value / 2 - middle / 2) / scale, 1e12)
@@ -132,7 +123,7 @@ def _bounds(distinct: Vector, rank_codes: AnyArray) -> Matrix:
         bounds[rank_codes[rank], HIGH] = distinct[rank]
     for rank in range(1, len(rank_codes)):
         for code in range(rank_codes[rank - 1] + 1, rank_codes[rank]):
-            lower, upper = distinct[rank - 1], distinct[rank]
-            middle = lower / 2 + upper / 2
-            bounds[code, LOW] = bounds[code, HIGH] = middle if lower <= middle < upper else lower
+            bounds[code, LOW] = bounds[code, HIGH] = between(
+                distinct[rank - 1], distinct[rank], 0.5
+            )
     return bounds

@@ -6,6 +6,7 @@ from tutti.arrays import AnyArray, Indices, Int32s, Matrix, Vector
 from tutti.jit import stage
 from tutti.jit.rng import uniform
 from tutti.model.trees.node_table import CATEGORY, LEAF, MISSING_LEFT
+from tutti.training.core.binning import ABOVE_ALL, between
 from tutti.training.grower.binning import HIGH, LOW, MISSING, BinnedFeatures
 from tutti.training.grower.splitting import Split, goes_left
 from tutti.training.grower.workspace import GrowthOptions, NodeStats, Scratch, TreeBuffer
@@ -14,7 +15,6 @@ from tutti.training.grower.workspace import GrowthOptions, NodeStats, Scratch, T
 NODES, SETS, WORDS, VALUES, ENTRIES, THRESHOLDS = PARTS = range(6)
 
 MAX_SET_WORDS = MISSING // 64 + 1
-ABOVE_ALL = float(np.finfo(np.float64).max)
 
 
 @stage
@@ -101,13 +101,7 @@ def write_thresholds(
         noted = scratch.neighbours[at]
         lower, upper = bounds[noted[1], HIGH], bounds[noted[2], LOW]
         share = uniform(scratch.random) if options.random_cuts else 0.5
-        tree.threshold[noted[0]] = _between(lower, upper, share)
-
-
-@stage
-def _between(lower: float, upper: float, share: float) -> float:
-    threshold = lower * (1 - share) + upper * share
-    return threshold if lower <= threshold < upper else lower
+        tree.threshold[noted[0]] = between(lower, upper, share)
 
 
 @stage
