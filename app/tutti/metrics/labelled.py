@@ -71,8 +71,9 @@ def target_cells(model: Model, table: Table, name: str) -> pl.Series:
 
 def encode_labels(column: Column, cells: pl.Series) -> tuple[list[Label], Indices]:
     """Return the distinct labels as uploaded, sorted, and each cell's index among them."""
-    labels = [column.label(value) for value in cells.unique().sort()]
-    return labels, cells.rank("dense").to_numpy().astype(np.int64) - 1
+    distinct = cells.unique().sort()
+    labels = [column.label(value) for value in distinct]
+    return labels, distinct.search_sorted(cells).to_numpy().astype(np.int64)
 
 
 def _encode_target(model: Model, column: Column, cells: pl.Series) -> Vector:

@@ -13,6 +13,7 @@ from tutti.model.node import Decision, require
 FAR_RANGES = 3
 """A value is far outside the training range when it is beyond it by this many times its width."""
 SAMPLED_PREDICTIONS = 1024
+JOINED_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class TrainingProfile:
     def of(cls, encoder: Encoder, x: Matrix, held_out: Decision | None) -> "TrainingProfile":
         """Profile the training matrix. Only number columns that vary have bounds."""
         numbers = {column.name for column in encoder.columns if column.type == "number"}
-        least, most = np.fmin.reduce(x), np.fmax.reduce(x)
+        least, most = _by_column(np.fmin, x), _by_column(np.fmax, x)
         bounded = (most > least) & [
             feature.kind == "number" and feature.column in numbers for feature in encoder.features
         ]
@@ -55,6 +56,15 @@ class TrainingProfile:
         """Return, for each feature, how many rows are far outside its training range."""
         counts: Indices = ((x < self.low) | (x > self.high)).sum(axis=0)
         return counts
+
+
+def _by_column(extreme: np.ufunc, x: Matrix) -> Vector:
+    """Return each column's extreme. NumPy is slow on short rows, so many are first read as one."""
+    joined = min(len(x), JOINED_ROWS)
+    whole = len(x) // joined * joined
+    first = extreme.reduce(x[:whole].reshape(whole // joined, -1)).reshape(joined, -1)
+    result: Vector = extreme.reduce(np.vstack([first, x[whole:]]))
+    return result
 
 
 def far_values_warning(counts: dict[str, int]) -> str:
