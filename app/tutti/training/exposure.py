@@ -18,7 +18,7 @@ from tutti.training.core.out_of_fold import FoldModel, OutOfFold
 
 LOG_LINK_LOSSES = ("poisson", "tweedie", "gamma")
 BALANCED_ROWS = 30_000
-"""The mean prediction is taken from this many rows, which bounds its cost."""
+"""Without folds, the mean prediction is taken from this many rows, which bounds its cost."""
 
 
 def as_rates(data: TrainingSet) -> TrainingSet:
@@ -51,16 +51,22 @@ def as_totals(fitted: Fitted, data: TrainingSet) -> Fitted:
 
 
 def _balance(fitted: Fitted, rates: TrainingSet) -> float:
-    """Return the factor that makes the training rows' predictions add up to their target.
+    """Return the factor that makes predictions add up to the target.
 
-    Under a log link, trees that follow rare claims predict too little in all, often by far. The
-    factor is one number, like an intercept, and so is not cross-fitted.
+    Under a log link, trees that follow rare claims predict too little in all, and less still for
+    new rows. So the factor is taken from out-of-fold predictions, where every row has one. It is
+    one number, like an intercept, and so is not cross-fitted.
     """
     if not any(getattr(part, "loss", None) in LOG_LINK_LOSSES for _, part in walk(fitted.spec)):
         return 1.0
-    drawn = np.random.default_rng(0).permutation(len(rates))[:BALANCED_ROWS]
-    sample = rates.take(np.sort(drawn))
-    predicted = float(np.average(fitted.node.predict(sample.full_x)[:, 0], weights=sample.weights))
+    held_out = fitted.out_of_fold
+    if held_out is not None and len(held_out.positions) == len(rates):
+        sample, outputs = rates, held_out.predictions.outputs
+    else:
+        drawn = np.random.default_rng(0).permutation(len(rates))[:BALANCED_ROWS]
+        sample = rates.take(np.sort(drawn))
+        outputs = fitted.node.predict(sample.full_x)
+    predicted = float(np.average(outputs[:, 0], weights=sample.weights))
     actual = float(rates.mean_outputs()[0])
     return actual / predicted if min(actual, predicted) > 0 else 1.0
 

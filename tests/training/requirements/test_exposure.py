@@ -65,11 +65,17 @@ def test_auto_fits_the_loss_that_suits_the_target():
 @pytest.mark.parametrize("fields", [{"exposure": "years"}, {"metric": "tweedie_deviance"}])
 def test_a_booster_that_follows_rare_claims_is_balanced_to_their_total(fields):
     random = np.random.default_rng(0)
-    frame = pl.DataFrame(random.normal(size=(6000, 4))).with_columns(
-        years=0.5, y=900 * random.gamma(random.poisson(0.1, 6000))
+    frame = pl.DataFrame(random.normal(size=(12_000, 4))).with_columns(
+        years=0.5, y=900 * random.gamma(random.poisson(0.1, 12_000))
     )
-    model = load(dump(model_of(frame, {"kind": "gradient_boosting"}, **fields)))
-    assert sum(served(model, frame).predictions) == pytest.approx(frame["y"].sum())
+    old, new, spec = frame[:6000], frame[6000:], {"kind": "gradient_boosting"}
+    total = old["y"].sum()
+    unscored = model_of(old, spec, validation={"method": "none"}, **fields)
+    assert sum(served(unscored, old).predictions) == pytest.approx(total)
+    assert sum(served(unscored, new).predictions) == pytest.approx(total, rel=0.04)
+    # Balanced on its own rows, this one would be 18% short.
+    overfitted = load(dump(model_of(old, spec | {"l2_regularization": 0}, **fields)))
+    assert sum(served(overfitted, new).predictions) == pytest.approx(total, rel=0.1)
 
 
 def test_explanations_add_up_and_are_proportional():
