@@ -4,12 +4,13 @@ LLVM vectorises along a loop, but will not keep a row of running sums in registe
 that is most of the speed of a matrix product or a split search. These values ask for it outright,
 and LLVM maps them onto whatever vector instructions the processor has.
 
-A vector holds LANES of uint16, which wraps round, or of float32; or DOUBLE_LANES of float64. Both
-sides of an operator have one element type. Comparisons give a mask.
+A vector holds LANES of uint16, which wraps round, or of float32; DOUBLE_LANES of float64; or
+LONG_LANES of int64. Both sides of an operator have one element type. Comparisons give a mask.
 """
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 from tutti.arrays import AnyArray
 
-LANES, DOUBLE_LANES = 32, 16
+LANES, DOUBLE_LANES, LONG_LANES = 32, 16, 8
 
 Lanes: TypeAlias = Any
 """A SIMD vector. It exists only inside compiled code."""
@@ -39,7 +40,9 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
     def __init__(self, element: Any, count: int | None = None) -> None:
         self.element = element
-        self.count = count or (DOUBLE_LANES if element == types.float64 else LANES)
+        self.count = count or {types.float64: DOUBLE_LANES, types.int64: LONG_LANES}.get(
+            element, LANES
+        )
         super().__init__(f"{self.count} lanes of {element}")
 
 
@@ -109,6 +112,22 @@ def _any_of(_: Any, mask: Any) -> Any:
     return types.boolean(mask), _codegen(emit)
 
 
+def _sum_of(_: Any, lanes: Any) -> Any:
+    def emit(builder: Any, vector: Any) -> Any:
+        each = (builder.extract_element(vector, _int32(lane)) for lane in range(lanes.count))
+        return reduce(builder.fadd, each)
+
+    return lanes.element(lanes), _codegen(emit)
+
+
+def _shifted(_: Any, lanes: Any, first: Any) -> Any:
+    def emit(builder: Any, vector: Any, first: Any) -> Any:
+        order = ir.VectorType(_int32, lanes.count)([lanes.count, *range(lanes.count - 1)])
+        return builder.shuffle_vector(vector, _repeat(builder, first, lanes.count), order)
+
+    return lanes(lanes, lanes.element), _codegen(emit)
+
+
 def _multiply_high(_: Any, left: Any, right: Any) -> Any:
     def emit(builder: Any, left: Any, right: Any) -> Any:
         wide = ir.VectorType(_int32, LANES)
@@ -173,6 +192,10 @@ where = intrinsic(_where)
 """`where(mask, chosen, other)`: as `numpy.where`."""
 any_of = intrinsic(_any_of)
 """`any_of(mask)`: whether any lane is true."""
+sum_of = intrinsic(_sum_of)
+"""`sum_of(lanes)`: add up floats, in the same order on every processor."""
+shifted = intrinsic(_shifted)
+"""`shifted(lanes, first)`: each value one lane further on, with `first` before them."""
 multiply_high = intrinsic(_multiply_high)
 """`multiply_high(left, right)`: for uint16, `left * right // 65536`."""
 add_scaled = intrinsic(_add_scaled)

@@ -53,7 +53,8 @@ class GradientBoosting(ClassWeighted):
         None,
         ge=0,
         le=1e9,
-        description="Default: 0; 0.05 for many classes; up to 10 if one of two is very rare.",
+        description="Default: 0, or 0.05 for many classes. Rare classes and the losses poisson, "
+        "tweedie and gamma get more, in proportion to the noise.",
     )
     extra_trees: bool = Field(False, description="Draw each split's threshold at random.")
     symmetric: bool = Field(False, description="Use one split for all the nodes of a level.")

@@ -31,6 +31,7 @@ def test_predictions_never_move_against_a_monotone_constraint(seed):
         n_estimators=25,
         loss=loss,
         learning_rate=0.3,
+        l2_regularization=None if seed % 4 == 0 else 0,
         symmetric=seed // 6 == 1,
         extra_trees=seed // 6 == 2,
         subsample=0.7 if seed // 6 == 3 else 1.0,

@@ -79,6 +79,28 @@ def test_a_very_rare_class_does_not_throw_the_fit_out():
     assert roc_auc_score(y[20_000:], risks) > 0.75
 
 
+@pytest.mark.parametrize(("classes", "loss"), [(2, None), (3, None), (0, "poisson")])
+def test_rare_events_are_predicted_as_often_for_new_rows(classes, loss):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(10_000, 6))
+    rare = random.random(len(x)) < 0.03 * np.exp(x[:, 0] / 2)
+    y = np.where(rare, 2, x[:, 1] > random.logistic(size=len(x))) if classes == 3 else rare
+    sample = sample_of(x, y, classes).take(np.arange(3000))
+    by_default, unpenalised = (
+        answers(sample, loss=loss, l2_regularization=l2)[3000:, -1].mean() / rare[:3000].mean()
+        for l2 in (None, 0)
+    )
+    assert by_default == pytest.approx(1, abs=0.08)
+    assert unpenalised < 0.75
+
+
+def test_a_rare_class_without_noise_is_learnt_in_full():
+    x = np.random.default_rng(0).random((3000, 3))
+    rare = x[:, 0] > 0.99
+    risks = answers(sample_of(x, rare, classes=2))[:, 1]
+    assert np.median(risks[rare]) > 0.95
+
+
 @pytest.mark.parametrize("loss", ["squared_error", "huber"])
 def test_a_learning_rate_that_diverges_is_named(loss):
     with pytest.raises(TuttiError, match="diverged at a learning_rate of 20"):

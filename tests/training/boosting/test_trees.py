@@ -48,6 +48,18 @@ def test_on_few_values_the_trees_are_lightgbms(classes, l2):
     np.testing.assert_allclose(ours[:, -1], theirs.predict(x, num_threads=1), atol=1e-5)
 
 
+def test_a_sparse_column_is_skipped_only_where_it_cannot_fill_a_leaf():
+    random = np.random.default_rng(0)
+    x = (random.random((4000, 40)) < np.geomspace(0.004, 0.3, 40)) * random.integers(
+        1, 4, (4000, 40)
+    )
+    x = np.hstack([x[:, ::2], -x[:, 1::2]]).astype(float)
+    y = x @ random.normal(size=40) + random.normal(size=len(x))
+    theirs = lightgbm.train(QUIET | {"min_data_in_bin": 1}, lightgbm.Dataset(x, y), 3)
+    ours = answers(sample_of(x, y), n_estimators=3)[:, 0]
+    np.testing.assert_allclose(ours, theirs.predict(x, num_threads=1), atol=1e-5)
+
+
 def test_categories_are_learnt_as_well_as_by_lightgbm():
     whole = varied(12_000)
     x, y = whole.table.x, whole.y

@@ -8,18 +8,21 @@ The bins come from the training rows alone. Held-out rows are coded with them, a
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Vector
-from tutti.jit import inlined, kernel
+from tutti.jit import helper, inlined, kernel, stage
 from tutti.training.boosting.bins import category_bins, number_bins
+from tutti.training.core.binning import gather
 
 BYTE_CODES = 256
 SAMPLED_ROWS = 2**15
 """The bins are placed on at most this many rows, or on 64 for each bin if that is more."""
 SAMPLED_COLUMNS = 8
+MEDIAN_ROWS = 32
 BLOCK_ROWS = 256
 TASK_ROWS = 2**14
 
@@ -31,6 +34,7 @@ FEATURE = np.dtype(
         ("position", np.int32),  # Its row in `Codes.narrow` or `Codes.wide`.
         ("bins", np.int32),
         ("codes", np.int32),  # One more than its highest code among the training rows.
+        ("median", np.int32),  # Of the codes, and so the commonest if most rows have one.
         ("table", np.int64),  # Where its part of `Binned.tables` starts, and its length.
         ("table_size", np.int64),
         ("monotone", np.int32),
@@ -82,7 +86,7 @@ def bin_features(
         some = slice(first, first + SAMPLED_COLUMNS)
         return [
             category_bins(values, count, least) if count else number_bins(values, max_bins, margin)
-            for values, count in zip(_gather(x, sampled, columns[some]), levels[some], strict=True)
+            for values, count in zip(gather(x, sampled, columns[some]), levels[some], strict=True)
         ]
 
     groups = in_threads(place_bins, range(0, len(columns), SAMPLED_COLUMNS))
@@ -95,9 +99,14 @@ def bin_features(
         np.empty((np.count_nonzero(wide), len(rows)), np.uint16),
     )
     joined = np.concatenate(tables)
-    in_threads(lambda at: _code_rows(x, rows, at, joined, codes), range(0, len(rows), TASK_ROWS))
+    searched = np.concatenate(
+        [t if n else t.take(_breadth_first(len(t))) for t, n in zip(tables, levels, strict=True)]
+    )
+    in_threads(lambda at: _code_rows(x, rows, at, searched, codes), range(0, len(rows), TASK_ROWS))
     for own, array in ((~wide, codes.narrow), (wide, codes.wide)):
         features["codes"][own] = array[:, :training_rows].max(axis=1).astype(np.int32) + 1
+        some = np.sort(array[:, : training_rows : 1 + training_rows // MEDIAN_ROWS])
+        features["median"][own] = some[:, some.shape[1] // 2]
     order = np.lexsort((features["codes"], wide))
     # No split can use a feature with one code. The kernel needs a feature, though.
     varied = order[features["codes"][order] > 1]
@@ -112,6 +121,13 @@ def _sampled(rows: Indices, most: int) -> Indices:
     return rows.take(places.astype(np.int64), mode="clip")
 
 
+@cache
+def _breadth_first(size: int) -> Indices:
+    """Return the order that makes thresholds a search tree: node n has children 2n and 2n + 1."""
+    ranks = np.arange(1, size + 1)
+    return np.argsort(-(ranks & -ranks), kind="stable")
+
+
 def _describe(columns: Indices, category: AnyArray, bins: Indices, sizes: Indices) -> AnyArray:
     features = np.zeros(len(columns), FEATURE)
     wide = bins + category >= BYTE_CODES
@@ -120,16 +136,6 @@ def _describe(columns: Indices, category: AnyArray, bins: Indices, sizes: Indice
     features["position"] = np.where(wide, np.cumsum(wide), np.cumsum(~wide)) - 1
     features["table"], features["table_size"] = np.cumsum(sizes) - sizes, sizes
     return features
-
-
-@kernel
-def _gather(x: Matrix, rows: Indices, columns: Indices) -> Matrix:
-    """Return those cells of `x`, shaped (columns, rows)."""
-    values = np.empty((len(columns), len(rows)))
-    for row in range(len(rows)):
-        for column in range(len(columns)):
-            values[column, row] = x[np.uint64(rows[row]), np.uint64(columns[column])]
-    return values
 
 
 @kernel
@@ -155,19 +161,25 @@ def _code_rows(x: Matrix, rows: Indices, first: int, tables: Vector, codes: Code
                 _copy(found, codes.narrow[feature.position, start : start + len(block)])
 
 
-@kernel
-def _search(table: Vector, values: Vector, missing: np.uint32, found: AnyArray) -> None:
-    """A binary search, one step for all values at a time, so that none waits on its last step."""
+@helper
+def _search(tree: Vector, values: Vector, missing: np.uint32, found: AnyArray) -> None:
+    """A binary search, two steps for all values at a time, so that none waits on its last step."""
     for at in range(len(values)):
-        found[at] = 0
-    step = len(table) // 2
-    while step:
-        middles = table[step - 1 :: 2 * step]
+        found[at] = 1
+    level = 1
+    while 4 * level <= len(tree):
         for at in range(len(values)):
-            found[at] = 2 * found[at] + (middles[found[at]] < values[at])
-        step //= 2
+            found[at] = _child(tree, _child(tree, found[at], values[at]), values[at])
+        level *= 4
+    for at in range(len(values) if level < len(tree) else 0):
+        found[at] = _child(tree, found[at], values[at])
     for at in range(len(values)):
-        found[at] = missing if np.isnan(values[at]) else found[at]
+        found[at] = missing if np.isnan(values[at]) else found[at] - len(tree)
+
+
+@stage
+def _child(tree: Vector, node: np.uint32, value: float) -> np.uint32:
+    return np.uint32(2 * node + (not value <= tree[node]))
 
 
 @inlined

@@ -18,7 +18,7 @@ from tutti.training.boosting.export import export_trees
 from tutti.training.boosting.kernel import LEADER, MAX_SPLITLESS_ROUNDS, boost
 from tutti.training.boosting.objectives import huber_delta, objective_of
 from tutti.training.boosting.parallel import new_counters
-from tutti.training.boosting.rules import minimum_rows, rules_of
+from tutti.training.boosting.rules import minimum_rows, noise_penalties, rules_of
 from tutti.training.boosting.state import HUBER
 from tutti.training.boosting.workspace import allocate, nothing_grown, with_room
 from tutti.training.core.context import FitContext
@@ -72,6 +72,7 @@ class Booster:
             objective.targets,
             weights.astype(np.float32),
             margins,
+            noise_penalties(spec, objective),
             rules,
             context.seeds(1)[0],
         )

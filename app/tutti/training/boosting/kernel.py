@@ -13,7 +13,7 @@ from tutti.jit import entry, stage
 from tutti.jit.rng import randint
 from tutti.training.boosting import parallel
 from tutti.training.boosting.binning import Codes
-from tutti.training.boosting.stages.gradients import draw_direction, fixed_point_scale
+from tutti.training.boosting.stages.gradients import draw_direction, set_scales
 from tutti.training.boosting.stages.growing import (
     choose_leaf,
     collect_splits,
@@ -24,7 +24,9 @@ from tutti.training.boosting.stages.growing import (
 from tutti.training.boosting.stages.layout import arrange, draw_features
 from tutti.training.boosting.stages.leaves import finish_values, newton_steps, record_tree
 from tutti.training.boosting.state import (
+    IN_BAG,
     NONE,
+    OUT_OF_BAG,
     QUANTILE,
     SOFTMAX,
     Grown,
@@ -113,18 +115,15 @@ def _next_step(
             arrange(codes.features, len(rows.targets), rules, layout, now)
         return GRADIENTS
     if now.step == GRADIENTS:
-        gradient = hessian = 0.0
-        for segment in range(len(rows.sums)):
-            gradient += rows.sums[segment, 0, 0, 0]
-            hessian += rows.sums[segment, 0, 0, 1]
-        now.gradient_scale = fixed_point_scale(gradient)
-        now.hessian_scale = fixed_point_scale(hessian)
+        set_scales(rows.totals, tree.penalties, rules, now)
+        # Drawing the bag is a split, of which a row's code is its side.
+        tree.goes_right[IN_BAG], tree.goes_right[OUT_OF_BAG] = False, True
         return QUANTISE
     if now.step == HISTOGRAM:
         return SEARCH
     if now.step == LEAVES:
         if rules.loss != QUANTILE:
-            newton_steps(rows.sums, tree.nodes[: now.nodes], rules, tree.values)
+            newton_steps(rows.sums, tree, rules.max_step, now)
         finish_values(codes.features, layout.chosen, tree, rules, now.nodes)
         record_tree(layout.chosen, tree, grown, now)
         return UPDATE

@@ -17,6 +17,13 @@ HUBER_INLIERS = 0.9
 # margin far enough to throw the fit out, no tree may move one by more than the largest move.
 OVERSHOOT, MAX_MOVE = 4.0, 1.0
 MIN_SHARE = 1e-15
+# Unchecked, trees wall in each rare event: a claim, or a row of a rare class. New rows fall outside
+# the walls, so their predictions add up to far too little. The default penalty grows with the
+# events up to a limit. It is higher for amounts, whose dispersion understates their heavy tails.
+CLASS_PENALTY_PER_EVENT, MAX_CLASS_PENALTY = 0.5, 100.0
+AMOUNT_PENALTY_PER_EVENT, MAX_AMOUNT_PENALTY = 4.0, 200.0
+RARE, COMMON = 0.15, 0.5
+"""A class's share over an equal share. The penalty fades out between the two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +39,8 @@ class Objective:
     max_move: float = math.inf
     centre: float = 0.0
     unit: float = 1.0
-    rarest_share: float = 1.0
-    """Of the weight, where there are two classes."""
+    penalties: Vector | float = 0.0
+    """Each output's default L2 penalty, which the kernel multiplies by the dispersion."""
     positions: Indices = field(default_factory=lambda: np.zeros(1, np.int64))
 
 
@@ -68,7 +75,13 @@ def _tweedie(power: float, data: TrainingSet) -> Objective:
     rate = float(np.average(y, weights=weights)) or MIN_SHARE
     centre = math.log(rate)
     targets = (data.y / math.exp(centre)).astype(np.float32)
-    return Objective(state.TWEEDIE, targets, np.zeros(1), "exp", power, MAX_MOVE, centre)
+    # The count of equal amounts that would give a total as uncertain: Kish's effective size.
+    amounts = weights / weights.mean() * targets
+    events = amounts.sum() ** 2 / max(amounts @ amounts, 1)
+    penalty = min(AMOUNT_PENALTY_PER_EVENT * events, MAX_AMOUNT_PENALTY)
+    return Objective(
+        state.TWEEDIE, targets, np.zeros(1), "exp", power, MAX_MOVE, centre, penalties=penalty
+    )
 
 
 def _log_loss(spec: GradientBoosting, data: TrainingSet) -> Objective:
@@ -76,6 +89,8 @@ def _log_loss(spec: GradientBoosting, data: TrainingSet) -> Objective:
     seen = np.flatnonzero(present)
     targets = (np.cumsum(present) - 1).astype(np.float32)[data.labels]
     shares = np.maximum(data.mean_outputs()[seen], MIN_SHARE)
+    rarity = np.interp(shares * len(seen), (RARE, COMMON), (1, 0))
+    penalties = rarity * np.minimum(CLASS_PENALTY_PER_EVENT * shares * len(data), MAX_CLASS_PENALTY)
     if len(seen) > 2:
         return Objective(
             state.SOFTMAX,
@@ -83,19 +98,19 @@ def _log_loss(spec: GradientBoosting, data: TrainingSet) -> Objective:
             np.log(shares),
             "softmax",
             max_move=MAX_MOVE,
+            penalties=penalties,
             positions=seen,
         )
     # The limit slows the search for splits, so it is set only where a class is that rare.
     move = MAX_MOVE if spec.learning_rate > OVERSHOOT * shares.min() else math.inf
     odds = np.log(shares[-1:] / shares[0])
-    rarest = float(shares.min())
     return Objective(
         state.LOGISTIC,
         targets,
         odds,
         "logistic",
         max_move=move,
-        rarest_share=rarest,
+        penalties=penalties.max(),
         positions=seen[[0, -1]],
     )
 

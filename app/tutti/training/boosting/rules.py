@@ -2,7 +2,9 @@
 
 import math
 
-from tutti.arrays import AnyArray
+import numpy as np
+
+from tutti.arrays import AnyArray, Vector
 from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
 from tutti.training.boosting.objectives import Objective
 from tutti.training.boosting.state import SOFTMAX, Rules
@@ -10,8 +12,6 @@ from tutti.training.boosting.workspace import cells_of, segments_of
 from tutti.training.core.data import TrainingSet
 
 DEFAULT_MIN_LEAF, DEFAULT_MIN_GROUP = 20, 100
-VERY_RARE_SHARE = 0.005
-PENALTY_PER_RARE_ROW, MAX_PENALTY = 0.1, 10.0
 HISTOGRAM_BYTES, MIN_HISTOGRAMS = 2**29, 8
 MAX_SHARED_LEAVES, ROWS_PER_SHARED_LEAF = 160, 300
 MULTICLASS_PENALTY = 0.05
@@ -93,14 +93,16 @@ def _threads(rows: int, features: int, cells: int, most: int) -> tuple[int, bool
 
 
 def _penalty(spec: GradientBoosting, objective: Objective) -> float:
-    """Unchecked, trees wall in each row of a very rare class, and give new ones far too little."""
     if spec.l2_regularization is not None:
         return spec.l2_regularization
-    if objective.loss == SOFTMAX:
-        return MULTICLASS_PENALTY
-    if objective.rarest_share >= VERY_RARE_SHARE:
-        return 0.0
-    return min(MAX_PENALTY, PENALTY_PER_RARE_ROW * objective.rarest_share * len(objective.targets))
+    return MULTICLASS_PENALTY if objective.loss == SOFTMAX else 0.0
+
+
+def noise_penalties(spec: GradientBoosting, objective: Objective) -> Vector:
+    """Return each output's penalty for a unit of dispersion. A spec's own penalty replaces it."""
+    return np.full(
+        len(objective.start), objective.penalties * (spec.l2_regularization is None), float
+    )
 
 
 def _feature_count(spec: GradientBoosting, width: int) -> int:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Uint64s
+from tutti.jit.simd import LANES
 
 Record: TypeAlias = Any
 """One element of a structured array. Compiled code reads and writes its fields as attributes."""
@@ -13,8 +14,8 @@ SQUARED_ERROR, HUBER, QUANTILE, TWEEDIE, LOGISTIC, SOFTMAX = range(6)
 IN_BAG, OUT_OF_BAG = 0, 1
 PLAIN, OF_SETS = 0, 1
 NONE = -1
-MAX_SET_LEVELS = 32
-"""A split sends at most this many of a category's levels to the left."""
+MAX_SET_LEVELS = LANES
+"""A split sends at most this many of a category's levels to the left: one vector of them."""
 
 
 class Rules(NamedTuple):
@@ -72,8 +73,8 @@ class Rows(NamedTuple):
     """uint16: each segment's rows, counted from its first, with those of a node side by side."""
     spans: AnyArray
     """uint16, shaped (segments, nodes, IN_BAG or OUT_OF_BAG, 2): a start and a stop in `order`."""
-    totals: Indices
-    """The sum of `quantised` over each segment's bag."""
+    totals: AnyArray
+    """TOTALS records, one for each segment."""
     sums: AnyArray
     """Gradient and hessian sums, shaped (segments, nodes, outputs, 2)."""
 
@@ -103,6 +104,8 @@ class Tree(NamedTuple):
     """uint8, by code, for the split that is being applied."""
     direction: AnyArray
     """float32, by output: what the gradients of many outputs are projected on."""
+    penalties: AnyArray
+    """By output: the L2 penalty, beyond the rules' own, for each unit of dispersion."""
     random: Uint64s
 
 
@@ -111,17 +114,15 @@ class Scratch(NamedTuple):
 
     accumulators: AnyArray
     gains: AnyArray
-    """float32, for each cell of one feature."""
+    """float32, for each cell of one feature, and a vector more."""
     best: AnyArray
     """SPLIT records, shaped (threads, 3): the best so far for each of two nodes, and padding."""
     rows: AnyArray
     """uint16, as long as a segment."""
-    masks: AnyArray
-    """uint8, with a bit for each of those rows."""
+    bags: AnyArray
+    """uint8, IN_BAG or OUT_OF_BAG for each of those rows."""
     words: AnyArray
     """uint32, for the rows that are packed at a time."""
-    levels: AnyArray
-    """int64, as long as the most bins."""
 
 
 class Grown(NamedTuple):
@@ -138,6 +139,12 @@ def _record(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
+TOTALS = _record(
+    magnitude=np.float64,  # Of the gradients.
+    square=np.float64,
+    hessian=np.float64,
+    quantised=np.int64,  # In the bag.
+)
 SPLIT = _record(
     gain=np.float32,
     feature=np.int32,  # Its position in `Layout.chosen`.
@@ -185,10 +192,13 @@ PROGRESS = _record(
     grown_nodes=np.int64,  # How much of `Grown` is filled.
     grown_leaves=np.int64,
     grown_levels=np.int64,
+    first_square=np.float64,  # The sum of the squared gradients in the first round.
     # Of the current tree:
     seed=np.int64,
     gradient_scale=np.float64,
     hessian_scale=np.float64,
+    dispersion=np.float64,  # The squared gradients over the hessians: the noise that is left.
+    l2=np.float64,  # The penalty that splits are chosen under.
     bundles=np.int64,
     panels=np.int64,
     nodes=np.int64,

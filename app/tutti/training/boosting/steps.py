@@ -3,7 +3,7 @@
 from tutti.jit import stage
 from tutti.training.boosting.binning import Codes
 from tutti.training.boosting.stages.gradients import compute_gradients, quantise
-from tutti.training.boosting.stages.histogram import accumulate, merge, store
+from tutti.training.boosting.stages.histogram import accumulate, is_spent, merge, store
 from tutti.training.boosting.stages.layout import pack
 from tutti.training.boosting.stages.leaves import sum_leaves, update_margins
 from tutti.training.boosting.stages.partition import draw_bag, split_rows
@@ -33,7 +33,7 @@ def work_on_rows(
     part: int,
 ) -> None:
     """Do the current step for a thread's share of the segments."""
-    nodes, masks, spare = tree.nodes[: now.nodes], scratch.masks[part], scratch.rows[part]
+    nodes, bags, spare = tree.nodes[: now.nodes], scratch.bags[part], scratch.rows[part]
     if now.step == LEAVES and rules.loss == QUANTILE:
         refit_leaves(rows, nodes, rules, part, tree.values)
         return
@@ -42,13 +42,11 @@ def work_on_rows(
         if now.step == PARTITION:
             feature = codes.features[layout.chosen[tree.splits[now.parent].feature].feature]
             left = now.nodes - 2
-            split_rows(
-                codes, feature, tree.goes_right, rows, segment, now.parent, left, masks, spare
-            )
+            split_rows(codes, feature, tree.goes_right, rows, segment, now.parent, left, spare)
         elif now.step == UPDATE:
             update_margins(rows, segment, nodes, tree.values)
         elif now.step == QUANTISE:
-            draw_bag(rows, segment, rules.subsample, now.seed, masks, spare)
+            draw_bag(rows, segment, rules.subsample, now.seed, tree.goes_right, bags, spare)
         if start >= len(rows.targets):
             continue
         if now.step == GRADIENTS:
@@ -91,11 +89,15 @@ def work_on_features(
             for position in range(bundle.stop - 1, bundle.first - 1, -1):
                 chosen = layout.chosen[position]
                 feature = codes.features[chosen.feature]
-                store(feature, chosen, sums[bundle.at :], tree, now)
+                if not store(feature, chosen, sums, bundle.at, tree, now):
+                    continue
                 # A symmetric tree's level is searched as one.
                 together = max(1, now.nodes - now.first_searched) if rules.symmetric else 1
                 for node in range(now.first_searched, now.nodes, together):
-                    if rules.symmetric or tree.nodes[node].rows >= 2 * rules.min_leaf:
+                    if rules.symmetric or (
+                        tree.nodes[node].rows >= 2 * rules.min_leaf
+                        and not is_spent(feature, chosen.start, node, tree)
+                    ):
                         search_feature(
                             feature,
                             position,
@@ -105,6 +107,5 @@ def work_on_features(
                             rules,
                             now,
                             scratch.gains[part],
-                            scratch.levels[part],
                             best[node - now.first_searched],
                         )

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tutti.arrays import AnyArray, Indices
+from tutti.arrays import AnyArray, Indices, Vector
+from tutti.jit.simd import LANES
 from tutti.training.boosting.binning import Codes
 from tutti.training.boosting.stages.histogram import ROWS_AHEAD
 from tutti.training.boosting.stages.layout import BUNDLE, BUNDLE_STRIDE, CHOSEN, PANEL, VECTOR_CELLS
@@ -16,6 +17,7 @@ from tutti.training.boosting.state import (
     PROGRESS,
     SPLIT,
     TERMS,
+    TOTALS,
     Grown,
     Layout,
     Rows,
@@ -52,6 +54,7 @@ def allocate(
     targets: AnyArray,
     weights: AnyArray,
     margins: AnyArray,
+    penalties: Vector,
     rules: Rules,
     seed: int,
 ) -> Workspace:
@@ -70,7 +73,7 @@ def allocate(
         quantised=np.empty(training, np.int64),
         order=np.zeros(count + ROWS_AHEAD, np.uint16),
         spans=np.zeros((len(segments) - 1, nodes + 8, 2, 2), np.uint16),
-        totals=np.zeros(len(segments) - 1, np.int64),
+        totals=np.zeros(len(segments) - 1, TOTALS),
         sums=np.zeros((len(segments) - 1, nodes, outputs, 2)),
     )
     layout = Layout(
@@ -87,17 +90,17 @@ def allocate(
         histograms=_aligned(rules.histograms, cells.sum(), np.int64),
         goes_right=np.zeros(cells[0], np.uint8),
         direction=np.ones(outputs, np.float32),
+        penalties=penalties,
         random=np.array([seed], np.uint64),
     )
-    accumulated = np.maximum(cells, BUNDLE_STRIDE).sum() + 3 * BUNDLE_STRIDE
+    accumulated = np.maximum(cells, BUNDLE_STRIDE).sum()
     scratch = Scratch(
         accumulators=_aligned(threads, accumulated, np.int64),
-        gains=_aligned(threads, cells[0], np.float32),
+        gains=_aligned(threads, cells[0] + LANES, np.float32),
         best=np.zeros((threads, 3), SPLIT),
         rows=_aligned(threads, MAX_SEGMENT_ROWS + GROUP, np.uint16),
-        masks=_aligned(threads, MAX_SEGMENT_ROWS // GROUP + 1, np.uint8),
+        bags=_aligned(threads, MAX_SEGMENT_ROWS, np.uint8),
         words=_aligned(threads, PACKED_ROWS, np.uint32),
-        levels=_aligned(threads, cells[0], np.int64),
     )
     return Workspace(codes, rows, layout, tree, scratch, np.zeros(1, PROGRESS))
 

@@ -49,8 +49,8 @@ def set_terms(terms: Record, node: Record, rules: Rules, extra_l2: float, now: R
     positive = max(float(hessian), 1.0)
     row_hessian = positive / max(node.rows, 1)
     least = max((rules.min_leaf - 0.5) * row_hessian, MIN_HESSIAN * now.hessian_scale, 0.5)
-    own = positive + min(rules.l2 * now.hessian_scale, MAX_PENALTY)
-    l2 = min((rules.l2 + extra_l2) * now.hessian_scale, MAX_PENALTY)
+    own = positive + min(now.l2 * now.hessian_scale, MAX_PENALTY)
+    l2 = min((now.l2 + extra_l2) * now.hessian_scale, MAX_PENALTY)
     both = positive + 2 * l2
     constant = float(gradient) ** 2 * (1 / both - 1 / own) - ROUNDING_GAIN / row_hessian
     terms.gradient, terms.hessian, terms.row_hessian = gradient, hessian, row_hessian

@@ -10,6 +10,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Uint64s
 from tutti.jit import stage
 from tutti.jit.rng import hashed, randint
+from tutti.jit.simd import LANES, broadcast, load, sum_of, where
 from tutti.training.boosting.stages.partition import rows_of
 from tutti.training.boosting.state import (
     HUBER,
@@ -30,6 +31,7 @@ FIXED_POINT_SUM = 2**30
 sum over fewer than MAX_ROWS leaves its half of a cell."""
 MAX_ROWS = 10**9
 MAX_EXPONENT = 40
+MAX_DISPERSION = 1e30
 POISSON_DAMPING = 2.0
 """Counts that are mostly 0 have small hessians, with which Newton steps overshoot."""
 SOFTMAX_BLOCK = 512
@@ -39,7 +41,7 @@ WEYL_STEPS = (0xC13FA9A9, 0x91E10DA5)
 
 @stage
 def compute_gradients(rows: Rows, segment: int, rules: Rules, direction: AnyArray) -> None:
-    """Fill in a segment's gradients, and leave the sums of their magnitudes at its root."""
+    """Fill in a segment's gradients, and its totals of them."""
     start, stop = rows.segments[segment], rows.segments[segment + 1]
     gradients, hessians = rows.gradients[-1][start:stop], rows.hessians[-1][start:stop]
     if rules.loss == SOFTMAX:
@@ -52,11 +54,23 @@ def compute_gradients(rows: Rows, segment: int, rules: Rules, direction: AnyArra
         for line in range(len(rows.gradients)):
             _multiply(rows.gradients[line][start:], weights)
             _multiply(rows.hessians[line][start:], weights)
-    gradient = hessian = f32(0)
-    for row in range(len(gradients)):
-        gradient += abs(gradients[row])
+    _add_up(gradients, hessians, rows.totals[segment])
+
+
+@stage
+def _add_up(gradients: AnyArray, hessians: AnyArray, totals: Record) -> None:
+    magnitudes = squares = curvatures = zero = broadcast(f32(0))
+    whole = len(gradients) // LANES * LANES
+    for row in range(0, whole, LANES):
+        lanes = load(gradients, row)
+        magnitudes = magnitudes + where(lanes < zero, zero - lanes, lanes)
+        squares, curvatures = squares + lanes * lanes, curvatures + load(hessians, row)
+    magnitude, square, hessian = sum_of(magnitudes), sum_of(squares), sum_of(curvatures)
+    for row in range(whole, len(gradients)):
+        magnitude += abs(gradients[row])
+        square += gradients[row] * gradients[row]
         hessian += hessians[row]
-    rows.sums[segment, 0, 0, 0], rows.sums[segment, 0, 0, 1] = gradient, hessian
+    totals.magnitude, totals.square, totals.hessian = magnitude, square, hessian
 
 
 @stage
@@ -152,6 +166,26 @@ def _multiply(values: AnyArray, factors: AnyArray) -> None:
 
 
 @stage
+def set_scales(totals: AnyArray, penalties: AnyArray, rules: Rules, now: Record) -> None:
+    """Set what follows from a round's gradients: their fixed-point scales, and the penalty."""
+    magnitude = square = hessian = 0.0
+    for segment in range(len(totals)):
+        magnitude += totals[segment].magnitude
+        square += totals[segment].square
+        hessian += totals[segment].hessian
+    now.gradient_scale, now.hessian_scale = fixed_point_scale(magnitude), fixed_point_scale(hessian)
+    now.dispersion = square / hessian if square < MAX_DISPERSION * hessian else MAX_DISPERSION
+    if now.rounds == 0:
+        now.first_square = square
+    if rules.loss == LOGISTIC and square < now.first_square:
+        # Labels have a dispersion near 1 however much is explained, so allow for that share.
+        unexplained = square / now.first_square
+        now.dispersion *= unexplained * unexplained
+    # The splits of many classes are chosen on their sketch, which is no class's own.
+    now.l2 = rules.l2 + now.dispersion * penalties[0] * (len(penalties) == 1)
+
+
+@stage
 def fixed_point_scale(total: float) -> float:
     """Return the greatest power of two that keeps a sum within FIXED_POINT_SUM, or else 0.
 
@@ -172,19 +206,20 @@ def quantise(rows: Rows, segment: int, now: Record) -> None:
     gradient_scale, hessian_scale = f32(now.gradient_scale), f32(now.hessian_scale)
     first, second = np.int32(hashed(~now.seed, start)), np.int32(hashed(~now.seed, ~start))
     for row in range(len(pairs) // 2):
-        pairs[2 * row] = _round(hessians[row] * hessian_scale, first + row * WEYL_STEPS[0])
-        pairs[2 * row + 1] = _round(gradients[row] * gradient_scale, second + row * WEYL_STEPS[1])
+        pairs[2 * row] = _round(hessians[row] * hessian_scale, first)
+        pairs[2 * row + 1] = _round(gradients[row] * gradient_scale, second)
+        first, second = np.int32(first + WEYL_STEPS[0]), np.int32(second + WEYL_STEPS[1])
     quantised, total = rows.quantised[start:stop], 0
     for row in range(len(quantised)):
         total += quantised[row]
     left_out = rows_of(rows, segment, 0, OUT_OF_BAG)
     for at in range(len(left_out)):
         total -= quantised[left_out[at]]
-    rows.totals[segment] = total
+    rows.totals[segment].quantised = total
 
 
 @stage
 def _round(value: f32, noise: np.int32) -> np.int32:
     """Round up with a chance that is the value's fraction, given 32 uniform bits."""
     whole = np.floor(value)
-    return np.int32(whole + f32((value - whole - f32(0.5)) * f32(2**32) > f32(np.int32(noise))))
+    return np.int32(whole + f32((value - whole - f32(0.5)) * f32(2**32) > f32(noise)))

@@ -30,8 +30,8 @@ def start_tree(tree: Tree, rows: Rows, rules: Rules, now: Record) -> None:
     root = tree.nodes[0]
     root.child, root.depth, root.rows, root.slot = NONE, 0, _count_rows(rows.spans, now.smaller), 0
     root.total = 0
-    for total in rows.totals:
-        root.total += total
+    for segment in range(len(rows.totals)):
+        root.total += rows.totals[segment].quantised
     # While a tree grows, bounds are in the histograms' units.
     root.upper = rules.max_step * now.gradient_scale / now.hessian_scale
     if rules.loss == SOFTMAX:
@@ -98,7 +98,7 @@ def split_leaf(
         sent = cells[split.bin] + split.missing_left * (parent.total - cells[feature.bins - 1])
     tree.nodes[left].total, tree.nodes[left + 1].total = sent, parent.total - sent
     if feature.monotone:
-        l2 = rules.l2 * now.hessian_scale
+        l2 = now.l2 * now.hessian_scale
         steps = _step(sent, l2), _step(parent.total - sent, l2)
         bound_children(tree.nodes, left, feature.monotone, *steps)
     mark_sides(feature, split, tree.goes_right)

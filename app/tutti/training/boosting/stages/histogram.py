@@ -8,6 +8,9 @@ Rows are added into a thread's accumulators, which are then stored feature after
     category   | bin 0 | bin 1       | ... | missing  | rarer levels            | 0 ...
 
 A number's cells are cumulative. So in both, a cell is the left side of a split that may be tried.
+
+A feature is spent in a node that has too few rows outside one bin to fill a leaf, as most sparse
+features soon do. Its first cell then says so, and the node's descendants skip it.
 """
 
 import numpy as np
@@ -15,18 +18,25 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices
 from tutti.jit import stage
 from tutti.jit.intrinsics import prefetch
+from tutti.jit.simd import broadcast, load
+from tutti.jit.simd import store as store_lanes
 from tutti.training.boosting.binning import Codes
 from tutti.training.boosting.stages.layout import (
     BUNDLE_STRIDE,
     PANEL_WORDS,
+    VECTOR_CELLS,
     cell_count,
     panel_words,
 )
 from tutti.training.boosting.stages.partition import rows_of
-from tutti.training.boosting.state import IN_BAG, NONE, Layout, Record, Rows, Tree
+from tutti.training.boosting.state import IN_BAG, NONE, PLAIN, Layout, Record, Rows, Tree
 
 ROWS_AHEAD = 24
 """How far ahead rows are prefetched. `Rows.order` is padded by as much."""
+STREAMED_SHARE = 4
+"""The processor prefetches by itself for a node that has one in so many of a segment's rows."""
+SPENT = -1
+"""No sum is this, as its hessian would be negative."""
 
 u64 = np.uint64
 
@@ -47,27 +57,39 @@ def accumulate(
             column = codes.wide[codes.features[layout.chosen[first.first].feature].position]
             _add_column(own, rows.quantised[start:], column[start:], sums[first.at :])
         else:
-            words, width = panel_words(layout.words, panel, start)
-            _add_words(own, rows.quantised[start:], words, width, sums[first.at :])
+            words, _ = panel_words(layout.words, panel, start)
+            scattered = STREAMED_SHARE * len(own) < rows.segments[segment + 1] - start
+            bundles = panel.stop - panel.first
+            _add_words(own, rows.quantised[start:], words, bundles, scattered, sums[first.at :])
 
 
 @stage
-def _add_words(own: AnyArray, values: Indices, words: AnyArray, width: int, sums: Indices) -> None:
+def _add_words(
+    own: AnyArray, values: Indices, words: AnyArray, bundles: int, scattered: bool, sums: Indices
+) -> None:
+    whole, rest, width = bundles // 4, bundles % 4, (bundles + 3) // 4
     for at in range(len(own)):
-        ahead = own[at + ROWS_AHEAD]
-        prefetch(values, ahead)
-        prefetch(words, ahead * width)
-        prefetch(words, ahead * width + width - 1)
-        value, row = values[own[at]], words[u64(own[at] * width) :]
+        if scattered:
+            ahead = own[at + ROWS_AHEAD]
+            prefetch(values, ahead)
+            prefetch(words, ahead * width)
+            prefetch(words, ahead * width + width - 1)
+        value, row = values[own[at]], own[at] * width
         # With a constant bound the loop is unrolled, and the cells' offsets become constants.
         for index in range(PANEL_WORDS):
-            if index == width:
+            if index == whole:
                 break
-            word, cells = u64(row[index]), u64(4 * BUNDLE_STRIDE * index)
-            sums[cells + (word & u64(255))] += value
-            sums[cells + u64(BUNDLE_STRIDE) + (word >> u64(8) & u64(255))] += value
-            sums[cells + u64(2 * BUNDLE_STRIDE) + (word >> u64(16) & u64(255))] += value
-            sums[cells + u64(3 * BUNDLE_STRIDE) + (word >> u64(24))] += value
+            _add_word(words[u64(row + index)], 4, value, 4 * BUNDLE_STRIDE * index, sums)
+        if rest:
+            _add_word(words[u64(row + whole)], rest, value, 4 * BUNDLE_STRIDE * whole, sums)
+
+
+@stage
+def _add_word(word: int, bundles: int, value: int, at: int, sums: Indices) -> None:
+    for byte in range(4):
+        if byte == bundles:
+            break
+        sums[u64(at + BUNDLE_STRIDE * byte + (np.int64(word) >> 8 * byte & 255))] += value
 
 
 @stage
@@ -79,48 +101,70 @@ def _add_column(own: AnyArray, values: Indices, column: AnyArray, sums: Indices)
 @stage
 def merge(accumulators: AnyArray, bundle: Record, part: int) -> None:
     """Add the other threads' sums for a bundle to those of thread `part`."""
-    own = accumulators[part][bundle.at : bundle.at + bundle.cells]
+    own = accumulators[part]
     for thread in range(len(accumulators)):
         if thread != part:
-            add(own, accumulators[thread][bundle.at :], 1)
+            other = accumulators[thread]
+            for at in range(bundle.at, bundle.at + bundle.cells, VECTOR_CELLS):
+                store_lanes(own, at, load(own, at) + load(other, at))
 
 
 @stage
-def store(feature: Record, chosen: Record, joint: Indices, tree: Tree, now: Record) -> None:
+def store(
+    feature: Record, chosen: Record, sums: Indices, joint: int, tree: Tree, now: Record
+) -> bool:
     """Store a feature's histogram for the smaller child, and subtract it from the parent's.
 
-    The feature must be the highest digit that is left in `joint`, its bundle's sums. It is summed
-    out of them, which leaves the same for the next lower digit.
+    Its bundle's sums start at `joint`, and it must be the highest digit that is left in them. It is
+    summed out, which leaves the same for the next lower digit. Return False if it is spent.
     """
-    count, radix = cell_count(feature), chosen.radix
-    cells = tree.histograms[tree.nodes[now.smaller].slot][chosen.start : chosen.start + count]
-    counted = joint
-    if radix > 1:
-        counted = cells
-        for code in range(feature.codes):
-            block, total = joint[code * radix :], 0
-            for cell in range(radix):
-                total += block[cell]
-            cells[code] = total
-            if code:
-                add(joint[:radix], block, 1)
-    total = 0
+    node, start, stop = tree.nodes[now.smaller], chosen.start, chosen.start + cell_count(feature)
+    cells, parent = tree.histograms[node.slot], tree.histograms[tree.nodes[now.larger].slot]
+    beyond = broadcast(0 if feature.category else node.total)
+    for at in range(start + feature.codes // VECTOR_CELLS * VECTOR_CELLS, stop, VECTOR_CELLS):
+        store_lanes(cells, at, beyond)
+    counted, first = sums, joint
+    if chosen.radix > 1:
+        counted, first, rest = cells, start, node.total
+        for code in range(1, feature.codes):
+            cells[u64(start + code)] = total = _fold(sums, joint, code, chosen.radix)
+            rest -= total
+        cells[u64(start)] = rest
+    if now.larger != NONE and parent[u64(start)] == SPENT:
+        cells[u64(start)] = SPENT
+        return False
     if feature.category:
-        for code in range(feature.codes):
-            cells[code] = counted[code]
+        for code in range(feature.codes * (chosen.radix == 1)):
+            cells[u64(start + code)] = sums[u64(joint + code)]
     else:
+        total = 0
         for code in range(feature.codes):
-            total += counted[code]
-            cells[code] = total
-    for cell in range(feature.codes, count):
-        cells[u64(cell)] = total
+            total += counted[u64(first + code)]
+            cells[u64(start + code)] = total
     if now.larger != NONE:
-        parent = tree.histograms[tree.nodes[now.larger].slot]
-        add(parent[chosen.start : chosen.start + count], cells, -1)
+        for at in range(start, stop, VECTOR_CELLS):
+            store_lanes(parent, at, load(parent, at) - load(cells, at))
+    return True
 
 
 @stage
-def add(cells: Indices, other: Indices, sign: int) -> None:
-    """Add `sign` times the start of `other` to `cells`."""
-    for cell in range(len(cells)):
-        cells[cell] += sign * other[cell]
+def _fold(sums: Indices, joint: int, digit: int, radix: int) -> int:
+    """Add the cells that have a highest digit to those that have 0 there, and return their sum."""
+    total = 0
+    for cell in range(joint, joint + radix):
+        value = sums[u64(cell + digit * radix)]
+        sums[u64(cell)] += value
+        total += value
+    return total
+
+
+@stage
+def is_spent(feature: Record, start: int, node: int, tree: Tree) -> bool:
+    """Return whether the feature whose cells begin at `start` is spent, and mark it if so."""
+    cells, at = tree.histograms[tree.nodes[node].slot], start + feature.median
+    before = cells[u64(at - 1)] if feature.median and not feature.category else 0
+    others = tree.nodes[node].total - cells[u64(at)] + before
+    spent: bool = np.int32(others) < tree.terms[node, PLAIN].min_hessian
+    if spent:
+        cells[u64(start)] = SPENT
+    return spent

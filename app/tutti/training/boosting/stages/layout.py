@@ -17,13 +17,14 @@ import numpy as np
 from tutti.arrays import AnyArray, Uint64s
 from tutti.jit import inlined, stage
 from tutti.jit.rng import randint
+from tutti.jit.simd import LONG_LANES
 from tutti.training.boosting.binning import BYTE_CODES, Codes
 from tutti.training.boosting.state import Layout, Record, Rules
 
 PANEL_WORDS = 8
 BUNDLE_STRIDE = BYTE_CODES + 8
 """Cells between bundles' accumulators. A power of two would map them to the same cache sets."""
-VECTOR_CELLS = 8
+VECTOR_CELLS = LONG_LANES
 ROWS_PER_JOINT_CELL = 64
 """Taking a bundle apart costs by its cells at every node, which only enough rows repay."""
 
@@ -86,8 +87,7 @@ def arrange(features: AnyArray, rows: int, rules: Rules, layout: Layout, now: Re
         at *= rules.threads_share_rows
         for bundle in layout.bundles[panel.first : panel.stop]:
             bundle.at = at
-            at += bundle.cells if panel.wide else BUNDLE_STRIDE
-        at += (panel.first - panel.stop) % 4 * BUNDLE_STRIDE * (not panel.wide)
+            at += bundle.cells + -bundle.cells % VECTOR_CELLS if panel.wide else BUNDLE_STRIDE
 
 
 @inlined

@@ -24,7 +24,10 @@ def sum_leaves(rows: Rows, segment: int, nodes: AnyArray) -> None:
             if nodes[node].child == NONE:
                 own = rows_of(rows, segment, node, IN_BAG)
                 gradient = hessian = 0.0
-                for at in range(len(own)):
+                for group in range(len(own) // 4):
+                    gradient += _sum_four(gradients, own, 4 * group)
+                    hessian += _sum_four(hessians, own, 4 * group)
+                for at in range(len(own) // 4 * 4, len(own)):
                     gradient += gradients[own[at]]
                     hessian += hessians[own[at]]
                 rows.sums[segment, node, output, 0] = gradient
@@ -32,16 +35,25 @@ def sum_leaves(rows: Rows, segment: int, nodes: AnyArray) -> None:
 
 
 @stage
-def newton_steps(sums: AnyArray, nodes: AnyArray, rules: Rules, values: AnyArray) -> None:
+def _sum_four(values: AnyArray, own: AnyArray, at: int) -> float:
+    """Add four rows' values apart from the running sum, so as to wait for it a quarter as often."""
+    return float(
+        (values[own[at]] + values[own[at + 1]]) + (values[own[at + 2]] + values[own[at + 3]])
+    )
+
+
+@stage
+def newton_steps(sums: AnyArray, tree: Tree, max_step: float, now: Record) -> None:
     """Set each leaf's values to minus its gradient over its hessian, within the largest step."""
-    for node in range(len(nodes)):
+    nodes, values = tree.nodes, tree.values
+    for node in range(now.nodes):
         for output in range(values.shape[1] if nodes[node].child == NONE else 0):
-            gradient, hessian = 0.0, nodes[node].l2 + TINY
+            gradient, hessian = 0.0, nodes[node].l2 + now.dispersion * tree.penalties[output] + TINY
             for segment in range(len(sums)):
                 gradient += sums[segment, node, output, 0]
                 hessian += sums[segment, node, output, 1]
             step = -gradient / hessian
-            values[node, output] = min(max(step, -rules.max_step), rules.max_step)
+            values[node, output] = min(max(step, -max_step), max_step)
 
 
 @stage

@@ -41,7 +41,13 @@ def rows_of(rows: Rows, segment: int, node: int, bag: int) -> AnyArray:
 
 @stage
 def draw_bag(
-    rows: Rows, segment: int, subsample: float, seed: int, masks: AnyArray, spare: AnyArray
+    rows: Rows,
+    segment: int,
+    subsample: float,
+    seed: int,
+    goes_right: AnyArray,
+    bags: AnyArray,
+    spare: AnyArray,
 ) -> None:
     """Put a segment's rows into the root, each training row into the bag with that chance."""
     start = rows.segments[segment]
@@ -51,12 +57,9 @@ def draw_bag(
     drawn = len(order) * (start < len(rows.targets))
     if drawn and subsample < 1:
         limit = np.uint32(subsample * 2**32)
-        for group in range(len(order) // GROUP + 1):
-            mask = np.uint32(0)
-            for bit in range(GROUP):
-                mask |= np.uint32(hashed(seed, start + GROUP * group + bit) >= limit) << bit
-            masks[group] = mask
-        drawn = _partition(order, masks, spare)
+        for row in range(len(order)):
+            bags[row] = hashed(seed, start + row) >= limit
+        drawn = _partition(order, bags, goes_right, spare)
     spans = rows.spans[segment, 0]
     spans[IN_BAG, 0], spans[IN_BAG, 1] = 0, drawn
     spans[OUT_OF_BAG, 0], spans[OUT_OF_BAG, 1] = drawn, len(order)
@@ -82,7 +85,6 @@ def split_rows(
     segment: int,
     parent: int,
     left: int,
-    masks: AnyArray,
     spare: AnyArray,
 ) -> None:
     """Deal a parent's rows in a segment to its children."""
@@ -90,44 +92,32 @@ def split_rows(
     for bag in range(2):
         own = rows_of(rows, segment, parent, bag)
         if feature.wide:
-            _read_masks(own, codes.wide[feature.position][start:], goes_right, masks)
+            count = _partition(own, codes.wide[feature.position][start:], goes_right, spare)
         else:
-            _read_masks(own, codes.narrow[feature.position][start:], goes_right, masks)
-        count = _partition(own, masks, spare)
+            count = _partition(own, codes.narrow[feature.position][start:], goes_right, spare)
         first, stop = spans[parent, bag, 0], spans[parent, bag, 1]
         spans[left, bag, 0], spans[left, bag, 1] = first, first + count
         spans[left + 1, bag, 0], spans[left + 1, bag, 1] = first + count, stop
 
 
 @stage
-def _read_masks(own: AnyArray, column: AnyArray, goes_right: AnyArray, masks: AnyArray) -> None:
-    groups, mask = len(own) // GROUP, 0
-    for group in range(groups):
-        mask = 0
-        for bit in range(GROUP - 1, -1, -1):
-            mask = 2 * mask + goes_right[column[own[u64(GROUP * group + bit)]]]
-        masks[group] = mask
-    mask = 0
-    for at in range(len(own) - 1, GROUP * groups - 1, -1):
-        mask = 2 * mask + goes_right[column[own[u64(at)]]]
-    masks[groups] = mask
-
-
-@stage
-def _partition(own: AnyArray, masks: AnyArray, spare: AnyArray) -> int:
+def _partition(own: AnyArray, column: AnyArray, goes_right: AnyArray, spare: AnyArray) -> int:
     """Move the rows that go left to the front, in order, and return their count.
 
     Every row is written to both sides, so that there is no branch to mispredict.
     """
     groups, right = len(own) // GROUP, 0
     for group in range(groups):
-        at, mask = GROUP * group, masks[group]
+        at, mask = GROUP * group, 0
+        for bit in range(GROUP - 1, -1, -1):
+            mask = 2 * mask + goes_right[column[own[u64(at + bit)]]]
         shuffle(own, at, _RIGHT_FIRST, 16 * mask, spare, right)
         shuffle(own, at, _LEFT_FIRST, 16 * mask, own, at - right)
-        right += _RIGHT_COUNTS[mask]
+        right += _RIGHT_COUNTS[u64(mask)]
     for at in range(GROUP * groups, len(own)):
-        own[u64(at - right)] = spare[u64(right)] = own[u64(at)]
-        right += masks[groups] >> at % GROUP & 1
+        row = own[u64(at)]
+        own[u64(at - right)] = spare[u64(right)] = row
+        right += goes_right[column[row]]
     left = len(own) - right
     behind = own[left:]
     for at in range(len(behind)):

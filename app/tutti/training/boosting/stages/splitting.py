@@ -5,7 +5,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices
 from tutti.jit import stage
 from tutti.jit.rng import hashed
-from tutti.training.boosting.stages.categories import SORTED_LEVELS, search_sets, set_levels
+from tutti.training.boosting.stages.categories import SORTED_LEVELS, add_level, search_sets
 from tutti.training.boosting.stages.gain import beats, bounded_gain, free_gain, halves, terms_of
 from tutti.training.boosting.stages.layout import cell_count
 from tutti.training.boosting.state import OF_SETS, PLAIN, Record, Rules, Tree
@@ -25,7 +25,6 @@ def search_feature(
     rules: Rules,
     now: Record,
     gains: AnyArray,
-    levels: Indices,
     best: Record,
 ) -> None:
     """Replace `best` if a split on this feature gains more, summed over `nodes`.
@@ -45,7 +44,7 @@ def search_feature(
             rules,
             now,
             chance,
-            levels,
+            gains,
             best,
         )
         return
@@ -64,16 +63,9 @@ def search_feature(
             cells = tree.histograms[node.slot][start : start + count]
             parent = tree.terms[index, PLAIN]
             missing = node.total - cells[last] if side == MISSING_LEFT else 0
-            # Most nodes have too few rows outside a sparse feature's first bin.
-            if len(nodes) == 1 and halves(node.total - cells[0])[1] < parent.min_hessian:
-                return
             if side == MISSING_LEFT and not missing and len(nodes) == 1:
                 return
-            if parent.bounded or feature.monotone or len(nodes) > 1:
-                carried = f32(index > nodes.start)
-                _add_gains(cells[first:], missing, parent, f32(feature.monotone), carried, own)
-            else:
-                _set_gains(cells[first:], missing, parent, own)
+            _add_gains(cells[first:], missing, parent, feature.monotone, index > nodes.start, own)
         highest = _highest(own)
         if not beats(highest, position, best):
             continue
@@ -81,33 +73,38 @@ def search_feature(
         best.bin = first + _place_of(highest, own, last - first, feature.category)
         best.missing_left = side == MISSING_LEFT
         if feature.category:
-            levels[0] = best.bin
-            set_levels(feature, levels[:1], best)
+            add_level(feature, best.bin, best)
         elif node.total == cells[last] and (len(nodes) == 1 or not has_missing):
             # No row here says where missing values belong, so they follow the majority.
             best.missing_left = halves(cells[best.bin])[1] > halves(node.total)[1] // 2
 
 
 @stage
-def _set_gains(cells: Indices, missing: int, parent: Record, gains: AnyArray) -> None:
-    """Write each cell's gain. They are read as int32 halves, of which a vector holds more."""
+def _add_gains(
+    cells: Indices, missing: int, parent: Record, monotone: int, carried: bool, gains: AnyArray
+) -> None:
+    """Write each cell's gain, plus what `gains` has if that is `carried`.
+
+    Cells are read as int32 halves, of which a vector holds more. Each case has its own loop.
+    """
     pairs, terms = cells.view(np.int32), terms_of(parent)
-    gradient, hessian = halves(missing)
-    for at in range(len(gains)):
-        left = np.int32(pairs[2 * at + 1] + gradient), np.int32(pairs[2 * at] + hessian)
-        gains[at] = free_gain(*left, terms)
+    if parent.bounded or monotone:
+        for at in range(len(gains)):
+            gain = bounded_gain(*_left(pairs, at, missing), parent, f32(monotone))
+            gains[at] = gain + (gains[at] if carried else f32(0))
+    elif carried:
+        for at in range(len(gains)):
+            gain = free_gain(*_left(pairs, at, missing), terms)
+            gains[at] = max(gains[at], f32(0)) + max(gain, f32(0))
+    else:
+        for at in range(len(gains)):
+            gains[at] = free_gain(*_left(pairs, at, missing), terms)
 
 
 @stage
-def _add_gains(
-    cells: Indices, missing: int, parent: Record, monotone: f32, carried: f32, gains: AnyArray
-) -> None:
-    """Add each cell's gain under the constraints to `carried` times `gains`."""
-    pairs = cells.view(np.int32)
+def _left(pairs: AnyArray, cell: int, missing: int) -> tuple[np.int32, np.int32]:
     gradient, hessian = halves(missing)
-    for at in range(len(gains)):
-        left = np.int32(pairs[2 * at + 1] + gradient), np.int32(pairs[2 * at] + hessian)
-        gains[at] = carried * gains[at] + bounded_gain(*left, parent, monotone)
+    return np.int32(pairs[2 * cell + 1] + gradient), np.int32(pairs[2 * cell] + hessian)
 
 
 @stage
