@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from tutti.model.trees.arrays import Trees
 from tutti.model.trees.boosted import BoostedTrees
 from tutti.model.trees.forest import Forest, SingleTree
 from tutti.model.trees.isolation import IsolationTrees
+from tutti.model.trees.leaf_values import KernelValues
 from tutti.model.trees.predictor import TreePredictor, leaf_indices
 
 SHAPES = {
@@ -83,6 +85,15 @@ def test_trees_are_added_to_groups_in_turn(rows):
     np.testing.assert_array_equal(
         TreePredictor(trees).sums(x, groups=3), terms.cumsum(axis=1)[:, -1]
     )
+
+
+@pytest.mark.parametrize("outputs", [15, 16, 17, 26, 64])
+def test_a_sweep_of_full_leaves_gives_a_traversal_s_bits_at_any_width(outputs):
+    trees, random = random_trees(4, 18, 9), np.random.default_rng(0)
+    values = KernelValues(random.normal(size=(len(trees.values), outputs)))
+    x, weights = edge_rows(trees, 1100), random.random(len(trees))
+    sums = partial(TreePredictor(trees).sums, x, values, weights, 3.0, groups=2)
+    np.testing.assert_array_equal(sums(), sums(present=np.ones((len(trees), len(x)), np.bool_)))
 
 
 def test_joined_and_shortened_trees_keep_their_predictions():

@@ -8,7 +8,7 @@ import numpy as np
 from tutti.arrays import AnyArray, Mask, Matrix, Vector
 from tutti.model.node import Node
 from tutti.model.trees.arrays import Trees
-from tutti.model.trees.leaf_values import MAX_DENSE_OUTPUTS, KernelValues, LeafValues
+from tutti.model.trees.leaf_values import KernelValues, LeafValues
 from tutti.model.trees.node_table import LEAF
 from tutti.model.trees.sweep import sweep_sums
 from tutti.model.trees.sweep_plan import MAX_LEAVES, SweepPlan, count_tests, plan_sweep
@@ -19,6 +19,7 @@ from tutti.model.trees.traversal_layout import TraversalLayout
 MIN_SWEEP_ROWS = 32
 MAX_TESTS_PER_TREE = 512
 MAX_SLOTS_PER_TREE = 2
+MAX_SWEEP_OUTPUTS = 64
 # Fewer per-tree predictions, such as a report needs, take less time than planning a sweep.
 MIN_SWEEP_PREDICTIONS = 2**16
 # About what a sweep's plan takes for each node, and for each column's cuts.
@@ -56,9 +57,14 @@ class TreePredictor:
         weights = self._ones if weights is None else weights
         rows, width = len(x), dense.shape[1]
         sums = np.empty((rows, groups * width))
-        suits_sweep = rows >= MIN_SWEEP_ROWS and width <= MAX_DENSE_OUTPUTS
-        few_per_tree = groups == len(self._trees) > 1 and rows * groups < MIN_SWEEP_PREDICTIONS
-        if suits_sweep and not few_per_tree and present is ALL_PRESENT and self._plan is not None:
+        if (
+            rows >= MIN_SWEEP_ROWS
+            and width <= MAX_SWEEP_OUTPUTS
+            and sparse is None
+            and present is ALL_PRESENT
+            and not (groups == len(self._trees) > 1 and rows * groups < MIN_SWEEP_PREDICTIONS)
+            and self._plan is not None
+        ):
             sweep_sums(sums, x, dense, weights, divisor, *self._plan)
         else:
             traversal_sums(sums, x, dense, sparse, weights, divisor, present, *self._layout)
@@ -67,7 +73,7 @@ class TreePredictor:
     def __sizeof__(self) -> int:
         """Count its own bytes, and those of the plan that the first large batch would build."""
         trees = self._trees
-        if "_plan" in vars(self) or not self._is_small or trees.values.width > MAX_DENSE_OUTPUTS:
+        if "_plan" in vars(self) or not self._is_small or trees.values.width > MAX_SWEEP_OUTPUTS:
             return super().__sizeof__()
         cuts = PLAN_BYTES_PER_COLUMN * len(self._layout.columns)
         return super().__sizeof__() + PLAN_BYTES_PER_NODE * len(trees.feature) + cuts

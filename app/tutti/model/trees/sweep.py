@@ -19,6 +19,7 @@ import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Matrix, Uint8s, Vector
 from tutti.jit import helper, kernel
+from tutti.jit.simd import DOUBLE_LANES, broadcast, load, store
 
 BLOCK = 1024
 CACHE_LINE = 64
@@ -44,11 +45,15 @@ def sweep_sums(
     leaf_rows: Indices,
     symmetric: bool,
 ) -> None:
-    """Fill `sums` as `TreeRunner.sums` describes. The arguments end with a `SweepPlan`."""
+    """Fill `sums` as `TreePredictor.sums` describes. The arguments end with a `SweepPlan`."""
     width = values.shape[1]
     groups = sums.shape[1] // width
     bins, states = _aligned(len(slots)), _aligned(TREES_PER_PASS)
-    leaf_values, totals = np.empty((width, TREES_PER_PASS, 256)), np.empty((width, BLOCK))
+    # A few outputs are summed for all rows, one at a time. Many fill a row's vectors.
+    wide = width >= DOUBLE_LANES
+    narrow, padded = (0, width + -width % DOUBLE_LANES) if wide else (width, width)
+    leaf_values, totals = np.empty((narrow, TREES_PER_PASS, 256)), np.empty((padded, BLOCK))
+    by_row = totals.reshape(BLOCK, padded)
     for start in range(0, len(x), BLOCK):
         rows = min(BLOCK, len(x) - start)
         _bin_rows(bins, x, start, rows, slots, cuts)
@@ -58,6 +63,10 @@ def sweep_sums(
             for tree in range(group, len(weights), groups):
                 own = range(test_starts[tree], test_starts[tree + 1], 2)
                 _apply_tests(states[pending], rows, bins, own, test_slots, tests, symmetric)
+                if wide:
+                    own_rows = leaf_rows[leaf_starts[tree] :]
+                    _add_wide_leaves(by_row[:rows], values, own_rows, states[0], weights[tree])
+                    continue
                 for output in range(width):
                     for leaf in range(leaf_starts[tree + 1] - leaf_starts[tree]):
                         value = values[u64(leaf_rows[u64(leaf_starts[tree] + leaf)]), output]
@@ -68,9 +77,10 @@ def sweep_sums(
                         _add_leaves(totals[output], rows, leaf_values[output], states, pending)
                     pending = 0
             for output in range(width):
+                lane = output if output < padded - DOUBLE_LANES else output + padded - width
                 for row in range(rows):
-                    total = totals[output, row] / divisor
-                    sums[u64(start + row), u64(group * width + output)] = total
+                    total = by_row[row, lane] if wide else totals[output, row]
+                    sums[u64(start + row), u64(group * width + output)] = total / divisor
 
 
 @helper
@@ -176,3 +186,19 @@ def _add_leaves(
         for tree in range(trees):
             for row in range(rows):
                 total[row] += leaf_values[tree, states[tree, row]]
+
+
+@helper
+def _add_wide_leaves(
+    totals: Matrix, values: Matrix, leaf_rows: Indices, state: Uint8s, weight: float
+) -> None:
+    """Add one tree to `totals`, shaped (rows, whole vectors).
+
+    The last vector ends at the last output, and so repeats some of the one before it.
+    """
+    width, padded, factor = values.shape[1], totals.shape[1], broadcast(weight)
+    for row in range(len(totals)):
+        leaf = leaf_rows[state[row]] * width
+        for lane in range(0, padded, DOUBLE_LANES):
+            added = factor * load(values, leaf + min(lane, width - DOUBLE_LANES))
+            store(totals, row * padded + lane, load(totals, row * padded + lane) + added)
