@@ -7,7 +7,9 @@ from numpy.testing import assert_array_equal
 
 from tutti.data.cells import Column
 from tutti.data.encoding import Encoder, tokens
+from tutti.data.encoding.coders import NumberCoder
 from tutti.data.encoding.text import TextCoder, WordCountCoder
+from tutti.errors import TuttiError
 
 COLUMN = Column(name="v", type="text")
 
@@ -62,6 +64,14 @@ def test_rows_lists_and_frames_of_any_length_are_encoded_alike():
     for times in (10, 1000):
         frame = pl.DataFrame({"v": texts * times})
         assert_array_equal(encoder.encode_frame(frame).x, np.tile(by_row, (times, 1)))
+
+
+def test_a_bad_cell_far_down_beside_a_text_is_named_by_its_row():
+    number = NumberCoder(column=Column(name="n", type="number"))
+    coders = TextCoder(column=COLUMN, words=(), cells=3), number
+    frame = pl.DataFrame({"v": ["tea"] * 600, "n": ["1"] * 599 + ["many"]})
+    with pytest.raises(TuttiError, match=r"[Rr]ow 610\b"):
+        Encoder(coders=coders, table_columns=("v", "n")).encode_frame(frame, first_row=10)
 
 
 def test_the_word_counts_of_stored_versions_are_kept():

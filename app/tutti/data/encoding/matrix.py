@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain
 from math import isfinite
 from operator import itemgetter
@@ -30,6 +30,8 @@ _FEW_FRAME_ROWS = 2000
 """Up to here, Python lists beat the fixed cost of polars queries for each column."""
 _FEW_NUMBERS = 50
 """Up to here, reading a frame's numbers one by one beats reading them in blocks."""
+_CACHED_ROWS = 256
+"""So many rows of text are still in the processor's cache when they are copied into the matrix."""
 
 
 class _Location(NamedTuple):
@@ -54,7 +56,7 @@ class MatrixBuilder:
         self._width = self._offsets[-1]
         self._layout = f"{self._width}d"
         # For a single name, `itemgetter` would give no tuple.
-        self._pick = itemgetter(*self._names) if len(coders) > 1 else None
+        self._pick = itemgetter(*self._names) if len(coders) > 1 else partial(_pick, self._names)
         # A plain number is its own feature. Every other cell has to go through its coder.
         self._plain = [
             isinstance(c, NumberCoder) and not (c.column.sentinels or c.column.unit == "%")
@@ -68,9 +70,8 @@ class MatrixBuilder:
 
     def from_rows(self, rows: Sequence[Any], unseen: Unseen) -> Matrix:
         """Encode rows that map column names to cells."""
-        pick = self._pick
         try:
-            table = [pick(row) for row in rows] if pick else self._pick_with_checks(rows)
+            table = [*map(self._pick, rows)] if self._names else self._pick_with_checks(rows)
         except (KeyError, TypeError):
             table = self._pick_with_checks(rows)
         for position, column in self._percentages:
@@ -137,7 +138,10 @@ class MatrixBuilder:
         x = np.empty((len(columns[0]), self._width))
         for position, (coder, series) in enumerate(zip(self._coders, columns, strict=True)):
             if isinstance(coder, TextCoder) or len(x) <= _FEW_FRAME_ROWS:
-                self._fill(x, position, normalize_dtype(series).to_list(), unseen, at)
+                cells = normalize_dtype(series).to_list()
+                for start in range(0, len(x), _CACHED_ROWS):
+                    rows, first = slice(start, start + _CACHED_ROWS), at.first_row + start
+                    self._fill(x[rows], position, cells[rows], unseen, _Location(first))
                 continue
             features = coder.encode_series(series, unseen, at.first_row)
             for column, feature in enumerate(features, self._offsets[position]):
@@ -242,6 +246,10 @@ class MatrixBuilder:
             for row, value in enumerate(cells):
                 _encode_cell(coder, value, row, unseen, at)
             raise
+
+
+def _pick(names: Sequence[str], row: Any) -> tuple[Any, ...]:
+    return tuple([row[name] for name in names])
 
 
 def _encode_cell(

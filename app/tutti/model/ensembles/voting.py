@@ -48,7 +48,9 @@ class WeightedEnsemble(Ensemble):
         return self.average(x) if self.rule == "average" else self.aggregate(x).outputs
 
     def decide(self, x: Matrix) -> Decision:
-        return super().decide(x) if self.rule == "average" else self.aggregate(x)
+        if self.rule == "average":
+            return Decision.of(self.average(x), self.decision_weights)
+        return self.aggregate(x)
 
     def aggregate(self, x: Matrix, present: Mask | None = None) -> Decision:
         """Predict with each member and combine the results, in slices that bound the memory.
@@ -115,7 +117,7 @@ class VotingEnsemble(NodeEnsemble, WeightedEnsemble):
     def average(self, x: Matrix) -> Matrix:
         if len(x) < MIN_SWEEP_ROWS:
             members, weights = self._joint
-            return _weighted_sum(members.predict(x), weights, 1.0)
+            return _weighted_sum(members.predict(x), weights, 1.0, False)
         return reduce(iadd, (member.predict(x) * weight for member, weight in self._active))
 
     @cached_property
@@ -171,8 +173,7 @@ class ProductEnsemble(VotingEnsemble):
     def average(self, x: Matrix) -> Matrix:
         if len(x) < MIN_SWEEP_ROWS:
             joint, powers = self._joint
-            logits = _weighted_sum(smoothed_log(joint.predict(x)), powers, self._power)
-            return softmax(logits, logits.shape[1])
+            return _weighted_sum(smoothed_log(joint.predict(x)), powers, self._power, True)
         members, weights = zip(*self._active, strict=True)
         return log_pool((smoothed_log(m.predict(x)) for m in members), weights, self._power)
 
@@ -197,8 +198,11 @@ class ProductEnsemble(VotingEnsemble):
 
 
 @kernel
-def _weighted_sum(terms: Cube, weights: Vector, factor: float) -> Matrix:
-    """Return `factor` times the weighted sum over the first axis, rounded as a batch's is."""
+def _weighted_sum(terms: Cube, weights: Vector, factor: float, are_logs: bool) -> Matrix:
+    """Return `factor` times the weighted sum over the first axis, rounded as a batch's is.
+
+    Of logs, return its softmax: a second call from Python would take longer than both steps.
+    """
     members, rows, width = terms.shape
     sums = np.empty((rows, width))
     for row in range(rows):
@@ -207,7 +211,7 @@ def _weighted_sum(terms: Cube, weights: Vector, factor: float) -> Matrix:
             for member in range(1, members):
                 total += weights[member] * terms[member, row, column]
             sums[row, column] = factor * total
-    return sums
+    return softmax(sums, width) if are_logs else sums
 
 
 def log_pool(logs: Iterable[Matrix], weights: Iterable[float], power: float = 1.0) -> Matrix:
@@ -224,7 +228,8 @@ def log_pool(logs: Iterable[Matrix], weights: Iterable[float], power: float = 1.
 
 def smoothed_log(probabilities: AnyArray) -> AnyArray:
     """Return the logarithms of probabilities of shape (..., classes), finite even at 0."""
-    logs: AnyArray = np.log(probabilities + SMOOTHING / probabilities.shape[-1])
+    logs: AnyArray = probabilities + SMOOTHING / probabilities.shape[-1]
+    np.log(logs, logs)
     return logs
 
 
