@@ -10,6 +10,11 @@ from tutti import Client  # noqa: E402
 pytest_plugins = ["tests.support.servers"]
 
 
+def pytest_collection_modifyitems(items):
+    """Start with the slowest files, or one process would be left to run them alone at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/worker/"))
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("service") / "home") as running:

@@ -100,7 +100,7 @@ def test_one_container_runs_the_default_job_and_stops_before_it_is_killed(create
     assert not container.healthy()
     container.start()
     container.wait_for(container.healthy)
-    train_and_predict(container)
+    train_and_predict(container, "--time-limit", "15")
     assert container.image.kernels
     assert not container.compiled_afresh()
 
