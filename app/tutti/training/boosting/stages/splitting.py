@@ -7,7 +7,7 @@ from tutti.jit import stage
 from tutti.jit.rng import hashed
 from tutti.training.boosting.stages.categories import SORTED_LEVELS, add_level, search_sets
 from tutti.training.boosting.stages.gain import beats, bounded_gain, free_gain, halves, terms_of
-from tutti.training.boosting.stages.layout import cell_count
+from tutti.training.boosting.stages.layout import VECTOR_CELLS, cell_count
 from tutti.training.boosting.state import OF_SETS, PLAIN, Record, Rules, Tree
 
 f32 = np.float32
@@ -31,6 +31,12 @@ def search_feature(
 
     The feature is at `position` among the chosen, and its cells begin at `start`.
     """
+    if feature.codes == 2 and not feature.category and len(nodes) == 1:
+        # Wide tables are mostly flags and words, whose one split is quickly ruled out.
+        only = tree.histograms[tree.nodes[nodes.start].slot, np.uint64(start)]
+        gain = free_gain(*halves(only), terms_of(tree.terms[nodes.start, PLAIN]))
+        if not beats(gain, position, best):
+            return
     count, last = cell_count(feature), feature.bins - 1
     chance = hashed(now.seed + nodes.start, position) if rules.random_thresholds else np.uint32(0)
     if feature.category and feature.bins >= SORTED_LEVELS and not rules.one_hot:
@@ -55,6 +61,8 @@ def search_feature(
         choices = stop if feature.category else max(1, last + has_missing)
         first = int(np.int64(chance) * choices >> 32)
         stop = first + 1
+    elif len(nodes) == 1 and not feature.category and not has_missing:
+        first, stop = _usable_cells(tree, nodes.start, start, count)
     sides = 1 + (has_missing and not feature.category)
     for side in range(sides):
         own = gains[first:stop]
@@ -77,6 +85,19 @@ def search_feature(
         elif node.total == cells[last] and (len(nodes) == 1 or not has_missing):
             # No row here says where missing values belong, so they follow the majority.
             best.missing_left = halves(cells[best.bin])[1] > halves(node.total)[1] // 2
+
+
+@stage
+def _usable_cells(tree: Tree, node: int, start: int, count: int) -> tuple[int, int]:
+    """Return a number's range of cells, less the vectors at each end where a side is too small."""
+    cells, terms = tree.histograms[tree.nodes[node].slot], tree.terms[node, PLAIN]
+    least, most = terms.min_hessian, terms.hessian - terms.min_hessian
+    first, last = 0, count - VECTOR_CELLS
+    while first < last and halves(cells[np.uint64(start + first + VECTOR_CELLS - 1)])[1] < least:
+        first += VECTOR_CELLS
+    while first < last and halves(cells[np.uint64(start + last)])[1] > most:
+        last -= VECTOR_CELLS
+    return first, last + VECTOR_CELLS
 
 
 @stage
