@@ -120,8 +120,9 @@ def test_cells_from_numpy_and_pandas_mean_what_python_s_do(client, churn):
     assert client.predict(churn, rows) == client.predict(churn, columns) == plain
 
 
-def test_an_infinity_is_not_sent_as_missing(client, churn):
-    assert "'visits'" in client.predict(churn, [{**ROW, "visits": float("inf")}]).warnings[0]
+def test_an_infinity_is_refused_and_not_sent_as_missing(client, churn):
+    with pytest.raises(ApiError, match=r"visits|[Ii]nfinit"):
+        client.predict(churn, [{**ROW, "visits": float("inf")}])
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import polars as pl
 from tutti.data.cells import Column
 from tutti.data.cells.datetimes import FIRST_YEAR, SERIAL_EPOCH
 from tutti.data.cells.numbers import is_currency
+from tutti.data.cells.percentages import refuse_fractions
 from tutti.data.cells.units import ratio
 from tutti.data.cells.zones import PER_SECOND
 
@@ -23,7 +24,9 @@ def converted_numbers(cells: pl.Series, own: Column, rules: Column) -> pl.Series
         cells = cells.cast(pl.Float64).replace(own.infinities, (-math.inf, math.inf))
     if rules.type == "number":
         given, wanted = ("s" if c.duration else c.unit for c in (own, rules))
-        if given == wanted == "%" and (small := (cells != 0) & (cells.abs() <= 1)).any():
+        if (given, wanted) == (None, "%") and own.magnitudes and rules.magnitudes:
+            refuse_fractions(own.name, rules.magnitudes, own.magnitudes.greatest, own.distinct)
+        if given == "%" and rules.doubts_fractions and (small := cells.abs() < 1).any():
             return _with_unit(cells, "%", rules, small)  # Bare, they could pass for fractions.
         if given in (None, wanted):
             return cells

@@ -11,7 +11,6 @@ import polars as pl
 
 from tutti.data.cells import Cell, CellError, Column
 from tutti.data.cells.datetimes import parse_date, parse_time
-from tutti.data.cells.fractions import refuse_fractions
 from tutti.data.cells.tags import list_text
 from tutti.data.cells.zones import PER_SECOND, UNIX_SECONDS, UnixUnit
 from tutti.data.zoned import in_utc, local_text, split_offsets
@@ -48,7 +47,6 @@ class ParsedSeries:
         """Return the values, or raise for the first invalid cell. Rows count from `first_row`."""
         for cell, error in self.errors.items():
             raise column.cell_error(cell, first_row + self.row_of(cell), error)
-        refuse_fractions(column, self.cells)
         return self.values
 
     def row_of(self, cell: object) -> int:
@@ -145,7 +143,7 @@ def _vectorized_numbers(column: Column, cells: pl.Series) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
     if column.sentinels:
         numbers = null_where(numbers, numbers.is_in(list(column.sentinels)))
-    if column.takes_fractions:
+    if column.doubts_fractions:
         numbers = null_where(numbers, numbers.abs() < 1)
     # One sum shows whether any of them is NaN or infinite.
     return numbers if math.isfinite(numbers.sum()) else null_where(numbers, ~numbers.is_finite())

@@ -5,7 +5,7 @@ import io
 import polars as pl
 import pytest
 
-from tests.support.service import customers, ok
+from tests.support.service import customers, ok, refused
 
 TREE = {"kind": "tree"}
 ROW = {"age": 30, "visits": 2.5, "plan": "basic"}
@@ -45,14 +45,14 @@ def test_every_row_of_a_nullable_parquet_file_is_a_valid_request(service):
     assert from_file["predictions"] == frame["y"].to_list()
 
 
-def test_nan_is_missing_and_an_infinity_is_far_outside_the_range(service, churn):
+def test_nan_is_missing_and_an_infinity_is_refused_by_its_cell(service, churn):
     def ask(token):
         body = f'{{"rows": [{{"age": 30, "visits": {token}, "plan": "pro"}}]}}'
         return service.http.post(f"/v1/models/{churn}/predict", content=body)
 
     assert ok(ask("NaN")) == ok(ask("null"))
     for token in ("Infinity", "-Infinity", "1e999"):
-        assert "range, in 'visits'" in ok(ask(token))["warnings"][0]
+        assert refused(ask(token), 422)["errors"][0]["pointer"] == "/rows/0/visits"
 
 
 def test_padded_codes_and_labels_stay_distinct_strings(service):

@@ -196,6 +196,19 @@ def test_retraining_takes_the_newest_upload_and_each_logged_row_once(service):
     assert [row["churn"] for row in added] == (NEW["churn"][:100] == "Yes").to_list()
 
 
+def test_the_date_order_that_a_file_settles_holds_in_its_log_and_in_a_batch(service):
+    days = pl.DataFrame({"day": [f"2024-{n:02}-01" for n in range(1, 13)] * 3})
+    dataset = service.upload(days.with_columns(y=pl.col("day").str.slice(5, 2).cast(pl.Int64)))
+    logged = Logged(service, service.train(dataset, "y", {"kind": "tree"})["model"])
+    sent = pl.DataFrame({"id": ["a", "b"], "day": ["01/09/2024", "13/09/2024"]})
+    predictions = logged.predict(sent)["predictions"]
+    assert json.loads(logged.rows()["row"][0])["day"].startswith("2024-09-01")
+    as_text = service.upload(sent, types="day:category")["id"]
+    result = service.run("/v1/batches", {"dataset": as_text, "model": logged.name})["result"]
+    rows = ok(service.http.get(f"/v1/datasets/{result['dataset']}/rows"))["rows"]
+    assert [row["prediction"] for row in rows] == predictions
+
+
 def test_a_trial_does_not_replace_the_logged_answer(logged):
     logged.predict(INPUTS.head(1))
     logged.predict(INPUTS.head(1).with_columns(age=99), monitor="false")

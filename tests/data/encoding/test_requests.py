@@ -12,9 +12,11 @@ from tests.support.tables import LIMITS, fit, read, refusal, request, workbook
 from tutti.data.cells import Column
 from tutti.data.encoding import Encoder
 from tutti.data.encoding.coders import NumberCoder
+from tutti.data.infer.extension import extend_table
 from tutti.data.io.json import parse_json
 from tutti.data.table import json_rows
 from tutti.errors import Code
+from tutti.inference.inputs import LONG_ROWS, RowsInput
 from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits
 
@@ -89,7 +91,7 @@ def test_a_cell_has_one_value_on_every_path(encoder, name, cell, value):
         )
 
 
-@pytest.mark.parametrize("cell", ["forty", "1_0", True, "1,234"])
+@pytest.mark.parametrize("cell", ["forty", "1_0", "inf", "1e999", float("inf"), True, "1,234"])
 @pytest.mark.parametrize("training", ["a,b,y\n2,3,1\n4,5,0\n", "a,b,y\n2,u,1\n4,v,0\n"])
 def test_what_is_no_number_never_slips_through(training, cell):
     for encode in every_way(fit(training), {"a": cell, "b": 3}):
@@ -107,11 +109,12 @@ def test_a_part_of_a_table_counts_rows_from_the_start_of_the_whole(encoder, coun
 
 
 @pytest.mark.parametrize("names", [["a", "b"], ["b", "a"]])
-def test_a_frame_of_floats_matches_by_name(names):
+def test_a_frame_of_floats_matches_by_name_and_refuses_an_infinity(names):
     encoder = fit("a,b,y\n2,3,1\n4,5,0\n")
     frame = pl.DataFrame({"a": [0.5, None], "b": [1.5, 2.5]})[names]
     assert_array_equal(encoder.encode_frame(frame).x, [[0.5, 1.5], [NAN, 2.5]])
-    assert encoder.encode_frame(frame.fill_null(float("inf"))).x[1].tolist() == [32, 2.5]
+    error = refusal(Code.INVALID_VALUE, encoder.encode_frame, frame.fill_null(float("inf")))
+    assert "Column 'a' is a number, but row 2" in error.detail
 
 
 def test_many_number_columns_are_each_read_by_their_own_rules():
@@ -138,33 +141,34 @@ def test_an_error_names_the_row_and_points_at_the_cell(encoder, count, name, cel
 
 
 @pytest.mark.parametrize("token", ["Infinity", "-Infinity", "1e999"])
-def test_an_infinity_in_a_body_lies_far_out_and_nan_is_missing(token):
+def test_an_infinity_in_a_body_is_refused_and_nan_is_missing(token):
+    encoder = fit("a,y\n2,1\n4,0\n")
     rows = parse_json(f'[{{"a": NaN}}, {{"a": {token}}}]'.encode(), LIMITS)
-    assert_array_equal(abs(fit("a,y\n2,1\n4,0\n").encode_rows(rows).x), [[NAN], [32]])
+    assert np.isnan(encoder.encode_rows(rows[:1]).x).all()
+    assert refusal(Code.INVALID_VALUE, encoder.encode_rows, rows).pointer == "/rows/1/a"
 
 
-@pytest.mark.parametrize(("cell", "value"), [("inf", 32), (float("-inf"), -32), ("12%", 12)])
-def test_each_number_column_reads_by_its_own_magnitudes(cell, value):
+def test_each_number_column_reads_a_percentage_by_its_own_magnitudes():
     names = [f"x{n}" for n in range(60)]
     encoder = fit(",".join([*names, "a,y\n"]) + "0.5," * 60 + "2,0\n" + "0.25," * 60 + "4,1\n")
-    for encode in every_way(encoder, dict.fromkeys(names, type(cell)(0)) | {"a": cell}):
-        assert encode().x[-1, -1] == value
+    for encode in every_way(encoder, dict.fromkeys(names, "0") | {"a": "12%"}):
+        assert encode().x[-1, -1] == 12
 
 
-def test_a_bare_fraction_is_a_percentage_where_training_had_none_so_small():
-    for encode in every_way(fit("a,y\n5%,0\n40%,1\n"), {"a": 0.17}):
-        assert encode().x[-1].tolist() == [17]
-    encoder, rows = fit("a,y\n0.1%,0\n20%,1\n40%,1\n"), [{"a": n / 10} for n in (1, 2, 3)]
-    assert "% sign" in refusal(Code.INVALID_VALUE, encoder.encode_rows, rows).detail
-    refusal(Code.INVALID_VALUE, encoder.encode_columns, by_column(rows))
+def test_a_bare_number_among_percentages_is_never_rescaled():
+    encoder = fit("a,y\n5%,0\n40%,1\n")
+    for encode in every_way(encoder, {"a": 0.17}):
+        assert "0.17% or 17%" in refusal(Code.INVALID_VALUE, encode).detail
+    rows = [{"a": n / 20} for n in range(1, 20)]
+    encoded = fit("a,y\n0.1%,0\n20%,1\n40%,1\n").encode_rows(rows)
+    assert encoded.x[:, 0].tolist() == [row["a"] for row in rows]
 
 
 def test_a_column_that_was_stored_without_magnitudes_keeps_its_rules():
     coders = [NumberCoder(column=Column(name="a", type="number", unit=u)) for u in ("%", None)]
     percent, bare = (Encoder(coders=(coder,), table_columns=("a",)) for coder in coders)
     assert percent.encode_rows([{"a": 0.17}]).x.tolist() == [[0.17]]
-    for cell in ("12%", "inf"):
-        refusal(Code.INVALID_VALUE, bare.encode_rows, [{"a": cell}])
+    refusal(Code.INVALID_VALUE, bare.encode_rows, [{"a": "12%"}])
 
 
 def test_an_unseen_level_is_named_and_changes_no_other_row(encoder):
@@ -224,13 +228,53 @@ def test_a_long_code_that_json_has_rounded_is_refused():
     assert "as text" in refusal(Code.INVALID_VALUE, encoder.encode_rows, [{"k": 2.0**70}]).detail
 
 
-def test_no_row_settles_the_date_order_for_another():
+@pytest.mark.parametrize(
+    "days",
+    [
+        ["01/02/2024", "13/02/2024"],
+        ["2/1/24", "2/13/24"],
+        ["01.02.2024", "13.02.2024"],
+        ["2024-02-01", "02.13.2024"],
+        [45323, 45335],
+    ],
+)
+def test_a_request_settles_the_date_order_that_training_left_open(days):
     encoder = fit("day,y\n2024-01-31,0\n2024-03-05,1\n")
-    expected = encoder.encode_columns({"day": ["2024-02-13"] * 3}).x
-    sent = {"day": ["13/02/2024", "2/13/24", 45335]}
-    assert_array_equal(encoder.encode_columns(sent).x, expected)
-    error = refusal(Code.INVALID_VALUE, request, encoder, "day\n13/02/2024\n01/02/2024\n")
-    assert ("row 2" in error.detail, "dayfirst=" in error.detail) == (True, True)
+    expected = encoder.encode_columns({"day": ["2024-02-01", "2024-02-13"]}).x
+    assert_array_equal(encoder.encode_columns({"Day": days}).x, expected)
+    assert_array_equal(encoder.encode_rows([{"day": day} for day in days]).x, expected)
+    assert_array_equal(request(encoder, "day\n{}\n{}\n".format(*days)).x, expected)
+    refusal(Code.INVALID_VALUE, encoder.encode_rows, [{"day": "01/02/2024"}])
+
+
+def test_one_column_settles_the_date_order_for_another_in_a_request_and_in_added_rows():
+    training = "start,end,y\n2024-01-31,2024-02-20,0\n2024-03-05,2024-04-01,1\n"
+    sent, iso = "start,end,y\n01/02/2024,13/02/2024,0\n", "start,end\n2024-02-01,2024-02-13\n"
+    assert_array_equal(request(fit(training), sent).x, request(fit(training), iso).x)
+    extended = extend_table(read(training), sent.encode(), ReadOptions(), LIMITS)
+    assert json_rows(extended, 2, 1)[0]["start"] == "2024-02-01"
+
+
+@pytest.mark.parametrize(
+    ("trained", "days"),
+    [
+        ("2024-01-31", ["01/02/2024", "03/04/2024"]),
+        ("2024-01-31", ["01/02/2024", "13/02/2024", "02/13/2024"]),
+        ("2024-01-31", ["01.02.2024", "02.13.2024"]),
+        ("01/31/2024", ["01/02/2024", "13/02/2024"]),
+    ],
+)
+def test_dates_that_stay_ambiguous_or_contradict_are_refused(trained, days):
+    encoder = fit(f"day,y\n{trained},0\n2024-03-05,1\n")
+    assert "dayfirst=" in refusal(Code.INVALID_VALUE, encoder.encode_columns, {"day": days}).detail
+
+
+def test_a_long_request_settles_its_date_order_once():
+    encoder = fit("day,y\n2024-01-31,0\n2024-03-05,1\n")
+    rows = [{"day": "13/02/2024"}, *[{"day": "01/02/2024"}] * LONG_ROWS]
+    expected = encoder.encode_rows([{"day": "2024-02-01"}]).x[0]
+    assert_array_equal(RowsInput(rows).encode(encoder).x[-1], expected)
+    refusal(Code.INVALID_VALUE, RowsInput([*rows, {"day": "02/13/2024"}]).encode, encoder)
 
 
 def test_warnings_stay_short(encoder):

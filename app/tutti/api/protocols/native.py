@@ -123,17 +123,18 @@ class NativeRequest:
         return inputs.encode(encoder)
 
     def rows(self) -> Iterable[Row]:
-        """Return the rows for a log, which keeps no query: what its options change is parsed."""
+        """Return the rows for a log, with what the query or the other rows decide parsed."""
         rows: Iterable[Row]
         if self.inputs is None:
             rows = chain.from_iterable(row_chunks(self.body, self.dispatcher.limits))
         else:
             rows = self.inputs.iter_rows()
-        if not self.query.overridden:
-            return rows
-        return parsed_by(
-            self.resolved.model.encoder.with_options(self.query.overrides).columns, rows
-        )
+        encoder = stored = self.resolved.model.encoder
+        if self.query.overridden:
+            encoder = encoder.with_options(self.query.overrides)
+        if self.inputs is not None and len(self.inputs) > 1:
+            encoder = encoder.with_date_orders(self.inputs.names(), self.inputs.cells)
+        return rows if encoder is stored else parsed_by(encoder.columns, rows)
 
     def render(self, result: PredictionResult) -> RawResponse:
         """Return the predictions and the kept columns in the negotiated format."""

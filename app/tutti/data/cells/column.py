@@ -26,7 +26,7 @@ from tutti.data.cells.numbers import (
     read_number,
     without_bound,
 )
-from tutti.data.cells.percentages import Magnitudes, as_bare_number, as_percentage
+from tutti.data.cells.percentages import Magnitudes, as_bare_number, refuse_fraction
 from tutti.data.cells.tags import list_text
 from tutti.data.cells.text import CellError, cell_text, is_missing_marker, read_boolean
 from tutti.data.cells.units import SECONDS, convert
@@ -185,14 +185,9 @@ class Column(BaseModel):
         return {value: text for text in self.written if (value := self.read(text)) is not None}
 
     @cached_property
-    def takes_fractions(self) -> bool:
+    def doubts_fractions(self) -> bool:
         """Whether no percentage was below 1, so that a bare 0.17 may mean 17%."""
         return self.unit == "%" and self.magnitudes is not None and self.magnitudes.least >= 1
-
-    @cached_property
-    def without_unit(self) -> "Column":
-        """The rules for bare numbers alone, which are taken as they are."""
-        return self.with_changes(unit=None, magnitudes=None)
 
     @property
     def _scales_percentages(self) -> bool:
@@ -258,6 +253,6 @@ class Column(BaseModel):
             raise CellError(
                 "Send a finite number or null, or count it as missing with missing=inf."
             )
-        if bare and self.magnitudes and self.takes_fractions and 0 < abs(number) < 1:
-            return as_percentage(number, self.magnitudes, self.whole)
+        if bare and self.magnitudes and self.doubts_fractions and 0 < abs(number) < 1:
+            refuse_fraction(number, self.magnitudes)
         return float(number)

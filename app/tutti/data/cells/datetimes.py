@@ -162,7 +162,7 @@ def parse_serial(text: str) -> datetime | None:
 def read_date(text: str, dayfirst: bool | None, first_year: int) -> datetime:
     """Return the date in `text`, or raise `CellError`.
 
-    If `dayfirst` is None, an ambiguous date is refused, unless dots show that the day is first.
+    If `dayfirst` is None, dots show that the day is first, and other ambiguous dates are refused.
     """
     parsed = parse_date(text, first_year)
     if parsed is None:
@@ -170,9 +170,10 @@ def read_date(text: str, dayfirst: bool | None, first_year: int) -> datetime:
     if dayfirst is not None:
         timestamp = parsed.day_first if dayfirst else parsed.month_first
         why = f"The column's dates have the {'day' if dayfirst else 'month'} first."
+    elif parsed.dotted:
+        timestamp, why = parsed.day_first, "Dates with dots have the day first."
     else:
-        ambiguous = parsed.ambiguous and not parsed.dotted
-        timestamp = None if ambiguous else parsed.day_first or parsed.month_first
+        timestamp = None if parsed.ambiguous else parsed.day_first or parsed.month_first
         why = "Either the day or the month could come first."
     if timestamp is None:
         raise CellError(f"{why} Write it like 2024-01-31, or send dayfirst=true or dayfirst=false.")

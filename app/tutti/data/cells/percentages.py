@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from tutti.data.cells.text import CellError
 from tutti.data.cells.units import without_rounding_error
+from tutti.errors import Code, TuttiError, quoted
 
 _MOST_OF_FRACTIONS = 2
 _MOST_OF_PERCENTAGES = 200
-_BETTER_FIT, _FAR_BETTER_FIT = 5, 20
-_NEAR = 1.5
+_BETTER_FIT = 5
+_LEAST_MEDIAN, _MANY_FRACTIONS = 5, 10
 
 
 class Magnitudes(NamedTuple):
@@ -46,18 +47,24 @@ def as_bare_number(percentage: float, column: Magnitudes) -> float:
     )
 
 
-def as_percentage(number: float, column: Magnitudes, whole: bool) -> float:
-    """Return the percentage that a bare number below 1 means in a column with none below 1%.
+def refuse_fraction(number: float, column: Magnitudes) -> None:
+    """Raise `CellError` if a bare number fits a column of percentages better as a fraction."""
+    if column.misfit(100 * number) < column.misfit(number):
+        raise CellError(_either_scale(number, column))
 
-    Raises `CellError` if it is no clear fraction, yet fits the column better as one.
+
+def refuse_fractions(name: str, column: Magnitudes, greatest: float, distinct: int) -> None:
+    """Raise if a file has many bare numbers, all up to 1, for percentages that are mostly larger.
+
+    Each alone would pass for a small percentage.
     """
-    scaled = without_rounding_error(100 * number)
-    if column.misfit(number) <= column.misfit(scaled):
-        return number
-    fits = column.misfit(scaled) <= max(_NEAR, column.misfit(number) / _FAR_BETTER_FIT)
-    if fits and (whole or column.least >= _MOST_OF_FRACTIONS):
-        return scaled
-    raise CellError(
-        f"The column's percentages run {column}, so this could be {number:g}% or {scaled:g}%. "
-        "Send it with its % sign."
+    if greatest <= 1 and distinct >= _MANY_FRACTIONS and column.median >= _LEAST_MEDIAN:
+        detail = f"Column {quoted(name)} has no number above 1. {_either_scale(greatest, column)}"
+        raise TuttiError(Code.INVALID_VALUE, detail)
+
+
+def _either_scale(number: float, column: Magnitudes) -> str:
+    return (
+        f"The column's percentages run {column}, so {number:g} could be {number:g}% or "
+        f"{100 * number:g}%. Send it with its % sign."
     )

@@ -1,6 +1,5 @@
 """The base class that turns one column into features, and the coders of numbers and booleans."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -24,8 +23,6 @@ from tutti.data.series import normalize_dtype, read_series
 
 Unseen = dict[str, Counter[str]]
 """For each column, how often each level occurred that training did not have."""
-_INFINITY_FACTOR = 8
-"""So many times a column's greatest magnitude is far enough outside its range for a warning."""
 
 
 class Coder(BaseModel, ABC):
@@ -75,19 +72,10 @@ class Coder(BaseModel, ABC):
                 self._count_unseen(level, unseen, int(counts[position]))
         return [pl.Series(feature).gather(positions) for feature in coded]
 
-    @cached_property
-    def _rules(self) -> Column:
-        """The column's rules, and where training had no infinity, a far value to stand for one."""
-        column = self.column
-        if column.infinities or column.magnitudes is None:
-            return column
-        far = min(_INFINITY_FACTOR * column.magnitudes.greatest, sys.float_info.max)
-        return column.with_changes(infinities=(-far, far))
-
     def _read(self, value: object, unseen: Unseen) -> Cell:
         """Read a cell. In a lenient column, a stray word is missing, and counted as unseen."""
         try:
-            return self._rules.read(value)
+            return self.column.read(value)
         except CellError:
             if not (self.column.lenient and self.column.is_stray(value)):
                 raise
@@ -96,7 +84,7 @@ class Coder(BaseModel, ABC):
 
     def _read_series(self, cells: pl.Series, unseen: Unseen, first_row: int) -> pl.Series:
         """Do as `_read` for each cell, but raise an error that names the row."""
-        column, parsed = self.column, read_series(self._rules, cells)
+        column, parsed = self.column, read_series(self.column, cells)
         if not (parsed.errors and column.lenient):
             return parsed.values_or_raise(column, first_row)
         unread = parsed.cells.filter(parsed.values.is_null()).alias("cell")
@@ -126,7 +114,7 @@ class NumberCoder(Coder):
 
     def encode_cells(self, values: Sequence[Any], unseen: Unseen) -> Matrix:
         numbers = pack_numbers(values)
-        if numbers is None or self.column.takes_fractions:
+        if numbers is None or self.column.doubts_fractions:
             return super().encode_cells(values, unseen)
         for sentinel in self.column.sentinels:
             numbers[numbers == sentinel] = nan

@@ -1,6 +1,7 @@
 """The stored rules that turn a table or a request into a model's matrix."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tutti.arrays import AnyArray, Indices, Matrix
 from tutti.data.cells import Column
+from tutti.data.cells.date_order import proven_dayfirst
 from tutti.data.encoding.categories import FEW_LEVELS, CategoryCoder, has_many_rare_levels
 from tutti.data.encoding.coders import BooleanCoder, NumberCoder, Unseen
 from tutti.data.encoding.datetimes import DatetimeCoder
@@ -22,7 +24,7 @@ from tutti.data.encoding.tags import TagsCoder
 from tutti.data.encoding.text import TextCoder, WordCountCoder
 from tutti.data.io.context import ExpectedColumns
 from tutti.data.table import Table
-from tutti.errors import listed, quoted
+from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.schemas.card import InputColumn
 from tutti.schemas.datasets import ReadOptions
 
@@ -37,6 +39,8 @@ AnyCoder = Annotated[
     | TagsCoder,
     Field(discriminator="kind"),
 ]
+
+CellsOf = Callable[[str], Iterable[object]]
 
 _MAX_WARNINGS = 20
 _MAX_DESCRIBED_LEVELS = 100
@@ -155,6 +159,28 @@ class Encoder(BaseModel):
         coders = tuple(_with_options(coder, options) for coder in self.coders)
         return Encoder(coders=coders, table_columns=self.table_columns)
 
+    def with_date_orders(self, names: Iterable[str], cells_of: CellsOf) -> "Encoder":
+        """Return the encoder under the date orders that a whole request's named columns prove.
+
+        Training on 2024-01-31 leaves the order of 01/02/2024 open, and 13/02/2024 settles it.
+        """
+        if not any(map(_order_is_open, self.columns)):
+            return self
+        expected, dates = self.expected_columns, defaultdict[str, list[object]](list)
+        for name in dict.fromkeys(names):
+            if (column := expected.input_named(str(name))) and column.type == "datetime":
+                dates[column.name].extend(cells_of(name))
+        orders = proven_dayfirst(dates)
+        settled = {
+            position: _with_options(coder, ReadOptions(dayfirst=orders[coder.column.name]))
+            for position, coder in enumerate(self.coders)
+            if _order_is_open(coder.column) and coder.column.name in orders
+        }
+        if not settled:
+            return self
+        coders = tuple(settled.get(position, c) for position, c in enumerate(self.coders))
+        return Encoder(coders=coders, table_columns=self.table_columns, target=self.target)
+
     @property
     def expected_columns(self) -> ExpectedColumns:
         """What a reader needs to find the table in a file that is sent for prediction."""
@@ -163,10 +189,18 @@ class Encoder(BaseModel):
     def encode_rows(self, rows: Sequence[Mapping[str, Any]]) -> Encoded:
         """Encode rows that map column names to cells. A cell that a row lacks is missing."""
         unseen: Unseen = {}
-        return _with_warnings(self._builder.from_rows(rows, unseen), unseen)
+        try:
+            return _with_warnings(self._builder.from_rows(rows, unseen), unseen)
+        except TuttiError as error:
+            names = (name for row in rows for name in row)
+            settled = self._settled(error, names, lambda name: (row.get(name) for row in rows))
+        return settled.encode_rows(rows)
 
     def encode_chunks(self, chunks: Iterable[Sequence[Mapping[str, Any]]]) -> Encoded:
-        """Encode chunks of rows. Each needs every column, and errors count rows within it."""
+        """Encode chunks of rows. Each needs every column, and errors count rows within it.
+
+        No chunk settles the order of dates: after an error, encode the rows whole.
+        """
         unseen: Unseen = {}
         parts = [self._builder.from_rows(rows, unseen) for rows in chunks]
         return _with_warnings(np.concatenate(parts), unseen)
@@ -174,12 +208,20 @@ class Encoder(BaseModel):
     def encode_columns(self, columns: Mapping[str, Sequence[Any] | AnyArray]) -> Encoded:
         """Encode named columns of one length, each a list or a NumPy array."""
         unseen: Unseen = {}
-        return _with_warnings(self._builder.from_columns(columns, unseen), unseen)
+        try:
+            return _with_warnings(self._builder.from_columns(columns, unseen), unseen)
+        except TuttiError as error:
+            settled = self._settled(error, columns, columns.__getitem__)
+        return settled.encode_columns(columns)
 
     def encode_frame(self, frame: pl.DataFrame, first_row: int = 0) -> Encoded:
         """Encode a frame. If it is part of a longer table, errors count rows from `first_row`."""
         unseen: Unseen = {}
-        return _with_warnings(self._builder.from_frame(frame, unseen, first_row), unseen)
+        try:
+            return _with_warnings(self._builder.from_frame(frame, unseen, first_row), unseen)
+        except TuttiError as error:
+            settled = self._settled(error, frame.columns, frame.get_column)
+        return settled.encode_frame(frame, first_row)
 
     def encode_table(self, table: Table) -> Encoded:
         """Encode a stored dataset, whose columns may have other types than in training."""
@@ -193,6 +235,13 @@ class Encoder(BaseModel):
         inputs = [table.for_rules(name, column).alias(column.name) for name, column in pairs]
         return pl.DataFrame(inputs) if inputs else table.frame
 
+    def _settled(self, error: TuttiError, names: Iterable[str], cells_of: CellsOf) -> "Encoder":
+        """Return the encoder with which a refused request may succeed, or raise its error."""
+        invalid = error.code is Code.INVALID_VALUE
+        if not invalid or (settled := self.with_date_orders(names, cells_of)) is self:
+            raise error
+        return settled
+
     @cached_property
     def _builder(self) -> MatrixBuilder:
         return MatrixBuilder(self.coders, self.table_columns)
@@ -200,6 +249,10 @@ class Encoder(BaseModel):
     @cached_property
     def _levels(self) -> dict[str, tuple[str, ...]]:
         return {c.column.name: c.levels for c in self.coders[::-1] if isinstance(c, CategoryCoder)}
+
+
+def _order_is_open(column: Column) -> bool:
+    return column.type == "datetime" and column.dayfirst is None
 
 
 def _cells(table: Table, column: Column, rows: Indices | None) -> pl.Series:

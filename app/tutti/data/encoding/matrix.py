@@ -1,7 +1,7 @@
 """Building the matrix from rows, columns or a frame, in the fastest way for each size of input."""
 
 import struct
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import accumulate, chain
 from math import isfinite
@@ -13,7 +13,6 @@ import polars as pl
 
 from tutti.arrays import AnyArray, Matrix
 from tutti.data.cells import CellError
-from tutti.data.cells.fractions import refuse_fractions
 from tutti.data.cells.names import loose_name
 from tutti.data.encoding.coders import Coder, NumberCoder, Unseen
 from tutti.data.encoding.input_columns import common_length, match_columns
@@ -59,10 +58,9 @@ class MatrixBuilder:
         self._pick = itemgetter(*self._names) if len(coders) > 1 else partial(_pick, self._names)
         # A plain number is its own feature. Every other cell has to go through its coder.
         self._plain = [
-            isinstance(c, NumberCoder) and not (c.column.sentinels or c.column.unit == "%")
+            isinstance(c, NumberCoder) and not (c.column.sentinels or c.column.doubts_fractions)
             for c in coders
         ]
-        self._percentages = [(i, c.column) for i, c in enumerate(coders) if c.column.unit == "%"]
         self._others = [(i, c.encode_cell) for i, c in enumerate(coders) if not self._plain[i]]
         self._others.reverse()  # A row is filled from the right, as a cell may become several.
         self._plain_at = [i for i, plain in enumerate(self._plain) if plain]
@@ -74,8 +72,6 @@ class MatrixBuilder:
             table = [*map(self._pick, rows)] if self._names else self._pick_with_checks(rows)
         except (KeyError, TypeError):
             table = self._pick_with_checks(rows)
-        for position, column in self._percentages:
-            refuse_fractions(column, map(itemgetter(position), table))
         if len(table) <= _FEW_ROWS:
             return self._by_row(table, unseen, _IN_ROWS)
         if not self._others and (x := pack_numbers(list(chain.from_iterable(table)))) is not None:
@@ -87,7 +83,6 @@ class MatrixBuilder:
         names = match_columns(self._names, given, "/columns", self._trained)
         columns = [given[name] for name in names]
         count = common_length(names, columns)
-        self._refuse_fractions(columns)
         if count > _FEW_ROWS:
             return self._by_column(columns, count, unseen, _IN_COLUMNS)
         return self._by_row(list(zip(*map(_as_list, columns), strict=True)), unseen, _IN_COLUMNS)
@@ -99,7 +94,6 @@ class MatrixBuilder:
         given = dict(zip(frame.columns, frame.get_columns(), strict=True))
         columns = [given[name] for name in match_columns(self._names, given, None, self._trained)]
         at, count = _Location(first_row), frame.height
-        self._refuse_fractions(columns)
         if count <= _FEW_ROWS and count * len(self._plain_at) <= _FEW_NUMBERS:
             rows = zip(*(normalize_dtype(series).to_list() for series in columns), strict=True)
             return self._by_row(list(rows) or [()] * count, unseen, at)
@@ -115,10 +109,6 @@ class MatrixBuilder:
             cells = normalize_dtype(columns[position]).to_list()
             self._fill(features.T, position, cells, unseen, at)
         return np.ascontiguousarray(features.T)
-
-    def _refuse_fractions(self, columns: Sequence[Iterable[object]]) -> None:
-        for position, column in self._percentages:
-            refuse_fractions(column, columns[position])
 
     def _frame_as_matrix(self, frame: pl.DataFrame) -> Matrix | None:
         """Return a frame of finite floats in the model's order as it is, and None for any other."""

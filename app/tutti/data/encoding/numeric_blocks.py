@@ -61,7 +61,7 @@ class NumericBlocks:
         """`numbers` are keyed by their position among a model's inputs."""
         groups: dict[str, list[int]] = defaultdict(list)
         for position, column in numbers.items():
-            if not column.takes_fractions:
+            if not column.doubts_fractions:
                 groups[column.model_dump_json(exclude=_DESCRIPTIVE)].append(position)
         # Without magnitudes, a cell that needs its own column's is invalid in a block.
         self._groups = [

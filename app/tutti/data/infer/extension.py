@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tutti.data.cells import Column
-from tutti.data.cells.fractions import refuse_fractions
+from tutti.data.cells.date_order import proven_dayfirst
 from tutti.data.cells.text import fold, is_missing_level
 from tutti.data.infer.datetimes import resolution
 from tutti.data.infer.number_rules import magnitudes
@@ -68,16 +68,21 @@ def extend_table(table: Table, source: Path | bytes, options: ReadOptions, limit
 def append_rows(
     table: Table, written: pl.DataFrame, options: ReadOptions, *, strict: bool
 ) -> Table:
-    """Parse `written` and append it. An invalid cell is refused if `strict`, or else missing."""
+    """Parse `written` and append it. An invalid cell is refused if `strict`, or else missing.
+
+    Only `strict` rows come from one file, and so can show each other's order of day and month.
+    """
     columns, series, notes = [], [], []
+    dates = {c.name: written[c.name] for c in table.columns if strict and c.type == "datetime"}
+    orders = proven_dayfirst({n: c.unique() for n, c in dates.items() if c.dtype == pl.String})
     for column in table.columns:
         rules, old = options.applied_to(column), table.frame[column.name]
+        if rules.dayfirst is None:
+            rules = rules.with_changes(dayfirst=orders.get(column.name))
         parsed = read_series(rules, written[column.name])
         for cell, error in parsed.errors.items():
             if strict and not (rules.lenient and rules.is_stray(cell)):
                 raise rules.cell_error(cell, parsed.row_of(cell), error)
-        if strict:
-            refuse_fractions(rules, parsed.cells)
         if parsed.errors:
             invalid = listed(list(map(str, parsed.errors)), 5)
             notes.append(f"Column {quoted(column.name)}: {invalid} is read as missing.")

@@ -9,6 +9,7 @@ import polars as pl
 
 from tutti.data.cells import ColumnType
 from tutti.data.cells.column import DateNumber
+from tutti.data.cells.date_order import ORDERED_DATE
 from tutti.data.cells.datetimes import ParsedDate, parse_date, parse_time
 from tutti.data.cells.numbers import (
     AMBIGUOUS_NUMBER,
@@ -29,7 +30,6 @@ Content = Literal["numbers", "durations", "dates", "times", "words"]
 _TEMPORAL_CONTENT: dict[type, Content] = {pl.Time: "times", pl.Duration: "durations"}
 _SAMPLE_ROWS = 100
 _MAX_UNSAMPLED_ROWS = 500
-_ORDERED_DATE = r"(?:^|[A-Za-z.,] |^\s+)([0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.] ?[0-9]{2}(?:[0-9]{2})?)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class ColumnProfile:
             parsed = {cell: parse_number(without_bound(cell)) for cell in written}
             return cls(cells, content, numbers={c: n for c, n in parsed.items() if n is not None})
         if content == "dates":
-            days = filled.unique(maintain_order=True).str.extract(_ORDERED_DATE)
+            days = filled.unique(maintain_order=True).str.extract(ORDERED_DATE)
             days = days.drop_nulls().unique(maintain_order=True)
             dates = {day: parse_date(day) for day in days if day not in markers}
             return cls(cells, content, dates={day: d for day, d in dates.items() if d is not None})

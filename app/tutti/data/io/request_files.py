@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from tutti.data.cells import Column
 from tutti.data.cells.numbers import AMBIGUOUS_NUMBER, parse_number
+from tutti.data.cells.percentages import refuse_fractions
 from tutti.data.io.context import ExpectedColumns, ReadContext, ambiguous_error
 from tutti.data.io.detect import may_inflate, read_raw
 from tutti.errors import quoted
@@ -55,7 +57,24 @@ def _read(source: Path | bytes, expected: ExpectedColumns, context: ReadContext)
     context.check_height(frame.height)
     if context.options.decimal is None:
         _check_decimal_marks(frame, expected)
+    if any(column.unit == "%" for column in expected.inputs):
+        _check_percentages(frame, expected)
     return frame
+
+
+def _check_percentages(frame: pl.DataFrame, expected: ExpectedColumns) -> None:
+    """Refuse a file that has a column of bare fractions where training had percentages."""
+    for cells in frame.iter_columns():
+        column = expected.input_named(cells.name)
+        if not (column and column.unit == "%" and column.magnitudes):
+            continue
+        if cells.dtype == pl.String and not cells.str.contains("%", literal=True).any():
+            cells = cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+        if cells.dtype.is_numeric():
+            sizes = cells.cast(pl.Float64).drop_nulls().drop_nans().abs().to_numpy()
+            refuse_fractions(
+                column.name, column.magnitudes, sizes.max(initial=0), len(np.unique(sizes))
+            )
 
 
 def _numbers_as_text(

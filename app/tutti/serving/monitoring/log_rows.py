@@ -59,7 +59,7 @@ def parsed_by(columns: Sequence[Column], rows: Iterable[Row]) -> Iterator[Row]:
     def read(column: Column, cell: Any) -> Any:
         with suppress(CellError):
             value = column.read(cell)
-            if column.takes_fractions and isinstance(value, float) and abs(value) < 1:
+            if column.doubts_fractions and isinstance(value, float) and abs(value) < 1:
                 return f"{value}%".replace(".", column.decimal)  # Bare, it may be a fraction.
             if value is None or column.type == "number" or column.dayfirst is not None:
                 return value

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -102,7 +103,10 @@ def _predict_chunks(
     # Explaining is slow, so even a small dataset is divided among the executor's threads.
     share = math.ceil(file.dataset.rows / executor.concurrency)
     max_rows = min(max_explained_rows(model), share) if request.explain else None
-    shared = executor.broadcast(model)
+    # Dates that were stored as text have their order settled here, once for all the chunks.
+    texts = [column.name for column in file.dataset.columns if column.type in ("category", "text")]
+    encoder = model.encoder.with_date_orders(texts, lambda name: file.table([name]).frame[name])
+    shared = executor.broadcast(replace(model, encoder=encoder))
     pending: deque[Future[PredictedChunk]] = deque()
     for _, chunk in file.chunks(width, max_rows):
         pending.append(executor.pool.submit(partial(_predict_chunk, chunk, request), shared))
