@@ -117,7 +117,7 @@ class Knn(ClassWeighted):
 
 
 class Mlp(ClassWeighted):
-    """A multi-layer perceptron, fitted with Adam."""
+    """A multi-layer perceptron, fitted with Adam or Muon."""
 
     traits = Traits(
         role="learner",
@@ -133,6 +133,11 @@ class Mlp(ClassWeighted):
         [128, 128], min_length=1, max_length=8
     )
     splines: bool = Field(True, description="Add a spline basis for each numeric feature.")
+    solver: Literal["adam", "muon"] = Field(
+        "adam",
+        description="'muon' takes fewer and larger steps, and suits tables with little noise.",
+    )
+    dropout: float = Field(0.0, ge=0, le=0.9, description="The share of hidden units left out.")
     alpha: float = Field(0.1, ge=0, le=1e6)
     learning_rate_init: float = Field(0.008, gt=0, le=1)
     batch_size: int | None = Field(

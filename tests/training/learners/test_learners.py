@@ -23,6 +23,7 @@ SPECS = {
     "bayes": NaiveBayes(),
     "knn": Knn(weights="distance"),
     "mlp": Mlp(hidden_layer_sizes=[20], max_iter=20),
+    "muon": Mlp(hidden_layer_sizes=[20], max_iter=20, solver="muon", dropout=0.1),
 }
 every_case = pytest.mark.parametrize(
     ("spec", "classes"),

@@ -1,4 +1,4 @@
-"""A multi-layer perceptron: Adam at three falling rates, with the weights averaged on the way."""
+"""A multi-layer perceptron: trained at three falling rates, with its weights averaged."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from tutti.spec.learners import Mlp
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
-from tutti.training.learners.mlp_optimizer import AveragedAdam
+from tutti.training.learners.mlp_optimizer import AveragedOptimizer
 from tutti.training.learners.preprocessing import SOFT_CLIP, fit_preprocessor
 from tutti.training.learners.target import EncodedTarget
 from tutti.training.validation.splits import holdout
@@ -25,6 +25,8 @@ PATIENCE = (5, 3, 2)
 ROUNDS = 30
 """About how often a whole fit stops to average its weights and to check the deadline."""
 ROUND_WORK = 2e9
+MAX_KNOTS = {"adam": 320, "muon": 128}
+ENOUGH_STEPS = {"adam": 1000, "muon": 300}
 VALIDATION_SHARE = 0.12
 MIN_VALIDATION_ROWS, MAX_VALIDATION_ROWS = 25, 4000
 
@@ -57,15 +59,16 @@ def fit_mlp(spec: Mlp, data: TrainingSet, context: FitContext) -> Fitted:
 
     If the deadline cuts a stage short, the resolved spec's `stage_steps` records where.
     """
-    preprocessor = fit_preprocessor(data, SOFT_CLIP, max_levels=64, max_knots=320 * spec.splines)
+    knots = MAX_KNOTS[spec.solver] * spec.splines
+    preprocessor = fit_preprocessor(data, SOFT_CLIP, max_levels=64, max_knots=knots)
     if not preprocessor.width:
         return Fitted(EncodedTarget.of(data).baseline(preprocessor), spec)
     train, validation = _validation_split(spec, data, context.seed)
     epochs = spec.max_iter or _default_epochs(len(train))
-    batch = min(spec.batch_size or _default_batch(len(train) * epochs), len(train))
+    batch = min(spec.batch_size or default_batch(spec, len(train) * epochs), len(train))
     total = math.ceil(epochs * len(train) / batch)
     planned = spec.stage_steps or np.diff(np.ceil(np.multiply([0, *STAGE_ENDS], total))).tolist()
-    optimizer = AveragedAdam(spec, preprocessor, train, batch, total, context.seed)
+    optimizer = AveragedOptimizer(spec, preprocessor, train, batch, total, context.seed)
     stopping = _EarlyStopping(validation)
     stride = max(1, min(total // ROUNDS, int(ROUND_WORK / optimizer.step_work)))
     stage_contexts = [context.with_time_share(end) for end in STAGE_ENDS]
@@ -110,6 +113,6 @@ def _default_epochs(rows: int) -> int:
     return int(np.clip(5000 / math.sqrt(rows), 5, 100))
 
 
-def _default_batch(rows_shown: int) -> int:
+def default_batch(spec: Mlp, rows_shown: int) -> int:
     """Return a batch size. Each step has a fixed cost, so batches grow once steps are plenty."""
-    return int(np.clip(rows_shown // 1000, 32, 512))
+    return int(np.clip(rows_shown // ENOUGH_STEPS[spec.solver], 32, 512))
