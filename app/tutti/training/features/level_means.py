@@ -13,6 +13,9 @@ SMOOTHING_RANGE = (1e-6, 1000.0)
 count, which differs between folds, and so blurs a target that the level tells exactly."""
 MAX_FOLD_VARIANCE = 0.05
 """Means are stable if leaving out a fold moves them by at most this share of their variance."""
+STRONG_SHARE = 0.5
+"""Means that explain less of the target get a tighter limit. A row's own noise is then much of what
+they know of it, and trees find it by comparing them with statistics that are out of fold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +90,8 @@ class LevelMeans:
         values, targets = self.out_of_fold, self.targets
         served = np.where(values[:, :1] > 0, self.statistics()[self.codes], values)
         means, moved = served[:, 1:], (served - values)[:, 1:]
-        most = MAX_FOLD_VARIANCE * targets.mean_product(means, means)
+        explained = targets.mean_product(means, means)
+        most = MAX_FOLD_VARIANCE * explained * min(1.0, explained / STRONG_SHARE)
         stable = targets.data.table.times is None and targets.mean_product(moved, moved) <= most
         return served if stable else values
 
