@@ -10,7 +10,7 @@ from tutti.model import calibration, sign, structural, trend
 from tutti.model.column_transforms import ColumnTransforms, Preprocessed, Transform
 from tutti.model.ensembles import external_members, stacking, voting
 from tutti.model.exposure import Proportional
-from tutti.model.features import derived, ngrams, statistics
+from tutti.model.features import combinations, derived, ngrams, statistics
 from tutti.model.learners import knn, naive_bayes, network, svm
 from tutti.model.learners.layer import Layer
 from tutti.model.learners.preprocessor import Preprocessor
@@ -44,6 +44,7 @@ NODE_TYPES: dict[str, type[Node]] = {
     "with_features": derived.WithFeatures,
     "ngrams": ngrams.NgramModel,
     "target_statistics": statistics.TargetStatistics,
+    "combinations": combinations.Combinations,
     "tree": forest.SingleTree,
     "forest": forest.Forest,
     "boosted": boosted.BoostedTrees,
@@ -85,6 +86,7 @@ def examples() -> Iterator[tuple[Node, Matrix]]:
     table, zero = np.ones((1, 2), np.float32), np.zeros(1, np.int64)
     levels = statistics.TargetStatistics(zero, zero, np.zeros(1, np.uint64), table)
     yield derived.WithFeatures(classes, 1, (ngrams.NgramModel(0, 1, table), levels), ""), row
+    yield combinations.Combinations(zero, zero, zero, np.ones(1)), row
 
 
 def learner_examples() -> Iterator[Node]:

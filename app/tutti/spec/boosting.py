@@ -19,6 +19,7 @@ Loss = Literal[
     "gamma",
 ]
 DEFAULT_LEAVES, MAX_LEAVES = 31, 4096
+MAX_COMBINATIONS = 32
 
 
 class GradientBoosting(ClassWeighted):
@@ -61,6 +62,13 @@ class GradientBoosting(ClassWeighted):
     categories: Literal["partition", "one_hot"] = Field(
         "partition", description="Split a category's levels into two sets, or one from the rest."
     )
+    combinations: int = Field(
+        0,
+        ge=0,
+        le=MAX_COMBINATIONS,
+        description="How many sums, differences, products and ratios of two numbers to add.",
+    )
+    target_statistics: bool = Field(True, description="Learn from those of identifiers.")
     early_stopping: bool = False
     validation_fraction: ProperShare = 0.1
     n_iter_no_change: Count = 20

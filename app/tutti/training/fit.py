@@ -21,7 +21,7 @@ def fit(spec: Spec, data: TrainingSet, context: FitContext) -> Fitted:
     """
     if spec.traits.role != "learner" and not isinstance(spec, Bagging):
         return _fit(spec, data, context)
-    derived = derive(data)
+    derived = derive(data, spec)
     fitted = _fit(spec, derived.data, context)
     return replace(fitted, node=derived.wrap(fitted.node))
 

@@ -131,7 +131,9 @@ def test_a_search_starved_of_time_says_what_was_cut():
     assert card.truncated
     assert "The time limit cut the member 'boosting' short, at n_estimators=1." in card.notes
     assert any(re.search(r"room to fit on 50\d of 2,000 rows", note) for note in card.notes)
-    assert any("no room for 'symmetric_boosting', 'splines'" in note for note in card.notes)
+    assert any(
+        "no room for 'combined_boosting', 'symmetric_boosting'" in note for note in card.notes
+    )
 
 
 def test_a_search_that_runs_its_course_is_not_truncated(short_portfolio):
@@ -169,6 +171,22 @@ def test_variations_tune_a_member_whose_settings_do_not_suit_the_table(monkeypat
     assert errors[1] < 0.9 * errors[0]
     again = repeated(model, frame)
     np.testing.assert_array_equal(answers(again, frame).outputs, answers(model, frame).outputs)
+
+
+@pytest.mark.parametrize("ratio", [True, False])
+def test_later_boosters_get_combinations_only_where_their_trial_won(monkeypatch, ratio):
+    portfolio, made = entries("boosting", "combined_boosting", "one_hot_boosting"), []
+
+    def last(budget):
+        made.append(portfolio[-1].make(budget))
+
+    monkeypatch.setattr(search, "PORTFOLIO", (*portfolio[:-1], PortfolioEntry("last", 0.1, last)))
+    monkeypatch.setattr(search, "MAX_VARIATIONS", 0)
+    a, b, c = np.random.default_rng(0).integers(1, 30, size=(3, 500))
+    y = (a > b) * 1.0 if ratio else (a > 9) + (b > 20) * 2.0 + (c > 12) * 4.0
+    frame = pl.DataFrame({"a": a, "b": b, "c": c, "y": y})
+    model_of(frame, AUTO, task="regression", time_limit=AMPLE)
+    assert (made[0].combinations > 0) == ratio
 
 
 def test_a_varied_network_trains_for_longer(monkeypatch):

@@ -20,7 +20,7 @@ class WithFeatures(Wrapper):
     width: int
     features: tuple[Node, ...]
     key: str
-    """Equal where the features were learned from the same rows, and so are the same."""
+    """Equal where the features were learned from the same rows. One's then begin the other's."""
 
     def widen(self, x: Matrix) -> Matrix:
         """Return the input of `inner`."""
@@ -80,23 +80,30 @@ def share_features(node: Node) -> Node:
     Members that were fitted on the same rows have the same features, which are then computed and
     stored once. Members of different folds each pick out their own.
     """
-    features: list[Node] = []
+    fullest: dict[str, WithFeatures] = {}
+
+    def note(member: WithFeatures) -> Node:
+        known = fullest.get(member.key, member)
+        fullest[member.key] = max(known, member, key=lambda each: len(each.features))
+        return member
+
+    _replace_wrapped(node, note)
+    if not fullest:
+        return node
+    first = next(iter(fullest.values()))
     columns: dict[str, Indices] = {}
-    width = 0
+    for key, member in fullest.items():
+        start = first.width + sum(map(len, columns.values()))
+        columns[key] = start + np.arange(_outputs(member.features, first.width))
 
     def unwrap(member: WithFeatures) -> Node:
-        nonlocal width
-        width, key = member.width, member.key
-        if key not in columns:
-            start = width + sum(map(len, columns.values()))
-            columns[key] = start + np.arange(_outputs(member.features, width))
-            features.extend(member.features)
-        if key == next(iter(columns)):
+        if member.key == first.key:
             return member.inner
-        return Pipeline(SelectColumns(np.append(np.arange(width), columns[key])), member.inner)
+        own = np.append(np.arange(first.width), columns[member.key])
+        return Pipeline(SelectColumns(own), member.inner)
 
-    inner = _replace_wrapped(node, unwrap)
-    return WithFeatures(inner, width, tuple(features), "+".join(columns)) if features else node
+    features = tuple(feature for member in fullest.values() for feature in member.features)
+    return WithFeatures(_replace_wrapped(node, unwrap), first.width, features, "+".join(fullest))
 
 
 def _replace_wrapped(node: Node, change: Callable[[WithFeatures], Node]) -> Node:

@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -22,18 +23,22 @@ from tutti.training.boosting import Booster
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.features import derive
+from tutti.training.learners.mlp import MAX_KNOTS, default_batch
+from tutti.training.learners.solvers import NEWTON_SCHULZ_STEPS
 from tutti.training.validation.splits import subsample_rows
 
-ONE_HOT_LEVELS, MAX_KNOTS = 64, 320
-NETWORK_STEPS_SECONDS = 0.22
-"""Batches grow with the work, so a perceptron takes about 1,000 steps however few its epochs."""
+ONE_HOT_LEVELS = 64
+STEP_SECONDS, MULTIPLICATION_SECONDS = 1.2e-4, 2e-11
+"""What any step of a perceptron takes, and what each multiplication in it adds."""
 PROBE_ROWS, MAX_PROBE_ROWS, PROBE_ROUNDS = 3000, 30_000, 6
 # The boosting rounds that each fit must have time for: with fewer, rows are better left out.
 ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS = 250, 300
 FOLDS, FEWER_FOLDS, ROUNDS_FOR_ALL_FOLDS = 6, 4, 20_000
 # A holdout this large ranks members well enough, so folds must leave time for many members.
-AMPLE_HELD_OUT, ROUNDS_FOR_MANY_MEMBERS = 5000, 5000
-HELD_OUT_SHARE = 1 / 8
+AMPLE_HELD_OUT, ROUNDS_FOR_MANY_MEMBERS = 2000, 8000
+ROUND_OVERHEAD_FEATURES = 20
+"""The part of a round that does not grow with the features takes as long as this many."""
+HELD_OUT_SHARE, MAX_HELD_OUT_SHARE = 1 / 8, 1 / 5
 PROBE = GradientBoosting(max_leaf_nodes=DEFAULT_LEAVES, max_features=0.6, min_samples_leaf=10)
 GUESSED_ROW_SECONDS = 1e-6, 3e-8
 """For a sample whose targets are all the same, which cannot be boosted."""
@@ -68,7 +73,7 @@ class CostModel:
         time = next((f.column for f in data.features if f.column == table.time_column), None)
         features, setup, one_round = _probe(data)
         width = sum(min(feature.levels, ONE_HOT_LEVELS) or 1 for feature in features)
-        knots = min(MAX_KNOTS, 20 * sum(feature.kind == "number" for feature in features))
+        knots = min(MAX_KNOTS["adam"], 20 * sum(feature.kind == "number" for feature in features))
         shape = len(data), len(features), width, knots, table.outputs
         return cls(*shape, bool(skewed), setup, one_round, time)
 
@@ -77,11 +82,13 @@ class CostModel:
         """How many values a boosted leaf holds."""
         return self.outputs if self.outputs > 2 else 1
 
-    def round_seconds(self, leaves: int = DEFAULT_LEAVES) -> float:
+    def round_seconds(self, spec: GradientBoosting = PROBE) -> float:
         """Estimate one boosting round."""
         # With few rows the time goes to each leaf's split, and with many to each depth's rows.
         power = np.interp(math.log10(self.rows), (3, 5), (0.7, 0.25))
-        return self.rows * self.round_row_seconds * math.pow(leaves / DEFAULT_LEAVES, power)
+        size = math.pow((spec.max_leaf_nodes or DEFAULT_LEAVES) / DEFAULT_LEAVES, power)
+        widening = 1 + spec.combinations / (self.features + ROUND_OVERHEAD_FEATURES)
+        return self.rows * self.round_row_seconds * size * widening
 
     def tree_seconds(self) -> float:
         """Estimate one tree of a forest."""
@@ -97,14 +104,17 @@ class CostModel:
         columns = self.width + splines * self.knots / 2
         return self.rows * columns * (1 + self.outputs / 4) * 3e-8 + self.width**3 * 1e-10 + 0.01
 
-    def epoch_seconds(self, units: int) -> float:
-        """Estimate one epoch of a perceptron with two hidden layers of `units`."""
-        weights = units * (self.width + self.knots + units + self.outputs)
-        return self.rows * (1e-6 + weights * 5e-11) + 1e-3
-
-    def epochs_in(self, seconds: float, units: int) -> float:
-        """Estimate how many such epochs a fit of `seconds` has."""
-        return (seconds - NETWORK_STEPS_SECONDS) / self.epoch_seconds(units)
+    def network_seconds(self, spec: Mlp) -> float:
+        """Estimate a perceptron's fit."""
+        inputs = self.width + spec.splines * min(self.knots, MAX_KNOTS[spec.solver])
+        layers = list(pairwise([inputs, *spec.hidden_layer_sizes, self.outputs]))
+        shown = self.rows * (spec.max_iter or 0)
+        batch = default_batch(spec, shown)
+        # A row meets each weight three times, and the solver's work on it is like 50 rows'.
+        work = sum(3 * (batch + 50) * a * b for a, b in layers)
+        if spec.solver == "muon":
+            work += sum(3 * NEWTON_SCHULZ_STEPS * min(a, b) * a * b for a, b in layers[:-1])
+        return shown / batch * (STEP_SECONDS + work * MULTIPLICATION_SECONDS) + shown * 4e-7
 
     def kernel_seconds(self) -> float:
         """Estimate an RBF SVM's fit."""
@@ -115,8 +125,7 @@ class CostModel:
         if isinstance(spec, ExtraTrees | RandomForest):
             return spec.n_estimators * self.tree_seconds()
         if isinstance(spec, Mlp):
-            epochs = (spec.max_iter or 0) * self.epoch_seconds(spec.hidden_layer_sizes[0])
-            return NETWORK_STEPS_SECONDS + epochs
+            return self.network_seconds(spec)
         return self.linear_seconds(spec.splines) if isinstance(spec, Linear) else None
 
 
@@ -150,7 +159,7 @@ def plan_blend(
     # With time-ordered rows no fold model has seen the latest rows, which matter most.
     refit = not bounds.allows_fold_models or data.table.times is not None
     pooling: Literal["mean", "product"] = "product" if data.classifies else "mean"
-    large = costs.rows * HELD_OUT_SHARE >= AMPLE_HELD_OUT
+    large = costs.rows * MAX_HELD_OUT_SHARE >= AMPLE_HELD_OUT
     needed = (ROUNDS_FOR_MANY_MEMBERS if large else ROUNDS_FOR_FOLDS) + 3 * setup
     if not scheme.explicit and (rounds >= FEWER_FOLDS * needed or costs.rows <= 2 * MIN_ROWS):
         ample = rounds >= FOLDS * max(needed, ROUNDS_FOR_ALL_FOLDS) or costs.rows <= 2 * MIN_ROWS
@@ -158,7 +167,7 @@ def plan_blend(
 
     fits = refit + (scheme.folds if scheme.explicit and not scheme.holdout else 1)
     affordable = max(MIN_ROWS, int(costs.rows * rounds / fits / (ROUNDS_FOR_A_FIT + setup)))
-    held_out = min(costs.rows * HELD_OUT_SHARE, affordable / 5, MAX_HELD_OUT)
+    held_out = min(max(costs.rows * HELD_OUT_SHARE, AMPLE_HELD_OUT), affordable / 5, MAX_HELD_OUT)
     return Blending(
         holdout=None if scheme.explicit else float(f"{held_out / costs.rows:.2g}"),
         max_samples=affordable if affordable < costs.rows else None,

@@ -48,6 +48,8 @@ class BoostingRun(NamedTuple):
     """What those rounds took, without binning and compiling."""
     shrinkage: float
     """Learning rate x rounds at which the loss was least, or a guess if time ran out first."""
+    loss: float
+    """That least loss."""
 
 
 class _Curve(NamedTuple):
@@ -83,7 +85,9 @@ def boost_with_cv(
         spec, node, tuple(nodes), out_of_fold, truncated=curve.timed_out, seconds=seconds
     )
     shrinkage = curve.best * spec.learning_rate * (1 if curve.converged else 1.3)
-    return BoostingRun(member, max(curve.losses), curve.seconds, shrinkage)
+    return BoostingRun(
+        member, max(curve.losses), curve.seconds, shrinkage, min(curve.losses.values())
+    )
 
 
 def _in_lockstep(
@@ -94,7 +98,7 @@ def _in_lockstep(
 
     def begin(fold: int) -> tuple[Derived, Booster]:
         own = replace(member_context(spec, context, fold), deadline=math.inf, threads=threads)
-        derived, test = derive(cv.training_set(fold)), cv.data.take(cv.folds[fold].test)
+        derived, test = derive(cv.training_set(fold), spec), cv.data.take(cv.folds[fold].test)
         return derived, Booster(spec, derived.data, own, derived.held_out(test))
 
     begun = context.map_in_threads(begin, range(len(cv.folds)))
@@ -140,7 +144,7 @@ def _boost_fold(
     table: TrainingTable,
 ) -> tuple[_Curve, Node]:
     train, test = (TrainingSet(table, *view) for view in views)
-    derived = derive(train)
+    derived = derive(train, spec)
     booster = Booster(spec, derived.data, context.child(deadline=math.inf), derived.held_out(test))
 
     def advance(rounds: int) -> float:

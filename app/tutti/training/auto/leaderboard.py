@@ -9,6 +9,7 @@ from tutti.arrays import Indices, Mask, Vector
 from tutti.model.ensembles.voting import VotingEnsemble
 from tutti.model.node import Node
 from tutti.schemas.card import MemberScore
+from tutti.spec.boosting import GradientBoosting
 from tutti.spec.ensembles import Blending
 from tutti.training.auto.serving_costs import ServingBounds, ServingCost
 from tutti.training.core.context import FitContext
@@ -45,17 +46,15 @@ class Leaderboard:
         """How many members in a row have not improved the blend."""
         self.finalize_seconds = 0.0
         """What `finalize` will take, were the search to stop now."""
+        self._shared_costs: dict[tuple[bool, bool], ServingCost] = {}
         self._scores: list[MemberScore] = []
         self._best_loss = np.inf
 
     def add(self, member: FittedMember) -> None:
         """Measure and score `member`, select the blend again, and report the new ranking."""
         data = self.cv.data
-        if not self.members:
-            self.shared = self._measure(_smallest(member.node))
-            self.budget = self.bounds.total(self.shared).beyond(self.shared)
         self.members.append(member)
-        self.costs[member.name] = self._measure(member.node).beyond(self.shared)
+        self.costs[member.name] = self._measure(member.node).beyond(self._shared_by(member))
         started = time.time()
         metrics = score_at(data, self.cv.held_out, member.out_of_fold)
         self._scores.append(MemberScore(name=member.name, metrics=metrics, seconds=member.seconds))
@@ -72,6 +71,16 @@ class Leaderboard:
             shares = zip(self._scores, self.weights.tolist(), strict=True)
             scores = [score.model_copy(update={"weight": share}) for score, share in shares]
             self.context.on_leaderboard(sorted(scores, key=lambda score: -(score.weight or 0)))
+
+    def _shared_by(self, member: FittedMember) -> ServingCost:
+        """Return what `member` shares with all that have its features, and budget for that."""
+        spec = member.spec if isinstance(member.spec, GradientBoosting) else GradientBoosting()
+        features = spec.combinations > 0, spec.combinations > 0 or spec.target_statistics
+        if features not in self._shared_costs:
+            self._shared_costs[features] = self._measure(_smallest(member.node))
+            self.shared = ServingCost(*np.max(list(self._shared_costs.values()), axis=0).tolist())
+            self.budget = self.bounds.total(self.shared).beyond(self.shared)
+        return self._shared_costs[features]
 
     def _measure(self, node: Node) -> ServingCost:
         product = self.template.pooling == "product"

@@ -5,12 +5,13 @@ The order is fixed. Each member's size follows the table, and what the first one
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
+from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting, Loss
 from tutti.spec.ensembles import Detrended, RecencyWeighted, Spec
-from tutti.spec.learners import Knn, Linear, Svm
+from tutti.spec.learners import Knn, Linear, Mlp, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest
 from tutti.training.auto.sizing import (
     BOOSTING_SHARE,
@@ -29,7 +30,11 @@ MAX_LEAVES = 256
 """Batches run much faster through trees up to this size."""
 DISTANCE_US = 5e-4
 """For each cell of the stored rows that a kernel machine or a neighbour search compares with."""
+MAX_TRIAL_RATE = 0.2
 ONE_HOT: dict[str, Any] = {"categories": "one_hot", "max_features": 0.5, "subsample": 0.8}
+FEW_ROWS = 2500
+MIN_NETWORK_WEIGHT = 0.2
+"""The share of the blend at which networks have earned the time for a wider one."""
 
 
 class PortfolioEntry(NamedTuple):
@@ -40,6 +45,8 @@ class PortfolioEntry(NamedTuple):
     """The largest share of the time limit that it may take."""
     make: Callable[[MemberBudget], Spec | None]
     """Its spec, or None where it does not suit the table or cannot finish."""
+    is_trial: bool = False
+    """It is the first member with other features. If it wins, later boosters get those too."""
 
 
 def _boosting(
@@ -52,17 +59,38 @@ def _boosting(
         l2 /= 10
         if not settings.get("symmetric"):
             leaves = leaves * default_leaves(costs.rows, costs.outputs) // DEFAULT_LEAVES
+    settings = {**budget.features, **settings}
     spec = GradientBoosting(
         max_leaf_nodes=min(leaves, MAX_LEAVES), l2_regularization=l2, **settings
     )
-    shrinkage = budget.shrinkage or USUAL_SHRINKAGE * max(1, costs.rows / 10_000) ** 0.35
+    shrinkage = budget.shrinkage or _usual_shrinkage(budget)
     share = BOOSTING_SHARE * (2 if costs.rows > MANY_ROWS else 1)
     return sized_boosting(budget, spec, stretch * shrinkage, share)
 
 
-def _first_boosting(budget: MemberBudget) -> Spec | None:
-    leaves = DEFAULT_LEAVES * (2 if budget.costs.rows > MANY_ROWS else 1)
-    return _boosting(budget, 1.0, leaves, max_features=0.6, subsample=0.9)
+def _usual_shrinkage(budget: MemberBudget) -> float:
+    return USUAL_SHRINKAGE * math.pow(max(1, budget.costs.rows / 10_000), 0.35)
+
+
+def _first_boosting(budget: MemberBudget, **features: Any) -> GradientBoosting | None:
+    leaves, bins = (62, 1023) if budget.costs.rows > MANY_ROWS else (DEFAULT_LEAVES, 255)
+    return _boosting(
+        budget, 1.0, leaves, max_features=0.6, subsample=0.9, max_bins=bins, **features
+    )
+
+
+def _without_statistics(budget: MemberBudget) -> Spec | None:
+    """Statistics can mislead trees, and so make a table look noisier than it is."""
+    if not budget.has_statistics:
+        return None
+    shrinkage = max(budget.shrinkage or 0, _usual_shrinkage(budget) / 2)
+    return _first_boosting(replace(budget, shrinkage=shrinkage), target_statistics=False)
+
+
+def _with_combinations(budget: MemberBudget) -> Spec | None:
+    """Where time is too short to match the first member's rate, the trial would be lost anyway."""
+    spec = _first_boosting(budget, combinations=12)
+    return spec if spec and spec.learning_rate <= MAX_TRIAL_RATE else None
 
 
 def _symmetric(
@@ -86,7 +114,7 @@ def _one_hot_boosting(budget: MemberBudget) -> Spec | None:
         max_features=0.4,
         min_samples_leaf=4,
         max_bins=_fine_bins(budget),
-        loss="poisson" if costs.counts else None,
+        loss=_loss(budget),
     )
 
 
@@ -108,7 +136,11 @@ def _deep_boosting(budget: MemberBudget) -> Spec | None:
         return None
     leaves = MAX_LEAVES if budget.costs.rows > MANY_ROWS else 110
     settings = {"max_features": 0.6, "min_samples_leaf": 5, "max_bins": _fine_bins(budget)}
-    return _boosting(budget, 0.6, leaves, 3.0, **settings)
+    return _boosting(budget, 0.6, leaves, 3.0, loss=_loss(budget), **settings)
+
+
+def _loss(budget: MemberBudget) -> Loss | None:
+    return "poisson" if budget.costs.counts else None
 
 
 def _fine_bins(budget: MemberBudget) -> int:
@@ -123,11 +155,39 @@ def _forest(
     return None if detailed else sized_forest(kind, features, budget)
 
 
-def _first_network(budget: MemberBudget) -> Spec | None:
+def _network(budget: MemberBudget, units: int, epochs: int, **settings: Any) -> Spec | None:
+    """Return a perceptron of two hidden layers. `epochs` is for 10,000 rows; fewer get more."""
+    spec = Mlp(hidden_layer_sizes=[units, units], **settings)
+    return sized_network(budget, spec, min(2, math.sqrt(10_000 / budget.costs.rows)) * epochs)
+
+
+def _spline_network(budget: MemberBudget) -> Spec | None:
     """Return a small, strongly decayed network for a noisy table, or else a wider one."""
     if budget.noisy and budget.costs.margins == 1:
-        return sized_network(64, 20, budget, early_stopping=False, alpha=0.5)
-    return sized_network(128, 45, budget) or sized_network(64, 30, budget, early_stopping=False)
+        return _network(budget, 64, 20, early_stopping=False, alpha=0.5)
+    return _network(budget, 128, 45) or _network(budget, 64, 30, early_stopping=False)
+
+
+def _muon_network(budget: MemberBudget, units: int, epochs: int) -> Spec | None:
+    """Return a network without splines, whose smooth boundaries differ most from trees'."""
+    settings = {"solver": "muon", "dropout": 0.05, "splines": False, "early_stopping": False}
+    units //= 2 if budget.costs.rows < FEW_ROWS else 1
+    return _network(budget, units, epochs, alpha=0.1 if budget.noisy else 0.003, **settings)
+
+
+def _multiclass_network(budget: MemberBudget) -> Spec | None:
+    """Networks gain most where classes are many, so there one comes early."""
+    return _muon_network(budget, 128, 70) if budget.costs.margins > 1 else None
+
+
+def _plain_network(budget: MemberBudget) -> Spec | None:
+    if budget.noisy:
+        return _network(budget, 64, 40, splines=False)
+    return _muon_network(budget, 96, 40) if budget.costs.margins == 1 else None
+
+
+def _wide_network(budget: MemberBudget) -> Spec | None:
+    return _muon_network(budget, 256, 120) if budget.network_weight >= MIN_NETWORK_WEIGHT else None
 
 
 def _unless_intricate(
@@ -174,27 +234,35 @@ def _in_time(
 _splines = partial(_linear, Linear(splines=True, C=0.5, max_iter=60))
 
 
+_random_symmetric = partial(_symmetric, 3.0, 6, extra_trees=True)
+_widely_combined = partial(_symmetric, 1.7, 6, combinations=32, max_features=0.3)
+
 PORTFOLIO = (
     PortfolioEntry("boosting", 0.3, _first_boosting),
     PortfolioEntry("detrended_splines", 0.08, partial(_in_time, Detrended, _splines)),
     PortfolioEntry("detrended_boosting", 0.15, partial(_in_time, Detrended, _first_boosting)),
     PortfolioEntry("recent_boosting", 0.15, partial(_in_time, RecencyWeighted, _first_boosting)),
-    PortfolioEntry("symmetric_boosting", 0.3, partial(_symmetric, 1.7, 6)),
+    PortfolioEntry("boosting_without_statistics", 0.25, _without_statistics, is_trial=True),
+    PortfolioEntry("combined_boosting", 0.2, _with_combinations, is_trial=True),
+    PortfolioEntry("multiclass_network", 0.4, _multiclass_network),
+    PortfolioEntry("symmetric_boosting", 0.25, partial(_symmetric, 1.7, 6)),
     PortfolioEntry("deep_boosting", 0.2, _deep_boosting),
     PortfolioEntry("splines", 0.08, partial(_unless_intricate, _splines)),
-    PortfolioEntry("extra_trees", 0.08, partial(_forest, ExtraTrees, 0.6)),
-    PortfolioEntry("shallow_boosting", 0.15, partial(_unless_intricate, _shallow_boosting)),
-    PortfolioEntry("network", 0.35, _first_network),
     PortfolioEntry("one_hot_boosting", 0.2, _one_hot_boosting),
+    PortfolioEntry("shallow_boosting", 0.15, partial(_unless_intricate, _shallow_boosting)),
+    PortfolioEntry("random_combined_boosting", 0.2, partial(_random_symmetric, combinations=16)),
+    PortfolioEntry("network", 0.25, _spline_network),
     PortfolioEntry("random_boosting", 0.15, _random_boosting),
+    PortfolioEntry("plain_network", 0.2, _plain_network),
+    PortfolioEntry("extra_trees", 0.08, partial(_forest, ExtraTrees, 0.6)),
     PortfolioEntry(
         "shallow_symmetric_boosting", 0.15, partial(_symmetric, 3.0, 4, max_features=0.5)
     ),
-    PortfolioEntry("plain_network", 0.25, partial(sized_network, 64, 40, splines=False)),
-    PortfolioEntry("random_symmetric_boosting", 0.2, partial(_symmetric, 3.0, 6, extra_trees=True)),
+    PortfolioEntry("widely_combined_boosting", 0.2, _widely_combined),
+    PortfolioEntry("random_symmetric_boosting", 0.2, partial(_random_symmetric, combinations=0)),
     PortfolioEntry("linear", 0.08, partial(_linear, Linear(C=0.05, max_iter=60))),
+    PortfolioEntry("wide_network", 0.4, _wide_network),
     PortfolioEntry("random_forest", 0.06, partial(_forest, RandomForest, 0.33)),
     PortfolioEntry("kernel_machine", 0.15, _svm),
     PortfolioEntry("neighbours", 0.04, _knn),
-    PortfolioEntry("wide_network", 0.3, partial(sized_network, 256, 30, early_stopping=False)),
 )

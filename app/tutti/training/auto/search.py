@@ -8,8 +8,9 @@ from dataclasses import replace
 from itertools import islice
 
 from tutti.errors import Code, TuttiError, listed
+from tutti.model.features.statistics import TargetStatistics
 from tutti.planning.plan import AUTO_TIME_LIMIT
-from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
+from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
 from tutti.spec.ensembles import Auto, Spec
 from tutti.spec.learners import Mlp
@@ -28,6 +29,7 @@ from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
 from tutti.training.ensembles.members import FittedMember, fit_members
+from tutti.training.features import derive
 from tutti.training.fit import fit
 from tutti.training.validation.cv_plan import CvPlan
 
@@ -39,6 +41,7 @@ MARGIN = 0.6
 UNTRIED_CAUTION = 1.3
 """Until a kind has been timed, its fits are expected to take this much longer."""
 AMPLE_SECONDS = 1e6
+MIN_TRIAL_GAIN = 0.005
 FIXED_SECONDS = 0.1
 """A short fit is mostly fixed costs, which say little about longer ones."""
 
@@ -89,7 +92,9 @@ class _Search:
         self._served = 1 if board.template.refit else len(cv.folds)
         self._started = time.time()
         self._time_limit = max(self.context.deadline - self._started, 1e-3)
-        self._shrinkage: float | None = None
+        self._budget = MemberBudget(self._costs, AMPLE_SECONDS, board.budget, shrinkage=None)
+        """What the members so far have shown of the table."""
+        self._loss_to_beat = math.inf
         self._skipped: list[str] = []
 
     def run(self) -> None:
@@ -154,8 +159,13 @@ class _Search:
         if not self.board.members and len(self.board.cv.folds) == 1:
             # Rows are being left out for lack of time, so one good member is worth more than many.
             seconds = min(left, 2 * seconds)
+        elif self._budget.intricate:
+            # Boosters that are short of time need a rate too high to add anything.
+            seconds = min(left, 1.4 * seconds)
         serving = ServingCost(*(bound / self._served for bound in self.board.budget))
-        budget = MemberBudget(self._costs, AMPLE_SECONDS, serving, self._shrinkage)
+        networks = [isinstance(member.spec, Mlp) for member in self.board.members]
+        network_weight = float(self.board.weights @ networks)
+        budget = replace(self._budget, serving=serving, network_weight=network_weight)
         ample = suited(entry.make(budget), self.data.table)
         if ample is None:
             return None
@@ -170,7 +180,7 @@ class _Search:
             return None
         spec = spec.model_copy(update={"name": entry.name})
         if isinstance(spec, GradientBoosting):
-            return self._boost(spec, seconds)
+            return self._boost(spec, seconds, is_trial=entry.is_trial)
         started = time.time()
         context = self.context.child(deadline=started + left)
         if isinstance(spec, Mlp) and self.board.template.refit:
@@ -181,17 +191,23 @@ class _Search:
             self._record(spec, time.time() - started, expected)
         return member
 
-    def _boost(self, spec: GradientBoosting, seconds: float) -> FittedMember:
-        """Fit a boosted member. The first also finds the shrinkage that the table needs."""
-        context = self.context.child(deadline=time.time() + seconds)
-        run = boost_with_cv(spec, self.board.cv, context, refit=self.board.template.refit)
-        per_round = self._costs.round_seconds(spec.max_leaf_nodes or DEFAULT_LEAVES)
-        folds = len(self.board.cv.folds)
-        with_refit = run.seconds * (1 + self.board.template.refit / folds)
-        self._record(spec, with_refit, run.rounds * per_round)
-        if self._shrinkage is None:
-            self._shrinkage = run.shrinkage
-            self.slowdown = max(1.0, self._slowdowns[_learner(spec)])
+    def _boost(self, spec: GradientBoosting, seconds: float, *, is_trial: bool) -> FittedMember:
+        """Fit a boosted member. The first finds the shrinkage, and trials the features, to use."""
+        cv, refit = self.board.cv, self.board.template.refit
+        run = boost_with_cv(
+            spec, cv, self.context.child(deadline=time.time() + seconds), refit=refit
+        )
+        with_refit = run.seconds * (1 + refit / len(cv.folds))
+        self._record(spec, with_refit, run.rounds * self._costs.round_seconds(spec))
+        if self._budget.shrinkage is None:
+            derived = derive(cv.training_set(len(cv.folds) - 1)).features
+            found = any(isinstance(node, TargetStatistics) for node in derived)
+            self._budget = replace(self._budget, shrinkage=run.shrinkage, has_statistics=found)
+            self.slowdown, self._loss_to_beat = max(1.0, self._slowdowns[_learner(spec)]), run.loss
+        elif is_trial and run.loss < self._loss_to_beat * (1 - MIN_TRIAL_GAIN):
+            features = spec.model_dump(include={"combinations", "target_statistics"})
+            self._budget = replace(self._budget, features=features, shrinkage=run.shrinkage)
+            self._loss_to_beat = run.loss
         return run.member
 
     def _record(self, spec: Spec, seconds: float, expected_for_one_fit: float) -> None:

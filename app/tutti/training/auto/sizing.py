@@ -1,8 +1,11 @@
 """Sizes a member to the table, and to the time, latency and bytes that it may have."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
 from tutti.spec.ensembles import Spec
@@ -15,8 +18,10 @@ SPLIT_BYTES, VALUE_BYTES = 17, 9
 SYMMETRIC_TREE_US, BOOSTED_TREE_US, DEEP_TREE_US, MARGIN_US = 0.008, 0.026, 0.12, 0.001
 # What one member may take of each bound, so that a blend has room for several.
 BOOSTING_SHARE, FOREST_SHARE = 0.34, 0.3
-WEIGHT_US = 2e-4
+WEIGHT_US, MIN_EPOCHS_SHARE = 2e-4, 1 / 6
 MAX_LEAVES, MIN_TREES, MAX_ROUNDS = 7000, 10, 5000
+MIN_ROUNDS = 60
+"""With time for fewer, binning and compiling would take most of it."""
 RATES = (0.02, 0.4)
 # Past this many rounds, or past this many for each unit of shrinkage, a lower rate gains less
 # than another member would. One with a larger share of the bounds goes further.
@@ -35,6 +40,12 @@ class MemberBudget:
     """What all the chosen members may cost together."""
     shrinkage: float | None
     """The total, learning rate x rounds, that the first boosted member needed, once known."""
+    has_statistics: bool = False
+    """Whether the table's identifiers get target statistics."""
+    features: Mapping[str, Any] = field(default_factory=dict)
+    """A booster's settings for the derived features that have done best so far."""
+    network_weight: float = 0.0
+    """The perceptrons' share of the best blend so far."""
 
     @property
     def noisy(self) -> bool:
@@ -60,10 +71,11 @@ def sized_boosting(
         budget.serving.latency_us / (tree_us + MARGIN_US * (costs.margins - 1)),
         budget.serving.bytes / (leaves * (SPLIT_BYTES + VALUE_BYTES * costs.margins)),
     )
-    rounds = min(servable, 0.8 * budget.seconds / costs.round_seconds(leaves))
+    rounds = min(servable, 0.8 * budget.seconds / costs.round_seconds(spec))
     enough = max(ENOUGH_ROUNDS, ENOUGH_ROUNDS_PER_UNIT * shrinkage) * share / BOOSTING_SHARE
     rate = shrinkage / max(1.0, min(rounds, enough))
-    if rate > 3 * RATES[1] and rounds < servable and budget.shrinkage is not None:
+    too_few = rate > 2 * RATES[1] or rounds < MIN_ROUNDS
+    if too_few and rounds < servable and budget.shrinkage is not None:
         return None
     sized = {
         "learning_rate": round(min(max(rate, RATES[0]), RATES[1]), 3),
@@ -88,12 +100,12 @@ def sized_forest(
     return kind(n_estimators=trees, min_samples_leaf=leaf, max_features=features)
 
 
-def sized_network(
-    units: int, max_epochs: float, budget: MemberBudget, **settings: Any
-) -> Spec | None:
-    """Return a perceptron. `max_epochs` is for 10,000 rows; fewer rows get more."""
-    useful = min(2, math.sqrt(10_000 / budget.costs.rows)) * max_epochs
-    epochs = int(min(useful, budget.costs.epochs_in(budget.seconds, units)))
-    if epochs < max(1, useful / 8) or units**2 * WEIGHT_US > budget.serving.latency_us / 2:
+def sized_network(budget: MemberBudget, spec: Mlp, epochs: float) -> Mlp | None:
+    """Return `spec` with up to that many epochs, if there is time for a useful part of them."""
+    if math.prod(spec.hidden_layer_sizes[:2]) * WEIGHT_US > budget.serving.latency_us / 2:
         return None
-    return Mlp(hidden_layer_sizes=[units, units], max_iter=epochs, **settings)
+    for share in np.geomspace(1, MIN_EPOCHS_SHARE, 12):
+        sized = spec.model_copy(update={"max_iter": math.ceil(share * epochs)})
+        if budget.costs.network_seconds(sized) <= budget.seconds:
+            return sized
+    return None

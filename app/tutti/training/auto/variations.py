@@ -11,10 +11,11 @@ from tutti.spec.ensembles import Spec
 from tutti.spec.learners import Mlp
 from tutti.training.auto.leaderboard import Leaderboard
 from tutti.training.auto.portfolio import MAX_LEAVES, PortfolioEntry
-from tutti.training.auto.sizing import MemberBudget, sized_boosting
+from tutti.training.auto.sizing import MemberBudget, sized_boosting, sized_network
 
 TIME_SHARE = 0.3
 SERVING_SHARES = (0.3, 0.5, 0.8)
+COMBINATIONS = (0, 4, 8, 16, 32)
 MAX_EPOCHS, MAX_DECAY, MAX_RATE = 400, 10.0, 0.03
 MIN_WEIGHT = 0.01
 """Added to each member's, so that there is something to vary when the blend uses none of them."""
@@ -58,6 +59,8 @@ def _varied_boosting(
         "subsample": min(1.0, _scaled(random, parent.subsample, 1.3)),
         "l2_regularization": _scaled(random, parent.l2_regularization or 1.0, 5),
     }
+    if random.random() < 0.3:
+        settings["combinations"] = int(random.choice(COMBINATIONS))
     if not parent.symmetric:
         settings["min_samples_leaf"] = 1 + int(_scaled(random, parent.min_samples_leaf or 10, 3))
     # Weaker trees need more shrinkage, and the parent may have been stopped by its bound.
@@ -69,15 +72,14 @@ def _varied_boosting(
 
 def _varied_network(parent: Mlp, random: np.random.Generator, budget: MemberBudget) -> Spec | None:
     """Return the network with other decay and rate, and trained for longer if time allows."""
-    affordable = budget.costs.epochs_in(budget.seconds, parent.hidden_layer_sizes[0])
-    before = parent.max_iter or 1
-    epochs = int(min(affordable, before * random.uniform(1, 2.5), MAX_EPOCHS))
     settings = {
-        "max_iter": epochs,
         "stage_steps": None,
         "alpha": min(_scaled(random, parent.alpha, 4), MAX_DECAY),
         "learning_rate_init": min(_scaled(random, parent.learning_rate_init, 1.7), MAX_RATE),
         "early_stopping": parent.early_stopping != (random.random() < 0.3),
         "splines": parent.splines != (random.random() < 0.2),
     }
-    return parent.model_copy(update=settings) if epochs > before / 2 else None
+    before = parent.max_iter or 1
+    epochs = min(before * random.uniform(1, 2.5), MAX_EPOCHS)
+    spec = sized_network(budget, parent.model_copy(update=settings), epochs)
+    return spec if spec and (spec.max_iter or 0) > before / 2 else None

@@ -1,4 +1,4 @@
-"""Features that are learned from the target: scores of texts, and statistics of identifiers.
+"""Features that are learned from the target: text scores, target statistics and combinations.
 
 Each fit derives them from its own rows alone, so a held-out row's target reaches no feature. The
 fit's rows are cross-fitted in turn: a learner sees, for each, a value from the other rows, as it

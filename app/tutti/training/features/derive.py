@@ -9,12 +9,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from tutti.arrays import Matrix
 from tutti.data.encoding.feature import Feature
+from tutti.model.features.combinations import Combinations
 from tutti.model.features.derived import WithFeatures
-from tutti.model.features.statistics import level_keys
+from tutti.model.features.statistics import TargetStatistics, level_keys
 from tutti.model.node import Node
+from tutti.spec.boosting import GradientBoosting
+from tutti.spec.ensembles import Spec
 from tutti.training.core.data import TrainingSet, TrainingTable
+from tutti.training.features.combinations import fit_combinations
 from tutti.training.features.identifiers import Identifiers
 from tutti.training.features.statistics import fit_statistics
 from tutti.training.features.targets import CrossFitted, Targets
@@ -53,6 +56,8 @@ class _Fit:
 
     lock: Lock = field(default_factory=Lock)
     features: list[CrossFitted] | None = None
+    combinations: list[Node] | None = None
+    """One node, or none if no combination helps. Only a fit that asks for them learns them."""
 
 
 @dataclass(eq=False)
@@ -65,20 +70,20 @@ _caches: WeakKeyDictionary[TrainingTable, _TableCache] = WeakKeyDictionary()
 _caches_lock = Lock()
 
 
-def derive(data: TrainingSet) -> Derived:
+def derive(data: TrainingSet, spec: Spec | None = None) -> Derived:
     """Return `data` with features for its texts and identifiers, and without its packed texts.
 
-    Data that has none of these, or that came from this function, is returned as it is.
+    Data that has none of these, or that came from this function, gets none. A booster's `spec` may
+    add combinations, or leave out the statistics.
     """
-    table = data.table
-    if table.derived:
-        return Derived(data)
+    table, boosting = data.table, spec if isinstance(spec, GradientBoosting) else GradientBoosting()
     with _caches_lock:
         if table not in _caches:
             _caches[table] = _TableCache(Identifiers(table.x, table.features))
         cache = _caches[table]
-    texts = _packed_texts(data)
-    if not texts and not cache.identifiers.candidates:
+    texts = [] if table.derived else _packed_texts(data)
+    learns = not table.derived and bool(texts or cache.identifiers.candidates)
+    if not learns and not boosting.combinations:
         return Derived(data)
     if table.task == "anomaly" or not np.ptp(data.y):
         return Derived(underived(data))
@@ -91,11 +96,27 @@ def derive(data: TrainingSet) -> Derived:
             del cache.fits[next(iter(cache.fits))]
     with fit.lock:
         if fit.features is None:
-            fit.features = _learn(data, texts, cache.identifiers)
-    if not fit.features:
-        return Derived(underived(data))
-    nodes, values = zip(*fit.features, strict=True)
-    return Derived(_widened(underived(data), np.hstack(values)), table.x.shape[1], nodes, key)
+            fit.features = _learn(data, texts, cache.identifiers) if learns else []
+        if boosting.combinations and fit.combinations is None:
+            found = fit_combinations(_widened(data, fit.features), table.x.shape[1])
+            fit.combinations = [] if found is None else [found]
+    combinations = fit.combinations if boosting.combinations and fit.combinations else []
+    features = [*fit.features, *(CrossFitted(n, n.predict(data.full_x)) for n in combinations)]
+    used = [_used_outputs(feature, boosting) for feature in features]
+    # Only the last can be dropped: members of a blend share features by their places.
+    while used and not used[-1]:
+        del features[-1], used[-1]
+    nodes = tuple(feature.node for feature in features)
+    return Derived(_widened(data, features, used), table.x.shape[1], nodes, key)
+
+
+def _used_outputs(feature: CrossFitted, spec: GradientBoosting) -> int:
+    """Return how many of a node's first outputs a fit learns from."""
+    outputs: int = feature.values.shape[1]
+    if isinstance(feature.node, Combinations):
+        return min(outputs, spec.combinations)
+    left_out = isinstance(feature.node, TargetStatistics) and not spec.target_statistics
+    return 0 if left_out else outputs
 
 
 def _packed_texts(data: TrainingSet) -> list[tuple[int, int]]:
@@ -122,14 +143,24 @@ def _learn(
     return [fit for fit in (*fits, fit_statistics(targets, identifiers)) if fit is not None]
 
 
-def _widened(data: TrainingSet, values: Matrix) -> TrainingSet:
-    """Return `data` with these further features, in a table that is blank in its other rows."""
-    table, (rows, width), count = data.table, data.table.x.shape, values.shape[1]
-    x = np.zeros((rows, width + count))
-    x[data.rows, :width], x[data.rows, width:] = data.full_x, values
-    added = (Feature(f"derived {number}", "") for number in range(count))
+def _widened(
+    data: TrainingSet, features: list[CrossFitted], used: list[int] | None = None
+) -> TrainingSet:
+    """Return `data` with these further features, in a table that is blank in its other rows.
+
+    `used` is how many of each one's outputs are to be learned from. By default all are.
+    """
+    data = underived(data)
+    if not features:
+        return data
+    table, counts = data.table, [feature.values.shape[1] for feature in features]
+    starts = np.cumsum([table.x.shape[1], *counts])
+    x = np.zeros((len(table.x), starts[-1]))
+    x[data.rows] = np.hstack([data.full_x, *(feature.values for feature in features)])
+    added = (Feature(f"derived {number}", "") for number in range(sum(counts)))
+    own = [start + np.arange(count) for start, count in zip(starts, used or counts, strict=False)]
     table = replace(table, x=x, features=(*table.features, *added))
-    return replace(data, table=table, columns=np.append(data.columns, width + np.arange(count)))
+    return replace(data, table=table, columns=np.concatenate([data.columns, *own]))
 
 
 def compile_features() -> None:
