@@ -3,9 +3,9 @@
 import { Bars } from "../../../components/bars.js";
 import { Card, Facts } from "../../../components/layout.js";
 import { Loaded, Notes } from "../../../components/notices.js";
+import { inFormWords } from "../../../core/advice.js";
 import { post } from "../../../core/api.js";
 import { cellText, number, percent, range } from "../../../core/format.js";
-import { inFormWords } from "../../../core/labels.js";
 import { html, useEffect, useRef } from "../../../core/preact.js";
 import { useResource } from "../../../core/resources.js";
 import { path, withQuery } from "../../../core/urls.js";
