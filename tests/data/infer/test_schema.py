@@ -49,6 +49,9 @@ MANY = [str(n * 7 % 45) for n in range(40)]
         (["10:30", "12:15", "45:10"], "number", [630, 735, 2710]),
         (["12:30", "09:15"], "datetime", ["12:30:00", "09:15:00"]),
         (["12:00 EST", "9:15 pm PDT"], "datetime", ["12:00:00", "21:15:00"]),
+        (["9am EST", "5 p.m. PDT"], "datetime", ["09:00:00", "17:00:00"]),
+        (["2d", "1w", "1m", "6m"], "category", None),
+        (["2d", "5h", "3m"], "number", [172_800, 18_000, 180]),
         (["5 PST", "7 PST", "5 PST", "7 PST"], "category", None),
         (["$20K", "$1.5M", "$900"], "number", [20_000, 1_500_000, 900]),
         (["<$20K", "$20K-$50K", ">$50K"], "category", None),
@@ -210,6 +213,21 @@ def test_json_labels_come_back_in_their_own_type(labels):
     table = read(json.dumps([{"y": label} for label in labels]))
     back = [table.column("y").label(value) for value in table.frame["y"]]
     assert json.dumps(back) == json.dumps(labels)
+
+
+def test_minutes_and_seconds_are_not_feet_and_inches():
+    heights, paces = ["5'10\"", "6'1\""], ["5'30\"", "6'45\""]
+    table = read(json.dumps({"columns": {"height": heights, "pace": paces}}))
+    assert cells(table) == {"height": pytest.approx([70 / 12, 73 / 12]), "pace": paces}
+
+
+def test_quoted_digits_that_stay_text_are_pointed_out():
+    assert "types=v:number" in told(read('[{"v": "12000"}, {"v": "15500"}]'))
+
+
+@pytest.mark.parametrize("content", ['```json\n[{"v": 1}]\n```', '// export\n{"rows": [{"v": 1}]}'])
+def test_json_behind_a_fence_or_a_comment_is_not_read_as_csv(content):
+    assert "code fence" in refusal(Code.UNREADABLE_TABLE, read, content).detail
 
 
 @pytest.mark.parametrize("written", [["1", "2", "3"], ["0.5", "1.5"] * 2])

@@ -31,7 +31,8 @@ _NUMBER = re.compile(
 _MULTIPLES = ("k", "m", "mn", "b", "bn")
 _TWO_UNITS = {
     ("lb", "oz"): re.compile(r"(?i)([0-9]+) ?lbs?\.?,? ?([0-9]+(?:[.,][0-9]{1,2})?) ?oz\.?"),
-    ("ft", "in"): re.compile(r"""(?i)([0-9]+) ?(?:ft|'),? ?([0-9]+(?:[.,][0-9])?) ?(?:in|")"""),
+    # Up to 11 inches, since 5'30" is minutes and seconds.
+    ("ft", "in"): re.compile(r"""(?i)([0-9]+) ?(?:ft|'),? ?((?:1[01]|\d)(?:[.,]\d)?) ?(?:in|")"""),
 }
 
 

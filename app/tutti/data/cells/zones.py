@@ -18,7 +18,7 @@ Zone = Literal[
 """One zone for each widely kept schedule of daylight saving."""
 
 ZONE = rf"(?:(?:utc|gmt)? ?[+-][0-9]{{2}}(?::?[0-9]{{2}})?|{'|'.join(ZONE_HOURS)})"
-ZONED = rf"(?i)^(.*[0-9][:.][0-9]{{2}}(?:[.,][0-9]+)?(?: ?[ap]\.?m\.?)?) ?({ZONE})\s*$"
+ZONED = rf"(?i)^(.*[0-9](?:[:.][0-9]{{2}}(?:[.,][0-9]+)?| ?[ap]\.?m\.?)) ?({ZONE})\s*$"
 """Matches a time with its zone, in Python and in polars. The groups are the clock and the zone."""
 PER_SECOND: dict[UnixUnit, int] = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 UNIX_SECONDS = (3 * 10**8, 42 * 10**8)

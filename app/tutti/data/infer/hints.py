@@ -1,5 +1,6 @@
 """Columns whose cells read two ways, so that the name has a say: dates and durations."""
 
+import re
 from collections.abc import Collection
 from datetime import UTC, datetime
 from statistics import median
@@ -44,6 +45,12 @@ def date_number(name: str, sample: Collection[str], declared: bool) -> DateNumbe
         return "serial"
     units = set(map(unix_unit, sample))
     return units.pop() if len(units) == 1 else None
+
+
+def may_be_months(sample: list[str]) -> bool:
+    """Return whether `3m` stands only among days, weeks and years, where it need not be minutes."""
+    units = {re.sub(r"^[0-9]+ ?", "", cell).lower() for cell in sample}
+    return {"m"} < units <= {"d", "w", "m", "y"}
 
 
 def are_durations(name: str, sample: list[str], declared: bool) -> bool:

@@ -135,6 +135,7 @@ def _are_quantities(
         return False
     invalid = invalid_cells.count_rows(parsed)
     if is_quoted(cells, context) and stays_text(cells, values, context):
+        context.notes.about(name, f"digits stay text. For numbers, send types={name[:60]}:number.")
         return False
     kinds = len(parsed.errors)
     # As in 1, 2, 3, "4 or more": a word as common as a few whole numbers is a level like them.

@@ -61,6 +61,8 @@ class ColumnProfile:
             return cls(cells, "dates", date_number=date_number)
         if not text:
             return cls(cells, "numbers")
+        if declared is None and hints.may_be_months(sample):
+            return cls(cells, "words")
         if declared in (None, "number") and hints.are_durations(cells.name, sample, bool(declared)):
             return cls(cells, "durations")
         content = _guess_content(sample, declared)

@@ -29,6 +29,7 @@ _UNSUPPORTED = {
         rb"(?:#.*\n)*+(?:[-+]?[\d.,]++(?: qid:\d+)?(?:[ \t]++\d++:[-+]?[\d.][-+\d.eE]*+)++\s*+){2}"
     ),
 }
+_WRAPPED_JSON = re.compile(rb'(?:\s*+(?:```|//)[^\n]*+)++\s*+(?:\[\s*+)?\{\s*+"')
 _CHUNK = 2**20
 
 
@@ -61,6 +62,8 @@ def read_raw(source: Path | bytes, context: ReadContext) -> RawTable:
             raise TuttiError(
                 Code.UNSUPPORTED_FORMAT, f"The file is in {name} format. Save it as CSV."
             )
+    if _WRAPPED_JSON.match(data):
+        raise unreadable_error("The JSON starts with a comment or a code fence. Remove that.")
     return read_json_table(data, context) if _JSON.match(data) else read_csv(data, context)
 
 
