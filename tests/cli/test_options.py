@@ -1,5 +1,7 @@
 """Options are declared for the API, the client and the command line. They have to agree."""
 
+import subprocess
+import sys
 from inspect import signature
 
 from tutti.cli.options import read_args
@@ -18,3 +20,8 @@ def test_every_field_of_a_prediction_or_a_job_is_in_the_client():
     assert PredictArgs.__optional_keys__ | {"version"} == set(PredictionQuery.model_fields)
     named = {"dataset", "model", "ensemble"}
     assert TrainArgs.__optional_keys__ | named == set(TrainingRequest.model_fields)
+
+
+def test_declaring_the_options_loads_no_slow_library():
+    check = "import sys, tutti.cli.app; assert not {'httpx', 'pydantic'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 if TYPE_CHECKING:  # The command line imports this module at every start.
     from tutti.data.cells import ColumnType
     from tutti.schemas.training import Costs, Validation
-from tutti.spec.base import Label, Metric, Rule, Task
+    from tutti.spec.base import Label, Metric, Rule, Task
 
 
 class ReadArgs(TypedDict, total=False):
