@@ -5,8 +5,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
-from typing import Any, Literal, Unpack
+from typing import Any, Literal, Unpack, cast
 from uuid import uuid4
+
+from pydantic import TypeAdapter, ValidationError
 
 from tutti.client.bodies import json_body
 from tutti.client.datasets import Datasets
@@ -16,7 +18,8 @@ from tutti.client.terminal import JobCallback, progress_bar
 from tutti.client.transport import Routes, api_path
 from tutti.errors import TuttiError
 from tutti.schemas.datasets import Dataset
-from tutti.schemas.jobs import Job, JobKind, JobStatus
+from tutti.schemas.jobs import BatchRequest, Job, JobKind, JobStatus
+from tutti.schemas.training import TrainingRequest
 from tutti.spec.base import Page
 from tutti.spec.ensembles import ReportedSpec
 
@@ -46,18 +49,23 @@ class Jobs(Routes):
     def check(self, kind: JobKind, fields: Mapping[str, Any]) -> None:
         """Raise if the service would refuse these fields of a job, whatever its dataset.
 
-        They are submitted with no dataset, so no job can start, and the service lists every error.
-        It knows the specs of its own release, which may be newer than this client's.
+        Only fields that fail here are sent. The service has the last word, since it may be of a
+        newer release, and it words the errors.
         """
+        from tutti.schemas.analyses import AnalysisRequest  # It loads slowly.
+
+        schemas = {"training": TrainingRequest, "batch": BatchRequest, "analysis": AnalysisRequest}
+        unnamed = {"model": "model"} if kind == "training" else {}
+        # No dataset has an empty name, so no job can start.
+        body = json_body({**unnamed, **fields, "dataset": ""})
+        with suppress(ValidationError):
+            TypeAdapter(schemas[kind]).validate_json(cast(bytes, body.content()))
+            return
         try:
-            self._transport.send("POST", SUBMIT_PATHS[kind], body=json_body(fields))
+            self._transport.send("POST", SUBMIT_PATHS[kind], body=body)
         except ApiError as refusal:
-            if not (errors := refusal.problem.errors):
+            if refusal.pointer != "/dataset":
                 raise
-            absent = {"/dataset", "/model"} - {f"/{name}" for name in fields}
-            if errors := [error for error in errors if error.pointer not in absent]:
-                found = {"errors": errors, "detail": " ".join(error.detail for error in errors)}
-                raise ApiError(refusal.problem.model_copy(update=found)) from None
 
     def get(self, job: str) -> Job:
         """Return a job as it is now."""
