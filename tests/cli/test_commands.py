@@ -10,7 +10,10 @@ from typer import BadParameter
 
 from tests.support.commands import Terminal
 from tests.support.service import PATIENCE, customers, ok, serving, unique, wait_until
+from tutti import UnreachableError
+from tutti.cli.files import as_dataset
 from tutti.cli.specs import apply_assignments, read_spec
+from tutti.errors import Code
 
 FOREST = ("--ensemble", "random_forest", "--set", "n_estimators=10")
 
@@ -155,11 +158,32 @@ def test_a_request_is_checked_before_its_file_is_sent(terminal, service, argumen
     ],
 )
 def test_a_refused_request_takes_its_upload_back(terminal, service, arguments, message):
+    file = (terminal.folder / "customers.csv").read_bytes()
+    earlier = ok(service.http.post("/v1/datasets?name=customers", content=file), 201)
     done = terminal.run(*arguments.split(), status=1)
     assert message in done.stderr
     uploaded = done.stderr.split()[1]
     assert uploaded.startswith("ds_")
     assert service.http.get(f"/v1/datasets/{uploaded}").status_code == 404
+    assert ok(service.http.get("/v1/datasets/customers")) == earlier
+    assert len(ok(service.http.get("/v1/datasets/customers/rows?limit=1"))["rows"]) == 1
+
+
+def test_an_upload_is_kept_if_the_answer_to_its_request_is_lost(terminal, client):
+    file = str(terminal.folder / "customers.csv")
+    with pytest.raises(UnreachableError), as_dataset(client, file, {}) as dataset:
+        raise UnreachableError(Code.UNAVAILABLE, "The connection broke.")
+    assert client.datasets.get(dataset.id) == dataset
+
+
+def test_only_an_export_joins_a_model_by_its_file_s_name(terminal, client, churn):
+    name = unique("model")
+    export = client.export_model(churn, terminal.folder / f"{name}.tutti")
+    client.import_model(name, export)
+    assert terminal.json("import", export.name)["version"] == 2
+    other = export.rename(export.with_suffix(".json"))
+    assert f"Give --name {name}" in terminal.run("import", other.name, status=1).stderr
+    assert len(client.models.get(name).versions) == 2
 
 
 def test_rows_are_shown_exactly_and_as_text(terminal, service):

@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -32,6 +33,7 @@ def as_dataset(client: "Client", file: str, read_args: ReadArgs) -> Iterator["Da
     """Yield FILE as a stored dataset. An upload is deleted again if the request on it is refused.
 
     Only the service can read a table, so a mistyped column does not show before the upload.
+    Each upload has its own id, so deleting it leaves an earlier one of the same file as it was.
     """
     from tutti.client.errors import JobError
 
@@ -49,9 +51,10 @@ def as_dataset(client: "Client", file: str, read_args: ReadArgs) -> Iterator["Da
     print_remarks("Note", dataset.notes)
     try:
         yield dataset
-    except JobError:
-        raise
-    except TuttiError:
+    except TuttiError as error:
+        # After a lost answer or a fault in the service, a job or a version may refer to it.
+        if isinstance(error, JobError) or error.code.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            raise
         with suppress(TuttiError):
             client.datasets.delete(dataset.id, reason="The request that it was for was refused.")
             print_stderr("The request was refused, so that dataset was deleted.")

@@ -11,6 +11,7 @@ from tutti.cli.options import AsJson, ModelArgument, Reason, Version, Yes
 from tutti.cli.output import print_line, print_result
 from tutti.cli.views.training import alias_line, show_job, show_version
 from tutti.client.options import without_none
+from tutti.errors import Code, TuttiError, quoted
 from tutti.schemas.names import model_name
 
 if TYPE_CHECKING:
@@ -111,9 +112,10 @@ def import_(
     if dataset is not None and target is None:
         raise BadParameter("it needs --target COLUMN.", param_hint="--dataset")
     file.stat()  # A mistyped path is reported before the held-out rows are uploaded.
+    name = name or _default_name(client, file)
     with as_dataset(client, dataset, {}) if dataset else nullcontext() as held_out:
         version = client.import_model(
-            name or model_name(file.stem),
+            name,
             file,
             promote=promote,
             force=force,
@@ -162,6 +164,27 @@ def delete(
     else:
         client.models.delete_version(name, version, reason=reason)
     print_line(f"Deleted {thing}.")
+
+
+def _default_name(client: "Client", file: Path) -> str:
+    """Return the model that a file is named after, or raise if that one may be unrelated.
+
+    An export is named after its model, but other libraries' files are often all `model.json`.
+    """
+    name = model_name(file.stem)
+    if file.suffix == ".tutti":
+        return name
+    try:
+        client.models.get(name)
+    except TuttiError as error:
+        if error.code is Code.NOT_FOUND:
+            return name
+        raise
+    raise TuttiError(
+        Code.CONFLICT,
+        f"There is already a model {quoted(name)}. Give --name {name} to add a version to it, "
+        "or another name for a new model.",
+    )
 
 
 def _show_alias(alias: "Alias") -> None:

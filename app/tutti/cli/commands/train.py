@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -14,6 +15,7 @@ from tutti.cli.output import print_json, print_line
 from tutti.cli.specs import apply_assignments, read_spec
 from tutti.cli.views.training import show_job
 from tutti.client.options import ReadArgs, without_none
+from tutti.errors import TuttiError
 
 if TYPE_CHECKING:
     from tutti.client.client import Client
@@ -164,7 +166,10 @@ def show_trained(client: "Client", job: "Job") -> None:
         return
     assert job.model is not None
     assert job.version is not None
-    show_job(job, client.models.report(job.model, job.version).findings)
+    findings: list[str] = []
+    with suppress(TuttiError):  # A version may have no report, and its notes then say why.
+        findings = client.models.report(job.model, job.version).findings
+    show_job(job, findings)
     print_line()
     if not job.live:
         print_line(f"Make it live with: tutti promote {job.model} {job.version}")
