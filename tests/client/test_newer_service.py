@@ -10,7 +10,8 @@ from tests.support.commands import Terminal
 from tests.support.scripted import DATASET, JOB, KEY, NOW, client, server
 from tutti import Client, JobError
 from tutti.client.transport import Routes
-from tutti.spec.ensembles import UnrecognisedSpec, Voting
+from tutti.spec.ensembles import Voting
+from tutti.spec.reported import UnrecognisedSpec
 from tutti.spec.trees import Tree
 
 __all__ = ["client", "server"]

@@ -21,7 +21,7 @@ from tutti.schemas.datasets import Dataset
 from tutti.schemas.jobs import BatchRequest, Job, JobKind, JobStatus
 from tutti.schemas.training import TrainingRequest
 from tutti.spec.base import Page
-from tutti.spec.ensembles import ReportedSpec
+from tutti.spec.reported import ReportedSpec
 
 SUBMIT_PATHS: dict[JobKind, str] = {
     "training": api_path("jobs"),
@@ -54,7 +54,11 @@ class Jobs(Routes):
         """
         from tutti.schemas.analyses import AnalysisRequest  # It loads slowly.
 
-        schemas = {"training": TrainingRequest, "batch": BatchRequest, "analysis": AnalysisRequest}
+        schemas: dict[JobKind, Any] = {
+            "training": TrainingRequest,
+            "batch": BatchRequest,
+            "analysis": AnalysisRequest,
+        }
         unnamed = {"model": "model"} if kind == "training" else {}
         # No dataset has an empty name, so no job can start.
         body = json_body({**unnamed, **fields, "dataset": ""})

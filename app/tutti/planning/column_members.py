@@ -14,7 +14,7 @@ from tutti.errors import Code, TuttiError, listed, quoted
 from tutti.planning.rows import SelectedRows
 from tutti.planning.target import Target
 from tutti.spec.base import Label
-from tutti.spec.ensembles import ColumnMember
+from tutti.spec.external import ColumnMember
 from tutti.spec.labels import find_class, match_class
 
 CLEAR_CORRELATION = 0.2

@@ -16,14 +16,8 @@ from tutti.planning.column_members import (
 from tutti.planning.rows import SelectedRows
 from tutti.planning.target import Target
 from tutti.schemas.training import LearningTask
-from tutti.spec.ensembles import (
-    ColumnMember,
-    LearnedEnsemble,
-    Spec,
-    VersionMember,
-    map_children,
-    walk,
-)
+from tutti.spec.ensembles import LearnedEnsemble, Spec, map_children, walk
+from tutti.spec.external import ColumnMember, VersionMember
 from tutti.spec.labels import class_order
 
 VersionLoader = Callable[[str, int | None], tuple[int, Model]]

@@ -12,7 +12,8 @@ from tutti.planning.rows import SelectedRows
 from tutti.planning.structure import is_time
 from tutti.planning.target import Target
 from tutti.schemas.training import LearningTask
-from tutti.spec.ensembles import ColumnMember, Spec, Temporal, learners_in, walk
+from tutti.spec.ensembles import Spec, Temporal, learners_in, walk
+from tutti.spec.external import ColumnMember
 
 MIN_COUNTED_ROWS = 30
 SORTED_CHANGES = 0.1

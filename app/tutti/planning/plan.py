@@ -21,7 +21,8 @@ from tutti.planning.validation import ValidationScheme, choose_scheme, fold_note
 from tutti.schemas.training import LearningTask, TrainingRequest
 from tutti.settings import Limits
 from tutti.spec.base import Label, Task
-from tutti.spec.ensembles import Auto, ColumnMember, Spec, VersionMember, walk
+from tutti.spec.ensembles import Auto, Spec, walk
+from tutti.spec.external import ColumnMember, VersionMember
 
 R = TypeVar("R", bound=LearningTask)
 R_co = TypeVar("R_co", bound=LearningTask, covariant=True)

@@ -17,7 +17,8 @@ from tutti.spec.base import (
     Share,
     VersionNumber,
 )
-from tutti.spec.ensembles import AdaBoost, ReportedSpec, Spec
+from tutti.spec.ensembles import AdaBoost, Spec
+from tutti.spec.reported import ReportedSpec
 from tutti.spec.trees import RandomForest
 
 Rounds = Annotated[int, Field(ge=2, le=200, description="How many resamples are fitted.")]

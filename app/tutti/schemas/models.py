@@ -18,7 +18,7 @@ from tutti.spec.base import (
     Task,
     VersionNumber,
 )
-from tutti.spec.ensembles import ReportedSpec
+from tutti.spec.reported import ReportedSpec
 
 LIVE = "live"
 

@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import Field, model_validator
 
 from tutti.spec.base import (
     Count,
     Folds,
-    ModelName,
     ProperShare,
     Rule,
     Share,
     Task,
-    Unrecognised,
-    VersionNumber,
 )
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.detectors import IsolationForest
+from tutti.spec.external import ColumnMember, VersionMember
 from tutti.spec.kind import (
     ANY_REQUIREMENT,
     ANY_TASK,
@@ -218,44 +216,6 @@ class Stacking(LearnedEnsemble):
     passthrough: bool = False
 
 
-class ColumnMember(BaseSpec):
-    """Another model's predictions, read from a column of the table."""
-
-    traits = Traits(
-        role="external",
-        tasks=SUPERVISED,
-        weighting="approximate",
-        predict_cost="low",
-        truncatable=False,
-        keeps=frozenset(),
-    )
-
-    kind: Literal["column"] = "column"
-    column: str | Annotated[dict[str, str], Field(min_length=2)]
-
-    @property
-    def columns(self) -> list[str]:
-        """The names of the columns that it reads."""
-        return [self.column] if isinstance(self.column, str) else list(self.column.values())
-
-
-class VersionMember(BaseSpec):
-    """A trained version, copied in and not refitted."""
-
-    traits = Traits(
-        role="external",
-        tasks=ANY_TASK,
-        weighting="approximate",
-        predict_cost="high",
-        truncatable=False,
-        keeps=frozenset(),
-    )
-
-    kind: Literal["version"] = "version"
-    model: ModelName
-    version: VersionNumber | None = Field(None, description="Default: the live one.")
-
-
 class Auto(BaseSpec):
     """A search within the time limit, which ends in a blend or stack of the members that help."""
 
@@ -316,29 +276,6 @@ for _recursive in (
     Stacking,
 ):
     _recursive.model_rebuild()
-
-
-class UnrecognisedSpec(Unrecognised):
-    """A spec with a kind, a field or a value from a newer release. It can be submitted again."""
-
-    kind: str
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_nested_specs(cls, fields: Any) -> Any:
-        if not isinstance(fields, dict):
-            return fields
-        nested = fields.keys() & NESTING_FIELDS
-        return fields | {name: _NESTED.validate_python(fields[name]) for name in nested}
-
-
-ReportedSpec = Annotated[Spec | UnrecognisedSpec, Field(union_mode="left_to_right")]
-"""A spec in a response."""
-
-_NESTED: TypeAdapter[Any] = TypeAdapter(
-    Annotated[ReportedSpec | list[ReportedSpec] | Any, Field(union_mode="left_to_right")],
-    config=ConfigDict(defer_build=True),
-)
 
 
 def children(spec: Spec) -> Iterator[tuple[str, Spec]]:

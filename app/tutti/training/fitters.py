@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tutti.spec import boosting, detectors, ensembles, learners, trees
+from tutti.spec import boosting, detectors, ensembles, external, learners, trees
 from tutti.spec.kind import BaseSpec
 from tutti.training.auto import fit_auto
 from tutti.training.boosting import fit_gradient_boosting
@@ -47,8 +47,8 @@ FITTERS = dict(
         _entry(ensembles.Voting, fit_voting),
         _entry(ensembles.Blending, fit_blending),
         _entry(ensembles.Stacking, fit_stacking),
-        _entry(ensembles.ColumnMember, fit_external),
-        _entry(ensembles.VersionMember, fit_external),
+        _entry(external.ColumnMember, fit_external),
+        _entry(external.VersionMember, fit_external),
         _entry(ensembles.Auto, fit_auto),
     ]
 )

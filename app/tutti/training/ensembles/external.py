@@ -16,7 +16,7 @@ from tutti.model.structural import Pipeline, SelectColumns
 from tutti.planning.column_members import PredictionColumns
 from tutti.planning.external_members import external_key
 from tutti.spec.base import Label
-from tutti.spec.ensembles import ColumnMember, VersionMember
+from tutti.spec.external import ColumnMember, VersionMember
 from tutti.spec.labels import class_order
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet

@@ -9,17 +9,8 @@ from dataclasses import dataclass
 from tutti.model.ensembles.voting import VotingEnsemble
 from tutti.model.features.derived import share_features
 from tutti.model.node import Decision, Node
-from tutti.spec.ensembles import (
-    AdaBoost,
-    Auto,
-    Bagging,
-    Blending,
-    ColumnMember,
-    Spec,
-    Stacking,
-    VersionMember,
-    Voting,
-)
+from tutti.spec.ensembles import AdaBoost, Auto, Bagging, Blending, Spec, Stacking, Voting
+from tutti.spec.external import ColumnMember, VersionMember
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted

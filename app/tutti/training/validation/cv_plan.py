@@ -10,7 +10,8 @@ from tutti.arrays import Indices
 from tutti.model.node import Decision, Node
 from tutti.planning.external_members import external_key
 from tutti.planning.validation import ValidationScheme
-from tutti.spec.ensembles import Blending, Spec, Stacking, VersionMember, walk
+from tutti.spec.ensembles import Blending, Spec, Stacking, walk
+from tutti.spec.external import VersionMember
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet
 from tutti.training.validation.splits import Fold, holdout, split, subsample_rows
