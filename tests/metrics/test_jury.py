@@ -5,14 +5,14 @@ import pytest
 from pydantic import ValidationError
 from scipy.stats import binom
 
-from tutti.metrics.jury import vote_odds
+from tutti.metrics.jury import vote_probabilities
 from tutti.schemas.jury import VoteRequest
 
 UNEQUAL = [0.30, 0.25, 0.30, 0.40, 0.25, 0.35]
 
 
 def odds(rates):
-    return vote_odds(VoteRequest(error_rates=rates).error_rates)
+    return vote_probabilities(VoteRequest(error_rates=rates).error_rates)
 
 
 def test_equal_voters_follow_the_binomial():

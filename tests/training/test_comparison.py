@@ -16,7 +16,7 @@ GOOD, POOR = {"kind": "linear"}, {"kind": "tree"}
 FOREST, STUMP = {"kind": "random_forest", "n_estimators": 30}, {"kind": "tree", "max_depth": 1}
 
 
-def contest(live, frame, spec, **fields):
+def challenge(live, frame, spec, **fields):
     plan, table = plan_of(frame, ensemble=spec, **fields)
     with thread_executor(1) as executor:
         trained = train(
@@ -26,7 +26,7 @@ def contest(live, frame, spec, **fields):
 
 
 def compared(live, frame, spec, **fields):
-    return contest(live, frame, spec, **fields)[1]
+    return challenge(live, frame, spec, **fields)[1]
 
 
 @pytest.mark.parametrize(("live", "candidate", "wins"), [(POOR, GOOD, True), (GOOD, POOR, False)])
@@ -92,7 +92,7 @@ def test_weekly_retrains_replace_a_stale_version_but_a_stump_does_not(shops):
     frame = walks(shops, 300).sort("date")
     live, promoted = model_of(frame[: 250 * shops], FOREST), []
     for days in range(257, 300, 7):
-        candidate, comparison = contest(live, frame[: days * shops], FOREST)
+        candidate, comparison = challenge(live, frame[: days * shops], FOREST)
         live = candidate if comparison.promoted else live
         promoted.append(comparison.promoted)
     assert sum(promoted) >= 6

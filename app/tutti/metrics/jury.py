@@ -7,7 +7,7 @@ import numpy as np
 from tutti.schemas.jury import VoteProbabilities
 
 
-def vote_odds(error_rates: Iterable[float]) -> VoteProbabilities:
+def vote_probabilities(error_rates: Iterable[float]) -> VoteProbabilities:
     """Return the probabilities that a vote is wrong, tied, or unanimously wrong.
 
     The number of wrong votes has a Poisson binomial distribution, built by convolving in one voter

@@ -1,4 +1,4 @@
-"""Decide whether a newly trained model is better than the live one, in a fair contest.
+"""Decide whether a newly trained model is better than the live one, on the same rows.
 
 Where the dataset has enough rows that are new to the live version, both predict some of them, and
 the candidate is judged as fitted on all that the live version saw. Otherwise the live version has
@@ -14,9 +14,9 @@ from tutti.planning import Plan
 from tutti.schemas.jobs import LiveComparison
 from tutti.schemas.training import TrainingRequest
 from tutti.spec.labels import same_classes
-from tutti.training.contests import Contest, on_new_rows, on_shared_folds
 from tutti.training.core.context import FitContext
 from tutti.training.core.executor import FitExecutor
+from tutti.training.paired_scores import PairedScores, on_new_rows, on_shared_folds
 from tutti.training.train import Trained
 
 ROUNDING = 1e-9
@@ -37,14 +37,14 @@ def compare(
     metric = card.metric or "log_loss"
 
     def verdict(
-        reason: str, contest: Contest | None = None, promoted: bool = False
+        reason: str, scores: PairedScores | None = None, promoted: bool = False
     ) -> LiveComparison:
         return LiveComparison(
             metric=metric,
-            rows=contest.rows if contest else 0,
+            rows=scores.rows if scores else 0,
             live_version=live_version,
-            live=contest.live if contest else None,
-            candidate=contest.candidate if contest else None,
+            live=scores.live if scores else None,
+            candidate=scores.candidate if scores else None,
             promoted=promoted,
             reason=reason,
         )
@@ -68,17 +68,17 @@ def compare(
     if not newer and len(data) < live.card.rows_used * (1 - TIE_SHARE):
         return verdict("The live version has learned from all of these rows, and from more.")
     context = FitContext(seed=card.seed, threads=executor.threads, executor=executor)
-    contest = on_new_rows(trained, out_of_fold, live, x, unseen, context)
-    contest = contest or on_shared_folds(trained, out_of_fold, live, x, context)
-    if contest is None:
+    scores = on_new_rows(trained, out_of_fold, live, x, unseen, context)
+    scores = scores or on_shared_folds(trained, out_of_fold, live, x, context)
+    if scores is None:
         return verdict("There are too few rows that neither version has learned from.")
 
-    old, new = as_loss(metric, contest.live), as_loss(metric, contest.candidate)
-    margin = max(TIE_SHARE * abs(old), TIE_STANDARD_ERRORS * contest.standard_error)
+    old, new = as_loss(metric, scores.live), as_loss(metric, scores.candidate)
+    margin = max(TIE_SHARE * abs(old), TIE_STANDARD_ERRORS * scores.standard_error)
     if old - new > ROUNDING * abs(old):
         promoted, outcome = True, "is better than the live one"
     elif newer and new - old <= margin:
         promoted, outcome = True, "ties with the live one, and has learned from newer data"
     else:
         promoted, outcome = False, "is no better than the live one"
-    return verdict(f"On {contest.basis}, the new version {outcome}.", contest, promoted)
+    return verdict(f"On {scores.basis}, the new version {outcome}.", scores, promoted)

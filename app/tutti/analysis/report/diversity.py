@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tutti.arrays import AnyArray, Indices, Mask, Matrix
-from tutti.metrics.jury import vote_odds
+from tutti.metrics.jury import vote_probabilities
 from tutti.metrics.row_losses import GroundTruth, finite_or_none
 from tutti.model.node import MemberOutputs
 from tutti.schemas.report import Diversity
@@ -63,9 +63,9 @@ def _vote_errors(truth: GroundTruth, errors: Matrix, held_out: Mask) -> tuple[fl
     if not truth.classes:
         observed = truth.mean(np.square(mean_error), voters > 0)
         return math.sqrt(observed) * truth.unit, math.sqrt(alone.mean() / typical) * truth.unit
-    odds = vote_odds(np.minimum(alone[:typical], 1).tolist())
+    vote = vote_probabilities(np.minimum(alone[:typical], 1).tolist())
     lost = (np.sign(mean_error - 0.5) + 1) / 2
-    return float(truth.mean(lost, voters > 0)), odds.majority_error + odds.tie / 2
+    return float(truth.mean(lost, voters > 0)), vote.majority_error + vote.tie / 2
 
 
 def _table(values: AnyArray) -> list[list[float | None]]:

@@ -10,4 +10,4 @@ router = strict_router("/v1/theory", "Theory")
 @router.post("/vote", openapi_extra=role("predict"))
 def vote_odds(request: VoteRequest) -> VoteProbabilities:
     """Compute how often a majority of independent voters is wrong."""
-    return jury.vote_odds(request.error_rates)
+    return jury.vote_probabilities(request.error_rates)

@@ -31,7 +31,7 @@ NEW_ROWS, SHARED_FOLDS = "rows that are new to both", "the same folds"
 
 
 @dataclass(frozen=True)
-class Contest:
+class PairedScores:
     """Both scores by the job's metric, and the standard error of their difference."""
 
     basis: str
@@ -49,7 +49,7 @@ def on_new_rows(
     x: Matrix,
     unseen: Mask,
     context: FitContext,
-) -> Contest | None:
+) -> PairedScores | None:
     """Score both on rows that the live version has not seen; None if there are too few.
 
     `x` is the job's rows as the live version encodes them. The candidate is represented by its fold
@@ -81,7 +81,7 @@ def on_new_rows(
 
 def on_shared_folds(
     trained: Trained, out_of_fold: OutOfFold, live: Model, x: Matrix, context: FitContext
-) -> Contest | None:
+) -> PairedScores | None:
     """Score both specs by cross-validation; None if the live one cannot be fitted again.
 
     A live version that was scored on these very folds is not: its stored score is used. Out-of-bag
@@ -91,7 +91,7 @@ def on_shared_folds(
     if live.card.folds_hash == card.folds_hash:
         theirs, ours = (each.metrics.get(data.table.metric) for each in (live.card, card))
         if theirs is not None and ours is not None:
-            return Contest(SHARED_FOLDS, len(out_of_fold.positions), theirs, ours)
+            return PairedScores(SHARED_FOLDS, len(out_of_fold.positions), theirs, ours)
     spec = live.card.ensemble
     if isinstance(spec, Imported) or any(part.traits.role == "external" for _, part in walk(spec)):
         return None
@@ -170,7 +170,7 @@ def _held_out_half(data: TrainingSet, seen: Indices, new: Indices, seed: int) ->
 
 def _scored(
     basis: str, data: TrainingSet, test: Indices, live: Decision, candidate: Decision
-) -> Contest | None:
+) -> PairedScores | None:
     """Score both decisions for the rows at `test`; None if the metric is undefined there."""
     if len(test) < MIN_ROWS:
         return None
@@ -187,4 +187,4 @@ def _scored(
         differences.append(rows.loss(live.take(rest)) - rows.loss(candidate.take(rest)))
     defined = np.array(differences)[np.isfinite(differences)]
     error = float(np.sqrt(len(defined) - 1) * defined.std()) if len(defined) else 0.0
-    return Contest(basis, len(test), old, new, error)
+    return PairedScores(basis, len(test), old, new, error)
