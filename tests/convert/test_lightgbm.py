@@ -15,7 +15,7 @@ def test_compiled_trees_equal_lightgbm_at_thresholds_gaps_and_unseen_levels(clas
     settings |= {"objective": "multiclass", "num_class": 3} if classes else {}
     data = lightgbm.Dataset(sample.table.x, sample.y, categorical_feature=[0])
     model = lightgbm.train(settings, data, 15)
-    trees = read_trees(model.model_to_string(), np.arange(5), 1.0)
+    trees = read_trees(model.model_to_string(), 5, 1.0)
     outputs = classes or 1
     node = BoostedTrees(
         trees, 0.0, "softmax" if classes else "identity", np.arange(outputs), outputs

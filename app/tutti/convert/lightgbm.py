@@ -53,7 +53,7 @@ def read_lightgbm(text: str) -> Converted:
     scale /= count // margins if "average_output" in header else 1
     columns, notes = _columns(header, text)
     width = len(columns)
-    trees = read_trees(text, np.arange(width), scale)
+    trees = read_trees(text, width, scale)
     require(len(trees) == count, "all trees are there")
     transforms = None
     if trees.feature.max() >= width:
@@ -92,17 +92,17 @@ def _columns(header: dict[str, str], text: str) -> tuple[list[SourceColumn], tup
     return [SourceColumn(name, levels.get(at)) for at, name in enumerate(names)], ()
 
 
-def read_trees(text: str, columns: Indices, scale: float) -> Trees:
+def read_trees(text: str, width: int, scale: float) -> Trees:
     """Return the trees in `text`, with their leaf values multiplied by `scale`.
 
-    `columns` gives each of LightGBM's features' column in our matrix. A split that takes zero as
-    missing reads `len(columns)` further on, where the caller puts a copy with NaN for zero.
+    A split that takes zero as missing reads `width` features further on, where the caller puts a
+    copy with NaN for zero.
     """
     splits = _field(text, "num_leaves", np.int64) - 1
     decision = _field(text, "decision_type", np.int64)
     threshold = _field(text, "threshold", np.float64)
     feature = _field(text, "split_feature", np.int64)
-    require(in_range(feature, len(columns)), "columns exist")
+    require(in_range(feature, width), "columns exist")
     require(len(decision) == len(threshold) == len(feature), "each split has all its fields")
     category = decision & CATEGORICAL > 0
     reads_copy = (decision & ZERO_IS_MISSING > 0) & ~category
@@ -115,7 +115,7 @@ def read_trees(text: str, columns: Indices, scale: float) -> Trees:
     threshold = np.where(category, np.cumsum(category) - 1, _clear_of_zero(threshold))
     return LinkedTrees(
         splits,
-        columns[feature] + reads_copy * len(columns),
+        feature + reads_copy * width,
         threshold,
         flags,
         _field(text, "left_child", np.int64),

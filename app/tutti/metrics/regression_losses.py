@@ -53,6 +53,11 @@ class Scoring:
         """The quantile that the prediction itself is fitted to: of several, the median."""
         return self.quantiles[0] if len(self.quantiles) == 1 else 0.5
 
+    def at_levels(self, card: ModelCard, quantiles: Matrix, prediction: Vector) -> Matrix:
+        """Return a version's quantiles at these levels. Its prediction stands in for any other."""
+        own = dict(zip(card.quantiles or (), quantiles.T, strict=True))
+        return np.column_stack([own.get(level, prediction) for level in self.quantiles])
+
     def row_loss(self, metric: Metric) -> RowLoss | None:
         """Return the loss of a prediction under `metric`, if that is pinball or a deviance."""
         if metric == "pinball":

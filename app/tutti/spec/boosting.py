@@ -18,6 +18,7 @@ Loss = Literal[
     "tweedie",
     "gamma",
 ]
+LOG_LINK_LOSSES = ("poisson", "tweedie", "gamma")
 DEFAULT_LEAVES, MAX_LEAVES = 31, 4096
 MAX_COMBINATIONS = 32
 

@@ -14,7 +14,7 @@ from tutti.spec.base import (
     Share,
     Task,
 )
-from tutti.spec.boosting import GradientBoosting
+from tutti.spec.boosting import LOG_LINK_LOSSES, GradientBoosting
 from tutti.spec.detectors import IsolationForest
 from tutti.spec.external import ColumnMember, VersionMember
 from tutti.spec.kind import (
@@ -111,7 +111,7 @@ class Detrended(Temporal):
         for _, part in walk(self.base):
             if part.traits.role == "external":
                 raise ValueError(f"a '{part.kind}' predicts the target, not the trend's residuals")
-            if (loss := getattr(part, "loss", None)) in ("poisson", "gamma", "tweedie"):
+            if (loss := getattr(part, "loss", None)) in LOG_LINK_LOSSES:
                 raise ValueError(f"the loss '{loss}' cannot fit residuals, which may be negative")
         return self
 

@@ -11,12 +11,12 @@ import numpy as np
 from tutti.arrays import Matrix
 from tutti.model.exposure import Proportional
 from tutti.model.node import Decision
+from tutti.spec.boosting import LOG_LINK_LOSSES
 from tutti.spec.ensembles import walk
 from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted
 from tutti.training.core.out_of_fold import FoldModel, OutOfFold
 
-LOG_LINK_LOSSES = ("poisson", "tweedie", "gamma")
 BALANCED_ROWS = 30_000
 """Without folds, the mean prediction is taken from this many rows, which bounds its cost."""
 

@@ -148,15 +148,11 @@ def _held_out(model: Model, data: TrainingSet, out_of_fold: OutOfFold) -> Decisi
 def _as_scored(
     model: Model, data: TrainingSet, decision: Decision, quantiles: Matrix | None
 ) -> Decision:
-    """Return what the job's metric scores, which for `pinball` is an output for each of its levels.
-
-    At a level that the model lacks, its prediction stands in.
-    """
+    """Return what the job's metric scores, which for `pinball` is an output for each level."""
     if quantiles is None or data.table.metric != "pinball":
         return decision
-    own = dict(zip(model.card.quantiles or (), quantiles.T, strict=True))
-    columns = [own.get(level, decision.outputs[:, 0]) for level in data.table.scoring.quantiles]
-    return Decision(np.column_stack(columns), decision.labels)
+    outputs = data.table.scoring.at_levels(model.card, quantiles, decision.outputs[:, 0])
+    return Decision(outputs, decision.labels)
 
 
 def _held_out_half(data: TrainingSet, seen: Indices, new: Indices, seed: int) -> Indices:

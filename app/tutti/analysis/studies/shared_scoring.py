@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
 from tutti.arrays import Matrix, Vector
 from tutti.errors import listed, quoted
 from tutti.metrics.regression_losses import Scoring
@@ -52,9 +50,7 @@ class SharedScoring:
     ) -> Metrics:
         """Score one version's predictions. `quantiles` are at that version's own levels."""
         if quantiles is not None:
-            by_level = dict(zip(card.quantiles or (), quantiles.T, strict=True))
-            point = decision.outputs[:, 0]
-            quantiles = np.column_stack([by_level.get(q, point) for q in self.scoring.quantiles])
+            quantiles = self.scoring.at_levels(card, quantiles, decision.outputs[:, 0])
         return score(card.task, y, decision, None, self._positive_in(card), self.scoring, quantiles)
 
     def _positive_in(self, card: ModelCard) -> int | None:

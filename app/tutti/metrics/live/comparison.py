@@ -6,7 +6,7 @@ import numpy as np
 
 from tutti.arrays import Indices, Vector
 from tutti.metrics.live.join import ScoredRows
-from tutti.metrics.scores import LOWER_IS_BETTER
+from tutti.metrics.scores import as_loss
 from tutti.schemas.card import ModelCard
 from tutti.schemas.outcomes import OutcomeComparison
 from tutti.spec.base import Metric
@@ -50,8 +50,8 @@ def compare(
         paired=paired,
         rows=len(candidate),
         live_rows=len(live),
-        live=old[0] if metric in LOWER_IS_BETTER else 1 - old[0],
-        candidate=new[0] if metric in LOWER_IS_BETTER else 1 - new[0],
+        live=as_loss(metric, old[0]),  # It is its own inverse.
+        candidate=as_loss(metric, new[0]),
         improvement=improvement,
         improvement_low=improvement - margin,
         improvement_high=improvement + margin,
