@@ -93,9 +93,9 @@ def run_api(listener: socket.socket, exposed: bool, pages: list[CounterPage], sl
         ["tutti.services.job_checks"], settings.read_memory_bytes or default_memory()
     )
     with closing(open_services(settings, pool)) as services:
-        context = create_state(services, SharedCounters(pages, slot))
-        app = create_app(context, exposed=exposed, dashboard=create_dashboard())
-        run_server(app, context, listener)
+        state = create_state(services, SharedCounters(pages, slot))
+        app = create_app(state, exposed=exposed, dashboard=create_dashboard())
+        run_server(app, state, listener)
 
 
 def run_worker() -> None:

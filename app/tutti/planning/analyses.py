@@ -90,7 +90,7 @@ def plan_study(request: S, table: Table, limits: Limits, versions: VersionLoader
         raise _invalid_request(f"{detail} {len(plan.rows)}. Use a larger one.", "/dataset")
     if isinstance(request, OutliersRequest) and plan.task != "classification":
         raise _invalid_request(
-            f"Outliers are found within classes, but {quoted(request.target)} was read as a value. "
+            f"Outliers are found within classes, but {quoted(request.target)} holds amounts. "
             "Set 'task' to 'classification', or use 'hard_rows' or an 'isolation_forest'.",
             "/target",
         )

@@ -96,7 +96,7 @@ def _as_labels(
 def check_direction(
     members: list[PredictionColumns], table: Table, selected: SelectedRows, target: Target
 ) -> None:
-    """Refuse probabilities that seem to be of the commoner class, which is not the positive one."""
+    """Refuse probabilities that seem to be of the class that is not the positive one."""
     positive = target.positive
     if positive is None:
         return
@@ -107,7 +107,7 @@ def check_direction(
         raise TuttiError(
             Code.INVALID_SPEC,
             f"Column {quoted(names[0])} is read as the probability of "
-            f"{quoted(target.classes[positive])}, the rarer class, but it is higher for "
+            f"{quoted(target.classes[positive])}, the positive class, but it is higher for "
             f"{quoted(target.classes[1 - positive])}. Say which class it is for in 'positive'.",
             "/positive",
         )

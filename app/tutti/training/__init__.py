@@ -5,6 +5,7 @@ fit          `fit(spec, data, context)`, which every kind goes through; `fitters
 parallel     many fits at once, within a deadline
 core/        what every fit takes and returns
 learners/    single learners; grower/ and boosting/ grow the trees
+features/    text scores, target statistics and other features that a fit derives
 ensembles/   bagging, AdaBoost, voting, blending and stacking
 validation/  splits, out-of-fold predictions and scores
 postprocess/ calibration, class weights and thresholds

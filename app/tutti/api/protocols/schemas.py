@@ -74,7 +74,7 @@ class TensorBody(BaseModel):
 class RequestedOutput(BaseModel):
     """An output that the response should have."""
 
-    name: Literal["predict", "predict_proba", "score"]
+    name: Literal["predict", "predict_proba", "quantiles", "score"]
     parameters: Parameters | None = None
 
 
@@ -86,7 +86,9 @@ class InferenceRequest(BaseModel):
     inputs: list[TensorBody] = Field(
         description="One tensor for each column, or one of shape [N, F] in the version's order."
     )
-    outputs: list[RequestedOutput] | None = Field(None, description="Default: `predict` alone.")
+    outputs: list[RequestedOutput] | None = Field(
+        None, description="Default: `predict`, and any `quantiles`."
+    )
 
 
 class InferenceResponse(BaseModel):

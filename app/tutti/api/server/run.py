@@ -26,12 +26,12 @@ UNSENT_BYTES = 2**16
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, state: AppState) -> None:
         super().__init__(config)
-        self._context = state
+        self._state = state
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Drain, then return to the caller, which has more to close. Ctrl+C is the supervisor's."""
         if sig != signal.SIGINT:
-            self._context.closing = self.should_exit = True
+            self._state.closing = self.should_exit = True
 
 
 def run_server(middleware: Middleware, state: AppState, listener: socket.socket) -> None:

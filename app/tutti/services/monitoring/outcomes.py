@@ -36,7 +36,7 @@ _ERRORS = TypeAdapter(list[LiveError])
 
 @dataclass(frozen=True)
 class OutcomeService:
-    """Stores outcomes, and joins them with a log whenever they are read, so order is no matter."""
+    """Stores outcomes in any order, and joins them with a log whenever they are read."""
 
     _database: Database
     _blobs: BlobService
