@@ -11,8 +11,10 @@ from tutti.model import artifact
 from tutti.model.footprint import stored_bytes
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.learners import Mlp
-from tutti.training.auto import cost_model, search, serving_costs, sizing
+from tutti.training.auto import cost_model, leaderboard, search, serving_costs, sizing
 from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
+from tutti.training.core.data import TrainingSet, TrainingTable
+from tutti.training.ensembles.greedy_selection import BlendCandidates
 from tutti.training.learners import mlp
 
 AUTO = {"kind": "auto"}
@@ -70,6 +72,16 @@ def test_a_table_too_large_for_the_time_is_subsampled_and_still_repeats():
     np.testing.assert_array_equal(
         answers(repeated(model, frame), head).outputs, answers(model, head).outputs
     )
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_a_refit_beside_the_holdouts_fit_gives_the_same_model(monkeypatch, classes):
+    monkeypatch.setattr(search, "PORTFOLIO", entries("random_combined_boosting"))
+    monkeypatch.setattr(search, "MAX_VARIATIONS", 0)
+    frame, holdout = mixed_frame(400, classes), {"validation": {"method": "holdout"}}
+    model = model_of(frame, AUTO, threads=2, time_limit=AMPLE, **holdout)
+    again = repeated(model, frame, **holdout)
+    np.testing.assert_array_equal(answers(again, frame).outputs, answers(model, frame).outputs)
 
 
 def test_a_subsampled_table_is_still_learned(monkeypatch, short_portfolio):
@@ -155,6 +167,15 @@ def test_forests_are_sized_and_members_chosen_to_fit_the_bound_on_bytes(monkeypa
     free = stored_bytes(root_within(10**9, 10**9))
     assert free / 20 < stored_bytes(root_within(free // 2, 10**9)) < free * 0.75
     assert stored_bytes(root_within(10**9, free // 20)) < free / 20
+
+
+def test_of_equally_weighted_members_the_one_unlike_the_others_matters_most():
+    y, shared, own = np.random.default_rng(0).normal(size=(3, 200))
+    table = TrainingTable(y[:, None], y, "regression", ())
+    outputs = np.array([y + shared, y + shared, y + own, y])[:, :, None]
+    candidates = BlendCandidates(TrainingSet.whole(table), outputs, is_product=False, seed=0)
+    influences = leaderboard._influences(candidates, np.array([1.0, 1, 1, 0]))
+    assert influences / influences[0] == pytest.approx([1, 1, 4, 0])
 
 
 def test_variations_tune_a_member_whose_settings_do_not_suit_the_table(monkeypatch):

@@ -1,7 +1,8 @@
 """`auto`: fit a portfolio of learners on shared folds, and blend or stack those that help.
 
 search         the loop over the portfolio and its variations, within the time limit
-portfolio      the members to try; `sizing` fits each to its budget
+portfolio      the members to try, in order; most come from `boosters` and `networks`
+sizing         fits a member to its budget
 variations     random changes to the settings of the members that the blend uses
 cost_model     what fits are expected to cost, and how many folds and rows there is time for
 serving_costs  what members cost to serve, and the bounds on that

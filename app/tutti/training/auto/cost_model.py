@@ -35,10 +35,10 @@ PROBE_ROWS, MAX_PROBE_ROWS, PROBE_ROUNDS = 3000, 30_000, 6
 ROUNDS_FOR_A_FIT, ROUNDS_FOR_FOLDS = 250, 300
 FOLDS, FEWER_FOLDS, ROUNDS_FOR_ALL_FOLDS = 6, 4, 20_000
 # A holdout this large ranks members well enough, so folds must leave time for many members.
-AMPLE_HELD_OUT, ROUNDS_FOR_MANY_MEMBERS = 2000, 8000
+AMPLE_HELD_OUT, ROUNDS_FOR_MANY_MEMBERS = 5000, 5000
 ROUND_OVERHEAD_FEATURES = 20
 """The part of a round that does not grow with the features takes as long as this many."""
-HELD_OUT_SHARE, MAX_HELD_OUT_SHARE = 1 / 8, 1 / 5
+HELD_OUT_SHARE = 1 / 8
 PROBE = GradientBoosting(max_leaf_nodes=DEFAULT_LEAVES, max_features=0.6, min_samples_leaf=10)
 GUESSED_ROW_SECONDS = 1e-6, 3e-8
 """For a sample whose targets are all the same, which cannot be boosted."""
@@ -159,7 +159,7 @@ def plan_blend(
     # With time-ordered rows no fold model has seen the latest rows, which matter most.
     refit = not bounds.allows_fold_models or data.table.times is not None
     pooling: Literal["mean", "product"] = "product" if data.classifies else "mean"
-    large = costs.rows * MAX_HELD_OUT_SHARE >= AMPLE_HELD_OUT
+    large = costs.rows * HELD_OUT_SHARE >= AMPLE_HELD_OUT
     needed = (ROUNDS_FOR_MANY_MEMBERS if large else ROUNDS_FOR_FOLDS) + 3 * setup
     if not scheme.explicit and (rounds >= FEWER_FOLDS * needed or costs.rows <= 2 * MIN_ROWS):
         ample = rounds >= FOLDS * max(needed, ROUNDS_FOR_ALL_FOLDS) or costs.rows <= 2 * MIN_ROWS
@@ -167,7 +167,7 @@ def plan_blend(
 
     fits = refit + (scheme.folds if scheme.explicit and not scheme.holdout else 1)
     affordable = max(MIN_ROWS, int(costs.rows * rounds / fits / (ROUNDS_FOR_A_FIT + setup)))
-    held_out = min(max(costs.rows * HELD_OUT_SHARE, AMPLE_HELD_OUT), affordable / 5, MAX_HELD_OUT)
+    held_out = min(costs.rows * HELD_OUT_SHARE, affordable / 5, MAX_HELD_OUT)
     return Blending(
         holdout=None if scheme.explicit else float(f"{held_out / costs.rows:.2g}"),
         max_samples=affordable if affordable < costs.rows else None,

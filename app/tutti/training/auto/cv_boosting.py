@@ -45,7 +45,7 @@ class BoostingRun(NamedTuple):
     rounds: int
     """All that were run, those past the best included."""
     seconds: float
-    """What those rounds took, without binning and compiling."""
+    """What those rounds took in all fits, without binning and compiling."""
     shrinkage: float
     """Learning rate x rounds at which the loss was least, or a guess if time ran out first."""
     loss: float
@@ -69,44 +69,51 @@ def boost_with_cv(
 ) -> BoostingRun:
     """Fit a boosted member on each fold and, with `refit`, on all rows."""
     started, folds, executor = time.time(), len(cv.folds), context.executor
-    clock = context.with_time_share((1 - COMPILING_SHARE) * folds / (folds + 1.5 * refit))
-    if executor is not None and executor.is_cluster and folds > 1:
+    on_cluster = executor is not None and executor.is_cluster and folds > 1
+    # A thread of its own gains more for the fit on all rows than a share in each fold's would.
+    alongside = refit and not on_cluster and context.threads > folds
+    afterwards = refit and not alongside
+    clock = context.with_time_share((1 - COMPILING_SHARE) * folds / (folds + 1.5 * afterwards))
+    if executor is not None and on_cluster:
         curve, nodes = _on_cluster(spec, cv, clock, executor)
     else:
-        curve, nodes = _in_lockstep(spec, cv, clock)
+        curve, nodes = _in_lockstep(spec, cv, clock, [*range(folds), *[ALL_ROWS] * alongside])
     spec = spec.model_copy(update={"n_estimators": curve.best})
-    node = average_fold_nodes(nodes, cv)
-    if refit:
+    if afterwards:
         unlimited = member_context(spec, context, ALL_ROWS).child(deadline=math.inf)
-        node = fit(spec, cv.training_set(ALL_ROWS), unlimited).node
+        nodes.append(fit(spec, cv.training_set(ALL_ROWS), unlimited).node)
+    node = nodes.pop() if refit else average_fold_nodes(nodes, cv)
     out_of_fold = cv.merge_folds(cv.predict_folds(nodes, context))
     seconds = time.time() - started
     member = FittedMember(
         spec, node, tuple(nodes), out_of_fold, truncated=curve.timed_out, seconds=seconds
     )
     shrinkage = curve.best * spec.learning_rate * (1 if curve.converged else 1.3)
-    return BoostingRun(
-        member, max(curve.losses), curve.seconds, shrinkage, min(curve.losses.values())
-    )
+    boosting = curve.seconds * (1 + afterwards / folds)
+    return BoostingRun(member, max(curve.losses), boosting, shrinkage, min(curve.losses.values()))
 
 
 def _in_lockstep(
-    spec: GradientBoosting, cv: CvPlan, context: FitContext
+    spec: GradientBoosting, cv: CvPlan, context: FitContext, folds: list[int]
 ) -> tuple[_Curve, list[Node]]:
-    """Advance all folds together in this process, so that none runs further than it must."""
-    threads = max(1, context.threads // len(cv.folds))
+    """Advance all fits together in this process, so that none runs further than it must.
+
+    `folds` may end with `ALL_ROWS`, whose fit follows the others and is not scored.
+    """
+    threads = max(1, context.threads // len(folds))
 
     def begin(fold: int) -> tuple[Derived, Booster]:
         own = replace(member_context(spec, context, fold), deadline=math.inf, threads=threads)
-        derived, test = derive(cv.training_set(fold), spec), cv.data.take(cv.folds[fold].test)
-        return derived, Booster(spec, derived.data, own, derived.held_out(test))
+        derived = derive(cv.training_set(fold), spec)
+        test = None if fold == ALL_ROWS else derived.held_out(cv.data.take(cv.folds[fold].test))
+        return derived, Booster(spec, derived.data, own, test)
 
-    begun = context.map_in_threads(begin, range(len(cv.folds)))
+    begun = context.map_in_threads(begin, folds)
     boosters = [booster for _, booster in begun]
 
     def advance(rounds: int) -> float:
         predictions = context.map_in_threads(partial(_advanced, rounds=rounds), boosters)
-        return _smooth_loss(cv.held_out_data, cv.merge_folds(predictions))
+        return _smooth_loss(cv.held_out_data, cv.merge_folds(predictions[: len(cv.folds)]))
 
     curve = _follow(spec, boosters, advance, context.deadline, patience=1)
     nodes = context.map_in_threads(lambda booster: booster.compile(curve.best), boosters)

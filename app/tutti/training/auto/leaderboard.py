@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutti.arrays import Indices, Mask, Vector
+from tutti.arrays import Indices, Mask, Matrix, Vector
 from tutti.model.ensembles.voting import VotingEnsemble
 from tutti.model.node import Node
 from tutti.schemas.card import MemberScore
@@ -21,6 +21,7 @@ from tutti.training.validation.scores import score_at
 # Packing, checksums, the digest and the write, on a modest disk.
 PUBLISH_BYTES_PER_SECOND = 100e6
 MIN_GAIN = 3e-4
+FEW_MEMBERS = 8
 
 
 class Leaderboard:
@@ -89,7 +90,7 @@ class Leaderboard:
     def select(self, rows: Indices) -> tuple[BlendCandidates, Vector]:
         """Return the candidates and their weights, by greedy selection on out-of-fold `rows`.
 
-        While the blend is too slow or too large, the member with the least weight for that cost is
+        While the blend is too slow or too large, the member that matters least for that cost is
         dropped. Any room that this leaves goes to the members that fit in it, by their weights.
         """
         candidates = BlendCandidates.of(self.template, self.cv, self.members, rows)
@@ -108,7 +109,8 @@ class Leaderboard:
         weights, dropped = weigh((latencies <= budget[0]) & (sizes <= max_bytes)), 0
         while (exceeded := costs[weights > 0].sum(axis=0) > budget).any():
             kept = weights > 0
-            kept[np.where(kept, weights / costs[:, exceeded.argmax()], np.inf).argmin()] = False
+            worth = _influences(candidates, weights) / costs[:, exceeded.argmax()]
+            kept[np.where(kept, worth, np.inf).argmin()] = False
             weights, dropped = weigh(kept), dropped + 1
         for _ in range(dropped):
             kept = weights > 0
@@ -122,6 +124,27 @@ class Leaderboard:
     def selected(self, rows: Indices) -> list[int]:
         """Return the indices of the members that `select` gives any weight."""
         return [int(index) for index in np.flatnonzero(self.select(rows)[1])]
+
+
+def _influences(candidates: BlendCandidates, weights: Vector) -> Vector:
+    """Return how far the blend would move without each member, as a squared distance.
+
+    Of members with equal weights, the one that is least like the others matters most. That takes a
+    blend for each, so while they are many their weights stand in for it.
+    """
+    if np.count_nonzero(weights) > FEW_MEMBERS:
+        return weights
+
+    def outputs(own: Vector) -> Matrix:
+        blended = candidates.blended(own * weights.sum() / own.sum())
+        # Between the roots of probabilities, distance is close to what log loss measures.
+        return np.sqrt(blended) if candidates.data.classifies else blended
+
+    whole, influences = outputs(weights), np.zeros(len(weights))
+    for member in np.flatnonzero(weights):
+        without = outputs(np.where(np.arange(len(weights)) == member, 0, weights))
+        influences[member] = candidates.row_weights @ np.square(without - whole).sum(axis=1)
+    return influences
 
 
 def _smallest(member: Node) -> Node:

@@ -41,7 +41,7 @@ MARGIN = 0.6
 UNTRIED_CAUTION = 1.3
 """Until a kind has been timed, its fits are expected to take this much longer."""
 AMPLE_SECONDS = 1e6
-MIN_TRIAL_GAIN = 0.005
+MIN_TRIAL_GAIN, MAX_TRIAL_SHRINKAGE = 0.005, 36.0
 FIXED_SECONDS = 0.1
 """A short fit is mostly fixed costs, which say little about longer ones."""
 
@@ -88,7 +88,6 @@ class _Search:
         """How much longer than estimated the first member took: the guess for an untried kind."""
         self._slowdowns: dict[str, float] = {}
         self._costs = replace(costs, rows=len(cv.training_set(len(cv.folds) // 2)))
-        self._waves = math.ceil((len(cv.folds) + board.template.refit) / self.context.threads)
         self._served = 1 if board.template.refit else len(cv.folds)
         self._started = time.time()
         self._time_limit = max(self.context.deadline - self._started, 1e-3)
@@ -104,6 +103,8 @@ class _Search:
         # Variations that find no time are no loss to report.
         skipped = list(self._skipped)
         patience = PATIENCE + self._time_limit / SECONDS_FOR_MORE_PATIENCE
+        # That the portfolio's last kinds added nothing says little about tuning its best.
+        self.board.stale = 0
         for entry in islice(variations(self.board), MAX_VARIATIONS):
             if self.board.stale >= patience or self._seconds_left <= 0:
                 break
@@ -163,8 +164,8 @@ class _Search:
             # Boosters that are short of time need a rate too high to add anything.
             seconds = min(left, 1.4 * seconds)
         serving = ServingCost(*(bound / self._served for bound in self.board.budget))
-        networks = [isinstance(member.spec, Mlp) for member in self.board.members]
-        network_weight = float(self.board.weights @ networks)
+        is_network = [isinstance(member.spec, Mlp) for member in self.board.members]
+        network_weight = float(self.board.weights @ is_network)
         budget = replace(self._budget, serving=serving, network_weight=network_weight)
         ample = suited(entry.make(budget), self.data.table)
         if ample is None:
@@ -172,7 +173,7 @@ class _Search:
         untried = self._slowdowns.get(ample.kind, self.slowdown * UNTRIED_CAUTION)
         slowdown = self._slowdowns.get(_learner(ample), untried)
         planned = min(seconds, left if isinstance(ample, GradientBoosting) else MARGIN * left)
-        budget = replace(budget, seconds=planned / self._waves / slowdown)
+        budget = replace(budget, seconds=planned / self._waves(ample) / slowdown)
         late = self.board.members and left <= 0
         spec = None if late else suited(entry.make(budget), self.data.table)
         if spec is None:
@@ -193,12 +194,9 @@ class _Search:
 
     def _boost(self, spec: GradientBoosting, seconds: float, *, is_trial: bool) -> FittedMember:
         """Fit a boosted member. The first finds the shrinkage, and trials the features, to use."""
-        cv, refit = self.board.cv, self.board.template.refit
-        run = boost_with_cv(
-            spec, cv, self.context.child(deadline=time.time() + seconds), refit=refit
-        )
-        with_refit = run.seconds * (1 + refit / len(cv.folds))
-        self._record(spec, with_refit, run.rounds * self._costs.round_seconds(spec))
+        cv, context = self.board.cv, self.context.child(deadline=time.time() + seconds)
+        run = boost_with_cv(spec, cv, context, refit=self.board.template.refit)
+        self._record(spec, run.seconds, run.rounds * self._costs.round_seconds(spec))
         if self._budget.shrinkage is None:
             derived = derive(cv.training_set(len(cv.folds) - 1)).features
             found = any(isinstance(node, TargetStatistics) for node in derived)
@@ -206,13 +204,21 @@ class _Search:
             self.slowdown, self._loss_to_beat = max(1.0, self._slowdowns[_learner(spec)]), run.loss
         elif is_trial and run.loss < self._loss_to_beat * (1 - MIN_TRIAL_GAIN):
             features = spec.model_dump(include={"combinations", "target_statistics"})
-            self._budget = replace(self._budget, features=features, shrinkage=run.shrinkage)
+            # Better features can show more structure. Rates follow, but must not run away.
+            shrinkage = max(self._budget.shrinkage, min(run.shrinkage, MAX_TRIAL_SHRINKAGE))
+            self._budget = replace(self._budget, features=features, shrinkage=shrinkage)
             self._loss_to_beat = run.loss
         return run.member
 
+    def _waves(self, spec: Spec) -> int:
+        """Return how many of a member's fits run one after another. A paced refit runs alone."""
+        folds, refit = len(self.board.cv.folds), self.board.template.refit
+        alone = refit and isinstance(spec, Mlp)
+        return alone + math.ceil((folds + refit - alone) / self.context.threads)
+
     def _record(self, spec: Spec, seconds: float, expected_for_one_fit: float) -> None:
         """Note how far the time for all of a member's fits was from the estimate."""
-        expected = expected_for_one_fit * self._waves
+        expected = expected_for_one_fit * self._waves(spec)
         self._slowdowns[_learner(spec)] = (seconds + FIXED_SECONDS) / (expected + FIXED_SECONDS)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from tutti.spec.boosting import DEFAULT_LEAVES, GradientBoosting
 from tutti.spec.ensembles import Spec
 from tutti.spec.learners import Mlp
+from tutti.training.auto.boosters import MAX_LEAVES
 from tutti.training.auto.leaderboard import Leaderboard
-from tutti.training.auto.portfolio import MAX_LEAVES, PortfolioEntry
+from tutti.training.auto.portfolio import PortfolioEntry
 from tutti.training.auto.sizing import MemberBudget, sized_boosting, sized_network
 
 TIME_SHARE = 0.3
