@@ -11,7 +11,7 @@ from tutti.model import artifact
 from tutti.model.footprint import stored_bytes
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.learners import Mlp
-from tutti.training.auto import cost_model, leaderboard, search, serving_costs, sizing
+from tutti.training.auto import cost_model, search, selection, serving_costs, sizing
 from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
 from tutti.training.core.data import TrainingSet, TrainingTable
 from tutti.training.ensembles.greedy_selection import BlendCandidates
@@ -174,8 +174,8 @@ def test_of_equally_weighted_members_the_one_unlike_the_others_matters_most():
     table = TrainingTable(y[:, None], y, "regression", ())
     outputs = np.array([y + shared, y + shared, y + own, y])[:, :, None]
     candidates = BlendCandidates(TrainingSet.whole(table), outputs, is_product=False, seed=0)
-    influences = leaderboard._influences(candidates, np.array([1.0, 1, 1, 0]))
-    assert influences / influences[0] == pytest.approx([1, 1, 4, 0])
+    found = selection.influences(candidates, np.array([1.0, 1, 1, 0]))
+    assert found / found[0] == pytest.approx([1, 1, 4, 0])
 
 
 def test_variations_tune_a_member_whose_settings_do_not_suit_the_table(monkeypatch):

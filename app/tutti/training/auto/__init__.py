@@ -9,6 +9,7 @@ serving_costs  what members cost to serve, and the bounds on that
 cv_boosting    boosts on all folds at once, to choose one number of rounds
 paced_network  fits a perceptron against the clock, and its folds to match
 leaderboard    the members so far, and their best blend within the latency and size bounds
+selection      drops members from a blend until it is within those bounds
 finalize       builds the ensemble that is published, and its out-of-fold predictions
 """
 

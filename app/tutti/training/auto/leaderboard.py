@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutti.arrays import Indices, Mask, Matrix, Vector
+from tutti.arrays import Indices, Vector
 from tutti.model.ensembles.voting import VotingEnsemble
 from tutti.model.node import Node
 from tutti.schemas.card import MemberScore
 from tutti.spec.boosting import GradientBoosting
 from tutti.spec.ensembles import Blending
+from tutti.training.auto.selection import select_within
 from tutti.training.auto.serving_costs import ServingBounds, ServingCost
 from tutti.training.core.context import FitContext
-from tutti.training.ensembles.greedy_selection import BlendCandidates, select_weights
+from tutti.training.ensembles.greedy_selection import BlendCandidates
 from tutti.training.ensembles.members import FittedMember
 from tutti.training.validation.cv_plan import CvPlan
 from tutti.training.validation.scores import score_at
@@ -21,7 +22,6 @@ from tutti.training.validation.scores import score_at
 # Packing, checksums, the digest and the write, on a modest disk.
 PUBLISH_BYTES_PER_SECOND = 100e6
 MIN_GAIN = 3e-4
-FEW_MEMBERS = 8
 
 
 class Leaderboard:
@@ -90,61 +90,24 @@ class Leaderboard:
     def select(self, rows: Indices) -> tuple[BlendCandidates, Vector]:
         """Return the candidates and their weights, by greedy selection on out-of-fold `rows`.
 
-        While the blend is too slow or too large, the member that matters least for that cost is
-        dropped. Any room that this leaves goes to the members that fit in it, by their weights.
+        A large member crowds out its smaller likes, which might do better together. So the blend is
+        also chosen without the large ones, and the better of the two is kept.
         """
         candidates = BlendCandidates.of(self.template, self.cv, self.members, rows)
         costs = np.array([self.costs[member.name] for member in self.members])
         latencies, sizes = costs.T
         # Where no member meets a bound, the nearest sets it.
         max_bytes = max(self.budget.bytes, sizes.min())
-        budget = max(self.budget.latency_us, latencies[sizes <= max_bytes].min()), max_bytes
-
-        def weigh(eligible: Mask) -> Vector:
-            weights = np.zeros(len(costs))
-            outputs = candidates.outputs[eligible]
-            weights[eligible] = select_weights(replace(candidates, outputs=outputs))
-            return weights
-
-        weights, dropped = weigh((latencies <= budget[0]) & (sizes <= max_bytes)), 0
-        while (exceeded := costs[weights > 0].sum(axis=0) > budget).any():
-            kept = weights > 0
-            worth = _influences(candidates, weights) / costs[:, exceeded.argmax()]
-            kept[np.where(kept, worth, np.inf).argmin()] = False
-            weights, dropped = weigh(kept), dropped + 1
-        for _ in range(dropped):
-            kept = weights > 0
-            fitting = ~kept & (costs + costs[kept].sum(axis=0) <= budget).all(axis=1)
-            if not fitting.any() or not (offered := weigh(kept | fitting) * fitting).any():
-                break
-            kept[offered.argmax()] = True
-            weights = weigh(kept)
-        return candidates, weights
+        max_us = max(self.budget.latency_us, latencies[sizes <= max_bytes].min())
+        eligible = (latencies <= max_us) & (sizes <= max_bytes)
+        small, budget = eligible & (latencies <= max_us / 2), ServingCost(max_us, max_bytes)
+        pools = [eligible, small] if 0 < small.sum() < eligible.sum() else [eligible]
+        blends = [select_within(candidates, pool, costs, budget) for pool in pools]
+        return candidates, min(blends, key=candidates.loss_of)
 
     def selected(self, rows: Indices) -> list[int]:
         """Return the indices of the members that `select` gives any weight."""
         return [int(index) for index in np.flatnonzero(self.select(rows)[1])]
-
-
-def _influences(candidates: BlendCandidates, weights: Vector) -> Vector:
-    """Return how far the blend would move without each member, as a squared distance.
-
-    Of members with equal weights, the one that is least like the others matters most. That takes a
-    blend for each, so while they are many their weights stand in for it.
-    """
-    if np.count_nonzero(weights) > FEW_MEMBERS:
-        return weights
-
-    def outputs(own: Vector) -> Matrix:
-        blended = candidates.blended(own * weights.sum() / own.sum())
-        # Between the roots of probabilities, distance is close to what log loss measures.
-        return np.sqrt(blended) if candidates.data.classifies else blended
-
-    whole, influences = outputs(weights), np.zeros(len(weights))
-    for member in np.flatnonzero(weights):
-        without = outputs(np.where(np.arange(len(weights)) == member, 0, weights))
-        influences[member] = candidates.row_weights @ np.square(without - whole).sum(axis=1)
-    return influences
 
 
 def _smallest(member: Node) -> Node:

@@ -22,7 +22,7 @@ from tutti.training.auto.leaderboard import Leaderboard
 from tutti.training.auto.paced_network import fit_paced
 from tutti.training.auto.portfolio import PORTFOLIO, PortfolioEntry
 from tutti.training.auto.serving_costs import ServingBounds, ServingCost
-from tutti.training.auto.sizing import MemberBudget
+from tutti.training.auto.sizing import MemberBudget, tree_us
 from tutti.training.auto.suitability import suited
 from tutti.training.auto.variations import variations
 from tutti.training.core.context import FitContext
@@ -44,6 +44,8 @@ AMPLE_SECONDS = 1e6
 MIN_TRIAL_GAIN, MAX_TRIAL_SHRINKAGE = 0.005, 36.0
 FIXED_SECONDS = 0.1
 """A short fit is mostly fixed costs, which say little about longer ones."""
+FIXED_US = 10.0
+"""Likewise for the latency of a few trees."""
 
 log = logging.getLogger(__name__)
 
@@ -163,10 +165,11 @@ class _Search:
         elif self._budget.intricate:
             # Boosters that are short of time need a rate too high to add anything.
             seconds = min(left, 1.4 * seconds)
-        serving = ServingCost(*(bound / self._served for bound in self.board.budget))
         is_network = [isinstance(member.spec, Mlp) for member in self.board.members]
         network_weight = float(self.board.weights @ is_network)
-        budget = replace(self._budget, serving=serving, network_weight=network_weight)
+        budget = replace(
+            self._budget, serving=self._serving_budget(), network_weight=network_weight
+        )
         ample = suited(entry.make(budget), self.data.table)
         if ample is None:
             return None
@@ -209,6 +212,16 @@ class _Search:
             self._budget = replace(self._budget, features=features, shrinkage=shrinkage)
             self._loss_to_beat = run.loss
         return run.member
+
+    def _serving_budget(self) -> ServingCost:
+        """Return the bounds for one fit, in the estimates' terms: less where trees ran slower."""
+        measured = expected = FIXED_US
+        for member in self.board.members:
+            if isinstance(spec := member.spec, GradientBoosting):
+                measured += self.board.costs[member.name].latency_us / self._served
+                expected += spec.n_estimators * tree_us(spec, self._costs)
+        latency_us, size = (bound / self._served for bound in self.board.budget)
+        return ServingCost(latency_us / max(1.0, measured / expected), size)
 
     def _waves(self, spec: Spec) -> int:
         """Return how many of a member's fits run one after another. A paced refit runs alone."""

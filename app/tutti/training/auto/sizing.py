@@ -17,7 +17,7 @@ from tutti.training.auto.serving_costs import ServingCost
 SPLIT_BYTES, VALUE_BYTES = 17, 9
 SYMMETRIC_TREE_US, BOOSTED_TREE_US, DEEP_TREE_US, MARGIN_US = 0.008, 0.026, 0.12, 0.001
 # What one member may take of each bound, so that a blend has room for several.
-BOOSTING_SHARE, FOREST_SHARE = 0.34, 0.3
+BOOSTING_SHARE, FOREST_SHARE = 0.31, 0.3
 WEIGHT_US, MIN_EPOCHS_SHARE = 2e-4, 1 / 6
 MAX_LEAVES, MIN_TREES, MAX_ROUNDS = 7000, 10, 5000
 MIN_ROUNDS = 60
@@ -58,6 +58,13 @@ class MemberBudget:
         return self.shrinkage is not None and self.shrinkage > INTRICATE_SHRINKAGE
 
 
+def tree_us(spec: GradientBoosting, costs: CostModel) -> float:
+    """Estimate what one boosted tree adds to the time to predict a row."""
+    depth = math.log2(spec.max_leaf_nodes or DEFAULT_LEAVES)
+    walk = (SYMMETRIC_TREE_US if spec.symmetric else BOOSTED_TREE_US) * depth / 5
+    return walk + MARGIN_US * (costs.margins - 1)
+
+
 def sized_boosting(
     budget: MemberBudget, spec: GradientBoosting, shrinkage: float, share: float = BOOSTING_SHARE
 ) -> GradientBoosting | None:
@@ -66,9 +73,8 @@ def sized_boosting(
     `share` is the part of the bounds on latency and bytes that it may take.
     """
     costs, leaves = budget.costs, spec.max_leaf_nodes or DEFAULT_LEAVES
-    tree_us = (SYMMETRIC_TREE_US if spec.symmetric else BOOSTED_TREE_US) * math.log2(leaves) / 5
     servable = share * min(
-        budget.serving.latency_us / (tree_us + MARGIN_US * (costs.margins - 1)),
+        budget.serving.latency_us / tree_us(spec, costs),
         budget.serving.bytes / (leaves * (SPLIT_BYTES + VALUE_BYTES * costs.margins)),
     )
     rounds = min(servable, 0.8 * budget.seconds / costs.round_seconds(spec))
