@@ -196,6 +196,7 @@ def test_a_piped_analysis_is_json_and_its_job_shows_it_as_a_table(terminal, cust
     command = ["analyse", "hard_rows", customer_dataset["id"], "-t", "churn", "-s", "limit=1"]
     (hardest,) = json.loads(terminal.run(*command).stdout)["hardest"]
     (job,) = terminal.json("jobs", "--kind", "analysis", "--status", "succeeded", "-n", 1)
+    assert terminal.json("jobs", job["id"], "--request")["kind"] == job["analysis"]
     lines = [line.split()[:2] for line in terminal.run("jobs", job["id"]).stdout.splitlines()]
     assert [str(hardest["row"]), hardest["target"]] in lines
 

@@ -75,6 +75,10 @@ class Jobs(Routes):
         """Return a job as it is now."""
         return self._transport.fetch(Job, "GET", api_path("jobs", job))
 
+    def request(self, job: str) -> dict[str, Any]:
+        """Return what was submitted, with the defaults and what was inferred written out."""
+        return dict(self._transport.send("GET", api_path("jobs", job, "request")).json())
+
     def cancel(self, job: str, *, reason: str | None = None) -> Job:
         """Stop a queued or running job."""
         path, query = api_path("jobs", job, "cancel"), {"reason": reason}

@@ -1,9 +1,10 @@
 """Submitting, reading and cancelling jobs."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic_core import PydanticSerializationError
 
@@ -65,6 +66,14 @@ class JobService:
         """Return a job, or raise `NOT_FOUND`."""
         with self._database.read() as tx:
             return _find(tx, job_id)
+
+    def request(self, job_id: str) -> dict[str, Any]:
+        """Return a job's request as it was queued, or raise `NOT_FOUND`."""
+        with self._database.read() as tx:
+            stored = tx.jobs.request(job_id)
+        if stored is None:
+            raise _no_such_job(job_id)
+        return dict(json.loads(stored))
 
     def page(
         self,
@@ -152,10 +161,14 @@ class JobService:
 def _find(tx: Transaction, job_id: str) -> Job:
     job = tx.jobs.get(job_id)
     if job is None:
-        raise TuttiError(
-            Code.NOT_FOUND, f"There is no job {quoted(job_id)}. GET /v1/jobs lists those there are."
-        )
+        raise _no_such_job(job_id)
     return job
+
+
+def _no_such_job(job_id: str) -> TuttiError:
+    return TuttiError(
+        Code.NOT_FOUND, f"There is no job {quoted(job_id)}. GET /v1/jobs lists those there are."
+    )
 
 
 def _as_json(request: Request) -> str:

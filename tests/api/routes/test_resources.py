@@ -21,6 +21,8 @@ def test_a_dataset_is_stored_shown_downloaded_and_deleted(service):
     assert ok(http.get(f"{path}/rows?offset=28&limit=5"))["rows"] == typed[28:].to_dicts()
     assert ok(http.get(f"{path}/rows?row=29&row=0"))["rows"] == typed[[29, 0]].to_dicts()
     assert "no row 30" in refused(http.get(f"{path}/rows?row=30"), 422)["detail"]
+    for page in ("offset=1", "limit=100"):
+        assert "do not apply" in refused(http.get(f"{path}/rows?row=3&{page}"), 422)["detail"]
     csv = http.get(f"{path}/file")
     assert pl.read_csv(csv.content).equals(frame)
     assert csv.headers["content-disposition"].endswith("''a%20%22b%22%2F%C3%A9.csv")

@@ -118,7 +118,9 @@ def delete_dataset(
 def get_rows(
     dataset: Id,
     services: ServicesDep,
-    limit: Annotated[int, Query(ge=0, le=100_000)] = PAGE_SIZE,
+    limit: Annotated[
+        int | None, Query(ge=0, le=100_000, description=f"Default: `{PAGE_SIZE}`.")
+    ] = None,
     offset: Annotated[int, Query(ge=0)] = 0,
     row: Annotated[
         tuple[NonNegativeInt, ...],
@@ -126,7 +128,13 @@ def get_rows(
     ] = (),
 ) -> Response:
     """Get a page of a dataset's rows, or the rows that an analysis names."""
-    limit = len(row) or limit
+    if row and (offset or limit is not None):
+        raise TuttiError(
+            Code.INVALID_REQUEST,
+            "'row' names the rows to get, so 'offset' and 'limit' do not apply. Leave them out.",
+        )
+    if limit is None:
+        limit = len(row) or PAGE_SIZE
     cells = limit * len(services.datasets.get(dataset).columns)
     if limit > PAGE_SIZE and cells > MAX_PAGE_CELLS:
         raise TuttiError(

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from time import monotonic
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Body, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
@@ -118,6 +118,12 @@ async def _get_job(job_id: Id, state: AppStateDep) -> Job:
     if job.kind == "training" and job.status == "succeeded":
         await state.dispatcher.registry.sync(job.model)
     return job
+
+
+@router.get("/jobs/{id}/request")
+def get_job_request(job_id: Id, services: ServicesDep) -> dict[str, Any]:
+    """Get what was submitted, with the defaults and what was inferred written out."""
+    return services.jobs.request(job_id)
 
 
 @router.get("/jobs/{id}/events", response_class=EventSourceResponse)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from tutti.cli.options import AsJson, ModelArgument, Version
-from tutti.cli.output import print_line, print_result, print_table
+from tutti.cli.output import print_json, print_line, print_result, print_table
 from tutti.cli.views.datasets import show_dataset
 from tutti.cli.views.report import show_report
 from tutti.cli.views.training import alias_line, headline_metrics, show_job, show_version
@@ -52,6 +52,7 @@ def jobs(
     ] = None,
     model: Annotated[str | None, Option(help="List only this model's jobs.")] = None,
     wait: Annotated[bool, Option(help="Follow the job to its end.")] = False,
+    request: Annotated[bool, Option(help="Print what the job was asked, as JSON.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -59,6 +60,9 @@ def jobs(
     if job is None:
         listed = client.jobs.list(status=status, kind=kind, model=model)
         print_result(list(islice(listed, limit)), _list_jobs, as_json)
+        return
+    if request:
+        print_json(client.jobs.request(job))
         return
     if wait:
         from tutti.client.terminal import progress_bar
