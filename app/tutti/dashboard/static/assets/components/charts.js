@@ -40,10 +40,13 @@ export function Plot({ series, x, y, guide, dots = "none" }) {
 /** The `counts` of `unit` between the `edges` of what `name` measures. */
 export function Histogram({ edges, counts, name, unit = "Rows" }) {
   const configure = () => {
-    const labels = counts.map((_, index) => number(edges[index] / 2 + edges[index + 1] / 2));
-    const bars = { data: counts, backgroundColor: colour("accent"), categoryPercentage: 1 };
-    const x = { name, grid: { display: false }, ticks: { maxRotation: 0 } };
-    return { type: "bar", data: { labels, datasets: [bars] }, options: options(x, { name: unit }) };
+    const data = counts.map((y, index) => ({ x: edges[index] / 2 + edges[index + 1] / 2, y }));
+    const bars = { data, backgroundColor: colour("accent"), categoryPercentage: 1 };
+    const grid = { display: false, offset: false };
+    const ticks = { includeBounds: false, maxRotation: 0 };
+    const span = { min: edges[0], max: edges.at(-1), offset: false };
+    const x = { name, type: "linear", grid, ticks, ...span };
+    return { type: "bar", data: { datasets: [bars] }, options: options(x, { name: unit }) };
   };
   const rows = counts.map((each, index) => [range(edges[index], edges[index + 1]), count(each)]);
   const columns = [

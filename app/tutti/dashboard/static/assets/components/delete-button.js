@@ -9,12 +9,8 @@ import { DialogButton, FormDialog } from "./dialogs.js";
 import { ReasonField } from "./fields.js";
 
 /** A button that asks first, then deletes what is at `route` and says `done`. */
-export function DeleteButton({ label, class: look, ...dialog }) {
-  return html`
-    <${DialogButton} label=${label} class=${look}>
-      ${(close) => html`<${DeleteDialog} label=${label} onClose=${close} ...${dialog} />`}
-    <//>
-  `;
+export function DeleteButton(properties) {
+  return html`<${DialogButton} dialog=${DeleteDialog} ...${properties} />`;
 }
 
 /** Asks for the reason of a deletion. */

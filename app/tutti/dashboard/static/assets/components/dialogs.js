@@ -33,20 +33,16 @@ export function FormDialog({ title, about, wide, onClose, onDone, ...form }) {
   `;
 }
 
-/** A button that opens `children(close)`, a dialog whose state starts afresh each time. */
-export function DialogButton({ label, class: look = "", children }) {
+/**
+ * A button that opens the component `dialog`, whose state starts afresh each time. The dialog gets
+ * `onClose`, the button's `label` and the other properties.
+ */
+export function DialogButton({ dialog, class: look = "", ...properties }) {
   const [isOpen, setOpen] = useState(false);
   return html`
-    <button type="button" class="button ${look}" onClick=${() => setOpen(true)}>${label}</button>
-    ${isOpen && children(() => setOpen(false))}
-  `;
-}
-
-/** A button that asks first, in a `FormDialog` that gets the other properties. */
-export function ConfirmButton({ label, class: look, ...dialog }) {
-  return html`
-    <${DialogButton} label=${label} class=${look}>
-      ${(close) => html`<${FormDialog} label=${label} onClose=${close} ...${dialog} />`}
-    <//>
+    <button type="button" class="button ${look}" onClick=${() => setOpen(true)}>
+      ${properties.label}
+    </button>
+    ${isOpen && html`<${dialog} ...${properties} onClose=${() => setOpen(false)} />`}
   `;
 }

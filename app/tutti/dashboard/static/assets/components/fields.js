@@ -2,10 +2,8 @@
 // `name` is the API's name for the field, which finds its label and choices in labels.js.
 
 import { counted, dateTime } from "../core/format.js";
-import { FIELDS } from "../core/labels.js";
+import { FIELDS, labelOf } from "../core/labels.js";
 import { html, useId, useState } from "../core/preact.js";
-
-const labelOf = (name) => FIELDS[name]?.label ?? name;
 
 /** A label and a hint around the control `tag`, which gets the other attributes. */
 function Field({ tag, name, label = labelOf(name), hint, wide, children, ...attributes }) {
@@ -77,7 +75,7 @@ export function Checkbox({ name, label = labelOf(name), hint, value, onChange })
 }
 
 /** Any number of `choices`, a list of [value, label]. Its value is a list, in their order. */
-export function Checkboxes({ name, label = labelOf(name), choices, value = [], onChange }) {
+export function Checkboxes({ name, label = labelOf(name), hint, choices, value = [], onChange }) {
   const toggle = (toggled) => {
     const all = choices.map(([each]) => each);
     onChange(all.filter((each) => value.includes(each) !== (each === toggled)));
@@ -92,8 +90,15 @@ export function Checkboxes({ name, label = labelOf(name), choices, value = [], o
     <fieldset class="wide" name=${name}>
       <legend>${label}</legend>
       <div class="chips">${choices.map(chip)}</div>
+      ${hint && html`<small class="muted">${hint}</small>`}
     </fieldset>
   `;
+}
+
+/** The name of a model or an alias. It becomes part of a URL, so it is checked before sending. */
+export function NameField(field) {
+  const title = "Latin letters, digits, dots, dashes and underscores.";
+  return html`<${TextField} pattern="[A-Za-z0-9][\\w.\\-]*" title=${title} ...${field} />`;
 }
 
 /** Why a change is made. */

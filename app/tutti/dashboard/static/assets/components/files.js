@@ -3,7 +3,7 @@
 import { download } from "../core/api.js";
 import { html, useState } from "../core/preact.js";
 import { SelectField, TextField } from "./fields.js";
-import { ActionButton } from "./forms.js";
+import { ActionButton, Folded } from "./forms.js";
 
 const TABLE_FORMATS = "CSV, TSV, Excel, Parquet, Arrow or JSON, as you saved it";
 
@@ -41,31 +41,33 @@ export function DropZone({ label, about = TABLE_FORMATS, multiple, required, onF
 }
 
 /** A form's one required file. Its value is a `File`. */
-export function FileField({ label = "Drop a file here, or choose one", about, value, onChange }) {
+export function FileField({ about, value, onChange }) {
   return html`
     <${DropZone}
-      label=${label}
-      about=${value ? `Chosen: ${value.name}` : about}
+      label=${value?.name ?? "Drop a file here, or choose one"}
+      about=${value ? "Drop or choose another to replace it" : about}
       required=${!value}
       onFiles=${([file]) => onChange(file)}
     />
   `;
 }
 
-/** The controls for how a table is read. `fields`, from `useFields`, then holds its query. */
-export function ReadingOptions({ fields: { bind } }) {
+/** The folded controls for how a table is read. `fields` then holds the query. */
+export function ReadingOptions({ fields: { bind }, open }) {
   return html`
-    <div class="fields">
-      <${SelectField} ...${bind("header")} blank="Detect" />
-      <${SelectField} ...${bind("delimiter")} blank="Detect" />
-      <${SelectField} ...${bind("decimal")} blank="Detect" />
-      <${SelectField} ...${bind("dayfirst")} blank="Detect" />
-      <${TextField} ...${bind("encoding")} placeholder="Detect" />
-      <${TextField} ...${bind("sheet")} placeholder="The first filled one" />
-      <${TextField} ...${bind("missing")} hint="Such as -200,none" />
-      <${TextField} ...${bind("literal")} hint="Such as NA" />
-      <${TextField} ...${bind("types")} hint="Such as zip:category,n:number" wide />
-    </div>
+    <${Folded} title="Reading options" open=${open}>
+      <div class="fields">
+        <${SelectField} ...${bind("header")} blank="Detect" />
+        <${SelectField} ...${bind("delimiter")} blank="Detect" />
+        <${SelectField} ...${bind("decimal")} blank="Detect" />
+        <${SelectField} ...${bind("dayfirst")} blank="Detect" />
+        <${TextField} ...${bind("encoding")} placeholder="Detect" />
+        <${TextField} ...${bind("sheet")} placeholder="The first filled one" />
+        <${TextField} ...${bind("missing")} hint="Such as -200,none" />
+        <${TextField} ...${bind("literal")} hint="Such as NA" />
+        <${TextField} ...${bind("types")} hint="Such as zip:category,n:number" wide />
+      </div>
+    <//>
   `;
 }
 

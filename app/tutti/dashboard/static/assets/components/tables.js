@@ -86,15 +86,15 @@ export function dataColumn(column) {
   return { name: column.name, numeric: column.type === "number", cell };
 }
 
-/** Return a column for each of the first `most` metrics that `rows` have, the best one marked. */
-export function metricColumns(rows, scoresOf, most = 4) {
+/** Return columns for the first `most` metrics of `rows`. If `ranked`, the best are marked. */
+export function metricColumns(rows, scoresOf, { most = 4, ranked = true } = {}) {
   const scores = rows.map(scoresOf);
   const column = (metric) => {
     const values = scores.map((each) => each?.[metric]).filter((value) => value != null);
     const best = lowerIsBetter(metric) ? Math.min(...values) : Math.max(...values);
     const cell = (row) => {
       const value = scoresOf(row)?.[metric];
-      const leads = value === best && values.some((other) => other !== best);
+      const leads = ranked && value === best && values.some((other) => other !== best);
       if (!leads) return number(value);
       return html`<strong class="best" title="The best here">${number(value)}</strong>`;
     };

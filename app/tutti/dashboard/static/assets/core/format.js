@@ -96,3 +96,6 @@ const SPELLED = new Map([
 export function words(name) {
   return SPELLED.get(name) ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 }
+
+/** Return a file's name without its suffixes. */
+export const stem = (file) => file.name.replace(/(\.\w+)?(\.gz)?$/, "") || file.name;

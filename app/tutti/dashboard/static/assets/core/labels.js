@@ -1,6 +1,8 @@
 // What the forms call the API's fields. Controls take their labels from here, and the service's
 // notes and errors are reworded from here, so advice names the control that follows it.
 
+import { words } from "./format.js";
+
 /** By the API's name for a field: its `label`, and any `choices` as [value, label]. */
 export const FIELDS = {
   header: {
@@ -35,6 +37,7 @@ export const FIELDS = {
     ],
   },
 
+  dataset: { label: "Dataset" },
   target: { label: "Target" },
   task: {
     label: "Task",
@@ -88,6 +91,11 @@ export const FIELDS = {
     label: "Go live",
     choices: [["if_better", "If it beats the live version"], [true, "Always"], [false, "Never"]],
   },
+  classes: { label: "Classes" },
+  include_outcomes: { label: "Also learn from outcomes" },
   reason: { label: "Reason" },
   force: { label: "Force" },
 };
+
+/** Return the label of a field's control. One that is not listed is called as the API calls it. */
+export const labelOf = (name) => FIELDS[name]?.label ?? words(name);

@@ -1,9 +1,17 @@
 // Building the routes of the API and of the dashboard's own pages.
 
 /** A template tag that escapes each value as one part of a URL. */
-export function path(strings, ...values) {
+function path(strings, ...values) {
   return String.raw({ raw: strings }, ...values.map(encodeURIComponent));
 }
+
+// Where a thing has a page, the page's route is the same as the API's.
+export const datasetRoute = (id) => path`datasets/${id}`;
+export const jobRoute = (id) => path`jobs/${id}`;
+export const modelRoute = (name) => path`models/${name}`;
+export const versionRoute = (name, version) => path`models/${name}/versions/${version}`;
+export const aliasRoute = (name, alias) => path`models/${name}/aliases/${alias}`;
+export const logRoute = (name) => path`models/${name}/logging`;
 
 /** Add query parameters to a route. Blank ones are left out, and a list repeats its name. */
 export function withQuery(route, parameters) {

@@ -8,7 +8,8 @@ import { dateTime } from "../core/format.js";
 import { html } from "../core/preact.js";
 import { getList, REFRESH_SECONDS, useResource } from "../core/resources.js";
 import { useQuery } from "../core/router.js";
-import { path, withQuery } from "../core/urls.js";
+import { jobRoute, modelRoute, withQuery } from "../core/urls.js";
+import { DatasetLink, ModelVersionLink } from "./versions/provenance.js";
 
 const ACTIONS = {
   "dataset.create": "Stored a dataset",
@@ -28,16 +29,13 @@ const ACTIONS = {
   "key.revoke": "Revoked a key",
 };
 
-/** By action, the pages under which its `subject` has one. */
-const SUBJECT_PAGES = { "dataset.create": "datasets", "job.submit": "jobs", "job.cancel": "jobs" };
-
 const COLUMNS = [
   { name: "Change", cell: ({ action }) => ACTIONS[action] ?? action },
+  { name: "When", cell: ({ at }) => dateTime(at) },
+  { name: "By", cell: ({ actor }) => actor },
   { name: "Model", cell: modelLink },
   { name: "Subject", cell: subjectLink },
-  { name: "By", cell: ({ actor }) => actor },
   { name: "Reason", cell: ({ reason }) => reason },
-  { name: "When", numeric: true, cell: ({ at }) => dateTime(at) },
 ];
 
 /** The page of all changes, or of those to the `model` in its query. */
@@ -60,6 +58,7 @@ export function AuditPage() {
       label="Changes"
       route=${withQuery("audit", { model })}
       columns=${COLUMNS}
+      rowKey=${({ at, action, subject }) => [at, action, subject].join()}
       every=${REFRESH_SECONDS}
       empty=${html`<${Empty} title="No changes yet" about="Each upload and job is recorded." />`}
     />
@@ -67,12 +66,12 @@ export function AuditPage() {
 }
 
 function modelLink({ model, version }) {
-  if (!model) return null;
-  if (!version) return html`<${Link} to=${path`models/${model}`}>${model}<//>`;
-  return html`<${Link} to=${path`models/${model}/versions/${version}`}>${model} v${version}<//>`;
+  if (version) return html`<${ModelVersionLink} ...${{ model, version }} />`;
+  return model && html`<${Link} to=${modelRoute(model)}>${model}<//>`;
 }
 
 function subjectLink({ action, subject }) {
-  const pages = SUBJECT_PAGES[action];
-  return pages ? html`<${Link} to=${path`${pages}/${subject}`}>${subject}<//>` : subject;
+  if (action.startsWith("dataset.")) return html`<${DatasetLink} id=${subject} />`;
+  const isJob = subject && (action.startsWith("job.") || action === "version.create");
+  return isJob ? html`<${Link} to=${jobRoute(subject)}>The job<//>` : subject;
 }

@@ -7,7 +7,7 @@ import { html } from "../../core/preact.js";
 import { ModelVersionLink } from "../versions/provenance.js";
 import { Importances } from "../versions/report/columns.js";
 
-const SHOWN_METRICS = 6;
+const MOST_METRICS = 6;
 const LISTED_SEGMENTS = 20;
 
 const nameOf = ({ model, version }) => `${model} v${version}`;
@@ -39,11 +39,13 @@ export function Evaluation({ job }) {
 function Scores({ title, about, versions, field }) {
   const link = ({ model, version }) => html`<${ModelVersionLink} ...${{ model, version }} />`;
   const fitted = (each) => `${count(each.rows_fitted)} of ${count(each.rows)}`;
+  // Scores compare only for one target, and on rows that no version has learned from.
+  const ranked = field === "unseen_metrics" && new Set(versions.map((v) => v.target)).size === 1;
   const columns = [
     { name: "Version", cell: link },
     { name: "Target", cell: ({ target }) => target },
     field === "metrics" && { name: "Rows fitted", numeric: true, cell: fitted },
-    ...metricColumns(versions, (each) => each[field], SHOWN_METRICS),
+    ...metricColumns(versions, (each) => each[field], { most: MOST_METRICS, ranked }),
   ];
   return html`
     <${Card} title=${title} about=${about}>
@@ -59,7 +61,7 @@ function Segments({ version, by, onlyUnseen }) {
   const columns = [
     { name: by, cell: ({ name }) => name },
     { name: "Rows", numeric: true, cell: (segment) => count(segment[rows]) },
-    ...metricColumns(segments, (segment) => segment[metrics], SHOWN_METRICS),
+    ...metricColumns(segments, (each) => each[metrics], { most: MOST_METRICS, ranked: false }),
   ];
   const title = `${nameOf(version)} by ${by}`;
   return html`

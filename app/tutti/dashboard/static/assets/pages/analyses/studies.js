@@ -4,7 +4,7 @@ import { Badge, Card, Link } from "../../components/layout.js";
 import { Table } from "../../components/tables.js";
 import { cellText, counted, number, percent, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
-import { path, withQuery } from "../../core/urls.js";
+import { datasetRoute, withQuery } from "../../core/urls.js";
 
 const LISTED_ROWS = 20;
 const ERROR_PARTS = ["bias", "variance", "noise", "error"];
@@ -14,12 +14,12 @@ const numeric = (name, cell) => ({ name, numeric: true, cell });
 /** A link to some rows of the job's dataset. */
 function RowsLink({ job, rows, ...link }) {
   const numbers = rows.map(({ row }) => row).join(",");
-  const route = withQuery(path`datasets/${job.dataset}/rows`, { rows: numbers });
+  const route = withQuery(`${datasetRoute(job.dataset)}/rows`, { rows: numbers });
   return html`<${Link} to=${route} ...${link} />`;
 }
 
 /** A table of the dataset's rows. Each opens with any that are `nearest` to it. */
-function NamedRows({ job, title, about, columns, rows }) {
+function RankedRows({ job, title, about, columns, rows }) {
   const link = (each) => html`
     <${RowsLink} job=${job} rows=${[each, ...(each.nearest ?? [])]}>Row ${each.row}<//>
   `;
@@ -42,7 +42,7 @@ export function Outliers({ job }) {
   ];
   const about = "A score of 1 means never near its own class. A row opens beside its nearest.";
   const rows = job.result.outliers;
-  return html`<${NamedRows} title="The oddest rows" ...${{ job, about, columns, rows }} />`;
+  return html`<${RankedRows} title="The oddest rows" ...${{ job, about, columns, rows }} />`;
 }
 
 /** The rows that boosting weighted most. */
@@ -54,7 +54,7 @@ export function HardRows({ job }) {
     numeric("Missed", ({ missed }) => percent(missed)),
   ];
   const about = `These rows drew ${percent(share)} of boosting's weight.`;
-  return html`<${NamedRows} title="The hardest rows" ...${{ job, about, columns, rows }} />`;
+  return html`<${RankedRows} title="The hardest rows" ...${{ job, about, columns, rows }} />`;
 }
 
 /** The parts of an ensemble's error, beside those of its base learner. */

@@ -5,13 +5,14 @@ import { Notes } from "../../components/notices.js";
 import { Table } from "../../components/tables.js";
 import { count, percent } from "../../core/format.js";
 import { html } from "../../core/preact.js";
-import { DatasetFrame, datasetRoute } from "./heading.js";
+import { datasetRoute } from "../../core/urls.js";
+import { datasetPage } from "./frame.js";
 import { Preview } from "./rows.js";
 
 const MAX_LISTED = 50;
 
 /** The page of a dataset's columns. */
-export const DatasetPage = ({ id }) => html`<${DatasetFrame} id=${id} tab=${Overview} />`;
+export const DatasetPage = datasetPage(Overview);
 
 /** The notes, the columns and the first rows. */
 function Overview({ dataset }) {

@@ -11,8 +11,8 @@ import { useDraft, useFields } from "../../core/drafts.js";
 import { FIELDS } from "../../core/labels.js";
 import { html } from "../../core/preact.js";
 import { toast } from "../../core/toasts.js";
-import { withQuery } from "../../core/urls.js";
-import { DatasetFrame, datasetRoute, openDataset } from "./heading.js";
+import { datasetRoute, withQuery } from "../../core/urls.js";
+import { datasetPage, openDataset } from "./frame.js";
 import { fileOf } from "./uploads.js";
 
 const SHOWN_COLUMNS = 60;
@@ -22,7 +22,7 @@ const NO_CHANGE = {
 };
 
 /** The page of a dataset's corrections. */
-export const CorrectPage = ({ id }) => html`<${DatasetFrame} id=${id} tab=${Corrections} />`;
+export const CorrectPage = datasetPage(Corrections);
 
 /** The notes, beside the two forms in which their advice can be followed. */
 function Corrections({ dataset }) {
@@ -87,7 +87,7 @@ function RereadForm({ dataset }) {
     <${Card} title="Read the file again" about=${about}>
       <${Form} label="Read it again" submit=${submit} onDone=${openDataset}>
         <${FileField} value=${file} onChange=${setFile} />
-        <${ReadingOptions} fields=${options} />
+        <${ReadingOptions} fields=${options} open />
       <//>
     <//>
   `;

@@ -1,7 +1,6 @@
 // The list of datasets, and the place to upload more.
 
 import { DropZone, ReadingOptions } from "../../components/files.js";
-import { Folded } from "../../components/forms.js";
 import { Heading, Link } from "../../components/layout.js";
 import { Empty, ErrorNotice } from "../../components/notices.js";
 import { PagedTable } from "../../components/tables.js";
@@ -11,7 +10,8 @@ import { count, dateTime } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { useStore } from "../../core/store.js";
 import { toast, toastProblem } from "../../core/toasts.js";
-import { datasetRoute, openDataset } from "./heading.js";
+import { datasetRoute } from "../../core/urls.js";
+import { openDataset } from "./frame.js";
 import { forget, upload, uploads } from "./uploads.js";
 
 const COLUMNS = [
@@ -53,9 +53,7 @@ function Uploader() {
   return html`
     <${DropZone} label="Drop tables here, or choose files" multiple onFiles=${sendAll} />
     ${unfinished.map((each) => html`<${Upload} upload=${each} onRetry=${sendAll} />`)}
-    <${Folded} title="Reading options" open=${needsOptions}>
-      <${ReadingOptions} fields=${options} />
-    <//>
+    <${ReadingOptions} fields=${options} open=${needsOptions} />
   `;
 }
 

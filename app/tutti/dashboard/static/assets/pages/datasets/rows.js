@@ -10,15 +10,15 @@ import { count, counted } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
 import { useQuery } from "../../core/router.js";
-import { withQuery } from "../../core/urls.js";
-import { DatasetFrame, datasetRoute } from "./heading.js";
+import { datasetRoute, withQuery } from "../../core/urls.js";
+import { datasetPage } from "./frame.js";
 
 const PREVIEW_ROWS = 10;
 const PAGE_ROWS = 50;
 const SHOWN_COLUMNS = 100;
 
 /** The page of a dataset's rows. Its query has an `offset`, or the positions of some `rows`. */
-export const RowsPage = ({ id }) => html`<${DatasetFrame} id=${id} tab=${Browser} />`;
+export const RowsPage = datasetPage(Browser);
 
 /** The card of a dataset's first rows. */
 export function Preview({ dataset }) {

@@ -1,6 +1,7 @@
 // The files that this tab has uploaded. They are sent in turn, whichever page is open meanwhile.
 
 import { newIdempotencyKey, post } from "../../core/api.js";
+import { stem } from "../../core/format.js";
 import { refreshAll } from "../../core/resources.js";
 import { Store } from "../../core/store.js";
 import { withQuery } from "../../core/urls.js";
@@ -13,7 +14,7 @@ let queue = Promise.resolve();
 /** Queue a file, in place of a failed one of its name, and return its upload once it has ended. */
 export function upload(file, options) {
   const failed = uploads.value.find((each) => each.error && each.file.name === file.name);
-  const query = withQuery("datasets", { ...options, name: datasetName(file) });
+  const query = withQuery("datasets", { ...options, name: stem(file) });
   // If only the reply was lost, the same key gets the dataset that was stored.
   const isRepeat = failed?.file === file && failed.query === query;
   const idempotencyKey = isRepeat ? failed.idempotencyKey : newIdempotencyKey();
@@ -39,5 +40,3 @@ export const forget = (ended) => uploads.set(uploads.value.filter((each) => each
 
 /** Return the file that a dataset was read from, if this tab sent it. */
 export const fileOf = ({ id }) => uploads.value.find(({ dataset }) => dataset?.id === id)?.file;
-
-const datasetName = (file) => file.name.replace(/(\.\w+)?(\.gz)?$/, "") || file.name;

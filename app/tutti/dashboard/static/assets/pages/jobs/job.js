@@ -1,23 +1,23 @@
 // A job's page: its progress while it runs, and then its outcome.
 
-import { ConfirmButton } from "../../components/dialogs.js";
+import { DialogButton, FormDialog } from "../../components/dialogs.js";
 import { Badge, Card, Facts, Heading, Link } from "../../components/layout.js";
 import { Empty, ErrorNotice, Loaded, Notes } from "../../components/notices.js";
 import { post } from "../../core/api.js";
-import { count, dateTime, duration, percent, words } from "../../core/format.js";
+import { count, dateTime, duration, number, percent, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
-import { withQuery } from "../../core/urls.js";
+import { datasetRoute, jobRoute, withQuery } from "../../core/urls.js";
 import { Evaluation } from "../analyses/evaluation.js";
 import { BiasVariance, FeatureSelection, HardRows, Outliers } from "../analyses/studies.js";
-import { datasetRoute } from "../datasets/heading.js";
 import {
   DatasetLink,
   learningFacts,
   ModelVersionLink,
   TrainAgainLink,
 } from "../versions/provenance.js";
-import { isActive, jobRoute, jobTitle, kindOf, secondsTaken, StatusBadge } from "./labels.js";
+import { thresholdOf } from "../versions/scores.js";
+import { isActive, jobTitle, kindOf, secondsTaken, StatusBadge } from "./labels.js";
 import { BatchOutcome, Leaderboard, TrainingOutcome } from "./outcomes.js";
 
 const POLL_SECONDS = 0.5;
@@ -59,7 +59,8 @@ function JobHeading({ job }) {
 /** Cancels a job, after asking. */
 function CancelButton({ job }) {
   return html`
-    <${ConfirmButton}
+    <${DialogButton}
+      dialog=${FormDialog}
       label="Cancel the job"
       title="Cancel this job?"
       about="Its work so far is thrown away."
@@ -72,7 +73,9 @@ function CancelButton({ job }) {
 /** Leads back to a job's form, where the advice in its notes can be followed. */
 function FormLink({ job }) {
   if (job.kind === "batch") return null;
-  if (job.kind === "training") return html`<${TrainAgainLink} subject=${job} />`;
+  if (job.kind === "training") {
+    return html`<${TrainAgainLink} dataset=${job.dataset} job=${job.id} />`;
+  }
   const route = withQuery(`${datasetRoute(job.dataset)}/analyse`, { kind: kindOf(job) });
   return html`<${Link} to=${route} class="button">Analyse again<//>`;
 }
@@ -111,6 +114,7 @@ function About({ job }) {
     ["Dataset", html`<${DatasetLink} id=${job.dataset} />`],
     job.kind === "batch" && ["Version", html`<${ModelVersionLink} ...${{ model, version }} />`],
     ...learningFacts(job),
+    thresholdOf(job) !== null && ["Threshold", number(job.threshold)],
     job.features.length > 0 && ["Columns used", count(job.features.length)],
     ["Submitted", dateTime(job.created_at)],
     job.finished_at && job.started_at && ["Took", duration(secondsTaken(job))],

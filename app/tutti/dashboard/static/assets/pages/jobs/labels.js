@@ -4,7 +4,7 @@ import { Badge } from "../../components/layout.js";
 import { words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { go } from "../../core/router.js";
-import { path } from "../../core/urls.js";
+import { jobRoute } from "../../core/urls.js";
 
 /** A badge's tone, by the status of its job. */
 export const STATUS_TONES = {
@@ -14,9 +14,6 @@ export const STATUS_TONES = {
   failed: "bad",
   cancelled: "plain",
 };
-
-/** Return the route of a job, in the API and in the dashboard. */
-export const jobRoute = (id) => path`jobs/${id}`;
 
 /** Open a job's page. */
 export const openJob = ({ id }) => go(jobRoute(id));

@@ -8,8 +8,8 @@ import { dateTime, duration, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS } from "../../core/resources.js";
 import { useAddress, useQuery } from "../../core/router.js";
-import { withQuery } from "../../core/urls.js";
-import { jobRoute, jobTitle, secondsTaken, STATUS_TONES, StatusBadge } from "./labels.js";
+import { jobRoute, withQuery } from "../../core/urls.js";
+import { jobTitle, secondsTaken, STATUS_TONES, StatusBadge } from "./labels.js";
 
 const COLUMNS = [
   { name: "Job", cell: (job) => html`<${Link} to=${jobRoute(job.id)}>${jobTitle(job)}<//>` },
@@ -51,7 +51,5 @@ export function JobsPage() {
 function Filter({ name, values }) {
   const [value, onChange] = useQuery(name);
   const choices = values.map((each) => [each, words(each)]);
-  return html`
-    <${SelectField} label=${words(name)} blank="Any" ...${{ name, choices, value, onChange }} />
-  `;
+  return html`<${SelectField} blank="Any" ...${{ name, choices, value, onChange }} />`;
 }

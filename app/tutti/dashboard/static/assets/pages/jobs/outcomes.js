@@ -8,9 +8,8 @@ import { getOrNull } from "../../core/api.js";
 import { count, counted, duration } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS, useResource } from "../../core/resources.js";
-import { datasetRoute } from "../datasets/heading.js";
+import { datasetRoute, modelRoute, versionRoute } from "../../core/urls.js";
 import { DownloadButtons } from "../datasets/rows.js";
-import { modelRoute, versionRoute } from "../models/versions.js";
 import { headlineScores, ValidationChecks } from "../versions/scores.js";
 
 const LISTED_MEMBERS = 10;

@@ -11,12 +11,12 @@ import { metricName, metricsIn } from "../../core/metrics.js";
 import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS, useResource } from "../../core/resources.js";
 import { useQuery } from "../../core/router.js";
-import { withQuery } from "../../core/urls.js";
+import { logRoute, modelRoute, withQuery } from "../../core/urls.js";
 import { VersionName } from "./badges.js";
 import { MetricField, useMetric } from "./fields.js";
 import { modelPage } from "./frame.js";
-import { LogCard, LogIsOff, logRoute } from "./prediction-log.js";
-import { findVersion, inUseFirst, modelRoute } from "./versions.js";
+import { LogCard, LogIsOff } from "./prediction-log.js";
+import { findVersion, inUseFirst } from "./versions.js";
 
 const PERIODS = [
   ["", "The whole log"],
@@ -37,14 +37,14 @@ const VERDICTS = {
 export const AccuracyPage = modelPage(({ model }) => {
   const content = (log) =>
     log
-      ? html`<${LogCard} log=${log} /><${Scores} model=${model} />`
+      ? html`<${LogCard} log=${log} /><${LiveScores} model=${model} />`
       : html`<${LogIsOff} name=${model.name} />`;
   const log = useResource(logRoute(model.name), { every: REFRESH_SECONDS, load: getOrNull });
   return html`<${Loaded} of=${log}>${content}<//>`;
 });
 
 /** The scores of each version that has outcomes in the chosen period. */
-function Scores({ model }) {
+function LiveScores({ model }) {
   const [days, setDays] = useQuery("days");
   const route = withQuery(`${modelRoute(model.name)}/accuracy`, { days });
   const accuracy = useResource(route, { every: SCORING_SECONDS });

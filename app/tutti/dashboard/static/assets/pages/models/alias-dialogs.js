@@ -2,13 +2,14 @@
 // the alias as it was when it opened.
 
 import { FormDialog } from "../../components/dialogs.js";
-import { NumberField, ReasonField, SelectField } from "../../components/fields.js";
+import { NameField, NumberField, ReasonField, SelectField } from "../../components/fields.js";
 import { Problem, put } from "../../core/api.js";
 import { useFields } from "../../core/drafts.js";
 import { html, useState } from "../../core/preact.js";
 import { toast } from "../../core/toasts.js";
-import { ForceField, NameField } from "./fields.js";
-import { aliasRoute, inUseFirst, versionChoices } from "./versions.js";
+import { aliasRoute } from "../../core/urls.js";
+import { ForceField } from "./fields.js";
+import { inUseFirst, versionChoices } from "./versions.js";
 
 const USUAL_SHARE = 0.1;
 
@@ -21,7 +22,7 @@ export function AliasDialog({ onClose, ...opened }) {
       const detail = "Choose another name, or change that alias.";
       throw new Problem({ title: `There is an alias ${values.alias} already`, detail });
     }
-    await put(aliasRoute(model.name, values.alias), requestOf(values, alias));
+    await put(aliasRoute(model.name, values.alias), aliasRequest(values, alias));
     toast(`The alias ${values.alias} is saved.`);
   };
   const choices = versionChoices(model.versions);
@@ -29,7 +30,7 @@ export function AliasDialog({ onClose, ...opened }) {
   const title = alias ? `Change ${alias.alias}` : "Add an alias";
   return html`
     <${FormDialog} label="Save" ...${{ title, submit, onClose }}>
-      ${!alias && html`<${NameField} label="Alias" ...${bind("alias")} />`}
+      ${!alias && html`<${NameField} label="Alias" required ...${bind("alias")} />`}
       <${SelectField} label="Version" choices=${choices} ...${bind("version")} />
       <${SelectField}
         label="Canary"
@@ -67,7 +68,7 @@ function entriesOf(model, alias) {
 /** Return the version in a field, unless it has since been chosen as the alias's own. */
 const other = (values, field) => (values[field] === values.version ? null : values[field]);
 
-function requestOf(values, alias) {
+function aliasRequest(values, alias) {
   const { version, percent, reason, force } = values;
   const canary = other(values, "canary.version");
   return {

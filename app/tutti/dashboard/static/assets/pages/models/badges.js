@@ -3,7 +3,8 @@
 import { Badge, Link } from "../../components/layout.js";
 import { percent } from "../../core/format.js";
 import { html } from "../../core/preact.js";
-import { findVersion, versionRoute } from "./versions.js";
+import { versionRoute } from "../../core/urls.js";
+import { findVersion } from "./versions.js";
 
 /** A badge for each alias that uses a version. A canary's or a shadow's names its alias. */
 export function AliasBadges({ model, version }) {

@@ -32,9 +32,11 @@ export function Comparison({ model, versions, limit }) {
   };
   const hasUnlike = versions.some((each) => each.metrics[metric.value] != null && !isAlike(each));
   const evaluate = can("train") && html`
-    <${DialogButton} label="Score on a dataset">
-      ${(onClose) => html`<${EvaluationDialog} ...${{ model, versions, onClose }} />`}
-    <//>
+    <${DialogButton}
+      label="Score on a dataset"
+      dialog=${EvaluationDialog}
+      ...${{ model, versions }}
+    />
   `;
   return html`
     <${Card} title="Compare versions" actions=${evaluate}>
@@ -64,7 +66,7 @@ function EvaluationDialog({ model, versions, onClose }) {
       onDone=${openJob}
       ...${{ submit, onClose }}
     >
-      <${DatasetField} label="Dataset" blank="Choose one" required ...${bind("dataset")} />
+      <${DatasetField} blank="Choose one" required ...${bind("dataset")} />
       <${Checkboxes} label="Versions" choices=${versionChoices(versions)} ...${bind("versions")} />
     <//>
   `;

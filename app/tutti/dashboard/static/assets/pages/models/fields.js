@@ -1,6 +1,6 @@
 // The controls that a model's pages and dialogs share.
 
-import { Checkbox, datasetChoices, SelectField, TextField } from "../../components/fields.js";
+import { Checkbox, datasetChoices, SelectField } from "../../components/fields.js";
 import { Loaded } from "../../components/notices.js";
 import { lowerIsBetter, metricName, metricsIn } from "../../core/metrics.js";
 import { html, useState } from "../../core/preact.js";
@@ -10,12 +10,6 @@ import { getList, useResource } from "../../core/resources.js";
 export function ForceField(field) {
   const hint = "Allow another task, target, classes, quantiles or exposure than callers get now.";
   return html`<${Checkbox} hint=${hint} ...${field} />`;
-}
-
-/** The name of a new model or alias. It becomes part of a URL, so it is checked before sending. */
-export function NameField(field) {
-  const hint = "Letters, digits, dots, dashes and underscores.";
-  return html`<${TextField} required pattern="[A-Za-z0-9][\\w.\\-]*" hint=${hint} ...${field} />`;
 }
 
 /** One of the stored datasets. */

@@ -8,9 +8,9 @@ import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS, useResource } from "../../core/resources.js";
 import { go } from "../../core/router.js";
 import { can } from "../../core/session.js";
+import { modelRoute } from "../../core/urls.js";
 import { RetrainButton } from "./retrain.js";
 import { RollbackButton } from "./rollout-buttons.js";
-import { modelRoute } from "./versions.js";
 
 /** Return the page that shows the component `View`, which gets the `model`, under the heading. */
 export function modelPage(View) {

@@ -1,7 +1,7 @@
 // Adding a model file as a version.
 
 import { DialogButton, FormDialog } from "../../components/dialogs.js";
-import { ReasonField, SelectField, TextField } from "../../components/fields.js";
+import { NameField, ReasonField, SelectField, TextField } from "../../components/fields.js";
 import { FileField } from "../../components/files.js";
 import { Folded } from "../../components/forms.js";
 import { post } from "../../core/api.js";
@@ -11,9 +11,8 @@ import { html } from "../../core/preact.js";
 import { go } from "../../core/router.js";
 import { can } from "../../core/session.js";
 import { toast } from "../../core/toasts.js";
-import { withQuery } from "../../core/urls.js";
-import { DatasetField, ForceField, NameField } from "./fields.js";
-import { modelRoute } from "./versions.js";
+import { modelRoute, withQuery } from "../../core/urls.js";
+import { DatasetField, ForceField } from "./fields.js";
 
 const FORMATS = "From Tutti, or as XGBoost, LightGBM or CatBoost saved it";
 /** An import has no contest with the live version. */
@@ -22,15 +21,11 @@ const PROMOTIONS = FIELDS.promote.choices.filter(([value]) => value !== "if_bett
 /** For an admin: adds a version to the model `name`, or to one that the dialog asks for. */
 export function ImportButton({ name }) {
   const label = name ? "Import a version" : "Import a model";
-  return can("admin") && html`
-    <${DialogButton} label=${label}>
-      ${(onClose) => html`<${ImportDialog} title=${label} ...${{ name, onClose }} />`}
-    <//>
-  `;
+  return can("admin") && html`<${DialogButton} dialog=${ImportDialog} ...${{ label, name }} />`;
 }
 
 /** Asks for the file, and for what another library's file does not say. */
-function ImportDialog({ name, ...dialog }) {
+function ImportDialog({ name, label: title, onClose }) {
   const { values, bind } = useFields(null, { model: name });
   const { file, model, ...options } = values;
   const submit = async () => {
@@ -40,12 +35,13 @@ function ImportDialog({ name, ...dialog }) {
   };
   const onDone = () => go(modelRoute(model));
   return html`
-    <${FormDialog} label="Import" ...${{ submit, onDone, ...dialog }}>
+    <${FormDialog} label="Import" ...${{ title, submit, onDone, onClose }}>
       <${FileField} about=${FORMATS} ...${bind("file")} />
       ${!name && html`
         <${NameField}
           label="Model name"
-          hint="Letters, digits and dashes. A name in use gets a new version."
+          hint="A name in use gets a new version."
+          required
           ...${bind("model")}
         />
       `}
@@ -58,12 +54,10 @@ function ImportDialog({ name, ...dialog }) {
       <${ReasonField} ...${bind("reason")} />
       <${Folded} title="For another library's model">
         <${TextField}
-          label="Classes"
           hint="In the order of its probabilities, such as no,yes"
           ...${bind("classes")}
         />
         <${DatasetField}
-          label="Dataset"
           hint="Held-out rows, for scores, intervals, explanations and drift."
           blank="None"
           ...${bind("dataset")}

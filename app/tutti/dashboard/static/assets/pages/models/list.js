@@ -7,10 +7,11 @@ import { count, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS } from "../../core/resources.js";
 import { can } from "../../core/session.js";
+import { modelRoute } from "../../core/urls.js";
 import { headlineScores } from "../versions/scores.js";
 import { VersionLink } from "./badges.js";
 import { ImportButton } from "./import.js";
-import { liveVersion, modelRoute, predicted } from "./versions.js";
+import { liveVersion, predicted } from "./versions.js";
 
 /** Return a cell that describes a model's live version, and is blank without one. */
 const ofLive = (describe) => (model) => liveVersion(model) && describe(liveVersion(model), model);

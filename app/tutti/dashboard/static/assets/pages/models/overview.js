@@ -50,7 +50,7 @@ function VersionTable({ model, versions }) {
   const columns = [
     { name: "Version", cell: ({ version }) => html`<${VersionName} ...${{ model, version }} />` },
     { name: "Ensemble", cell: ({ kind }) => words(kind) },
-    ...metricColumns(versions, ({ metrics }) => metrics, SHOWN_METRICS),
+    ...metricColumns(versions, ({ metrics }) => metrics, { most: SHOWN_METRICS }),
     { name: "Created", numeric: true, cell: (each) => dateTime(each.created_at) },
     can("train") && {
       name: html`<span class="unseen">Action</span>`,

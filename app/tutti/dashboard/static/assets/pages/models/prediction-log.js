@@ -4,7 +4,6 @@ import { DeleteButton } from "../../components/delete-button.js";
 import { DialogButton, FormDialog } from "../../components/dialogs.js";
 import { NumberField, ReasonField, TextField } from "../../components/fields.js";
 import { DownloadButton, FileField, ReadingOptions } from "../../components/files.js";
-import { Folded } from "../../components/forms.js";
 import { Card, Facts } from "../../components/layout.js";
 import { Empty } from "../../components/notices.js";
 import { post, put } from "../../core/api.js";
@@ -13,11 +12,7 @@ import { bytes, count, counted } from "../../core/format.js";
 import { html, useState } from "../../core/preact.js";
 import { can } from "../../core/session.js";
 import { toast } from "../../core/toasts.js";
-import { withQuery } from "../../core/urls.js";
-import { modelRoute } from "./versions.js";
-
-/** Return the route of a model's log in the API. */
-export const logRoute = (name) => `${modelRoute(name)}/logging`;
+import { logRoute, modelRoute, withQuery } from "../../core/urls.js";
 
 /** Says what a log is for, and lets an admin start it. */
 export function LogIsOff({ name }) {
@@ -47,9 +42,12 @@ export function LogCard({ log }) {
     <${Card} title="Prediction log">
       <${Facts} facts=${facts} />
       <div class="actions">
-        <${DialogButton} label="Add outcomes" class="primary">
-          ${(onClose) => html`<${OutcomesDialog} ...${{ name, idColumn, onClose }} />`}
-        <//>
+        <${DialogButton}
+          label="Add outcomes"
+          class="primary"
+          dialog=${OutcomesDialog}
+          ...${{ name, idColumn }}
+        />
         <${DownloadButton} route="${logRoute(name)}/file" filename="${name}-log.parquet">
           Download
         <//>
@@ -69,12 +67,8 @@ export function LogCard({ log }) {
 }
 
 /** For an admin: starts a log, or changes its `settings`. */
-function SettingsButton({ label, class: look, name, settings }) {
-  return can("admin") && html`
-    <${DialogButton} label=${label} class=${look}>
-      ${(onClose) => html`<${SettingsDialog} ...${{ name, settings, onClose }} />`}
-    <//>
-  `;
+function SettingsButton(properties) {
+  return can("admin") && html`<${DialogButton} dialog=${SettingsDialog} ...${properties} />`;
 }
 
 /** Asks how rows are identified, and for how long they are kept. */
@@ -121,7 +115,7 @@ function OutcomesDialog({ name, idColumn, onClose }) {
       ...${{ submit, onClose }}
     >
       <${FileField} value=${file} onChange=${setFile} />
-      <${Folded} title="Reading options"><${ReadingOptions} fields=${options} /><//>
+      <${ReadingOptions} fields=${options} />
     <//>
   `;
 }

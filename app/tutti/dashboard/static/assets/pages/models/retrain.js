@@ -7,18 +7,16 @@ import { useFields } from "../../core/drafts.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
 import { can } from "../../core/session.js";
+import { logRoute, modelRoute } from "../../core/urls.js";
 import { openJob } from "../jobs/labels.js";
 import { DatasetField } from "./fields.js";
-import { logRoute } from "./prediction-log.js";
-import { liveVersion, modelRoute } from "./versions.js";
+import { liveVersion } from "./versions.js";
 
 /** Starts a retrain. Another library's model has no training to repeat. */
 export function RetrainButton({ model }) {
   const live = liveVersion(model);
   return can("train") && live && live.kind !== "imported" && html`
-    <${DialogButton} label="Retrain">
-      ${(onClose) => html`<${RetrainDialog} name=${model.name} ...${{ live, onClose }} />`}
-    <//>
+    <${DialogButton} label="Retrain" dialog=${RetrainDialog} name=${model.name} live=${live} />
   `;
 }
 
@@ -35,10 +33,9 @@ function RetrainDialog({ name, live, onClose }) {
       onDone=${openJob}
       onClose=${onClose}
     >
-      <${DatasetField} label="Dataset" blank="Its dataset's newest upload" ...${bind("dataset")} />
+      <${DatasetField} blank="Its dataset's newest upload" ...${bind("dataset")} />
       ${log?.outcomes > 0 && html`
         <${Checkbox}
-          label="Also learn from outcomes"
           hint="Adds the rows of the prediction log whose outcome is known."
           ...${bind("include_outcomes")}
         />

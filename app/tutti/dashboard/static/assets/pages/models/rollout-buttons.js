@@ -9,17 +9,15 @@ import { html, useState } from "../../core/preact.js";
 import { REFRESH_SECONDS, useResource } from "../../core/resources.js";
 import { can } from "../../core/session.js";
 import { toast } from "../../core/toasts.js";
+import { aliasRoute, modelRoute } from "../../core/urls.js";
 import { ForceField } from "./fields.js";
-import { aliasRoute, modelRoute } from "./versions.js";
 
 const announce = (live) => toast(`Version ${live.version} is now live.`);
 
 /** Makes a version live, unless it is already. */
-export function PromoteButton({ model, version, class: look, onDone }) {
+export function PromoteButton({ model, version, ...button }) {
   return can("train") && version !== model.aliases.live?.version && html`
-    <${DialogButton} label="Promote" class=${look}>
-      ${(onClose) => html`<${PromoteDialog} ...${{ model, version, onClose, onDone }} />`}
-    <//>
+    <${DialogButton} label="Promote" dialog=${PromoteDialog} ...${{ model, version, ...button }} />
   `;
 }
 
@@ -35,11 +33,7 @@ function PromoteDialog({ model, version, ...dialog }) {
     ? `It replaces version ${live.version}, and ends any canary or shadow. You can roll back.`
     : "It answers every request that names no version.";
   return html`
-    <${FormDialog}
-      title="Make version ${version} live?"
-      label="Promote"
-      ...${{ about, submit, ...dialog }}
-    >
+    <${FormDialog} title="Make version ${version} live?" ...${{ about, submit, ...dialog }}>
       <${ReasonField} ...${bind("reason")} />
       <${ForceField} ...${bind("force")} />
     <//>
@@ -51,9 +45,7 @@ export function RollbackButton({ model: { name, aliases } }) {
   const route = can("train") && aliases.live && `${aliasRoute(name, "live")}/history?limit=1`;
   const { data: history } = useResource(route, { every: REFRESH_SECONDS });
   return history?.rollback_to && html`
-    <${DialogButton} label="Roll back">
-      ${(onClose) => html`<${RollbackDialog} ...${{ name, history, onClose }} />`}
-    <//>
+    <${DialogButton} label="Roll back" dialog=${RollbackDialog} ...${{ name, history }} />
   `;
 }
 

@@ -9,11 +9,10 @@ import { dateTime, percent } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS } from "../../core/resources.js";
 import { can } from "../../core/session.js";
-import { withQuery } from "../../core/urls.js";
+import { aliasRoute, withQuery } from "../../core/urls.js";
 import { AliasDialog, EndDialog } from "./alias-dialogs.js";
 import { VersionLink } from "./badges.js";
 import { modelPage } from "./frame.js";
-import { aliasRoute } from "./versions.js";
 
 const ACTIONS = {
   set: "Set",
@@ -34,22 +33,15 @@ export const RolloutsPage = modelPage(({ model }) => {
       : html`<${Empty} title="No aliases" about="Until one is live, callers name a version." />`}
     ${can("train") && html`
       <div class="actions">
-        ${model.versions.length > 0 && html`<${AliasButton} label="Add an alias" model=${model} />`}
+        ${model.versions.length > 0 && html`
+          <${DialogButton} label="Add an alias" dialog=${AliasDialog} model=${model} />
+        `}
         <${Link} to=${withQuery("audit", { model: model.name })} class="button">Audit log<//>
       </div>
       ${aliases.map(({ alias }) => html`<${History} key=${alias} ...${{ model, alias }} />`)}
     `}
   `;
 });
-
-/** Opens the dialog that changes `alias`, or without one adds an alias. */
-function AliasButton({ label, class: look, model, alias }) {
-  return html`
-    <${DialogButton} label=${label} class=${look}>
-      ${(onClose) => html`<${AliasDialog} ...${{ model, alias, onClose }} />`}
-    <//>
-  `;
-}
 
 /** Which versions answer an alias's requests, with the buttons that change that. */
 function AliasCard({ model, alias }) {
@@ -76,13 +68,16 @@ function AliasCard({ model, alias }) {
 function AliasActions({ model, alias }) {
   const name = alias.alias;
   const end = (part) => alias[part] && html`
-    <${DialogButton} label="End the ${part}">
-      ${(onClose) => html`<${EndDialog} ...${{ alias, part, onClose }} />`}
-    <//>
+    <${DialogButton} label="End the ${part}" dialog=${EndDialog} ...${{ alias, part }} />
   `;
   return html`
     <div class="actions">
-      <${AliasButton} label="Change" class="primary" ...${{ model, alias }} />
+      <${DialogButton}
+        label="Change"
+        class="primary"
+        dialog=${AliasDialog}
+        ...${{ model, alias }}
+      />
       ${end("canary")}
       ${end("shadow")}
       ${name !== "live" && html`

@@ -8,10 +8,10 @@ import { count, counted, duration, number, percent } from "../../core/format.js"
 import { html } from "../../core/preact.js";
 import { REFRESH_SECONDS, useResource } from "../../core/resources.js";
 import { useQuery } from "../../core/router.js";
-import { withQuery } from "../../core/urls.js";
+import { modelRoute, withQuery } from "../../core/urls.js";
 import { VersionName } from "./badges.js";
 import { modelPage } from "./frame.js";
-import { inUseFirst, modelRoute } from "./versions.js";
+import { inUseFirst } from "./versions.js";
 
 const WINDOWS = [
   ["1", "The last hour"],

@@ -4,7 +4,8 @@ import { DeleteButton } from "../../components/delete-button.js";
 import { DownloadButton } from "../../components/files.js";
 import { html } from "../../core/preact.js";
 import { can } from "../../core/session.js";
-import { isInUse, versionRoute } from "./versions.js";
+import { versionRoute } from "../../core/urls.js";
+import { isInUse } from "./versions.js";
 
 /** Saves a version as one file. It is for admins, since the file can hold training rows. */
 export function ExportButton({ model, version }) {

@@ -1,16 +1,6 @@
 // Questions about a model, as `GET models/{name}` gives it, that several of its pages ask.
 
 import { words } from "../../core/format.js";
-import { path } from "../../core/urls.js";
-
-/** Return a model's route, in the API and in the dashboard alike. */
-export const modelRoute = (name) => path`models/${name}`;
-
-/** Return a version's route. */
-export const versionRoute = (name, version) => path`models/${name}/versions/${version}`;
-
-/** Return an alias's route in the API. */
-export const aliasRoute = (name, alias) => path`models/${name}/aliases/${alias}`;
 
 /** Return the summary of the version with this number, if it still exists. */
 export const findVersion = (model, number) => model.versions.find((v) => v.version === number);

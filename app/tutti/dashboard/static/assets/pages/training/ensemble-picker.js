@@ -6,6 +6,7 @@ import { words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { KindField, Section } from "./controls.js";
 import { readSettings, SettingField, settingsOf } from "./schema-fields.js";
+import { withoutDefaults } from "./schema.js";
 import { parseExactly } from "./values.js";
 
 const CUSTOM = { kind: "custom", description: "Any spec as JSON, nested as deep as you like." };
@@ -34,6 +35,23 @@ export function ensembleChoice(available, columns, values) {
   const settings = all.filter(({ field }) => field !== "name"); // Only a member needs one.
   const spec = () => ({ kind: chosen.kind, ...readSettings(settings, values) });
   return { kinds, chosen, settings, spec };
+}
+
+/** Return the values with which a picker gives `spec`: its controls' if they can, or else JSON. */
+export function ensembleEntries(spec, available, columns) {
+  const brief = withoutDefaults(spec, available);
+  const { kind, ...fields } = brief;
+  const { chosen, settings } = ensembleChoice(available, columns, { "ensemble.kind": kind });
+  const entries = Object.entries(fields).map(([field, value]) => {
+    const setting = settings.find((each) => each.field === field);
+    return [setting?.name, setting?.write(value)];
+  });
+  const fits = chosen.kind === kind && entries.every(([, value]) => value !== undefined);
+  return {
+    ...(fits && Object.fromEntries(entries)),
+    "ensemble.kind": fits ? kind : CUSTOM.kind,
+    ensemble: JSON.stringify(brief, null, 2),
+  };
 }
 
 function written(text) {

@@ -2,6 +2,7 @@
 
 import { get } from "../../core/api.js";
 import { useResource } from "../../core/resources.js";
+import { parseExactly } from "./values.js";
 
 let loaded;
 
@@ -45,4 +46,19 @@ export const wordsOf = (field) => formsOf(field).flatMap((form) => form.enum ?? 
 export function described({ description = "" }) {
   const [about, defaultText] = description.split(/ ?Default: `(.*)`\.$/);
   return { about, defaultText };
+}
+
+/** Return a spec, and those within it, without the fields that hold their default. */
+export function withoutDefaults(spec, kinds) {
+  if (Array.isArray(spec)) return spec.map((member) => withoutDefaults(member, kinds));
+  const schema = kinds.find(({ kind }) => kind === spec?.kind);
+  if (!schema) return spec;
+  // As text, 1 and 1.0 differ.
+  const written = (value) => JSON.stringify(withoutDefaults(value, kinds));
+  const isSet = ([field, value]) => {
+    const { defaultText = "null" } = described(schema.properties[field] ?? {});
+    return written(value) !== written(parseExactly(defaultText));
+  };
+  const brief = ([field, value]) => [field, withoutDefaults(value, kinds)];
+  return { kind: spec.kind, ...Object.fromEntries(Object.entries(spec).filter(isSet).map(brief)) };
 }

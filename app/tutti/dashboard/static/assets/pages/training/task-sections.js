@@ -29,19 +29,27 @@ export function ColumnsSection({ columns, fields: { bind, values } }) {
   return html`
     <${Section} title="Columns" names=${COLUMNS} values=${values}>
       <${Checkboxes} ...${bind("exclude")} choices=${choices} />
-      <${Checkboxes} ...${bind("features")} choices=${choices} />
-      <p class="muted wide">With none ticked, all columns but identifiers are used.</p>
+      <${Checkboxes}
+        ...${bind("features")}
+        choices=${choices}
+        hint="With none ticked, all columns but identifiers are used."
+      />
       <${SelectField} ...${bind("weight")} choices=${numbers} blank="None" />
     <//>
   `;
 }
 
 /** How the target is read. */
-export function TaskSection({ fields: { bind, values } }) {
+export function TaskSection({ fields: { bind, values, set } }) {
   const tasks = FIELDS.task.choices.filter(([task]) => task !== "anomaly");
   return html`
     <${Section} title="Task and seed" names=${TASK} values=${values}>
-      <${SelectField} ...${bind("task")} choices=${tasks} blank="From the target" />
+      <${SelectField}
+        ...${bind("task")}
+        choices=${tasks}
+        blank="From the target"
+        onChange=${(task) => set({ task, metric: undefined })}
+      />
       <${TextField} ...${bind("positive")} placeholder="1, true or yes; else the rarer" />
       <${NumberField} ...${bind("seed")} min="0" step="1" placeholder="0" />
     <//>
@@ -51,6 +59,9 @@ export function TaskSection({ fields: { bind, values } }) {
 /** How rows are held out. An analysis makes its own splits, so it goes without `splits`. */
 export function ValidationSection({ columns, splits, fields: { bind, values } }) {
   const methods = FIELDS["validation.method"].choices.filter(([method]) => method !== "auto");
+  const times = columnChoices(ofType(columns, "datetime", "number"));
+  const time = values["validation.time"];
+  if (Array.isArray(time)) times.push([time, time.join(" and ")]); // From an earlier job.
   return html`
     <${Section} title="Held-out rows" names=${[...SPLITS, ...ROW_STRUCTURE]} values=${values}>
       ${splits && html`
@@ -66,7 +77,7 @@ export function ValidationSection({ columns, splits, fields: { bind, values } })
       />
       <${SelectField}
         ...${bind("validation.time")}
-        choices=${columnChoices(ofType(columns, "datetime", "number"))}
+        choices=${times}
         blank=${splits ? "Detect" : "None"}
         hint="Only later rows are held out."
       />

@@ -1,6 +1,6 @@
 // The form that starts a training job on a dataset.
 
-import { columnChoices, NumberField, SelectField, TextField } from "../../components/fields.js";
+import { columnChoices, NameField, NumberField, SelectField } from "../../components/fields.js";
 import { Form } from "../../components/forms.js";
 import { Card, Heading } from "../../components/layout.js";
 import { Loaded } from "../../components/notices.js";
@@ -8,11 +8,11 @@ import { get, post } from "../../core/api.js";
 import { useFields } from "../../core/drafts.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
-import { useAddress } from "../../core/router.js";
-import { path, withQuery } from "../../core/urls.js";
-import { datasetBreadcrumbs, datasetRoute } from "../datasets/heading.js";
+import { useQuery } from "../../core/router.js";
+import { datasetRoute, jobRoute, withQuery } from "../../core/urls.js";
+import { datasetBreadcrumbs } from "../datasets/frame.js";
 import { openJob } from "../jobs/labels.js";
-import { ensembleChoice, EnsemblePicker } from "./ensemble-picker.js";
+import { ensembleChoice, ensembleEntries, EnsemblePicker } from "./ensemble-picker.js";
 import { specKinds, trainingFields, useOpenApi, wordsOf } from "./schema.js";
 import { ColumnsSection, TASK_FIELDS, TaskSection, ValidationSection } from "./task-sections.js";
 import {
@@ -21,38 +21,77 @@ import {
   RequirementsSection,
   TRAINING_FIELDS,
 } from "./training-sections.js";
-import { listed, requestOf, typedValue } from "./values.js";
+import {
+  getExactly,
+  listed,
+  plainValue,
+  requestOf,
+  typedText,
+  typedValue,
+  valuesOf,
+} from "./values.js";
 
-/** The page at datasets/:id/train. Its query may name a `model` and that model's `target`. */
+const PLAIN_FIELDS = ["target", "time_limit", ...TASK_FIELDS, ...TRAINING_FIELDS];
+
+/** The page at datasets/:id/train. It starts from the request of the job that `like` names. */
 export function TrainPage({ id }) {
-  const content = (dataset, openApi) => html`
-    <${Heading} title="Train a model" breadcrumbs=${datasetBreadcrumbs(dataset)} />
-    <${Card}><${TrainingForm} dataset=${dataset} openApi=${openApi} /><//>
-  `;
-  return html`<${Loaded} of=${[useResource(datasetRoute(id)), useOpenApi()]}>${content}<//>`;
+  const [like] = useQuery("like");
+  const earlier = useResource(like && `${jobRoute(like)}/request`, { load: getExactly });
+  const resources = [useResource(datasetRoute(id)), useOpenApi(), earlier];
+  const content = (dataset, openApi, request) => {
+    const { columns } = dataset;
+    const initial = request
+      ? entriesOf(request, openApi, columns)
+      : { target: columns.at(-1).name };
+    return html`
+      <${Heading} title="Train a model" breadcrumbs=${datasetBreadcrumbs(dataset)} />
+      <${Card}>
+        <${TrainingForm} draft="train/${id}/${like}" ...${{ dataset, openApi, initial }} />
+      <//>
+    `;
+  };
+  return html`<${Loaded} of=${resources}>${content}<//>`;
+}
+
+/** Return what must be entered in the form for it to send `request`. */
+function entriesOf({ ensemble, ...exact }, openApi, columns) {
+  const request = plainValue(exact);
+  const { model, task, seed, validation, quantiles, tags } = request;
+  return {
+    ...valuesOf(request, PLAIN_FIELDS),
+    ...ensembleEntries(ensemble, specKinds(openApi, task), columns),
+    model,
+    task: task === "anomaly" ? undefined : task,
+    seed: seed || undefined,
+    "validation.method": validation.method === "auto" ? undefined : validation.method,
+    quantiles: quantiles?.join(", "),
+    tags: Array.isArray(tags) ? tags.join(", ") : typedText(tags),
+  };
 }
 
 /** Asks for the target and the ensemble. All else has a default, and is folded away. */
-function TrainingForm({ dataset, openApi }) {
+function TrainingForm({ dataset, openApi, draft, initial }) {
   const { columns } = dataset;
-  const { model, target: linked = model ? undefined : columns.at(-1).name } = useAddress().query;
-  const fields = useFields(`train/${dataset.id}`, { model, target: linked });
-  const { bind, values } = fields;
+  const fields = useFields(draft, initial);
+  const { bind, values, set } = fields;
   const { target } = values;
-  const nameRoute = withQuery(path`datasets/${dataset.id}/model-name`, { target });
+  const nameRoute = withQuery(`${datasetRoute(dataset.id)}/model-name`, { target });
   const defaultName = useResource(nameRoute).data?.name;
   const task = target === undefined ? "anomaly" : values.task;
   const choice = ensembleChoice(specKinds(openApi, task), columns, values);
 
+  // These describe one target, and would misread another.
+  const retarget = (name) =>
+    set({ target: name, task: undefined, metric: undefined, positive: undefined });
   const submit = async () =>
     post("jobs", {
-      ...requestOf(values, ["target", "time_limit", ...TASK_FIELDS, ...TRAINING_FIELDS]),
+      ...requestOf(values, PLAIN_FIELDS),
       dataset: dataset.id,
       model: values.model ?? defaultName ?? (await get(nameRoute)).name,
       task,
       ensemble: choice.spec(),
       quantiles: listed(values.quantiles)?.map(typedValue),
-      tags: listed(values.tags),
+      tags: values.tags?.startsWith("{") ? typedValue(values.tags) : listed(values.tags),
     });
   return html`
     <${Form} label="Start training" submit=${submit} onDone=${openJob}>
@@ -62,13 +101,12 @@ function TrainingForm({ dataset, openApi }) {
           choices=${columnChoices(columns)}
           blank="None: find anomalies"
           hint="The column to predict."
+          onChange=${retarget}
         />
-        <${TextField}
+        <${NameField}
           ...${bind("model")}
           label="Model name"
           placeholder=${defaultName}
-          pattern="[A-Za-z0-9][A-Za-z0-9._\\-]*"
-          title="Letters, digits, dots, hyphens and underscores"
           hint="A name in use gets a new version."
         />
         <${NumberField} ...${bind("time_limit")} min="0" hint="Auto takes up to 60 by default." />

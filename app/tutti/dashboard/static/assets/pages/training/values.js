@@ -1,6 +1,6 @@
-// Turning what was entered in a form into a request.
+// Turning what was entered in a form into a request, and back.
 
-import { Problem } from "../../core/api.js";
+import { get, Problem } from "../../core/api.js";
 
 /**
  * Parse JSON so that numbers are written out again as they came.
@@ -15,6 +15,20 @@ export function parseExactly(text) {
   const keepSource = (_, value, context) =>
     Number.isInteger(value) && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
   return JSON.parse(text, keepSource);
+}
+
+/** Like `get`, with the reply read by `parseExactly`. */
+export function getExactly(route, options) {
+  return get(route, { ...options, read: async (response) => parseExactly(await response.text()) });
+}
+
+/** Return what `parseExactly` gave with ordinary numbers in it. */
+export const plainValue = (exact) => JSON.parse(JSON.stringify(exact));
+
+/** Return the text from which `typedValue` gives `value`, or undefined for none. */
+export function typedText(value) {
+  if (value == null) return undefined;
+  return typeof value === "string" ? value : JSON.stringify(value);
 }
 
 /** Return typed text as the number, list or object that it spells, or else as a word. */
@@ -40,4 +54,10 @@ export function requestOf(values, names) {
     request[outer] = inner ? { ...request[outer], [inner]: values[name] } : values[name];
   }
   return request;
+}
+
+/** Return the values from which `requestOf` gives these fields of `request`. */
+export function valuesOf(request, names) {
+  const valueOf = (name) => name.split(".").reduce((parent, key) => parent?.[key], request);
+  return Object.fromEntries(names.map((name) => [name, valueOf(name) ?? undefined]));
 }

@@ -3,17 +3,15 @@
 import { Card, Facts, Link } from "../../components/layout.js";
 import { Loaded, Notes } from "../../components/notices.js";
 import { Table } from "../../components/tables.js";
-import { get } from "../../core/api.js";
 import { bytes, dateTime, duration, number, words } from "../../core/format.js";
 import { metricName } from "../../core/metrics.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
 import { can } from "../../core/session.js";
-import { jobRoute } from "../jobs/labels.js";
-import { versionRoute } from "../models/versions.js";
-import { parseExactly } from "../training/values.js";
+import { jobRoute, versionRoute } from "../../core/urls.js";
+import { getExactly } from "../training/values.js";
 import { DatasetLink, learningFacts } from "./provenance.js";
-import { namedScores, ValidationChecks } from "./scores.js";
+import { namedScores, thresholdOf, ValidationChecks } from "./scores.js";
 
 const LISTED_COLUMNS = 10;
 
@@ -54,7 +52,7 @@ function Training({ version }) {
 /** What a version answers with, and at what cost. */
 function Serving({ version }) {
   const facts = [
-    version.threshold !== null && ["Threshold", number(version.threshold)],
+    thresholdOf(version) !== null && ["Threshold", number(version.threshold)],
     ["Exposure column", version.exposure],
     ["Quantiles", version.quantiles?.join(", ")],
     ["One row takes", duration(version.latency_us / 1e6)],
@@ -81,14 +79,12 @@ function InputColumns({ version: { columns: rows, monotone } }) {
 
 /** The spec as the service wrote it, since a copy with 1 for 1.0 would mean another. */
 function ResolvedSpec({ version }) {
-  const read = async (response) => parseExactly(await response.text()).ensemble;
-  const load = (route, options) => get(route, { ...options, read });
-  const spec = useResource(versionRoute(version.model, version.version), { load });
+  const exact = useResource(versionRoute(version.model, version.version), { load: getExactly });
   const about = "As a custom spec on the same dataset, validation and seed, it gives this model.";
   return html`
     <${Card} title="Resolved spec" about=${about}>
-      <${Loaded} of=${spec}>
-        ${(found) => html`<pre tabindex="0">${JSON.stringify(found, null, 2)}</pre>`}
+      <${Loaded} of=${exact}>
+        ${({ ensemble }) => html`<pre tabindex="0">${JSON.stringify(ensemble, null, 2)}</pre>`}
       <//>
     <//>
   `;

@@ -6,9 +6,7 @@ import { cellText, count, percent, words } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
 import { can } from "../../core/session.js";
-import { withQuery } from "../../core/urls.js";
-import { datasetRoute } from "../datasets/heading.js";
-import { versionRoute } from "../models/versions.js";
+import { datasetRoute, versionRoute, withQuery } from "../../core/urls.js";
 
 const METHODS = { auto: "Automatic splits", kfold: "K-fold", holdout: "Holdout" };
 
@@ -41,10 +39,10 @@ export function validationText({ validation }) {
   return [splits, order, group && `grouped by ${group}`].filter(Boolean).join(", ");
 }
 
-/** A link to the form that trains a job's or a version's model on its dataset. */
-export function TrainAgainLink({ subject: { dataset, model, target } }) {
-  const route = withQuery(`${datasetRoute(dataset)}/train`, { model, target });
-  return dataset && html`<${Link} to=${route} class="button">Train again<//>`;
+/** A link to the training form, filled in as it was for `job`. An import has none. */
+export function TrainAgainLink({ dataset, job }) {
+  const route = withQuery(`${datasetRoute(dataset)}/train`, { like: job });
+  return job && html`<${Link} to=${route} class="button">Train again<//>`;
 }
 
 /** Return the facts that a job and a version have in common, for `Facts`. */

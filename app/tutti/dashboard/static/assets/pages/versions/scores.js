@@ -14,6 +14,9 @@ export function namedScores(metrics) {
   return metricsIn([metrics]).map((metric) => [metricName(metric), number(metrics[metric])]);
 }
 
+/** Return a job's or a version's threshold, or null. An anomaly model's is not its cutoff. */
+export const thresholdOf = ({ task, threshold }) => (task === "classification" ? threshold : null);
+
 /** Return the first few of `namedScores`. */
 export const headlineScores = (metrics) => namedScores(metrics).slice(0, HEADLINE_METRICS);
 

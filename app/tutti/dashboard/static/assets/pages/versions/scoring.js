@@ -10,19 +10,18 @@ import {
   TextField,
 } from "../../components/fields.js";
 import { FileField, ReadingOptions } from "../../components/files.js";
-import { Folded, Form } from "../../components/forms.js";
+import { Form } from "../../components/forms.js";
 import { Card, Link } from "../../components/layout.js";
 import { Loaded, Notes } from "../../components/notices.js";
 import { post, save } from "../../core/api.js";
 import { useDraft, useFields } from "../../core/drafts.js";
+import { stem } from "../../core/format.js";
 import { html } from "../../core/preact.js";
 import { getList, useResource } from "../../core/resources.js";
 import { can } from "../../core/session.js";
 import { toast } from "../../core/toasts.js";
-import { withQuery } from "../../core/urls.js";
-import { datasetRoute } from "../datasets/heading.js";
+import { datasetRoute, modelRoute, versionRoute, withQuery } from "../../core/urls.js";
 import { openJob } from "../jobs/labels.js";
-import { modelRoute, versionRoute } from "../models/versions.js";
 
 const MEDIA_TYPES = { csv: "text/csv", parquet: "application/vnd.apache.parquet" };
 const FORMATS = [
@@ -62,7 +61,7 @@ function FileScoring({ version, draft }) {
     const read = async (response) => [await response.blob(), response.headers];
     setSaved({});
     const [table, headers] = await post(route, file, { accept: MEDIA_TYPES[format], read });
-    const filename = `${file.name.replace(/\.\w+(\.gz)?$/, "")}-predictions.${format}`;
+    const filename = `${stem(file)}-predictions.${format}`;
     save(table, filename);
     setSaved({ filename, warnings: JSON.parse(headers.get("Tutti-Warnings")) });
     toast(`Saved ${filename}.`);
@@ -77,7 +76,7 @@ function FileScoring({ version, draft }) {
           <${Extras} version=${version} bind=${bind} />
           <${Checkbox} ...${bind("monitor")} hint="The rows enter drift and any prediction log." />
         </div>
-        <${Folded} title="How the file is read"><${ReadingOptions} fields=${reading} /><//>
+        <${ReadingOptions} fields=${reading} />
       <//>
     <//>
     <${Notes} title="Warnings for ${saved.filename}" notes=${saved.warnings} />
@@ -102,7 +101,6 @@ function DatasetScoring({ version, draft }) {
         <div class="fields">
           <${SelectField}
             ...${bind("dataset")}
-            label="Dataset"
             choices=${datasetChoices(datasets)}
             blank="Choose one"
             required

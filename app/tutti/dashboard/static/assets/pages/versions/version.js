@@ -7,23 +7,23 @@ import { html } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
 import { go } from "../../core/router.js";
 import { can } from "../../core/session.js";
+import { modelRoute, versionRoute } from "../../core/urls.js";
 import { AliasBadges } from "../models/badges.js";
 import { PromoteButton } from "../models/rollout-buttons.js";
 import { DeleteVersionButton, ExportButton } from "../models/version-buttons.js";
-import { modelRoute, versionRoute } from "../models/versions.js";
 import { Details } from "./details.js";
 import { DatasetLink, validationText } from "./provenance.js";
 import { Report } from "./report/report.js";
 import { Scoring } from "./scoring.js";
 import { Trial } from "./trial/trial.js";
 
-/** Return a page that shows `view` for the version that its address names. */
-function versionPage(view) {
+/** Return a page that shows the component `View` for the version that its address names. */
+function versionPage(View) {
   return function VersionPage({ name, version: number }) {
     const resources = [useResource(modelRoute(name)), useResource(versionRoute(name, number))];
     const content = (model, version) => html`
       <${VersionHeading} model=${model} version=${version} />
-      <${view} version=${version} />
+      <${View} version=${version} />
     `;
     return html`<${Loaded} of=${resources}>${content}<//>`;
   };

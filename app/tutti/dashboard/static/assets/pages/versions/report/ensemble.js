@@ -10,8 +10,8 @@ import { html } from "../../../core/preact.js";
 
 const LISTED = 10;
 
-/** The model's error beside a constant guess's and its members'. */
-export function Gain({ report: { gain, members, measure } }) {
+/** The model's error beside a constant guess's and its members'. With `quantiles`, the median's. */
+export function Gain({ report: { gain, members, measure }, quantiles }) {
   if (!gain) return null;
   const alone = members.map(({ name, scores }) => ({
     label: name,
@@ -23,7 +23,8 @@ export function Gain({ report: { gain, members, measure } }) {
     { label: "This model", value: gain.ensemble[measure] },
     ...alone.toSorted((a, b) => a.value - b.value),
   ];
-  const about = `${metricName(measure)} on held-out rows. Shorter is better.`;
+  const scored = quantiles ? " of the median" : "";
+  const about = `${metricName(measure)}${scored} on held-out rows. Shorter is better.`;
   return html`
     <${Card} title="Does it earn its cost?" about=${about}>
       <${Bars} entries=${entries} limit=${LISTED} />

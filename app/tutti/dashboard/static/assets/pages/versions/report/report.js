@@ -7,7 +7,7 @@ import { duration } from "../../../core/format.js";
 import { html } from "../../../core/preact.js";
 import { useResource } from "../../../core/resources.js";
 import { useQuery } from "../../../core/router.js";
-import { versionRoute } from "../../models/versions.js";
+import { versionRoute } from "../../../core/urls.js";
 import { TrainAgainLink } from "../provenance.js";
 import { headlineScores, ValidationChecks } from "../scores.js";
 import { ClassChooser, ClassCurves, Confusion, Reliability } from "./classes.js";
@@ -38,13 +38,13 @@ function Parts({ version, report }) {
   const labels = report.curves.map(({ label }) => label);
   const label = labels.find((each) => String(each) === wanted) ?? labels[0];
   const dependence = (curve) => html`<${Dependence} curve=${curve} label=${label} />`;
-  const again = html`<${TrainAgainLink} subject=${version} />`;
+  const again = html`<${TrainAgainLink} dataset=${version.dataset} job=${version.job} />`;
   const importances = { rows: report.importances, ofScores: version.task === "anomaly" };
   return html`
     <${Notes} title="Findings" notes=${report.findings} actions=${again} />
     <${ValidationChecks} checks=${version.validation_checks} />
     <div class="grid">
-      <${Gain} report=${report} />
+      <${Gain} report=${report} quantiles=${version.quantiles} />
       <${Growth} report=${report} />
       <${Importances} title="Columns that matter" ...${importances} />
       <${Diversity} report=${report} />

@@ -8,7 +8,8 @@ import { post } from "../../../core/api.js";
 import { cellText, number, percent, range } from "../../../core/format.js";
 import { html, useEffect, useRef } from "../../../core/preact.js";
 import { useResource } from "../../../core/resources.js";
-import { path, withQuery } from "../../../core/urls.js";
+import { modelRoute, withQuery } from "../../../core/urls.js";
+import { thresholdOf } from "../scores.js";
 import { Explanation } from "./explanation.js";
 import { Votes } from "./votes.js";
 
@@ -17,7 +18,7 @@ const REFUSALS = [413, 422];
 
 /** Load a version's answer for a row, outside its traffic. */
 function usePrediction({ model, version }, row, query) {
-  const route = withQuery(path`models/${model}/predict`, { ...query, version, monitor: false });
+  const route = withQuery(`${modelRoute(model)}/predict`, { ...query, version, monitor: false });
   const load = (_, { signal }) => post(route, { rows: [row] }, { signal });
   return useResource(`${route}#${JSON.stringify(row)}`, { load });
 }
@@ -35,7 +36,7 @@ function Extra({ version, row, query, children }) {
 /** The prediction for `row`, how sure it is, why, and what the members said. */
 export function Answer({ version, row, interval, threshold }) {
   const extra = (query, view) => html`<${Extra} ...${{ version, row, query }}>${view}<//>`;
-  const cutOff = threshold ?? version.threshold;
+  const cutOff = threshold ?? thresholdOf(version);
   const aboutVotes = cutOff !== null && cutOff !== 0.5 && "Members do not use the threshold.";
   const coverage = (response) => html`<${Coverage} level=${interval} response=${response} />`;
   const why = (response) => html`<${Explanation} ...${{ version, row, response }} />`;
@@ -93,7 +94,7 @@ function Verdict({ version, response, threshold }) {
 
 function ruleOf({ positive }, threshold, entries) {
   if (threshold !== null) {
-    return `The threshold for ${cellText(positive)} is a probability of ${percent(threshold)}.`;
+    return `The threshold for “${cellText(positive)}” is a probability of ${percent(threshold)}.`;
   }
   const chosen = entries?.find(({ tone }) => tone === "accent");
   const isLikeliest = !chosen || chosen.value === entries[0].value;

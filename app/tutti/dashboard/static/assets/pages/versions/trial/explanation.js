@@ -18,9 +18,10 @@ export function Explanation({ version, row, response: { explanations, prediction
     .toSorted((a, b) => Math.abs(b.value) - Math.abs(a.value));
   const moves = entries.map(({ value }) => value);
   const end = moves.reduce((sum, move) => sum + move, base);
-  const explained = version.positive ?? predictions[0] ?? "the likeliest class";
+  const explained = version.positive ?? predictions[0];
+  const named = explained === null ? "the likeliest class" : `“${cellText(explained)}”`;
   const [subject, format] = {
-    classification: [`the probability of ${cellText(explained)}`, percent],
+    classification: [`the probability of ${named}`, percent],
     regression: ["the prediction", number],
     anomaly: ["the anomaly score", number],
   }[version.task];

@@ -11,9 +11,9 @@ import { useFields } from "../../../core/drafts.js";
 import { cellText, number } from "../../../core/format.js";
 import { html } from "../../../core/preact.js";
 import { useResource } from "../../../core/resources.js";
-import { path } from "../../../core/urls.js";
-import { versionRoute } from "../../models/versions.js";
+import { datasetRoute, versionRoute } from "../../../core/urls.js";
 import { useDataset } from "../provenance.js";
+import { thresholdOf } from "../scores.js";
 import { Answer } from "./answer.js";
 
 const COVERAGE = 0.9;
@@ -28,7 +28,7 @@ export function Trial({ version }) {
   });
   const { offset, edits, asked, interval, threshold } = values;
   const { data: dataset, loading } = useDataset(version.dataset);
-  const exampleRoute = path`datasets/${version.dataset}/rows?limit=1&offset=${offset}`;
+  const exampleRoute = `${datasetRoute(version.dataset)}/rows?limit=1&offset=${offset}`;
   const example = useResource(dataset ? exampleRoute : null, { keep: true });
   const stored = new Map(Object.entries(example.data?.rows[0] ?? {}));
   const cells = new Map([...stored, ...edits]);
@@ -85,7 +85,8 @@ function CellField({ column, value, multiline, onChange }) {
 }
 
 /** The coverage of intervals and label sets, and a threshold in place of the version's own. */
-function Options({ version: { threshold: usual }, hasErrors, option }) {
+function Options({ version, hasErrors, option }) {
+  const usual = thresholdOf(version);
   return html`
     <div class="fields prediction-options">
       ${hasErrors && html`<${NumberField} ...${option("interval")} min="0" max="1" />`}

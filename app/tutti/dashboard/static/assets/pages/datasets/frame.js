@@ -1,9 +1,8 @@
-// The heading that a dataset's pages share, with what can be done to it.
+// What a dataset's pages share: loading it, its heading and its tabs.
 
 import { DeleteButton } from "../../components/delete-button.js";
 import { DialogButton, FormDialog } from "../../components/dialogs.js";
 import { FileField, ReadingOptions } from "../../components/files.js";
-import { Folded } from "../../components/forms.js";
 import { Heading, Link, Tabs } from "../../components/layout.js";
 import { Loaded } from "../../components/notices.js";
 import { post } from "../../core/api.js";
@@ -13,10 +12,7 @@ import { html, useState } from "../../core/preact.js";
 import { useResource } from "../../core/resources.js";
 import { go } from "../../core/router.js";
 import { toast } from "../../core/toasts.js";
-import { path, withQuery } from "../../core/urls.js";
-
-/** Return a dataset's route, which is the same in the API and in the dashboard. */
-export const datasetRoute = (id) => path`datasets/${id}`;
+import { datasetRoute, withQuery } from "../../core/urls.js";
 
 /** Return the breadcrumbs of a page under a dataset. */
 export const datasetBreadcrumbs = (dataset) => [
@@ -27,11 +23,11 @@ export const datasetBreadcrumbs = (dataset) => [
 /** Open a dataset's page. */
 export const openDataset = (dataset) => go(datasetRoute(dataset.id));
 
-/** Loads a dataset, and shows the component `tab` for it under its heading. */
-export function DatasetFrame({ id, tab }) {
-  return html`
+/** Return the page that shows the component `View`, which gets the `dataset`, under the heading. */
+export function datasetPage(View) {
+  return ({ id }) => html`
     <${Loaded} of=${useResource(datasetRoute(id))}>
-      ${(dataset) => html`<${DatasetHeading} dataset=${dataset} /><${tab} dataset=${dataset} />`}
+      ${(dataset) => html`<${DatasetHeading} dataset=${dataset} /><${View} dataset=${dataset} />`}
     <//>
   `;
 }
@@ -61,9 +57,7 @@ function DatasetHeading({ dataset }) {
         done="Deleted ${dataset.name}."
         onDone=${() => go("datasets")}
       />
-      <${DialogButton} label="Add rows">
-        ${(close) => html`<${ExtendDialog} dataset=${dataset} onClose=${close} />`}
-      <//>
+      <${DialogButton} label="Add rows" dialog=${ExtendDialog} dataset=${dataset} />
       <${Link} to="${route}/analyse" class="button">Analyse<//>
       <${Link} to="${route}/train" class="button primary">Train a model<//>
     <//>
@@ -90,7 +84,7 @@ function ExtendDialog({ dataset, onClose }) {
       ...${{ submit, onClose, onDone: openDataset }}
     >
       <${FileField} value=${file} onChange=${setFile} />
-      <${Folded} title="Reading options"><${ReadingOptions} fields=${options} /><//>
+      <${ReadingOptions} fields=${options} />
     <//>
   `;
 }
