@@ -10,9 +10,17 @@ from tutti import Client  # noqa: E402
 pytest_plugins = ["tests.support.servers"]
 
 
+@pytest.hookimpl(tryfirst=True)  # xdist's own hook reads the groups.
 def pytest_collection_modifyitems(items):
-    """Start with the slowest files, or one process would be left to run them alone at the end."""
-    items.sort(key=lambda item: not item.nodeid.startswith("tests/worker/"))
+    """Keep each file in one process, and the dashboard's together, since they share a browser.
+
+    Start with the slowest, or one process would be left to run them alone at the end.
+    """
+    for item in items:
+        file = item.nodeid.partition("::")[0]
+        group = "dashboard" if file.startswith("tests/dashboard/") else file
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: not item.nodeid.startswith(("tests/dashboard/", "tests/worker/")))
 
 
 @pytest.fixture(scope="session")

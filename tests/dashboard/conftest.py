@@ -1,11 +1,10 @@
 """A service that needs keys, and a browser in which a test visits it under any role."""
 
 import shutil
-from contextlib import ExitStack
 
 import pytest
 
-from tests.support.browser import Visitor
+from tests.support.browser import DESKTOP, Visitor
 from tests.support.servers import require
 from tests.support.service import customers, ok, serving
 
@@ -13,7 +12,7 @@ from tests.support.service import customers, ok, serving
 OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(tmp_path_factory):
     """Like `service`, with `keys` by role. Each key is named after its role."""
     home = tmp_path_factory.mktemp("site") / "home"
@@ -25,48 +24,39 @@ def site(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site_customers(site):
     return site.upload(customers())
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site_churn(site, site_customers):
     """The name of a forest that reads `age`, `visits` and `plan`. Leave its aliases alone."""
     return site.train(site_customers, "churn", exclude=["spend"])["model"]
 
 
-@pytest.fixture(scope="module")
-def playwright():
-    """It keeps an event loop running in this thread, so it must not outlive a module."""
+@pytest.fixture(scope="package")
+def tab():
+    """One for all tests: a new tab costs more processor time than most of them do.
+
+    Playwright keeps an event loop running in this thread, so it must not outlive this package.
+    """
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
     path = require(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
-    return playwright.chromium.launch(executable_path=path, args=OFFLINE)
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=path, args=[*OFFLINE, "--disable-gpu"])
+        yield Visitor(browser.new_page())
 
 
 @pytest.fixture
-def visit(browser, site):
-    """`visit("jobs", role="train")` gives a `Visitor` there. An error that it meets fails the test.
+def visit(tab, site):
+    """`visit("jobs", role="train")` loads the dashboard afresh. An error there fails the test."""
 
-    Other keywords are Playwright's, for a context. With `clock`, `page.clock` can skip time.
-    """
-    visitors = []
-    with ExitStack() as contexts:
+    def load(route="", role="admin", *, service=site, viewport=DESKTOP):
+        tab.page.set_viewport_size(viewport)
+        tab.load(service.url, route, site.keys.get(role))
+        return tab
 
-        def open_page(route="", role="admin", *, service=site, clock=False, **options):
-            context = contexts.enter_context(browser.new_context(**options))
-            if clock:
-                context.clock.install()
-            visitors.append(Visitor(context.new_page(), service.url, site.keys.get(role)))
-            visitors[-1].open(route)
-            return visitors[-1]
-
-        yield open_page
-    assert [error for visitor in visitors for error in visitor.errors] == []
+    yield load
+    assert tab.leave() == []

@@ -55,4 +55,5 @@ def test_a_version_is_evaluated_by_segment(visit, site, site_churn):
     segments = visitor.card(f"{site_churn} v1 by plan").locator("tbody tr").all_inner_texts()
     counted = {name: int(rows) for name, rows, *_ in map(str.split, segments)}
     assert counted == dict(customers(90, seed=1)["plan"].value_counts().rows())
+    assert visitor.page.locator(".best").count() == 0  # Segments do not compete.
     assert "visits" in visitor.card(f"Columns that matter to {site_churn} v1").inner_text()

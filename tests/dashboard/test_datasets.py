@@ -1,3 +1,5 @@
+"""Uploading, browsing, correcting and deleting datasets."""
+
 import io
 import os
 

@@ -1,4 +1,4 @@
-"""The main path in a second browser, on a service without keys."""
+"""The main path in a second browser."""
 
 import shutil
 
@@ -9,14 +9,16 @@ from tests.support.servers import require
 from tests.support.service import customers, unique
 
 
-def test_from_an_upload_to_a_scored_file(service, tmp_path):
+def test_from_an_upload_to_a_scored_file(site, tmp_path):
     executable = require(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox")
     model, new_rows = unique("firefox"), customers(20, seed=1).drop("churn")
     customers().write_csv(tmp_path / "customers.csv")
     new_rows.write_csv(tmp_path / "new.csv")
 
     with running_firefox(executable, tmp_path) as firefox:
-        firefox.open(service.url)
+        firefox.open(site.url)
+        firefox.fill("API key", site.keys["train"])
+        firefox.click("Sign in")
         firefox.choose(tmp_path / "customers.csv")
         firefox.sees("visits", card="Columns")
 
@@ -40,5 +42,5 @@ def test_from_an_upload_to_a_scored_file(service, tmp_path):
         saved = firefox.downloaded()
 
     assert saved.name == "new-predictions.csv"
-    expected = service.predict(model, new_rows.to_dicts())["predictions"]
+    expected = site.predict(model, new_rows.to_dicts())["predictions"]
     assert pl.read_csv(saved)["prediction"].to_list() == expected

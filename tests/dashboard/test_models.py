@@ -1,3 +1,5 @@
+"""A model's pages: its versions, rollouts, traffic and live accuracy."""
+
 import io
 
 import polars as pl
@@ -78,7 +80,7 @@ def test_a_role_sees_only_what_it_may_do(visit, new_model, role, tabs, buttons):
 def test_a_rollback_names_its_result_and_acts_once_after_a_lost_reply(visit, new_model):
     model = new_model(3)
     model.point(2)
-    visitor = visit(model.route, "train", clock=True)
+    visitor = visit(model.route, "train")
     press_in(row_of(visitor, 3), "Promote")
     visitor.field("Reason").fill(MARKUP)
     visitor.press("Promote")
@@ -90,7 +92,7 @@ def test_a_rollback_names_its_result_and_acts_once_after_a_lost_reply(visit, new
     visitor.lose_reply("POST .*/rollback")
     visitor.press("Roll back")
     visitor.sees("cannot be reached")
-    visitor.page.clock.fast_forward(6000)  # The page behind the dialog learns of the rollback.
+    visitor.skip(6)  # The page behind the dialog learns of the rollback.
     visitor.sees("Version 2 is live.")
     assert f"Roll {model.name} back to version 2?" in visitor.dialog.inner_text()
     visitor.press("Roll back")
@@ -190,7 +192,7 @@ def test_a_version_is_exported_imported_once_and_deleted(visit, new_model, class
 
 def test_traffic_refreshes_and_belongs_to_the_chosen_window(visit, new_model):
     model = new_model(1)
-    visitor = visit(f"{model.route}/traffic", "train", clock=True)
+    visitor = visit(f"{model.route}/traffic", "train")
     visitor.sees("No predictions in the last 24 hours")
     with visitor.delayed("GET .*hours=168") as held:
         visitor.field("Window").select_option("168")
@@ -201,7 +203,7 @@ def test_traffic_refreshes_and_belongs_to_the_chosen_window(visit, new_model):
     assert visitor.route.endswith("?hours=6")
 
     model.predict(customers(200, seed=1).with_columns(pl.col("visits") + 20))
-    visitor.page.clock.fast_forward(6000)
+    visitor.skip(6)
     drifted = visitor.card("Drift").get_by_role("row").filter(has_text="visits")
     assert "Drifted" in drifted.inner_text()
 
@@ -211,8 +213,7 @@ def test_from_starting_a_log_to_retraining_on_its_outcomes(visit, site, site_cus
     for _ in range(2):
         site.train(site_customers, "churn", {"kind": "tree"}, model=model.name, exclude=["spend"])
     model.point(1, shadow=2)
-    trainer = visit(f"{model.route}/accuracy", "train", clock=True)
-    trainer.sees("An admin can start it.")
+    visit(f"{model.route}/accuracy", "train").sees("An admin can start it.")
     admin = visit(f"{model.route}/accuracy")
     admin.press("Start logging")
     admin.field("Id column").fill("id")
@@ -221,7 +222,7 @@ def test_from_starting_a_log_to_retraining_on_its_outcomes(visit, site, site_cus
 
     later = customers(60, seed=2)
     model.predict(later)
-    trainer.page.clock.fast_forward(6000)
+    trainer = visit(f"{model.route}/accuracy", "train")
     trainer.press("Add outcomes")
     trainer.drop({"outcomes.csv": later.select("id", "churn").write_csv()})
     trainer.press("Add")
@@ -231,6 +232,20 @@ def test_from_starting_a_log_to_retraining_on_its_outcomes(visit, site, site_cus
     assert f"{scores['accuracy']:.3f}" in trainer.card("Scores").first.inner_text()
     assert trainer.button("Stop and erase").count() == 0
     assert pl.read_parquet(io.BytesIO(trainer.download("Download")[1])).height == 120
+
+    # All that was logged is of today, so the reply is given an earlier day.
+    reply = model.get("/accuracy")
+    for version in reply["versions"]:
+        version["days"].insert(0, {"day": "2020-02-29", "rows": 7, "metrics": {"accuracy": 0.25}})
+    trainer.page.route("**/accuracy", lambda route: route.fulfill(json=reply))
+    trainer.skip(61)
+    by_day = trainer.card("By day").first
+    by_day.get_by_label("Metric").select_option("accuracy")
+    by_day.get_by_role("img", name="Accuracy against Day").wait_for()
+    press_in(by_day, "Show as a table")
+    earlier, *since = (row.split() for row in by_day.locator("tbody tr").all_inner_texts())
+    assert earlier == ["Feb", "29", "0.250", "7"]
+    assert sum(int(day[-1]) for day in since) == 60
 
     trainer.press("Retrain")
     trainer.page.get_by_label("Also learn from outcomes").check()
@@ -243,6 +258,7 @@ def test_from_starting_a_log_to_retraining_on_its_outcomes(visit, site, site_cus
     assert (len(jobs), trainer.route) == (3, f"jobs/{jobs[0]['id']}")
     assert ok(site.http.get(f"/v1/datasets/{site.wait(jobs[0])['dataset']}"))["rows"] == 360
 
+    admin = visit(f"{model.route}/accuracy")
     admin.confirm("Stop and erase")
     admin.sees("The prediction log is off")
 

@@ -41,30 +41,24 @@ def test_a_role_starts_on_a_page_that_it_may_see(visit, role, sections):
     visitor.sees("Who changed what" if "Audit" in sections else "needs a key with the role “train”")
 
 
-def test_a_service_without_keys_asks_for_none(service, visit):
-    visitor = visit(role=None, service=service)
-    visitor.sees("Drop tables here")
-    assert visitor.button("Sign out").count() == 0
-
-
 def test_a_page_times_out_can_be_retried_and_refreshes(site, visit):
-    visitor = visit("nowhere", clock=True)
+    visitor = visit("nowhere")
     visitor.sees("There is no such page")
     with visitor.delayed("GET audit") as held:
         visitor.follow("Audit")
         held()
-        visitor.page.clock.fast_forward(21_000)
+        visitor.skip(21)
         visitor.sees("The service does not answer")
     visitor.press("Retry")
     visitor.sees("Made a key")
 
     dataset = site.upload(customers(20))
     visitor.lose_reply("GET audit")
-    visitor.page.clock.fast_forward(6_000)
+    visitor.skip(6)
     visitor.sees("may be out of date")
     visitor.sees("Made a key")
-    visitor.page.clock.fast_forward(6_000)
-    visitor.sees(dataset["id"])
+    visitor.skip(6)
+    visitor.page.get_by_role("link", name=dataset["name"], exact=True).wait_for()
     visitor.sees_no("may be out of date")
 
 
@@ -123,6 +117,14 @@ def test_figures_and_advice_are_written_for_people(visit):
                 "Name some in 'features'.": "Name some in “Columns to use”.",
                 "Raise time_limit.": "Raise “Time limit in seconds”.",
                 "'positive' needs two classes.": "“Positive class” needs two classes.",
+                "Lower its 'max_samples'.": "Lower its “Max samples”.",
+                "Use 'hard_rows' or an 'adaboost'.": "Use “Hard rows” or an “AdaBoost”.",
+                "'dataset' needs 'target'.": "“Dataset” needs “Target”.",
+                "'ensemble.folds' is 1. Input should": "“Folds” is 1. Input should",
+                "'fraction' belongs to one.": "“Held-out share” belongs to one.",
+                "So. sheet= chooses another.": "So. “Sheet” chooses another.",
+                "No job 'x'. GET /v1/jobs lists those there are.": "No job 'x'.",
+                "'weight' is the column that matters most.": None,
                 "The positive class is 'positive'.": None,
                 "3 cells in 'weight' hold 'header=1'.": None,
             }.items()

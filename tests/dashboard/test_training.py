@@ -1,6 +1,9 @@
 """The training form, and the pages of jobs."""
 
+import json
 import re
+
+import pytest
 
 from tests.support.browser import PHONE
 from tests.support.service import customers, ok, serving, unique
@@ -110,6 +113,7 @@ def test_without_a_target_the_form_finds_anomalies(visit, site_customers):
     visitor.follow("Try a row")
     visitor.press("Predict")
     visitor.sees("Anomaly score")
+    assert "threshold" not in visitor.page.inner_text("main").lower()
     visitor.sees("moves the anomaly score")
 
 
@@ -118,27 +122,45 @@ def test_an_old_job_shows_how_its_version_stands_now(visit, site):
     first = site.train(dataset, "churn", validation={"folds": 3, "group": "age"})
     name = first["model"]
     site.train(dataset, "churn", model=name, promote=True)
-    visitor = visit(f"jobs/{first['id']}", role="train", clock=True)
+    visitor = visit(f"jobs/{first['id']}", role="train")
     visitor.sees(f"Version 1 of {name} is no longer live")
     about = visitor.card("About this job")
     about.get_by_role("link", name=dataset["name"]).wait_for()
     assert re.search(r"Target\s+churn.*3 folds, grouped by age", about.inner_text(), re.DOTALL)
-    visitor.follow("Train again")
-    assert visitor.field("Model name").input_value() == name
-    visitor.page.go_back()
-    visitor.sees("is no longer live")
     assert site.http.delete(f"/v1/models/{name}/versions/1").status_code == 204
-    visitor.page.clock.fast_forward(6_000)
+    visitor.skip(6)
     visitor.sees(f"Version 1 of {name} has been deleted")
 
 
-def test_waiting_jobs_are_listed_as_they_come_and_can_be_cancelled(visit, tmp_path):
+@pytest.mark.parametrize(
+    ("ensemble", "chosen"),
+    [
+        ({"kind": "bagging", "base": {"kind": "linear"}, "n_estimators": 2}, "Bagging"),
+        ({"kind": "extra_trees", "n_estimators": 2, "max_features": 1.0}, "Extra trees"),
+        ({"kind": "voting", "members": [{"kind": "tree", "max_depth": 2}] * 2}, "Custom"),
+    ],
+)
+def test_train_again_repeats_the_request(visit, site, site_customers, ensemble, chosen):
+    fields = {"exclude": ["spend"], "costs": {"false_negative": 3}, "tags": {"team": "a, b"}}
+    job = site.train(site_customers, "churn", ensemble, seed=4, validation={"folds": 2}, **fields)
+    visitor = visit(f"jobs/{job['id']}", role="train")
+    visitor.follow("Train again")
+    assert visitor.page.get_by_role("radio", name=chosen, exact=True).is_checked()
+    again = site.wait(start(visitor).json())
+    first, second = (ok(site.http.get(f"/v1/jobs/{each['id']}/request")) for each in (job, again))
+    assert json.dumps(second) == json.dumps(first)  # As text, 1 and 1.0 differ.
+
+
+def test_without_keys_waiting_jobs_are_listed_and_can_be_cancelled(visit, tmp_path):
     with serving(tmp_path / "home", "--workers", 0) as idle:
         request = {"dataset": idle.upload(customers())["id"], "model": "churn", "target": "churn"}
-        visitor = visit("jobs", service=idle, clock=True)
+        visitor = visit(role=None, service=idle)
+        visitor.sees("Drop tables here")
+        assert visitor.button("Sign out").count() == 0
+        visitor.follow("Jobs")
         visitor.sees("No jobs yet")
         first, _ = (ok(idle.http.post("/v1/jobs", json=request), 202) for _ in range(2))
-        visitor.page.clock.fast_forward(6_000)
+        visitor.skip(6)
         visitor.page.get_by_role("link", name="Training of churn").nth(1).wait_for()
         visitor.page.get_by_role("link", name="Training of churn").first.click()
         visitor.sees("number 2 in the queue")
@@ -146,3 +168,4 @@ def test_waiting_jobs_are_listed_as_they_come_and_can_be_cancelled(visit, tmp_pa
         visitor.sees("number 1 in the queue")
         visitor.confirm("Cancel the job")
         visitor.sees("This job was cancelled")
+        visit("nowhere")  # Leave before this service stops.

@@ -36,7 +36,7 @@ def test_the_answer_always_belongs_to_the_form(visit, site, wary):
     assert row["note"] == visitor.field("note").input_value() == f"{NOTE} after {expected['id']}"
     visitor.sees(f"member = {'No' if expected['age'] % 2 else 'Yes'}")
     threshold = f"{100 * wary['threshold']:.1f}".removesuffix(".0")
-    visitor.sees(f"The threshold for Yes is a probability of {threshold}%")
+    visitor.sees(f"The threshold for “Yes” is a probability of {threshold}%")
 
     with visitor.delayed("POST .*predict") as held:
         visitor.field("age").fill("30")

@@ -1,12 +1,13 @@
 """The dashboard, used as a person would: by the names of its controls."""
 
-import json
+import re
 from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.service import wait_until
 
 TIMEOUT_SECONDS = 60
+DESKTOP = {"width": 1280, "height": 720}
 PHONE = {"width": 390, "height": 844}
 CARRY_FILES = """(files) => {
     const carried = new DataTransfer();
@@ -14,6 +15,15 @@ CARRY_FILES = """(files) => {
         carried.items.add(new File([content], name));
     }
     return carried;
+}"""
+# The key is stored before any of the page's scripts run, and the address then forgets it.
+TAKE_KEY = """{
+    const key = new URLSearchParams(location.search).get("key");
+    if (key !== null) {
+        sessionStorage.clear();
+        if (key) sessionStorage.setItem("tutti.key", key);
+        history.replaceState(null, "", location.pathname + location.hash);
+    }
 }"""
 # Playwright's own interception cannot pass on a request whose body is a file.
 INTERCEPT_REPLIES = """{
@@ -35,26 +45,36 @@ INTERCEPT_REPLIES = """{
 
 
 class Visitor:
-    """A page, signed in with `key`. `errors` has its script errors, 403s and 500s."""
+    """A browser's tab, whose clock can skip time. It notes script errors, 403s and 500s."""
 
-    def __init__(self, page, url, key=None):
-        self.page, self.url, self.errors = page, url, []
+    def __init__(self, page):
+        self.page, self.url, self._errors = page, None, []
         page.set_default_timeout(TIMEOUT_SECONDS * 1000)
         page.on("console", self._note_console)
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.on("response", self._note_response)
-        page.add_init_script(INTERCEPT_REPLIES)
-        if key:
-            page.add_init_script(f"sessionStorage.setItem('tutti.key', {json.dumps(key)})")
+        page.on("pageerror", lambda error: self._errors.append(str(error)))
+        page.add_init_script(TAKE_KEY + INTERCEPT_REPLIES)
+        page.clock.install()
 
     def _note_console(self, line):
         # The browser logs every refusal by the API, though the page shows it.
-        if line.type == "error" and "/v1/" not in line.location["url"]:
-            self.errors.append(f"{line.text} at {line.location['url']}")
+        is_shown = "/v1/" in line.location["url"] and not re.search(r"\b(403|500)\b", line.text)
+        if line.type == "error" and not is_shown:
+            self._errors.append(f"{line.text} at {line.location['url']}")
 
-    def _note_response(self, response):
-        if response.status in (403, 500):
-            self.errors.append(f"{response.status} from {response.url}")
+    def load(self, url, route, key=None):
+        """Load the dashboard, which forgets all that was entered, signed in with `key`."""
+        self.url = url
+        self.page.goto(f"{url}/?key={key or ''}#/{route}")
+
+    def leave(self):
+        """Stop the page's requests, and give the errors since the last time."""
+        self.page.evaluate("location.hash = '#/nowhere'")
+        self.page.unroute_all()
+        errors, self._errors = self._errors, []
+        return errors
+
+    def skip(self, seconds):
+        self.page.clock.fast_forward(seconds * 1000)
 
     def open(self, route):
         self.page.goto(f"{self.url}/#/{route}")
