@@ -18,7 +18,7 @@ SPLIT_BYTES, VALUE_BYTES = 17, 9
 SYMMETRIC_TREE_US, BOOSTED_TREE_US, DEEP_TREE_US, MARGIN_US = 0.008, 0.026, 0.12, 0.001
 # What one member may take of each bound, so that a blend has room for several.
 BOOSTING_SHARE, FOREST_SHARE = 0.31, 0.3
-WEIGHT_US, MIN_EPOCHS_SHARE = 2e-4, 1 / 6
+WEIGHT_US, MIN_EPOCHS_SHARE = 2e-4, 1 / 10
 MAX_LEAVES, MIN_TREES, MAX_ROUNDS = 7000, 10, 5000
 MIN_ROUNDS = 60
 """With time for fewer, binning and compiling would take most of it."""
