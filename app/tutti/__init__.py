@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tutti.client.errors import ApiError, JobError, UnreachableError
     from tutti.inference.portable import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["ApiError", "Client", "JobError", "TuttiError", "UnreachableError", "load"]
 
 _HOMES = {
