@@ -18,10 +18,12 @@ def assert_same(answer, expected):
     assert answer["predictions"] == pytest.approx(expected["predictions"], abs=1e-9)
     for field in expected.keys() & {"probabilities", "scores"}:
         np.testing.assert_allclose(answer[field], expected[field], rtol=0, atol=1e-9)
+    for level, quantiles in expected.get("quantiles", {}).items():
+        assert answer["quantiles"][level] == pytest.approx(quantiles, abs=1e-9)
 
 
-def test_the_first_release_is_among_the_fixtures():
-    assert "0.1.0" in [release.name for release in RELEASES]
+def test_each_released_format_is_among_the_fixtures():
+    assert [release.name for release in RELEASES] == ["0.1.0", "0.2.0"]
 
 
 @each_release
@@ -50,8 +52,12 @@ def test_a_released_home_opens_whole(release, tmp_path):
         listed = ok(service.http.get("/v1/models/churn"))["versions"][0]
         card = ok(service.http.get("/v1/models/churn/versions/1"))
         assert (listed["target"], listed["metric"]) == (card["target"], card["metric"])
+        for model, metrics in expected.get("live_metrics", {}).items():
+            (version,) = ok(service.http.get(f"/v1/models/{model}/accuracy"))["versions"]
+            assert version["metrics"] == pytest.approx(metrics)
         assert service.predict("churn", rows)["version"] == 2
         assert ok(service.http.post("/v1/models/churn/rollback"))["version"] == 1
         history = ok(service.http.get("/v1/models/churn/aliases/live/history"))["items"]
         changes = [(change["action"], change["version"]) for change in history]
-        assert changes == [("rollback", 1), ("set", 2), ("set", 1)]
+        promoted = "set" if release.name == "0.1.0" else "train"
+        assert changes == [("rollback", 1), (promoted, 2), (promoted, 1)]
