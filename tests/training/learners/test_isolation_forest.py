@@ -88,6 +88,13 @@ def test_contamination_is_the_share_that_is_flagged():
     assert fit(sample_of(x), contamination=0.1).decide(x).labels.sum() == 50
 
 
+def test_by_default_most_rows_of_flags_are_not_anomalies():
+    x = np.random.default_rng(0).integers(0, 2, (500, 20)).astype(float)
+    node = fit(sample_of(x))
+    assert np.mean(node.predict(x)[:, 1] > 0.5) > 0.5
+    assert 0.19 < node.decide(x).labels.mean() <= 0.2
+
+
 @pytest.mark.parametrize("contamination", ["auto", 0.2])
 @pytest.mark.parametrize("x", [np.ones((50, 2)), np.full((9, 2), np.nan), cloud(2), cloud(1)])
 def test_rows_that_are_all_alike_hold_no_anomaly(x, contamination):

@@ -32,7 +32,7 @@ SCREENED_ROWS = (128, 512)
 SCREEN_LAG = 8
 LEAK_SHARE = 0.95
 LEAK_ROWS = 30
-RARE_SHARE = 0.2
+RARE_SHARE = 0.15
 
 NOT_VALIDATED = "No rows were held out, so nothing here says how well the model does on new rows."
 ON_REQUEST = "An 'evaluation' analysis with 'importance' measures them all."

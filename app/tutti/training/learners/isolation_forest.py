@@ -23,6 +23,7 @@ from tutti.training.core.data import TrainingSet
 from tutti.training.core.fitted import Fitted, check_parity
 
 DEFAULT_ROWS = 256
+USUAL_CUTOFF, MAX_AUTO_SHARE = 0.5, 0.2
 RESCALER_ROWS = 4096
 MAX_MAGNITUDE = 1e30
 
@@ -58,14 +59,20 @@ def fit_isolation_forest(spec: IsolationForest, data: TrainingSet, context: FitC
     trees = rescaler.restore_thresholds(Trees.concatenate(parts))
     rows_reached = trees.table().child[leaf_indices(trees, parity_x)]
     check_parity("isolation forest", trees.values.entries[rows_reached.T], np.array(expected))
-    node = IsolationTrees(trees, 0.5)
-    if spec.contamination != "auto":
-        scores = node.predict(data.full_x)[:, 1]
-        share = 1 - spec.contamination
-        cutoff = np.quantile(scores, share, weights=shares, method="inverted_cdf")
-        node = replace(node, cutoff=float(cutoff))
+    node = IsolationTrees(trees, USUAL_CUTOFF)
+    node = replace(node, cutoff=_cutoff(spec, node.predict(data.full_x)[:, 1], shares))
     resolved = spec.model_copy(update={"n_estimators": len(parts)})
     return Fitted(node, resolved, truncated=len(parts) < spec.n_estimators)
+
+
+def _cutoff(spec: IsolationForest, scores: Vector, shares: Vector | None) -> float:
+    """Return the score above which a row is flagged.
+
+    The paper's cutoff suits numbers. Among categories, most rows can score above it.
+    """
+    flagged = MAX_AUTO_SHARE if spec.contamination == "auto" else spec.contamination
+    cutoff = float(np.quantile(scores, 1 - flagged, weights=shares, method="inverted_cdf"))
+    return max(cutoff, USUAL_CUTOFF) if spec.contamination == "auto" else cutoff
 
 
 def _rows_per_tree(spec: IsolationForest, rows: int) -> int:
