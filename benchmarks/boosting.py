@@ -2,8 +2,8 @@
 
 python -m benchmarks.boosting [--data FOLDER] [--only PART ...]
 
-Times include binning. The real tables are those of the data folder and of its subfolders. CatBoost
-is timed on a few cases, for reference.
+Times include binning. The real tables are those of the data folder and of its subfolders, with
+the columns that a job's booster gets. CatBoost is timed on a few cases, for reference.
 """
 
 import argparse
@@ -29,14 +29,16 @@ from benchmarks.boosting_peers import PEERS, catboost, lightgbm
 from benchmarks.harness import Result, print_results, synthetic
 from benchmarks.real_data import geometric_mean, warm_service
 from tutti.arrays import AnyArray
-from tutti.data.infer.schema import table_from_frame
+from tutti.data.infer.schema import read_table
 from tutti.planning import plan_training
+from tutti.schemas.datasets import ReadOptions
 from tutti.schemas.training import TrainingRequest
 from tutti.settings import Limits
 from tutti.spec.boosting import GradientBoosting
 from tutti.training.boosting import compile_booster, fit_gradient_boosting
 from tutti.training.core.context import FitContext
 from tutti.training.core.data import TrainingSet, TrainingTable
+from tutti.training.features import derive
 from tutti.training.prepare import prepare_data
 
 PARTS = ("speed", "classes", "job", "error", "memory", "compile")
@@ -62,17 +64,22 @@ def tutti(table: TrainingTable, rounds: int, threads: int) -> Any:
 
 @cache
 def real_tables(folder: Path | None) -> dict[str, TrainingTable]:
-    """Return each dataset as a job would encode it."""
-    tables = {}
+    """Return each dataset as a job would read and encode it."""
+    tables, limits = {}, Limits.model_construct()
     for index in sorted(folder.rglob("index.json")) if folder else ():
         for entry in json.loads(index.read_text())["datasets"]:
-            frame = pl.read_csv(index.parent / f"{entry['name']}.csv.gz", infer_schema_length=None)
+            table = read_table(index.parent / f"{entry['name']}.csv.gz", ReadOptions(), limits)
             task: Any = "regression" if entry["task"] == "regression" else "classification"
             request = TrainingRequest(dataset="a", model="a", target=entry["target"], task=task)
-            table = table_from_frame(frame)
-            plan = plan_training(request, table, Limits.model_construct(), None)  # type: ignore[arg-type]
+            plan = plan_training(request, table, limits, None)  # type: ignore[arg-type]
             tables[entry["name"]] = prepare_data(plan, table)[1].table
     return tables
+
+
+def learnt_from(data: TrainingSet) -> TrainingTable:
+    """Return a table of just the rows and columns that a fit to `data` reads."""
+    x = data.full_x.take(data.columns, axis=1)
+    return replace(data.table, x=x, y=data.y, features=tuple(data.features))
 
 
 def seconds_of(work: Callable[[], object], clock: Callable[[], float]) -> float:
@@ -104,15 +111,16 @@ def fastest(
 
 
 def speed(options: argparse.Namespace) -> Iterator[Result]:
-    """Fit equal trees on synthetic tables, and on the real ones that have categories."""
+    """Fit equal trees on synthetic tables, and on the real ones that have categories or words."""
 
     def cases() -> Iterator[tuple[str, TrainingTable, int]]:
         for rows, columns, rounds in SHAPES:
             yield "synthetic", synthetic(rows, columns).sample().table, rounds
         for name, table in real_tables(options.data).items():
             kinds = {feature.kind for feature in table.features}
-            if "category" in kinds and len(table.x) >= MIN_TIMED_ROWS and table.outputs <= 2:
-                yield name, table, min(100, MAX_TIMED_ROW_TREES // len(table.x))
+            if kinds != {"number"} and len(table.x) >= MIN_TIMED_ROWS and table.outputs <= 2:
+                seen = learnt_from(derive(TrainingSet.whole(table)).data)
+                yield name, seen, min(100, MAX_TIMED_ROW_TREES // len(table.x))
 
     ratios = []
     for name, table, rounds in cases():
@@ -163,10 +171,11 @@ def job(options: argparse.Namespace) -> Iterator[Result]:
 
 
 def split(table: TrainingTable, seed: int) -> tuple[TrainingTable, TrainingTable]:
-    """Return three quarters of the rows, and the rest."""
+    """Return three quarters of the rows, and the rest, with features derived from the former."""
     parts = np.split(np.random.RandomState(seed).permutation(len(table.x)), [len(table.x) * 3 // 4])
-    train, test = (replace(table, x=table.x[rows], y=table.y[rows]) for rows in parts)
-    return train, test
+    train, test = (TrainingSet.whole(table).take(np.sort(rows)) for rows in parts)
+    derived = derive(train)
+    return learnt_from(derived.data), learnt_from(derived.held_out(test))
 
 
 def error(test: TrainingTable, outputs: AnyArray) -> float:
