@@ -13,7 +13,8 @@ QUIET = {"verbosity": -1, "num_threads": 1}
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_predictions_never_move_against_a_monotone_constraint(seed):
+@pytest.mark.parametrize("l2", [None, 0])
+def test_predictions_never_move_against_a_monotone_constraint(seed, l2):
     random = np.random.default_rng(seed)
     x = random.normal(size=(1500, 4))
     x[:, 0] = random.integers(8, size=len(x))
@@ -31,7 +32,7 @@ def test_predictions_never_move_against_a_monotone_constraint(seed):
         n_estimators=25,
         loss=loss,
         learning_rate=0.3,
-        l2_regularization=None if seed % 4 == 0 else 0,
+        l2_regularization=l2,
         symmetric=seed // 6 == 1,
         extra_trees=seed // 6 == 2,
         subsample=0.7 if seed // 6 == 3 else 1.0,
@@ -41,7 +42,8 @@ def test_predictions_never_move_against_a_monotone_constraint(seed):
         grid[:, column] = np.tile(np.linspace(-3, 3, 80), 60)
         moves = np.diff(node.predict(grid)[:, -1].reshape(60, 80)) * signs[column]
         assert moves.min() >= 0
-        assert moves.max() > 0
+        # The default penalty may leave a column with no split that is worth making.
+        assert l2 is None or moves.max() > 0
 
 
 def test_a_true_constraint_costs_no_more_than_in_lightgbm():
