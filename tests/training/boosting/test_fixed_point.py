@@ -27,6 +27,13 @@ def test_a_hundred_positives_in_a_million_rows_are_found():
     assert risks[~risky].sum() == pytest.approx(20, rel=0.25)
 
 
+def test_the_default_penalty_does_not_stall_a_hundred_positives_with_a_clear_cause():
+    x = np.random.default_rng(0).integers(100, size=(1_000_000, 2)).astype(float)
+    y = x.sum(axis=1) == 0
+    node = fit(sample_of(x, y, classes=2), max_leaf_nodes=4).node
+    assert node.predict(x[y])[:, 1].min() > 0.9
+
+
 def test_leaves_are_exact_with_weights_and_targets_across_twelve_orders_of_magnitude():
     random = np.random.default_rng(0)
     x = random.random((20_000, 2))

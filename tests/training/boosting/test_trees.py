@@ -60,6 +60,23 @@ def test_a_sparse_column_is_skipped_only_where_it_cannot_fill_a_leaf():
     np.testing.assert_allclose(ours, theirs.predict(x, num_threads=1), atol=1e-5)
 
 
+@pytest.mark.parametrize("classes", [0, 2])
+def test_many_flags_give_lightgbms_trees_on_any_number_of_threads(classes):
+    random = np.random.default_rng(0)
+    x = 1.0 * (random.random((3000, 400)) < np.geomspace(0.01, 0.6, 400))
+    y = x @ random.normal(size=400) + random.normal(size=len(x))
+    y = y > np.median(y) if classes else y
+    x[:, ::7][random.random((len(x), 58)) < 0.1] = np.nan
+    one, two = (
+        answers(sample_of(x, y, classes), FitContext(threads=threads), n_estimators=3)[:, -1]
+        for threads in (1, 2)
+    )
+    np.testing.assert_array_equal(one, two)
+    if not classes:
+        theirs = lightgbm.train(QUIET, lightgbm.Dataset(x, y), 3)
+        np.testing.assert_allclose(one, theirs.predict(x, num_threads=1), atol=1e-5)
+
+
 def test_categories_are_learnt_as_well_as_by_lightgbm():
     whole = varied(12_000)
     x, y = whole.table.x, whole.y

@@ -9,6 +9,7 @@ The bins come from the training rows alone. Held-out rows are coded with them, a
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,14 +83,14 @@ def bin_features(
     share = len(sampled) / training_rows
     least, margin = max(1.0, least_level_rows * share), int(least_leaf_rows * share)
 
-    def place_bins(first: int) -> list[tuple[Vector, int]]:
-        some = slice(first, first + SAMPLED_COLUMNS)
+    def place_bins(bounds: tuple[int, int]) -> list[tuple[Vector, int]]:
+        some = slice(*bounds)
         return [
             category_bins(values, count, least) if count else number_bins(values, max_bins, margin)
             for values, count in zip(gather(x, sampled, columns[some]), levels[some], strict=True)
         ]
 
-    groups = in_threads(place_bins, range(0, len(columns), SAMPLED_COLUMNS))
+    groups = in_threads(place_bins, _tasks(len(columns), SAMPLED_COLUMNS))
     tables, bins = zip(*(placed for group in groups for placed in group), strict=True)
     features = _describe(columns, levels > 0, np.array(bins), np.array([len(t) for t in tables]))
     wide = features["wide"]
@@ -102,7 +103,8 @@ def bin_features(
     searched = np.concatenate(
         [t if n else t.take(_breadth_first(len(t))) for t, n in zip(tables, levels, strict=True)]
     )
-    in_threads(lambda at: _code_rows(x, rows, at, searched, codes), range(0, len(rows), TASK_ROWS))
+    tasks = _tasks(len(rows), TASK_ROWS)
+    in_threads(lambda bounds: _code_rows(x, rows, bounds[0], bounds[1], searched, codes), tasks)
     for own, array in ((~wide, codes.narrow), (wide, codes.wide)):
         features["codes"][own] = array[:, :training_rows].max(axis=1).astype(np.int32) + 1
         some = np.sort(array[:, : training_rows : 1 + training_rows // MEDIAN_ROWS])
@@ -111,6 +113,12 @@ def bin_features(
     # No split can use a feature with one code. The kernel needs a feature, though.
     varied = order[features["codes"][order] > 1]
     return Binned(codes._replace(features=features[varied if len(varied) else order[:1]]), joined)
+
+
+def _tasks(count: int, most: int) -> Iterable[tuple[int, int]]:
+    """Return the bounds of an even number of like parts, so that two threads end together."""
+    parts = 2 * -(-count // (2 * most))
+    return pairwise(count * part // parts for part in range(parts + 1))
 
 
 def _sampled(rows: Indices, most: int) -> Indices:
@@ -139,11 +147,13 @@ def _describe(columns: Indices, category: AnyArray, bins: Indices, sizes: Indice
 
 
 @kernel
-def _code_rows(x: Matrix, rows: Indices, first: int, tables: Vector, codes: Codes) -> None:
-    """Code TASK_ROWS rows from `first` on, in blocks that stay in the cache for all features."""
+def _code_rows(
+    x: Matrix, rows: Indices, first: int, stop: int, tables: Vector, codes: Codes
+) -> None:
+    """Code the rows from `first` to `stop`, in blocks that stay in the cache for all features."""
     values, found = np.empty(BLOCK_ROWS), np.empty(BLOCK_ROWS, np.uint32)
-    for start in range(first, min(first + TASK_ROWS, len(rows)), BLOCK_ROWS):
-        block = rows[start : start + BLOCK_ROWS]
+    for start in range(first, stop, BLOCK_ROWS):
+        block = rows[start : min(start + BLOCK_ROWS, stop)]
         for feature in codes.features:
             table = tables[feature.table : feature.table + feature.table_size]
             column, missing = np.uint64(feature.column), np.uint32(feature.bins)

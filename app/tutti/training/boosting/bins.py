@@ -10,11 +10,15 @@ MAX_LEVELS = 2**16 - 2
 
 
 def number_bins(values: Vector, max_bins: int, margin: int) -> tuple[Vector, int]:
-    """Return each bin's upper threshold, padded to a power of two, and the count of bins."""
-    ordered = np.sort(values[~np.isnan(values)])
+    """Return each bin's upper threshold, padded to a power of two, and the count of bins.
+
+    `values` is sorted in place.
+    """
+    values.sort()
+    present = int(values.searchsorted(np.nan))
     table = np.full(2 ** (max_bins - 1).bit_length(), np.inf)
     # Missing values may join either side, and make up its rows.
-    bins = _place_thresholds(ordered, max_bins, margin - (len(values) - len(ordered)), table)
+    bins = _place_thresholds(values[:present], max_bins, margin - (len(values) - present), table)
     return table[: 2 ** (bins - 1).bit_length()], bins
 
 

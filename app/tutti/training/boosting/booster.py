@@ -26,6 +26,8 @@ from tutti.training.core.data import TrainingSet, TrainingTable
 
 CALL_SECONDS = 0.01
 """About how long the kernel runs between two looks at the clock."""
+MIN_THREADED_VALUES = 2**18
+"""Fewer are binned in about the time that it takes to start threads."""
 DIVERGED = 1e12
 """A leaf value, in standard deviations, that only a run which has diverged can reach."""
 
@@ -50,6 +52,7 @@ class Booster:
         rows = data.rows if watch is None else np.append(data.rows, watch.rows)
         # The copy takes the targets that it caches with it.
         objective = objective_of(spec, replace(data))
+        small = len(rows) * len(data.columns) < MIN_THREADED_VALUES
         self._binned = bin_features(
             data.table.x,
             rows,
@@ -58,7 +61,7 @@ class Booster:
             np.array([feature.levels for feature in data.features]),
             spec.max_bins,
             *minimum_rows(spec, data),
-            context.map_in_threads,
+            (FitContext() if small else context).map_in_threads,
         )
         features = self._binned.codes.features
         columns = (data.table.features[at].column for at in features["column"])

@@ -135,17 +135,18 @@ class Grown(NamedTuple):
     """uint16: the codes that each category split sends left, in the order of the nodes."""
 
 
-def _record(**fields: Any) -> np.dtype[Any]:
+def record(**fields: Any) -> np.dtype[Any]:
+    """Return the type of a structured array with those fields."""
     return np.dtype(list(fields.items()), align=True)
 
 
-TOTALS = _record(
+TOTALS = record(
     magnitude=np.float64,  # Of the gradients.
     square=np.float64,
     hessian=np.float64,
     quantised=np.int64,  # In the bag.
 )
-SPLIT = _record(
+SPLIT = record(
     gain=np.float32,
     feature=np.int32,  # Its position in `Layout.chosen`.
     bin=np.int32,  # A number's last bin that goes left.
@@ -153,7 +154,7 @@ SPLIT = _record(
     level_count=np.int32,
     levels=(np.uint16, MAX_SET_LEVELS),
 )
-NODE = _record(
+NODE = record(
     child=np.int64,  # The left one, or NONE at a leaf.
     depth=np.int64,
     rows=np.int64,  # In the bag.
@@ -164,7 +165,7 @@ NODE = _record(
     l2=np.float64,
 )
 # What the gains of all splits of one node have in common. See `gain`.
-TERMS = _record(
+TERMS = record(
     gradient=np.float32,
     hessian=np.int32,
     row_hessian=np.float32,  # The mean. Histograms hold no counts, so rows are estimated by it.
@@ -177,7 +178,7 @@ TERMS = _record(
     upper=np.float32,
     bounded=np.bool_,
 )
-GROWN_NODE = _record(
+GROWN_NODE = record(
     feature=np.int32,  # Its position in `Codes.features`, or NONE at a leaf.
     child=np.int32,
     bin=np.uint16,
@@ -185,7 +186,7 @@ GROWN_NODE = _record(
     missing_left=np.bool_,
     root=np.bool_,
 )
-PROGRESS = _record(
+PROGRESS = record(
     step=np.int64,
     rounds=np.int64,
     splitless_rounds=np.int64,  # How many in a row have found no split.
@@ -193,13 +194,13 @@ PROGRESS = _record(
     grown_leaves=np.int64,
     grown_levels=np.int64,
     first_square=np.float64,  # The sum of the squared gradients in the first round.
+    first_dispersion=np.float64,
     # Of the current tree:
     seed=np.int64,
     gradient_scale=np.float64,
     hessian_scale=np.float64,
     dispersion=np.float64,  # The squared gradients over the hessians: the noise that is left.
     l2=np.float64,  # The penalty that splits are chosen under.
-    bundles=np.int64,
     panels=np.int64,
     nodes=np.int64,
     slots=np.int64,

@@ -1,13 +1,15 @@
 """One thread's part of each step of the kernel."""
 
+from tutti.arrays import AnyArray
 from tutti.jit import stage
 from tutti.training.boosting.binning import Codes
 from tutti.training.boosting.stages.gradients import compute_gradients, quantise
-from tutti.training.boosting.stages.histogram import accumulate, is_spent, merge, store
+from tutti.training.boosting.stages.histogram import accumulate, merge, store
 from tutti.training.boosting.stages.layout import pack
 from tutti.training.boosting.stages.leaves import sum_leaves, update_margins
 from tutti.training.boosting.stages.partition import draw_bag, split_rows
 from tutti.training.boosting.stages.refitting import refit_leaves
+from tutti.training.boosting.stages.screening import is_ruled_out
 from tutti.training.boosting.stages.splitting import search_feature
 from tutti.training.boosting.state import QUANTILE, Layout, Record, Rows, Rules, Scratch, Tree
 
@@ -72,40 +74,45 @@ def work_on_features(
     part: int,
 ) -> None:
     """Do a thread's part of building the new nodes' histograms, or of seeking their splits."""
-    sums, best, threads = scratch.accumulators[part], scratch.best[part], rules.threads
-    shared = rules.threads_share_rows
+    sums, gains, best = scratch.accumulators[part], scratch.gains[part], scratch.best[part]
+    shared, threads = rules.threads_share_rows, rules.threads
     best[0].gain = best[1].gain = 0
     for index in range(0 if shared else part, now.panels, 1 if shared else threads):
-        panel = layout.panels[index]
+        # Features with many codes stand last. They tend to win, and so rule out the others.
+        panel = layout.panels[now.panels - 1 - index]
         if now.step == HISTOGRAM or not shared:
             segments = range(part if shared else 0, len(rows.spans), threads if shared else 1)
             accumulate(codes, rows, layout, panel, now.smaller, segments, sums)
-        for at in range(panel.first, panel.stop if now.step == SEARCH else 0):
+        for at in range(panel.stop - 1 if now.step == SEARCH else -1, panel.first - 1, -1):
             bundle = layout.bundles[at]
             if shared:
                 if at % threads != part:
                     continue
                 merge(scratch.accumulators, bundle, part)
-            for position in range(bundle.stop - 1, bundle.first - 1, -1):
-                chosen = layout.chosen[position]
-                feature = codes.features[chosen.feature]
-                if not store(feature, chosen, sums, bundle.at, tree, now):
-                    continue
-                # A symmetric tree's level is searched as one.
-                together = max(1, now.nodes - now.first_searched) if rules.symmetric else 1
-                for node in range(now.first_searched, now.nodes, together):
-                    if rules.symmetric or (
-                        tree.nodes[node].rows >= 2 * rules.min_leaf
-                        and not is_spent(feature, chosen.start, node, tree)
-                    ):
-                        search_feature(
-                            feature,
-                            position,
-                            chosen.start,
-                            range(node, node + together),
-                            tree,
-                            rules,
-                            now,
-                            scratch.gains[part],
-                            best[node - now.first_searched],
-                        )
+            if store(codes.features, layout.chosen, bundle, sums, tree, now):
+                _search_bundle(codes.features, layout.chosen, bundle, tree, rules, now, gains, best)
+
+
+@stage
+def _search_bundle(
+    features: AnyArray,
+    chosen: AnyArray,
+    bundle: Record,
+    tree: Tree,
+    rules: Rules,
+    now: Record,
+    gains: AnyArray,
+    best: AnyArray,
+) -> None:
+    # A symmetric tree's level is searched as one.
+    together = max(1, now.nodes - now.first_searched) if rules.symmetric else 1
+    for node in range(now.first_searched, now.nodes, together):
+        nodes, found = range(node, node + together), best[node - now.first_searched]
+        if not rules.symmetric and (
+            tree.nodes[node].rows < 2 * rules.min_leaf
+            or is_ruled_out(features, chosen, bundle, node, tree, found)
+        ):
+            continue
+        for at in range(bundle.first, bundle.stop):
+            own = chosen[at]
+            search_feature(features[own.feature], at, own, nodes, tree, rules, now, gains, found)

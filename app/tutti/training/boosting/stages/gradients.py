@@ -176,11 +176,14 @@ def set_scales(totals: AnyArray, penalties: AnyArray, rules: Rules, now: Record)
     now.gradient_scale, now.hessian_scale = fixed_point_scale(magnitude), fixed_point_scale(hessian)
     now.dispersion = square / hessian if square < MAX_DISPERSION * hessian else MAX_DISPERSION
     if now.rounds == 0:
-        now.first_square = square
+        now.first_square, now.first_dispersion = square, now.dispersion
     if rules.loss == LOGISTIC and square < now.first_square:
         # Labels have a dispersion near 1 however much is explained, so allow for that share.
         unexplained = square / now.first_square
         now.dispersion *= unexplained * unexplained
+    # Where rare events have a clear cause, the other rows' hessians fall before the events' own
+    # gradients do. That is no more noise, and a rising penalty would stall the fit.
+    now.dispersion = min(now.dispersion, now.first_dispersion)
     # The splits of many classes are chosen on their sketch, which is no class's own.
     now.l2 = rules.l2 + now.dispersion * penalties[0] * (len(penalties) == 1)
 

@@ -9,8 +9,10 @@ Rows are added into a thread's accumulators, which are then stored feature after
 
 A number's cells are cumulative. So in both, a cell is the left side of a split that may be tried.
 
-A feature is spent in a node that has too few rows outside one bin to fill a leaf, as most sparse
-features soon do. Its first cell then says so, and the node's descendants skip it.
+Only a bundle's last feature is padded to whole vectors, so flags and words lie close together.
+
+A feature with a bundle to itself is spent in a node that has too few rows outside one bin to fill a
+leaf, as sparse features soon do. Its first cell then says so, and the node's descendants skip it.
 """
 
 import numpy as np
@@ -18,14 +20,13 @@ import numpy as np
 from tutti.arrays import AnyArray, Indices
 from tutti.jit import stage
 from tutti.jit.intrinsics import prefetch
-from tutti.jit.simd import broadcast, load
+from tutti.jit.simd import load
 from tutti.jit.simd import store as store_lanes
 from tutti.training.boosting.binning import Codes
 from tutti.training.boosting.stages.layout import (
     BUNDLE_STRIDE,
     PANEL_WORDS,
     VECTOR_CELLS,
-    cell_count,
     panel_words,
 )
 from tutti.training.boosting.stages.partition import rows_of
@@ -111,40 +112,52 @@ def merge(accumulators: AnyArray, bundle: Record, part: int) -> None:
 
 @stage
 def store(
-    feature: Record, chosen: Record, sums: Indices, joint: int, tree: Tree, now: Record
+    features: AnyArray, chosen: AnyArray, bundle: Record, sums: Indices, tree: Tree, now: Record
 ) -> bool:
-    """Store a feature's histogram for the smaller child, and subtract it from the parent's.
+    """Store a bundle's histograms for the smaller child, and subtract them from the parent's.
 
-    Its bundle's sums start at `joint`, and it must be the highest digit that is left in them. It is
-    summed out, which leaves the same for the next lower digit. Return False if it is spent.
+    Return False if it is spent.
     """
-    node, start, stop = tree.nodes[now.smaller], chosen.start, chosen.start + cell_count(feature)
+    node = tree.nodes[now.smaller]
+    start, stop = chosen[bundle.first].start, chosen[bundle.stop - 1].stop
     cells, parent = tree.histograms[node.slot], tree.histograms[tree.nodes[now.larger].slot]
-    beyond = broadcast(0 if feature.category else node.total)
-    for at in range(start + feature.codes // VECTOR_CELLS * VECTOR_CELLS, stop, VECTOR_CELLS):
-        store_lanes(cells, at, beyond)
-    counted, first = sums, joint
-    if chosen.radix > 1:
-        counted, first, rest = cells, start, node.total
-        for code in range(1, feature.codes):
-            cells[u64(start + code)] = total = _fold(sums, joint, code, chosen.radix)
-            rest -= total
-        cells[u64(start)] = rest
     if now.larger != NONE and parent[u64(start)] == SPENT:
         cells[u64(start)] = SPENT
         return False
-    if feature.category:
-        for code in range(feature.codes * (chosen.radix == 1)):
-            cells[u64(start + code)] = sums[u64(joint + code)]
-    else:
-        total = 0
-        for code in range(feature.codes):
-            total += counted[u64(first + code)]
-            cells[u64(start + code)] = total
+    for position in range(bundle.stop - 1, bundle.first - 1, -1):
+        own = chosen[u64(position)]
+        _store_feature(features[u64(own.feature)], own, sums, bundle.at, node.total, cells)
     if now.larger != NONE:
         for at in range(start, stop, VECTOR_CELLS):
             store_lanes(parent, at, load(parent, at) - load(cells, at))
     return True
+
+
+@stage
+def _store_feature(
+    feature: Record, chosen: Record, sums: Indices, joint: int, total: int, cells: Indices
+) -> None:
+    """Write the cells of the highest digit that is left in a bundle's sums, from `joint` on.
+
+    It is summed out, which leaves the same for the next lower digit.
+    """
+    start, codes, category = chosen.start, feature.codes, feature.category
+    for at in range(start + codes, chosen.stop):
+        cells[u64(at)] = 0 if category else total
+    if chosen.radix > 1:
+        for code in range(codes - 1, 0, -1):
+            own = _fold(sums, joint, code, chosen.radix)
+            cells[u64(start + code)] = own if category else total
+            total -= own
+        cells[u64(start)] = total
+    elif category:
+        for code in range(codes):
+            cells[u64(start + code)] = sums[u64(joint + code)]
+    else:
+        left = 0
+        for code in range(codes):
+            left += sums[u64(joint + code)]
+            cells[u64(start + code)] = left
 
 
 @stage

@@ -19,7 +19,8 @@ from tutti.jit import inlined, stage
 from tutti.jit.rng import randint
 from tutti.jit.simd import LONG_LANES
 from tutti.training.boosting.binning import BYTE_CODES, Codes
-from tutti.training.boosting.state import Layout, Record, Rules
+from tutti.training.boosting.stages.categories import SORTED_LEVELS
+from tutti.training.boosting.state import Layout, Record, Rules, record
 
 PANEL_WORDS = 8
 BUNDLE_STRIDE = BYTE_CODES + 8
@@ -27,19 +28,16 @@ BUNDLE_STRIDE = BYTE_CODES + 8
 VECTOR_CELLS = LONG_LANES
 ROWS_PER_JOINT_CELL = 64
 """Taking a bundle apart costs by its cells at every node, which only enough rows repay."""
+MAX_SCREENED_CODES = 16
+"""With more, a search costs little beyond its gains, which screening would work out twice."""
 
-CHOSEN = np.dtype([("feature", np.int64), ("radix", np.int64), ("start", np.int64)])
-"""What a feature's code is multiplied by in its bundle, and where its cells are in a histogram."""
-BUNDLE = np.dtype([("first", np.int64), ("stop", np.int64), ("cells", np.int64), ("at", np.int64)])
-"""A range of `chosen`, how many joint codes it has, and where its accumulators are."""
-PANEL = np.dtype([("first", np.int64), ("stop", np.int64), ("start", np.int64), ("wide", np.int64)])
+CHOSEN = record(feature=np.int64, radix=np.int64, start=np.int64, stop=np.int64)
+"""What a feature's code is multiplied by in its bundle, and its range of a histogram's cells."""
+BUNDLE = record(first=np.int64, stop=np.int64, cells=np.int64, at=np.int64, screened=np.bool_)
+"""A range of `chosen`, how many joint codes it has, where its accumulators are, and whether its
+few cells are the left sides of all its splits, so that one look at them can rule it out."""
+PANEL = record(first=np.int64, stop=np.int64, start=np.int64, wide=np.int64)
 """A range of `bundles`, where its words start, and whether it has 16-bit codes instead."""
-
-
-@stage
-def cell_count(feature: Record) -> int:
-    """Return a feature's cells in a stored histogram: one for each code, in whole vectors."""
-    return int((feature.bins + feature.category) // VECTOR_CELLS + 1) * VECTOR_CELLS
 
 
 @stage
@@ -55,24 +53,11 @@ def draw_features(features: int, chosen: AnyArray, random: Uint64s) -> None:
 @stage
 def arrange(features: AnyArray, rows: int, rules: Rules, layout: Layout, now: Record) -> None:
     """Group the chosen features into bundles, and those into panels."""
-    most_cells = min(BYTE_CODES, rows // ROWS_PER_JOINT_CELL)
-    bundles = narrow = start = 0
-    for position in range(len(layout.chosen)):
-        chosen = layout.chosen[position]
-        feature, bundle = features[chosen.feature], layout.bundles[max(bundles - 1, 0)]
-        if not bundles or feature.wide or bundle.cells * feature.codes > most_cells:
-            bundle = layout.bundles[bundles]
-            bundle.first, bundle.cells = position, 1
-            bundles += 1
-            narrow += not feature.wide
-        chosen.radix, chosen.start = bundle.cells, start
-        bundle.stop, bundle.cells = position + 1, bundle.cells * feature.codes
-        start += cell_count(feature)
-
+    bundles, narrow = _bundle(features, min(BYTE_CODES, rows // ROWS_PER_JOINT_CELL), layout)
     words = -(-narrow // 4)
     multiple = 1 if rules.threads_share_rows else rules.threads
     panels = min(words, -(-words // (PANEL_WORDS * multiple)) * multiple)
-    now.bundles, now.panels, at = bundles, panels + bundles - narrow, 0
+    now.panels, at = panels + bundles - narrow, 0
     for index in range(now.panels):
         panel = layout.panels[index]
         panel.wide = index >= panels
@@ -87,7 +72,37 @@ def arrange(features: AnyArray, rows: int, rules: Rules, layout: Layout, now: Re
         at *= rules.threads_share_rows
         for bundle in layout.bundles[panel.first : panel.stop]:
             bundle.at = at
-            at += bundle.cells + -bundle.cells % VECTOR_CELLS if panel.wide else BUNDLE_STRIDE
+            at += _whole_vectors(bundle.cells) if panel.wide else BUNDLE_STRIDE
+
+
+@stage
+def _bundle(features: AnyArray, most_cells: int, layout: Layout) -> tuple[int, int]:
+    """Bundle neighbouring features. Return how many bundles there are, and how many are narrow."""
+    bundles = narrow = start = 0
+    for position in range(len(layout.chosen)):
+        chosen = layout.chosen[position]
+        feature, bundle = features[chosen.feature], layout.bundles[max(bundles - 1, 0)]
+        if not bundles or feature.wide or bundle.cells * feature.codes > most_cells:
+            bundle, start = layout.bundles[bundles], _whole_vectors(start)
+            bundle.first, bundle.cells, bundle.screened = position, 1, True
+            bundles += 1
+            narrow += not feature.wide
+        else:
+            layout.chosen[position - 1].stop = start
+        chosen.radix, chosen.start = bundle.cells, start
+        start += feature.bins + 2 if feature.category else feature.codes
+        chosen.stop = _whole_vectors(start)
+        bundle.stop, bundle.cells = position + 1, bundle.cells * feature.codes
+        if feature.category:
+            bundle.screened &= feature.bins < SORTED_LEVELS
+        else:
+            bundle.screened &= feature.codes <= min(feature.bins, MAX_SCREENED_CODES)
+    return bundles, narrow
+
+
+@stage
+def _whole_vectors(cells: int) -> int:
+    return cells + -cells % VECTOR_CELLS
 
 
 @inlined

@@ -7,7 +7,7 @@ from tutti.jit import stage
 from tutti.jit.rng import hashed
 from tutti.training.boosting.stages.categories import SORTED_LEVELS, add_level, search_sets
 from tutti.training.boosting.stages.gain import beats, bounded_gain, free_gain, halves, terms_of
-from tutti.training.boosting.stages.layout import VECTOR_CELLS, cell_count
+from tutti.training.boosting.stages.layout import VECTOR_CELLS
 from tutti.training.boosting.state import OF_SETS, PLAIN, Record, Rules, Tree
 
 f32 = np.float32
@@ -19,7 +19,7 @@ MISSING_RIGHT, MISSING_LEFT = 0, 1
 def search_feature(
     feature: Record,
     position: int,
-    start: int,
+    chosen: Record,
     nodes: range,
     tree: Tree,
     rules: Rules,
@@ -29,15 +29,9 @@ def search_feature(
 ) -> None:
     """Replace `best` if a split on this feature gains more, summed over `nodes`.
 
-    The feature is at `position` among the chosen, and its cells begin at `start`.
+    `chosen` is its record, which is at `position` among them.
     """
-    if feature.codes == 2 and not feature.category and len(nodes) == 1:
-        # Wide tables are mostly flags and words, whose one split is quickly ruled out.
-        only = tree.histograms[tree.nodes[nodes.start].slot, np.uint64(start)]
-        gain = free_gain(*halves(only), terms_of(tree.terms[nodes.start, PLAIN]))
-        if not beats(gain, position, best):
-            return
-    count, last = cell_count(feature), feature.bins - 1
+    start, count, last = chosen.start, chosen.stop - chosen.start, feature.bins - 1
     chance = hashed(now.seed + nodes.start, position) if rules.random_thresholds else np.uint32(0)
     if feature.category and feature.bins >= SORTED_LEVELS and not rules.one_hot:
         node = tree.nodes[nodes.start]
