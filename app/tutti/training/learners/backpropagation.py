@@ -50,16 +50,16 @@ class Dropout:
 def backpropagate(
     parameters: Parameters,
     gradient: Parameters,
-    batch: tuple[AnyArray, AnyArray, AnyArray],
+    batch: tuple[AnyArray, AnyArray],
     alpha: float,
     dropout: Dropout | None = None,
 ) -> None:
-    """Fill `gradient`, for a batch of inputs, targets and row weights.
+    """Fill `gradient`, for a batch of inputs and targets.
 
-    The loss is scikit-learn's: the weighted mean of the log loss, or of half the squared error if
-    there is one output, plus `alpha` / 2 times the squared weights over the batch's total weight.
+    The loss is scikit-learn's: the mean of the log loss, or of half the squared error if there is
+    one output, plus `alpha` / 2 times the squared weights over the number of rows.
     """
-    x, y, row_weights = batch
+    x, y = batch
     inputs = [x]
     for weights, bias in zip(parameters.weights[:-1], parameters.biases, strict=False):
         hidden = inputs[-1] @ weights
@@ -68,12 +68,11 @@ def backpropagate(
         if dropout is not None:
             dropout.apply(hidden)
         inputs.append(hidden)
-    total = row_weights.sum()
     delta = _output_errors(inputs[-1] @ parameters.weights[-1] + parameters.biases[-1], y)
-    delta *= (row_weights / total)[:, None]
+    delta *= 1 / len(x)
     for layer, weights in reversed(list(enumerate(parameters.weights))):
         np.matmul(inputs[layer].T, delta, out=gradient.weights[layer])
-        gradient.weights[layer] += alpha / total * weights
+        gradient.weights[layer] += alpha / len(x) * weights
         delta.sum(axis=0, out=gradient.biases[layer])
         if layer:
             delta = delta @ (weights if dropout is None else weights * dropout.scale).T

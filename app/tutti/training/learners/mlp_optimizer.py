@@ -79,7 +79,7 @@ class AveragedOptimizer:
         self._inputs = _Inputs(preprocessor, data.full_x, spline_scale)
         self._target = EncodedTarget.of(data)
         self._y = self._target.y if data.classifies else self._target.y.astype(np.float32)
-        self._weights = self._target.weights.astype(np.float32)
+        self._cumulative_weights = np.cumsum(self._target.weights)
         self._random = random = np.random.default_rng(seed)
         self._queue: Indices = np.empty(0, np.int64)
         self._steps, self._total = 0, total
@@ -105,7 +105,7 @@ class AveragedOptimizer:
         parameters, gradient = self._parameters, self._gradient
         with np.errstate(all="ignore"):
             for rows in self._next_rows(steps * self._batch).reshape(steps, -1):
-                batch = self._inputs.rows.take(rows, axis=0), self._y[rows], self._weights[rows]
+                batch = self._inputs.rows.take(rows, axis=0), self._y[rows]
                 backpropagate(parameters, gradient, batch, self._spec.alpha, self._dropout)
                 self._solver.step(gradient)
         if not np.isfinite(parameters.flat).all():
@@ -143,7 +143,15 @@ class AveragedOptimizer:
         """Return the next rows of an endless run of shuffled epochs."""
         epochs = -((len(self._queue) - count) // len(self._y))
         if epochs > 0:
-            shuffled = (self._random.permutation(len(self._y)) for _ in range(epochs))
-            self._queue = np.concatenate([self._queue, *shuffled])
+            self._queue = np.concatenate([self._queue, *(self._epoch() for _ in range(epochs))])
         rows, self._queue = self._queue[:count], self._queue[count:]
         return rows
+
+    def _epoch(self) -> Indices:
+        """Return shuffled rows, each as often as its weight says, by systematic sampling.
+
+        Weights within a batch would not do: most batches lack the rare rows that weigh most.
+        """
+        order = self._random.permutation(len(self._y))
+        points: Vector = order + (order[0] + 0.5) / len(order)
+        return np.searchsorted(self._cumulative_weights[:-1], points)
