@@ -77,11 +77,6 @@ def print_section(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None
     print_table([header[at] for at in used], ([row[at] for at in used] for row in rows))
 
 
-def counted(count: int, noun: str) -> str:
-    """Return a count with its noun: `1 row`, `1,024 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _format_cell(cell: Cell) -> str:
     if isinstance(cell, datetime):
         return f"{cell.astimezone():%Y-%m-%d %H:%M}"

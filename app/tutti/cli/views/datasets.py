@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from tutti.cli.output import counted, print_line, print_notes, print_table
+from tutti.cli.output import print_line, print_notes, print_table
+from tutti.data.io.notes import counted
 
 if TYPE_CHECKING:
     from tutti.schemas.datasets import Dataset, DatasetRows

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from tutti.cli.output import counted, print_line, print_notes, print_section
+from tutti.cli.output import print_line, print_notes, print_section
 from tutti.client.terminal import place_in_queue
+from tutti.data.io.notes import counted
 
 if TYPE_CHECKING:
     from tutti.schemas.card import MemberScore
