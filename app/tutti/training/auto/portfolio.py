@@ -13,10 +13,7 @@ from tutti.spec.ensembles import Detrended, RecencyWeighted, Spec
 from tutti.spec.learners import Knn, Linear, Svm
 from tutti.spec.trees import ExtraTrees, RandomForest
 from tutti.training.auto import boosters, networks
-from tutti.training.auto.sizing import (
-    MemberBudget,
-    sized_forest,
-)
+from tutti.training.auto.sizing import MemberBudget, sized_forest
 
 MIN_SHRINKAGE = 5.0
 DISTANCE_US = 5e-4

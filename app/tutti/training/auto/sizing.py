@@ -19,7 +19,7 @@ SYMMETRIC_TREE_US, BOOSTED_TREE_US, DEEP_TREE_US, MARGIN_US = 0.008, 0.026, 0.12
 # What one member may take of each bound, so that a blend has room for several.
 BOOSTING_SHARE, FOREST_SHARE = 0.31, 0.3
 WEIGHT_US, MIN_EPOCHS_SHARE = 2e-4, 1 / 10
-MAX_LEAVES, MIN_TREES, MAX_ROUNDS = 7000, 10, 5000
+MAX_FOREST_LEAVES, MIN_TREES, MAX_ROUNDS = 7000, 10, 5000
 MIN_ROUNDS = 60
 """With time for fewer, binning and compiling would take most of it."""
 RATES = (0.02, 0.4)
@@ -98,7 +98,8 @@ def sized_forest(
     costs = budget.costs
     servable = budget.serving.latency_us * FOREST_SHARE / DEEP_TREE_US
     # Small leaves of many rows would make the model larger than it is useful.
-    leaf = max(1 if costs.outputs > 2 else 3 if budget.noisy else 2, costs.rows // MAX_LEAVES)
+    least = 1 if costs.outputs > 2 else 3 if budget.noisy else 2
+    leaf = max(least, costs.rows // MAX_FOREST_LEAVES)
     storable = budget.serving.bytes * FOREST_SHARE / costs.tree_bytes(leaf)
     trees = int(min(100, servable, storable, budget.seconds / costs.tree_seconds()))
     if trees < MIN_TREES:
