@@ -50,10 +50,10 @@ $(VENV)/.dev: $(VENV)/.service
 	touch $@
 
 # AutoGluon's errors do not depend on Tutti's code, so they are measured once on each machine.
-build/held-out/index.json: benchmarks/autogluon.txt benchmarks/r_tables.py
+build/held-out/index.json: benchmarks/autogluon.txt benchmarks/accuracy/r_tables.py
 	$(PYTHON) -m venv .venv-autogluon
 	.venv-autogluon/bin/python -m pip install --quiet -r $<
-	.venv-autogluon/bin/python -m benchmarks.r_tables $(@D)
+	.venv-autogluon/bin/python -m benchmarks.accuracy.r_tables $(@D)
 
 .venv-%/.peers: interop/%.txt
 	$(PYTHON) -m venv $(@D)

@@ -1,4 +1,4 @@
-"""Whole services, killed under load. `benchmarks/faults.py` does the same for longer."""
+"""Whole services, killed under load. `benchmarks/endurance/faults.py` does the same for longer."""
 
 from tests.support.faults import MODEL, ROW, SETTINGS, VICTIMS, run
 from tests.support.fleet import Fleet

@@ -2,8 +2,8 @@
 
 A small prediction never waits for anything, yet uvicorn would give it a task, an event and two ASGI
 messages. Here its coroutine is stepped directly. One that does wait, for a model to load or for a
-thread, is handed to uvicorn from the point that it has reached. `benchmarks/serving.py` measures
-the gain.
+thread, is handed to uvicorn from the point that it has reached.
+`benchmarks/serving/predictions.py` measures the gain.
 """
 
 import asyncio

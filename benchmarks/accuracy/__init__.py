@@ -1,0 +1,1 @@
+"""How good the models and their reported scores are, on real tables."""

@@ -1,0 +1,1 @@
+"""How fast predictions are answered."""

@@ -1,0 +1,1 @@
+"""Tables, timing and load that the benchmarks share."""

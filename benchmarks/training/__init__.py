@@ -1,0 +1,1 @@
+"""How fast models are fitted, explained and scaled out."""
