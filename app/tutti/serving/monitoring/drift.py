@@ -22,8 +22,6 @@ SAMPLED_CELLS = 20_000
 DOMINANT_SHARE = 0.2
 """A value that is this common takes several deciles, and would hide a change in the others."""
 
-_random = np.random.default_rng()
-
 
 @dataclass(frozen=True)
 class Binning:
@@ -164,7 +162,8 @@ class TrafficMeter:
             self.unseen.update(encoded.unseen)
         if self.room > 0:
             if len(x) > self.baseline.room:
-                drawn = _random.choice(len(x), self.baseline.room, replace=False)
+                random = np.random.default_rng(self.rows)  # Equal traffic gives equal figures.
+                drawn = random.choice(len(x), self.baseline.room, replace=False)
                 x, decision = x[drawn], decision.take(drawn)
             self.sample.append(x)
             self.decisions.append(decision)
