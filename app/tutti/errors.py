@@ -88,6 +88,11 @@ def listed(values: Sequence[object], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun: `1 row`, `2,000 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return " Did you mean ...?" if `name` nearly matches a known one, else ""."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

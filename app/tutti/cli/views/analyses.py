@@ -7,7 +7,7 @@ from tutti.cli.output import print_json, print_line, print_notes, print_section
 from tutti.cli.views.datasets import exact
 from tutti.cli.views.report import show_importances
 from tutti.cli.views.training import headline_metrics
-from tutti.data.io.notes import counted
+from tutti.errors import counted
 from tutti.schemas.analyses import (
     BiasVariance,
     Evaluation,

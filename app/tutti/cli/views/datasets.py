@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tutti.cli.output import print_line, print_notes, print_table
-from tutti.data.io.notes import counted
+from tutti.errors import counted
 
 if TYPE_CHECKING:
     from tutti.schemas.datasets import Dataset, DatasetRows

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from tutti.cli.output import Cell, print_line, print_section, print_table
 from tutti.cli.views.training import headline_metrics
-from tutti.data.io.notes import counted
+from tutti.errors import counted
 
 if TYPE_CHECKING:
     from tutti.schemas.outcomes import Logging, ModelAccuracy, OutcomeCounts, VersionAccuracy

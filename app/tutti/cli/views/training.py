@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tutti.cli.output import print_line, print_notes, print_section
 from tutti.client.terminal import place_in_queue
-from tutti.data.io.notes import counted
+from tutti.errors import counted
 
 if TYPE_CHECKING:
     from tutti.schemas.card import MemberScore

@@ -9,9 +9,8 @@ from tutti.data.cells.text import BOOLEAN_PAIRS, BOOLEAN_WORDS, fold, is_missing
 from tutti.data.infer.identifiers import IDENTIFIER_NOTE, is_key_name
 from tutti.data.infer.profile import SchemaContext
 from tutti.data.infer.tags import find_tags
-from tutti.data.io.notes import counted
 from tutti.data.series import normalize_dtype, null_where, read_series
-from tutti.errors import listed, quoted
+from tutti.errors import counted, listed, quoted
 
 _FEW_SPELLINGS = 20
 _MIN_DISTINCT_TEXTS = 20

@@ -12,11 +12,10 @@ from tutti.data.infer.datetimes import resolution
 from tutti.data.infer.number_rules import magnitudes
 from tutti.data.infer.schema import varying_offsets
 from tutti.data.io.context import ExpectedColumns, unreadable_error
-from tutti.data.io.notes import counted
 from tutti.data.io.request_files import read_request
 from tutti.data.series import ParsedSeries, normalize_dtype, read_series
 from tutti.data.table import Table, offsets_name
-from tutti.errors import Code, TuttiError, listed, quoted
+from tutti.errors import Code, TuttiError, counted, listed, quoted
 from tutti.schemas.datasets import ReadOptions
 from tutti.settings import Limits
 

@@ -5,9 +5,8 @@ import polars as pl
 from tutti.data.cells import Column
 from tutti.data.cells.text import cell_text
 from tutti.data.infer.profile import SchemaContext
-from tutti.data.io.notes import counted
 from tutti.data.series import ParsedSeries
-from tutti.errors import listed
+from tutti.errors import counted, listed
 
 MAX_DISTINCT = 200
 """Each is stored as a marker, so that the training file is a request without warnings."""

@@ -18,9 +18,8 @@ from tutti.data.io.csv_records import CsvRecords, find_delimiter
 from tutti.data.io.layout.footers import drop_non_data
 from tutti.data.io.layout.head_rows import HEAD_ROWS, HeadRow
 from tutti.data.io.layout.header import Header, find_header
-from tutti.data.io.notes import counted
 from tutti.data.io.spaces import aligned_width, with_tabs
-from tutti.errors import quoted
+from tutti.errors import counted, quoted
 
 _SMALL_BYTES = 8192
 _HEAD_BYTES = 2**20

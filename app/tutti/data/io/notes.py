@@ -1,6 +1,6 @@
 """The decisions made while reading a file, reported to whoever uploaded it."""
 
-from tutti.errors import listed
+from tutti.errors import counted, listed
 
 _MAX_NOTES = 200
 
@@ -37,8 +37,3 @@ def _note(names: list[str], remark: str) -> str:
     if not names:
         return remark
     return f"{'Column' if len(names) == 1 else 'Columns'} {listed(names, 20)}: {remark}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Return a count with its noun: `1 row`, `2,000 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,7 @@ from tutti.data.cells.datetimes import parse_date
 from tutti.data.cells.numbers import parse_number
 from tutti.data.io.context import unreadable_error
 from tutti.data.io.csv_records import LINE
-from tutti.data.io.notes import counted
+from tutti.errors import counted
 
 _FIELD = re.compile(rb'"[^"]*(?:""[^"]*)*"(?!\S)|\S+')
 _TWO_FIELDS = re.compile(rb'\s*+(?:"[^"]*+"|[^\s,;|]++)[ \t]')

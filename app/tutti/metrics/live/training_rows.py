@@ -6,9 +6,8 @@ import polars as pl
 
 from tutti.data.conversions import converted_numbers
 from tutti.data.infer.extension import append_rows, read_cells
-from tutti.data.io.notes import counted
 from tutti.data.table import Table, scan_parquet
-from tutti.errors import Code, TuttiError
+from tutti.errors import Code, TuttiError, counted
 from tutti.metrics.live.files import LogFiles, as_ids
 from tutti.metrics.live.matching import read_cutoffs
 from tutti.metrics.live.unsent import fill_unsent

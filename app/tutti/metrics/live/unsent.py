@@ -6,10 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from tutti.data.infer.extension import recounted
-from tutti.data.io.notes import counted
 from tutti.data.series import read_series
 from tutti.data.table import Table
-from tutti.errors import quoted
+from tutti.errors import counted, quoted
 from tutti.schemas.training import LearningTask
 
 

@@ -15,10 +15,9 @@ import polars as pl
 from tutti.data.cells import Column
 from tutti.data.encoding.invalid_rows import blank_invalid_cells
 from tutti.data.infer.schema import table_from_frame
-from tutti.data.io.notes import counted
 from tutti.data.series import null_where
 from tutti.data.table import Table, scan_parquet
-from tutti.errors import Code, TuttiError, quoted
+from tutti.errors import Code, TuttiError, counted, quoted
 from tutti.inference import PredictOptions, predict
 from tutti.inference.explain import max_explained_rows
 from tutti.model.model import Model

@@ -10,8 +10,7 @@ from tutti.data.cells.text import cell_text, fold, is_missing_marker
 from tutti.data.io.context import ReadContext
 from tutti.data.io.layout.head_rows import is_value
 from tutti.data.io.layout.header import Header
-from tutti.data.io.notes import counted
-from tutti.errors import quoted
+from tutti.errors import counted, quoted
 
 _MAX_FOOTER_ROWS = 10
 _TOTAL = re.compile(

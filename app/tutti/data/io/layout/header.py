@@ -20,8 +20,7 @@ from tutti.data.io.layout.head_rows import (
     lacks_name_for_row_labels,
     usual_width,
 )
-from tutti.data.io.notes import counted
-from tutti.errors import Code, TuttiError, listed, quoted
+from tutti.errors import Code, TuttiError, counted, listed, quoted
 
 _POSITIONAL = re.compile(r"column_(\d{1,5})")
 
