@@ -25,7 +25,7 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
-from benchmarks.support.harness import Result, print_results, synthetic
+from benchmarks.support.harness import Result, best_of, print_results, synthetic
 from benchmarks.support.real_data import geometric_mean, warm_service
 from benchmarks.training.boosting_peers import PEERS, catboost, lightgbm
 from tutti.arrays import AnyArray
@@ -156,18 +156,21 @@ def classes(options: argparse.Namespace) -> Iterator[Result]:
 def job(options: argparse.Namespace) -> Iterator[Result]:
     """Time a whole job over HTTP, from submission to a published version."""
     made, seeds = synthetic(400_000), iter(range(100))
+    table, threads = made.sample().table, max(options.threads)
     with warm_service() as service:
         frame = pl.DataFrame(made.x, made.names).with_columns(y=made.y.astype(int))
         dataset = service.upload(frame.write_ipc(None).getvalue())
         spec, unscored = {"kind": "gradient_boosting"}, {"method": "none"}
-        ours = seconds_of(
-            lambda: service.train(dataset, "y", spec, validation=unscored, seed=next(seeds)),
-            time.perf_counter,
-        )
-    [(_, peer, theirs)] = fastest(
-        made.sample().table, 100, [max(options.threads)], time.perf_counter
-    )
-    yield Result("A whole job, 400,000 x 20", "s", ours, f"{peer}, the fit alone", theirs, 2)
+
+        def train() -> None:
+            service.train(dataset, "y", spec, validation=unscored, seed=next(seeds))
+
+        (first,) = best_of(train, repeats=1)
+        [(_, peer, theirs)] = fastest(table, 100, [threads], time.perf_counter)
+        fit = f"{peer}, the fit alone"
+        yield Result("A worker's first large job, 400,000 x 20", "s", first, fit, theirs, 2)
+        ours, theirs = best_of(train, partial(PEERS[peer], table, 100, threads), repeats=3)
+        yield Result("A later job", "s", ours, fit, theirs, 2)
 
 
 def split(table: TrainingTable, seed: int) -> tuple[TrainingTable, TrainingTable]:

@@ -1,6 +1,7 @@
 """Processor instructions that Numba lacks: a byte shuffle, a prefetch and atomic operations.
 
-Each takes a contiguous array and a flat index. The atomic ones need int64, and order all memory.
+Each takes a contiguous array and a flat index. The atomic ones need int64. A thread that loads
+what another has stored also sees all that the other wrote before.
 """
 
 from typing import Any
@@ -49,14 +50,14 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 
 def _atomic_load(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load_atomic(_address(context, builder, array, values), "seq_cst", 8)
+        return builder.load_atomic(_address(context, builder, array, values), "acquire", 8)
 
     return types.int64(array, types.intp), emit
 
 
-def _atomic_add(_: Any, array: Any, index: Any, amount: Any) -> Any:
+def _atomic_store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.atomic_rmw("add", _address(context, builder, array, values), values[2], "seq_cst")
+        builder.store_atomic(values[2], _address(context, builder, array, values), "release", 8)
 
     return types.none(array, types.intp, types.int64), emit
 
@@ -83,8 +84,8 @@ prefetch = intrinsic(_prefetch)
 """`prefetch(array, index)`: start loading that element's cache line. Any index is safe."""
 atomic_load = intrinsic(_atomic_load)
 """`atomic_load(array, index)`"""
-atomic_add = intrinsic(_atomic_add)
-"""`atomic_add(array, index, amount)`"""
+atomic_store = intrinsic(_atomic_store)
+"""`atomic_store(array, index, value)`"""
 compare_and_swap = intrinsic(_compare_and_swap)
 """`compare_and_swap(array, index, expected, new)`: whether it held `expected`, and now `new`."""
 yield_processor = intrinsic(_yield_processor)

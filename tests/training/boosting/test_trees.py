@@ -121,7 +121,7 @@ def test_stored_trees_send_rows_where_the_booster_did(option):
     assert np.std(booster.watched()[:, 0] - watch.y) < 0.9 * watch.y.std()
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(17_000, 12), (2000, 70)], ids=["tall", "wide"])
+@pytest.mark.parametrize(("rows", "columns"), [(40_000, 12), (2000, 70)], ids=["tall", "wide"])
 @pytest.mark.parametrize("option", [*OPTIONS, "classes"])
 def test_threads_do_not_change_a_digit(rows, columns, option):
     sample = varied(rows, columns, classes=4 * (option == "classes"))

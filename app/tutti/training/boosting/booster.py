@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from tutti.arrays import Matrix
+from tutti.arrays import Indices, Matrix
 from tutti.data.encoding.feature import Feature
 from tutti.errors import Code, TuttiError
 from tutti.model.trees.arrays import Trees
 from tutti.model.trees.boosted import BoostedTrees, apply_link
 from tutti.model.trees.leaf_values import LeafValues
 from tutti.spec.boosting import GradientBoosting
+from tutti.training.boosting import parallel
 from tutti.training.boosting.binning import bin_features
 from tutti.training.boosting.export import export_trees
 from tutti.training.boosting.kernel import LEADER, MAX_SPLITLESS_ROUNDS, boost
 from tutti.training.boosting.objectives import huber_delta, objective_of
-from tutti.training.boosting.parallel import new_counters
 from tutti.training.boosting.rules import minimum_rows, noise_penalties, rules_of
 from tutti.training.boosting.state import HUBER
 from tutti.training.boosting.workspace import allocate, nothing_grown, with_room
@@ -26,8 +26,8 @@ from tutti.training.core.data import TrainingSet, TrainingTable
 
 CALL_SECONDS = 0.01
 """About how long the kernel runs between two looks at the clock."""
-MIN_THREADED_VALUES = 2**18
-"""Fewer are binned in about the time that it takes to start threads."""
+MIN_THREADED_ROWS = 2**14
+"""Threads that binned shorter columns would mostly wait for the GIL."""
 DIVERGED = 1e12
 """A leaf value, in standard deviations, that only a run which has diverged can reach."""
 
@@ -52,7 +52,7 @@ class Booster:
         rows = data.rows if watch is None else np.append(data.rows, watch.rows)
         # The copy takes the targets that it caches with it.
         objective = objective_of(spec, replace(data))
-        small = len(rows) * len(data.columns) < MIN_THREADED_VALUES
+        small = len(rows) < MIN_THREADED_ROWS
         self._binned = bin_features(
             data.table.x,
             rows,
@@ -79,6 +79,7 @@ class Booster:
             rules,
             context.seeds(1)[0],
         )
+        self._workspace.progress["loss_parameter"] = objective.parameter
         self._objective, self._rules = objective, rules
         self._grown = nothing_grown(len(margins))
         self._helpers = ThreadPoolExecutor(max(1, rules.threads - 1))
@@ -98,28 +99,34 @@ class Booster:
     def advance(self, rounds: int) -> None:
         """Boost that many rounds; fewer once finished or out of time, but never none in all."""
         last = min(self.rounds + rounds, self._spec.n_estimators)
-        while self.rounds < last and not self.finished:
-            if self.rounds and self._context.out_of_time:
-                return
-            started, stride = time.perf_counter(), min(self._stride, last - self.rounds)
-            self._boost(stride)
-            self._context.report(self.rounds / self._spec.n_estimators)
-            if self._rules.loss != HUBER:
-                fitting = stride * CALL_SECONDS / max(time.perf_counter() - started, 1e-6)
-                self._stride = max(1, min(int(fitting), 8 * self._stride, 1000))
+        counters = parallel.new_counters(self._rules.threads)
+        try:
+            # Waking a thread can take milliseconds, so helpers stay for all calls of the kernel.
+            for thread in range(1, self._rules.threads):
+                self._helpers.submit(self._run_kernel, last, counters, thread)
+            while self.rounds < last and not self.finished:
+                if self.rounds and self._context.out_of_time:
+                    return
+                self._boost(min(self._stride, last - self.rounds), counters)
+                self._context.report(self.rounds / self._spec.n_estimators)
+        finally:
+            parallel.dismiss(counters)
 
-    def _boost(self, rounds: int) -> None:
-        workspace, rules = self._workspace, self._rules
-        if rules.loss == HUBER:
-            targets = workspace.rows.targets
-            residuals = workspace.rows.margins[0, : len(targets)] - targets
-            rules = rules._replace(loss_parameter=huber_delta(residuals))
-        self._grown = with_room(self._grown, workspace.progress, rounds * rules.max_leaves)
-        shared = *workspace, rules, self._grown, self.rounds + rounds, new_counters(rules.threads)
-        # Nobody waits for a helper: one that starts late finds its counters dismissed.
-        for thread in range(1, rules.threads):
-            self._helpers.submit(boost, *shared, thread)
-        boost(*shared, LEADER)
+    def _boost(self, rounds: int, counters: Indices) -> None:
+        """Boost that many rounds in one call, and choose how many the next may have."""
+        started = time.perf_counter()
+        rows, progress = self._workspace.rows, self._workspace.progress
+        if self._rules.loss == HUBER:
+            residuals = rows.margins[0, : len(rows.targets)] - rows.targets
+            progress["loss_parameter"] = huber_delta(residuals)
+        self._grown = with_room(self._grown, progress, rounds * self._rules.max_leaves)
+        self._run_kernel(self.rounds + rounds, counters, LEADER)
+        if self._rules.loss != HUBER:
+            fitting = rounds * CALL_SECONDS / max(time.perf_counter() - started, 1e-6)
+            self._stride = max(1, min(int(fitting), 8 * self._stride, 1000))
+
+    def _run_kernel(self, last_round: int, counters: Indices, thread: int) -> None:
+        boost(*self._workspace, self._rules, self._grown, last_round, counters, thread)
 
     def watched(self) -> Matrix:
         """Return the outputs on the watched rows after the rounds so far, to float32's digits."""

@@ -4,8 +4,8 @@
                                ^          v
                                +---- PARTITION                       for each split
 
-HISTOGRAM is a step of its own only where threads share the rows. Otherwise SEARCH builds each
-panel's histograms just before it reads them, while they are in the cache.
+HISTOGRAM is a step of its own only for a node whose rows the threads share. Otherwise SEARCH builds
+each panel's histograms just before it reads them, while they are in the cache.
 """
 
 from tutti.arrays import AnyArray, Indices
@@ -47,6 +47,8 @@ from tutti.training.boosting.steps import (
     SEARCH,
     UPDATE,
     draws_features,
+    is_worth_sharing,
+    shares_rows,
     work_on_features,
     work_on_rows,
 )
@@ -70,25 +72,34 @@ def boost(
     counters: Indices,
     thread: int,
 ) -> None:
-    """Boost up to `last_round`. The leader must call this, and any of the other threads may."""
-    now, posted = progress[0], 0
+    """As the leader, boost up to `last_round`. As another thread, help it until dismissed."""
+    now, shared = progress[0], True
+    posted = parallel.last_posted(counters) if thread == LEADER else 0
     while True:
         if thread == LEADER:
-            parallel.wait_for(counters, parallel.FINISHED, posted * rules.threads)
             now.step = _next_step(codes, rows, layout, tree, scratch, rules, grown, last_round, now)
-            parallel.post(counters, parallel.DISMISSED if now.step == IDLE else 1)
-        posted = parallel.wait_for(counters, parallel.POSTED, posted + 1)
-        if posted >= parallel.DISMISSED:
-            return
-        for turn in range(rules.threads):
-            part = (thread + turn) % rules.threads
-            if not parallel.claim(counters, part, posted):
+            if now.step == IDLE:
+                return
+            shared = is_worth_sharing(rows, tree, now)
+            if shared:
+                posted += 1
+                parallel.post(counters, posted)
+        else:
+            posted = parallel.wait_for_post(counters, posted)
+            if posted == parallel.DISMISSED:
+                return
+        for part in range(thread, rules.threads if thread == LEADER else thread + 1):
+            offered = shared and part != LEADER
+            if offered and not parallel.claim(counters, part, posted):
                 continue
             if now.step in (HISTOGRAM, SEARCH):
                 work_on_features(codes, rows, layout, tree, scratch, rules, now, part)
             else:
                 work_on_rows(codes, rows, layout, tree, scratch, rules, now, part)
-            parallel.finish(counters)
+            if offered:
+                parallel.finish(counters, part, posted)
+        if thread == LEADER:
+            parallel.wait_for_parts(counters, posted)
 
 
 @stage
@@ -137,7 +148,7 @@ def _next_step(
     else:
         needs_histograms = plan_histograms(tree, rows.spans, rules, now)
     if needs_histograms:
-        return HISTOGRAM if rules.threads_share_rows else SEARCH
+        return HISTOGRAM if shares_rows(tree, rules, now) else SEARCH
     leaf = choose_leaf(tree, rules, now)
     if leaf == NONE:
         return LEAVES

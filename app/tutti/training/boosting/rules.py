@@ -16,9 +16,9 @@ HISTOGRAM_BYTES, MIN_HISTOGRAMS = 2**29, 8
 MAX_SHARED_LEAVES, ROWS_PER_SHARED_LEAF = 160, 300
 MULTICLASS_PENALTY = 0.05
 # With less for each, threads would mostly wait for one another.
-CODES_PER_THREAD, CELLS_PER_THREAD = 20_000, 2048
-FEATURES_PER_THREAD = 16
-"""With fewer for each, threads that shared out the features would mostly repeat work on rows."""
+CODES_PER_ROW_SHARE, CODES_PER_FEATURE_SHARE, CELLS_PER_FEATURE_SHARE = 100_000, 20_000, 2048
+ROWS_PER_MERGED_CELL = 2
+"""Threads that share a node's rows must merge their sums, which only so many rows repay."""
 
 
 def minimum_rows(spec: GradientBoosting, data: TrainingSet) -> tuple[int, float]:
@@ -42,14 +42,13 @@ def rules_of(
     leaves = min(leaf_count(spec, data), max(rows, 2))
     features = _feature_count(spec, len(binned))
     cells = int(cells_of(binned)[:features].sum())
-    threads, share_rows = _threads(len(data), features, cells, threads)
+    threads, min_shared_rows = _threads(len(data), features, cells, threads)
     # Histograms for half the leaves are all that can be of use.
     affordable = HISTOGRAM_BYTES // (8 * cells)
     histograms = min(leaves // 2 + 1, max(affordable, MIN_HISTOGRAMS))
     depth = min(leaves.bit_length() - 1, histograms.bit_length()) if spec.symmetric else leaves
     return Rules(
         loss=objective.loss,
-        loss_parameter=float(objective.parameter),
         learning_rate=float(spec.learning_rate),
         max_step=objective.max_move / spec.learning_rate,
         l2=float(_penalty(spec, objective)),
@@ -66,7 +65,7 @@ def rules_of(
         symmetric=spec.symmetric,
         monotone=bool(binned["monotone"].any()),
         threads=threads,
-        threads_share_rows=share_rows,
+        min_shared_rows=min_shared_rows,
     )
 
 
@@ -83,13 +82,13 @@ def default_leaves(rows: int, outputs: int) -> int:
     return max(DEFAULT_LEAVES, min(supported, DEFAULT_LEAVES * outputs, MAX_SHARED_LEAVES))
 
 
-def _threads(rows: int, features: int, cells: int, most: int) -> tuple[int, bool]:
-    """Return how many threads have enough to do, and whether they should share out the rows."""
-    by_rows, by_features = len(segments_of(rows)) - 1, min(features, cells // CELLS_PER_THREAD)
-    threads = min(most, max(by_rows, by_features), rows * features // CODES_PER_THREAD)
-    if threads <= 1:
-        return 1, False
-    return threads, by_rows >= threads and features < FEATURES_PER_THREAD * threads
+def _threads(rows: int, features: int, cells: int, most: int) -> tuple[int, int]:
+    """Return how many threads have enough to do, and the rows from which they share a node's."""
+    codes = rows * features
+    by_rows = min(len(segments_of(rows)) - 1, codes // CODES_PER_ROW_SHARE)
+    by_features = min(features, codes // CODES_PER_FEATURE_SHARE, cells // CELLS_PER_FEATURE_SHARE)
+    threads = min(most, max(1, by_rows, by_features))
+    return threads, ROWS_PER_MERGED_CELL * cells if 1 < threads <= by_rows else rows + 1
 
 
 def _penalty(spec: GradientBoosting, objective: Objective) -> float:

@@ -22,8 +22,6 @@ class Rules(NamedTuple):
     """The settings of a fit."""
 
     loss: int
-    loss_parameter: float
-    """Huber's delta, the quantile, or Tweedie's power."""
     learning_rate: float
     max_step: float
     """The most that a leaf may hold, before the learning rate."""
@@ -45,8 +43,9 @@ class Rules(NamedTuple):
     symmetric: bool
     monotone: bool
     threads: int
-    threads_share_rows: bool
-    """Threads build a histogram from a share of the rows each, rather than of the features."""
+    min_shared_rows: int
+    """From this many rows, threads build a node's histograms from a share of the rows each. Below
+    it they share the features, which spares them merging their sums."""
 
 
 class Rows(NamedTuple):
@@ -86,6 +85,8 @@ class Layout(NamedTuple):
     bundles: AnyArray
     panels: AnyArray
     words: AnyArray
+    shares: Indices
+    """Thread `t` searches bundles `shares[t]` to `shares[t + 1]`."""
 
 
 class Tree(NamedTuple):
@@ -110,13 +111,13 @@ class Tree(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Memory of which each thread has a line to itself."""
+    """Memory of which each thread has a line to itself. The busiest lines end in a gap."""
 
     accumulators: AnyArray
     gains: AnyArray
     """float32, for each cell of one feature, and a vector more."""
     best: AnyArray
-    """SPLIT records, shaped (threads, 3): the best so far for each of two nodes, and padding."""
+    """SPLIT records: the best so far for each of two nodes."""
     rows: AnyArray
     """uint16, as long as a segment."""
     bags: AnyArray
@@ -195,6 +196,7 @@ PROGRESS = record(
     grown_levels=np.int64,
     first_square=np.float64,  # The sum of the squared gradients in the first round.
     first_dispersion=np.float64,
+    loss_parameter=np.float64,  # The quantile, Tweedie's power, or this round's delta for Huber.
     # Of the current tree:
     seed=np.int64,
     gradient_scale=np.float64,

@@ -15,12 +15,27 @@ from tutti.training.boosting.state import QUANTILE, Layout, Record, Rows, Rules,
 
 IDLE, GRADIENTS, QUANTISE, HISTOGRAM, SEARCH, PARTITION, LEAVES, UPDATE = range(8)
 PACKED_ROWS = 1024
+MIN_STEP_ROWS = 4096
+"""The leader does a step on fewer rows alone."""
 
 
 @stage
 def draws_features(codes: Codes, rules: Rules, now: Record) -> bool:
     """Whether this round has other features than the last, whose codes must be packed."""
     return bool(now.rounds == 0 or rules.features < len(codes.features))
+
+
+@stage
+def shares_rows(tree: Tree, rules: Rules, now: Record) -> bool:
+    """Whether the next histograms are built in a step of their own, by shares of the rows."""
+    return bool(tree.nodes[now.smaller].rows >= rules.min_shared_rows)
+
+
+@stage
+def is_worth_sharing(rows: Rows, tree: Tree, now: Record) -> bool:
+    """Whether the current step takes longer than handing part of it to another core would."""
+    count = tree.nodes[now.parent].rows if now.step == PARTITION else len(rows.targets)
+    return bool(now.step in (HISTOGRAM, SEARCH) or count >= MIN_STEP_ROWS)
 
 
 @stage
@@ -37,7 +52,7 @@ def work_on_rows(
     """Do the current step for a thread's share of the segments."""
     nodes, bags, spare = tree.nodes[: now.nodes], scratch.bags[part], scratch.rows[part]
     if now.step == LEAVES and rules.loss == QUANTILE:
-        refit_leaves(rows, nodes, rules, part, tree.values)
+        refit_leaves(rows, nodes, now.loss_parameter, rules, part, tree.values)
         return
     for segment in range(part, len(rows.spans), rules.threads):
         start, stop = rows.segments[segment], rows.segments[segment + 1]
@@ -52,7 +67,7 @@ def work_on_rows(
         if start >= len(rows.targets):
             continue
         if now.step == GRADIENTS:
-            compute_gradients(rows, segment, rules, tree.direction)
+            compute_gradients(rows, segment, rules.loss, now.loss_parameter, tree.direction)
         elif now.step == LEAVES:
             sum_leaves(rows, segment, nodes)
         elif now.step == QUANTISE:
@@ -75,19 +90,20 @@ def work_on_features(
 ) -> None:
     """Do a thread's part of building the new nodes' histograms, or of seeking their splits."""
     sums, gains, best = scratch.accumulators[part], scratch.gains[part], scratch.best[part]
-    shared, threads = rules.threads_share_rows, rules.threads
+    shared, searching = shares_rows(tree, rules, now), now.step == SEARCH
+    segments = range(part if shared else 0, len(rows.spans), rules.threads if shared else 1)
     best[0].gain = best[1].gain = 0
-    for index in range(0 if shared else part, now.panels, 1 if shared else threads):
-        # Features with many codes stand last. They tend to win, and so rule out the others.
-        panel = layout.panels[now.panels - 1 - index]
-        if now.step == HISTOGRAM or not shared:
-            segments = range(part if shared else 0, len(rows.spans), threads if shared else 1)
-            accumulate(codes, rows, layout, panel, now.smaller, segments, sums)
-        for at in range(panel.stop - 1 if now.step == SEARCH else -1, panel.first - 1, -1):
+    # Features with many codes stand last. They tend to win, and so rule out the others.
+    for index in range(now.panels - 1, -1, -1):
+        panel = layout.panels[index]
+        first, stop = panel.first, panel.stop
+        if searching:
+            first, stop = max(first, layout.shares[part]), min(stop, layout.shares[part + 1])
+        if first < stop and not (shared and searching):
+            accumulate(codes, rows, layout, panel, range(first, stop), now.smaller, segments, sums)
+        for at in range(stop - 1 if searching else -1, first - 1, -1):
             bundle = layout.bundles[at]
             if shared:
-                if at % threads != part:
-                    continue
                 merge(scratch.accumulators, bundle, part)
             if store(codes.features, layout.chosen, bundle, sums, tree, now):
                 _search_bundle(codes.features, layout.chosen, bundle, tree, rules, now, gains, best)

@@ -8,7 +8,14 @@ from tutti.arrays import AnyArray, Indices, Vector
 from tutti.jit.simd import LANES
 from tutti.training.boosting.binning import Codes
 from tutti.training.boosting.stages.histogram import ROWS_AHEAD
-from tutti.training.boosting.stages.layout import BUNDLE, BUNDLE_STRIDE, CHOSEN, PANEL, VECTOR_CELLS
+from tutti.training.boosting.stages.layout import (
+    BUNDLE,
+    BUNDLE_STRIDE,
+    CHOSEN,
+    GAP_CELLS,
+    PANEL,
+    VECTOR_CELLS,
+)
 from tutti.training.boosting.stages.partition import GROUP
 from tutti.training.boosting.state import (
     GROWN_NODE,
@@ -81,13 +88,14 @@ def allocate(
         bundles=np.zeros(width, BUNDLE),
         panels=np.zeros(width, PANEL),
         words=np.empty(-(-min(width, len(codes.narrow)) // 4) * training, np.uint32),
+        shares=np.zeros(threads + 1, np.int64),
     )
     tree = Tree(
         nodes=np.zeros(nodes, NODE),
         splits=np.zeros(nodes, SPLIT),
         terms=np.zeros((nodes, 2), TERMS),
         values=np.zeros((nodes, outputs)),
-        histograms=_aligned(rules.histograms, cells.sum(), np.int64),
+        histograms=_aligned(rules.histograms, cells.sum() + threads * GAP_CELLS, np.int64),
         goes_right=np.zeros(cells[0], np.uint8),
         direction=np.ones(outputs, np.float32),
         penalties=penalties,
@@ -95,9 +103,9 @@ def allocate(
     )
     accumulated = np.maximum(cells, BUNDLE_STRIDE).sum()
     scratch = Scratch(
-        accumulators=_aligned(threads, accumulated, np.int64),
-        gains=_aligned(threads, cells[0] + LANES, np.float32),
-        best=np.zeros((threads, 3), SPLIT),
+        accumulators=_aligned(threads, accumulated + GAP_CELLS, np.int64),
+        gains=_aligned(threads, cells[0] + LANES + 2 * GAP_CELLS, np.float32),
+        best=np.zeros((threads, 8 * GAP_CELLS // SPLIT.itemsize), SPLIT),
         rows=_aligned(threads, MAX_SEGMENT_ROWS + GROUP, np.uint16),
         bags=_aligned(threads, MAX_SEGMENT_ROWS, np.uint8),
         words=_aligned(threads, PACKED_ROWS, np.uint32),

@@ -40,15 +40,18 @@ WEYL_STEPS = (0xC13FA9A9, 0x91E10DA5)
 
 
 @stage
-def compute_gradients(rows: Rows, segment: int, rules: Rules, direction: AnyArray) -> None:
+def compute_gradients(
+    rows: Rows, segment: int, loss: int, parameter: float, direction: AnyArray
+) -> None:
     """Fill in a segment's gradients, and its totals of them."""
     start, stop = rows.segments[segment], rows.segments[segment + 1]
     gradients, hessians = rows.gradients[-1][start:stop], rows.hessians[-1][start:stop]
-    if rules.loss == SOFTMAX:
+    if loss == SOFTMAX:
         for first in range(start, stop, SOFTMAX_BLOCK):
             _softmax(rows, first, min(first + SOFTMAX_BLOCK, stop), direction)
     else:
-        _one_output(rules, rows.margins[0][start:], rows.targets[start:], gradients, hessians)
+        margins, targets = rows.margins[0][start:], rows.targets[start:]
+        _one_output(loss, f32(parameter), margins, targets, gradients, hessians)
     if len(rows.weights):
         weights = rows.weights[start:stop]
         for line in range(len(rows.gradients)):
@@ -75,18 +78,23 @@ def _add_up(gradients: AnyArray, hessians: AnyArray, totals: Record) -> None:
 
 @stage
 def _one_output(
-    rules: Rules, margins: AnyArray, targets: AnyArray, gradients: AnyArray, hessians: AnyArray
+    loss: int,
+    parameter: f32,
+    margins: AnyArray,
+    targets: AnyArray,
+    gradients: AnyArray,
+    hessians: AnyArray,
 ) -> None:
-    one, parameter = f32(1), f32(rules.loss_parameter)
-    if rules.loss in (SQUARED_ERROR, HUBER):
-        delta = parameter if rules.loss == HUBER else f32(np.inf)
+    one = f32(1)
+    if loss in (SQUARED_ERROR, HUBER):
+        delta = parameter if loss == HUBER else f32(np.inf)
         for row in range(len(gradients)):
             gradients[row], hessians[row] = min(max(margins[row] - targets[row], -delta), delta), 1
-    elif rules.loss == QUANTILE:
+    elif loss == QUANTILE:
         for row in range(len(gradients)):
             over, under = f32(margins[row] > targets[row]), f32(margins[row] < targets[row])
             gradients[row], hessians[row] = over * (one - parameter) - under * parameter, 1
-    elif rules.loss == LOGISTIC:
+    elif loss == LOGISTIC:
         for row in range(len(gradients)):
             sign = f32(2) * targets[row] - one
             odds = _exp(sign * margins[row])

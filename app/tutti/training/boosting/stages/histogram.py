@@ -44,37 +44,57 @@ u64 = np.uint64
 
 @stage
 def accumulate(
-    codes: Codes, rows: Rows, layout: Layout, panel: Record, node: int, share: range, sums: Indices
+    codes: Codes,
+    rows: Rows,
+    layout: Layout,
+    panel: Record,
+    wanted: range,
+    node: int,
+    segments: range,
+    sums: Indices,
 ) -> None:
-    """Build a panel's histograms in `sums`, from a node's rows in a share of the segments."""
-    for bundle in layout.bundles[panel.first : panel.stop]:
+    """Build in `sums` the histograms of a panel's `wanted` bundles, from a node's rows.
+
+    Words are read whole, so the bundles that precede them in their first word are built too.
+    """
+    skipped = (wanted.start - panel.first) // 4
+    bundles = layout.bundles[panel.first + 4 * skipped : wanted.stop]
+    for bundle in bundles:
         cells = sums[bundle.at : bundle.at + bundle.cells]
         for cell in range(len(cells)):
             cells[cell] = 0
-    first = layout.bundles[panel.first]
-    for segment in share:
+    first = bundles[0]
+    for segment in segments:
         start, own = rows.segments[segment], rows_of(rows, segment, node, IN_BAG)
+        values = rows.quantised[start:]
         if panel.wide:
             column = codes.wide[codes.features[layout.chosen[first.first].feature].position]
-            _add_column(own, rows.quantised[start:], column[start:], sums[first.at :])
+            _add_column(own, values, column[start:], sums[first.at :])
         else:
-            words, _ = panel_words(layout.words, panel, start)
+            words, width = panel_words(layout.words, panel, start)
             scattered = STREAMED_SHARE * len(own) < rows.segments[segment + 1] - start
-            bundles = panel.stop - panel.first
-            _add_words(own, rows.quantised[start:], words, bundles, scattered, sums[first.at :])
+            _add_words(
+                own, values, words[skipped:], width, len(bundles), scattered, sums[first.at :]
+            )
 
 
 @stage
 def _add_words(
-    own: AnyArray, values: Indices, words: AnyArray, bundles: int, scattered: bool, sums: Indices
+    own: AnyArray,
+    values: Indices,
+    words: AnyArray,
+    width: int,
+    bundles: int,
+    scattered: bool,
+    sums: Indices,
 ) -> None:
-    whole, rest, width = bundles // 4, bundles % 4, (bundles + 3) // 4
+    whole, rest, last = bundles // 4, bundles % 4, (bundles - 1) // 4
     for at in range(len(own)):
         if scattered:
             ahead = own[at + ROWS_AHEAD]
             prefetch(values, ahead)
             prefetch(words, ahead * width)
-            prefetch(words, ahead * width + width - 1)
+            prefetch(words, ahead * width + last)
         value, row = values[own[at]], own[at] * width
         # With a constant bound the loop is unrolled, and the cells' offsets become constants.
         for index in range(PANEL_WORDS):

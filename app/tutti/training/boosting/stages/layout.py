@@ -28,6 +28,10 @@ BUNDLE_STRIDE = BYTE_CODES + 8
 VECTOR_CELLS = LONG_LANES
 ROWS_PER_JOINT_CELL = 64
 """Taking a bundle apart costs by its cells at every node, which only enough rows repay."""
+ROWS_PER_SEARCHED_CELL = 32
+"""Over a tree, adding so many rows of the table to a bundle takes as long as searching a cell."""
+GAP_CELLS = 1024 + VECTOR_CELLS
+"""Between threads' memory, since a core prefetches past the end of its own."""
 MAX_SCREENED_CODES = 16
 """With more, a search costs little beyond its gains, which screening would work out twice."""
 
@@ -52,11 +56,10 @@ def draw_features(features: int, chosen: AnyArray, random: Uint64s) -> None:
 
 @stage
 def arrange(features: AnyArray, rows: int, rules: Rules, layout: Layout, now: Record) -> None:
-    """Group the chosen features into bundles, and those into panels."""
+    """Group the chosen features into bundles, and those into panels and the threads' shares."""
     bundles, narrow = _bundle(features, min(BYTE_CODES, rows // ROWS_PER_JOINT_CELL), layout)
     words = -(-narrow // 4)
-    multiple = 1 if rules.threads_share_rows else rules.threads
-    panels = min(words, -(-words // (PANEL_WORDS * multiple)) * multiple)
+    panels = -(-words // PANEL_WORDS)
     now.panels, at = panels + bundles - narrow, 0
     for index in range(now.panels):
         panel = layout.panels[index]
@@ -69,10 +72,31 @@ def arrange(features: AnyArray, rows: int, rules: Rules, layout: Layout, now: Re
             panel.stop = min(narrow, 4 * ((index + 1) * words // panels))
             panel.start = panel.first // 4 * rows
         # A thread that finishes one panel before the next can use the same, cached, memory again.
-        at *= rules.threads_share_rows
+        at *= rows >= rules.min_shared_rows
         for bundle in layout.bundles[panel.first : panel.stop]:
             bundle.at = at
             at += _whole_vectors(bundle.cells) if panel.wide else BUNDLE_STRIDE
+    _share_out(bundles, rows // ROWS_PER_SEARCHED_CELL, layout)
+
+
+@stage
+def _share_out(bundles: int, row_work: int, layout: Layout) -> None:
+    """Give the threads runs of bundles with like work, and move their cells apart.
+
+    A bundle's work is its cells, plus `row_work` for adding the rows to it.
+    """
+    threads, total = len(layout.shares) - 1, bundles * row_work + layout.chosen[-1].stop
+    for thread in range(threads):
+        layout.shares[thread + 1] = 0
+    for index in range(bundles):
+        own = layout.chosen[layout.bundles[index].first : layout.bundles[index].stop]
+        middle = ((2 * index + 1) * row_work + own[0].start + own[-1].stop) // 2
+        owner = min(middle * threads // total, threads - 1)
+        for thread in range(owner, threads):
+            layout.shares[thread + 1] = index + 1
+        for chosen in own:
+            chosen.start += owner * GAP_CELLS
+            chosen.stop += owner * GAP_CELLS
 
 
 @stage

@@ -15,7 +15,9 @@ f32 = np.float32
 
 
 @stage
-def refit_leaves(rows: Rows, nodes: AnyArray, rules: Rules, part: int, values: AnyArray) -> None:
+def refit_leaves(
+    rows: Rows, nodes: AnyArray, quantile: float, rules: Rules, part: int, values: AnyArray
+) -> None:
     """Set the values of a thread's share of the leaves.
 
     The quantised gradients have served, so their memory holds `residual << 32 | weight` for each
@@ -40,7 +42,7 @@ def refit_leaves(rows: Rows, nodes: AnyArray, rules: Rules, part: int, values: A
                 pairs[np.uint64(count + at)] = np.int64(residual) << 32 | f32(weight).view(np.int32)
                 total += weight
             count += len(own)
-        values[node, 0] = _select(pairs, rules.loss_parameter * total)
+        values[node, 0] = _select(pairs, quantile * total)
 
 
 @stage
