@@ -18,6 +18,8 @@ from tutti.training.auto.sizing import MemberBudget, sized_forest
 MIN_SHRINKAGE = 5.0
 DISTANCE_US = 5e-4
 """For each cell of the stored rows that a kernel machine or a neighbour search compares with."""
+DISTANCE_SHARE = 0.2
+"""Of the bound on latency. Unlike trees, those two are no quicker in a batch."""
 
 
 class PortfolioEntry(NamedTuple):
@@ -56,7 +58,7 @@ def _svm(budget: MemberBudget) -> Spec | None:
     costs = budget.costs
     if costs.kernel_seconds() > budget.seconds or costs.rows > 20_000 or costs.outputs > 50:
         return None
-    if costs.rows * costs.width * DISTANCE_US > budget.serving.latency_us:
+    if costs.rows * costs.width * DISTANCE_US > DISTANCE_SHARE * budget.serving.latency_us:
         return None
     return Svm(C=1.0 if budget.noisy else 10.0)
 
@@ -64,7 +66,7 @@ def _svm(budget: MemberBudget) -> Spec | None:
 def _knn(budget: MemberBudget) -> Spec | None:
     costs = budget.costs
     cheap = costs.rows**2 * costs.width * 1e-10 < budget.seconds and costs.width <= 30
-    quick = costs.rows * costs.width * DISTANCE_US < budget.serving.latency_us
+    quick = costs.rows * costs.width * DISTANCE_US < DISTANCE_SHARE * budget.serving.latency_us
     return Knn(n_neighbors=10, weights="distance") if cheap and quick else None
 
 
