@@ -34,8 +34,8 @@ class PredictOptions:
 
     @classmethod
     def of(cls, query: PredictionQuery) -> "PredictOptions":
-        """Take the options from a query. The defaults give `DEFAULT_OPTIONS` itself, for speed."""
-        options = cls(
+        """Take the options from a query."""
+        return cls(
             query.combine,
             query.threshold,
             query.members,
@@ -43,7 +43,6 @@ class PredictOptions:
             query.explain,
             query.monitor,
         )
-        return DEFAULT_OPTIONS if options == DEFAULT_OPTIONS else options
 
 
 DEFAULT_OPTIONS = PredictOptions()
@@ -54,18 +53,17 @@ def predict(
     encoded: Encoded,
     options: PredictOptions = DEFAULT_OPTIONS,
     pool: Executor | None = None,
+    decision: Decision | None = None,
 ) -> PredictionResult:
     """Predict encoded rows, adding the members, intervals and explanations that are asked for.
 
-    Long inputs are split over `pool`, which must not be the one that runs this call.
+    Long inputs are split over `pool`, which must not be the one that runs this call. `decision` is
+    the model's own for these rows, if the caller already has it.
     """
     x, warnings = encoded.x, encoded.warnings
     if far := model.far_values(x):
         warnings = [*warnings, far_values_warning(far)]
-    if options is DEFAULT_OPTIONS and pool is None and model.quantiles is None:
-        return PredictionResult(model, model.decide(x), warnings)
-
-    result = PredictionResult(model, _decide(model, x, options, pool), warnings)
+    result = PredictionResult(model, decision or _decide(model, x, options, pool), warnings)
     if model.quantiles is not None:
         step = slice_rows(model.card.latency_us)
         run = map if pool is None or len(x) <= step else pool.map

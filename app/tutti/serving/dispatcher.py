@@ -15,6 +15,7 @@ from tutti.inference import DEFAULT_OPTIONS, PredictionResult, PredictOptions, b
 from tutti.inference.prediction import require_ensemble
 from tutti.model.model import Model
 from tutti.services.container import Services
+from tutti.serving import micro_batches
 from tutti.serving.memory import SMALL_BODY_BYTES
 from tutti.serving.monitoring.log_rows import ReadRows
 from tutti.serving.monitoring.prediction_log import PredictionLogger
@@ -42,6 +43,7 @@ class Dispatcher:
         self.resolve = self.registry.resolve
         self.ready = False
         """Whether the kernels are compiled, so that calling one cannot stall the event loop."""
+        self._batcher = micro_batches.MicroBatcher()
         self._threads = threads = services.settings.threads or available_cpus()
         # Two pools, so that a few rows for a slow model never queue behind a large batch.
         self._small = FairThreadPool("small", threads + 1)
@@ -73,6 +75,7 @@ class Dispatcher:
         """
         started = perf_counter()
         model = resolved.model
+        overridden = options.combine is not None or options.threshold is not None
         encoded = encode(model.encoder) if inline and size <= SMALL_BODY_BYTES else None
         if (
             encoded is not None
@@ -80,7 +83,9 @@ class Dispatcher:
             and self.ready
             and not (options.explain or options.members)
         ):
-            result = predict(model, encoded, options)
+            batched = len(encoded.x) <= micro_batches.MAX_ROWS and not overridden
+            decision = await self._batcher.decide(model, encoded.x) if batched else None
+            result = predict(model, encoded, options, decision=decision)
             rendered = render(result)
         else:
 
@@ -99,7 +104,6 @@ class Dispatcher:
         if not options.monitor:
             return rendered
         self.recorder.record(resolved.loaded, encoded, result.decision, started)
-        overridden = options.combine is not None or options.threshold is not None
         if overridden:
             resolved = resolved._replace(shadow=None)  # It would answer under other rules.
         if resolved.log is not None:

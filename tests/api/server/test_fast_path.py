@@ -2,18 +2,22 @@
 
 import asyncio
 import json
-from contextlib import closing
+import socket
+from contextlib import ExitStack, asynccontextmanager, closing
+from functools import partial
 from http.client import parse_headers
 from io import BytesIO
 
 import pytest
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
 from uvicorn.server import ServerState
 
 from tests.support.wire import post
 from tutti.api.app import create_app, create_state
 from tutti.api.server.fast_path import protocol_for
 from tutti.dashboard import create_dashboard
+from tutti.model.model import Model
 from tutti.services import open_services
 from tutti.serving.monitoring.shared_counters import SharedCounters, allocate_pages
 from tutti.settings import Settings
@@ -21,28 +25,52 @@ from tutti.settings import Settings
 ROW = {"age": 30, "visits": 2.5, "plan": "basic"}
 
 
-async def send(services, model, request):
-    """Return whether uvicorn never saw the request, and the response."""
+@pytest.fixture
+def services(service):
+    with closing(open_services(Settings(home=service.home))) as opened:
+        yield opened
+
+
+@asynccontextmanager
+async def connections(services, model, count):
+    """Yield the server's protocol and the client's reader for each of so many connections."""
     state = create_state(services, SharedCounters(allocate_pages(1), 0))
     state.dispatcher.ready = True
     # The measured latency decides this, and on a busy machine it could be 0.
-    (await state.dispatcher.resolve(model, None)).loaded.inline_rows = 1
+    (await state.dispatcher.resolve(model, None)).loaded.inline_rows = 3
     app = create_app(state, exposed=False, dashboard=create_dashboard())
     config = uvicorn.Config(app, ws="none", interface="asgi3", log_config=None, proxy_headers=False)
-    protocol = protocol_for(app, services.settings)(config, ServerState(), {})
-    async with await asyncio.get_running_loop().create_server(
-        lambda: protocol, "127.0.0.1", 0
-    ) as server:
-        reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
-        writer.write(request.replace(b"\r\n", b"\r\nx-request-id: same\r\n", 1))
-        status = await reader.readline()
-        headers = dict(parse_headers(BytesIO(await reader.readuntil(b"\r\n\r\n"))))
-        headers.pop("connection", None)
-        body = await reader.readexactly(int(headers["content-length"]))
-        protocol.transport.close()
-        writer.close()
-        await writer.wait_closed()
-    return protocol.cycle is None, (status, headers, body)
+    create = partial(protocol_for(app, services.settings), config, ServerState(), {})
+    loop, pairs = asyncio.get_running_loop(), []
+    with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as stack:
+        for _ in range(count):
+            reader, writer = await asyncio.open_connection(*listener.getsockname())
+            transport, protocol = await loop.connect_accepted_socket(create, listener.accept()[0])
+            stack.callback(writer.close)
+            stack.callback(transport.close)
+            pairs.append((protocol, reader))
+        yield pairs
+    await asyncio.sleep(0)
+
+
+async def reply(reader):
+    status = await reader.readline()
+    headers = dict(parse_headers(BytesIO(await reader.readuntil(b"\r\n\r\n"))))
+    headers.pop("connection", None)
+    return status, headers, await reader.readexactly(int(headers["content-length"]))
+
+
+def request_of(path, body):
+    headers = b"\r\ncontent-type: application/json\r\nx-request-id: same\r\n"
+    return post(path, json.dumps(body).encode()).replace(b"\r\n", headers, 1)
+
+
+async def send(services, model, request):
+    """Return whether uvicorn never saw the request, and the response."""
+    async with connections(services, model, 1) as [(protocol, reader)]:
+        protocol.data_received(request)
+        response = await reply(reader)
+    return not isinstance(protocol.cycle, RequestResponseCycle), response
 
 
 @pytest.mark.parametrize(
@@ -55,12 +83,62 @@ async def send(services, model, request):
     ],
 )
 def test_the_fast_path_is_taken_and_answers_as_the_plain_one_does(
-    service, churn, path, body, status, skips_uvicorn
+    services, churn, path, body, status, skips_uvicorn
 ):
-    request = post(path.format(churn), json.dumps(body).encode())
-    request = request.replace(b"\r\n", b"\r\ncontent-type: application/json\r\n", 1)
+    request = request_of(path.format(churn), body)
     not_kept_alive = request.replace(b"\r\n", b"\r\nconnection: close\r\n", 1)
-    with closing(open_services(Settings(home=service.home))) as services:
-        skipped, response = asyncio.run(send(services, churn, request))
-        assert (skipped, response[0][9:12]) == (skips_uvicorn, status)
-        assert asyncio.run(send(services, churn, not_kept_alive)) == (False, response)
+    skipped, response = asyncio.run(send(services, churn, request))
+    assert (skipped, response[0][9:12]) == (skips_uvicorn, status)
+    assert asyncio.run(send(services, churn, not_kept_alive)) == (False, response)
+
+
+def test_requests_that_arrive_together_share_calls_and_get_their_own_answers(
+    services, churn, monkeypatch
+):
+    bodies = [{"rows": [ROW | {"age": 18 + 2 * at}] * (at % 4)} for at in range(30)]
+    bodies[5] = {"rows": [ROW | {"age": "old"}]}
+    requests = [request_of(f"/v1/models/{churn}/predict", body) for body in bodies]
+    decide, calls = Model.decide, []
+
+    async def alone_and_together():
+        async with connections(services, churn, len(requests)) as pairs:
+            alone = []
+            for request, (protocol, reader) in zip(requests, pairs, strict=True):
+                protocol.data_received(request)
+                alone.append(await reply(reader))
+            monkeypatch.setattr(Model, "decide", lambda m, x: calls.append(len(x)) or decide(m, x))
+            for request, (protocol, _) in zip(requests, pairs, strict=True):
+                protocol.data_received(request)
+            return alone, [await reply(reader) for _, reader in pairs]
+
+    alone, together = asyncio.run(alone_and_together())
+    assert together == alone
+    assert len({body for _, _, body in alone}) > 10
+    assert calls == [31, 11]
+
+
+def test_a_batch_outlasts_a_lost_client_and_a_shutdown(services, churn):
+    request = request_of(f"/v1/models/{churn}/predict", {"rows": [ROW]})
+
+    async def interrupt():
+        async with connections(services, churn, 2) as [(lost, _), (closing_down, reader)]:
+            lost.data_received(request)
+            closing_down.data_received(request)
+            lost.transport.abort()
+            closing_down.shutdown()
+            return (await reply(reader))[0], await reader.read()
+
+    assert asyncio.run(interrupt()) == (b"HTTP/1.1 200 OK\r\n", b"")
+
+
+def test_a_failed_batch_gives_each_of_its_requests_an_error(services, churn, monkeypatch):
+    request = request_of(f"/v1/models/{churn}/predict", {"rows": [ROW]})
+
+    async def fail():
+        async with connections(services, churn, 2) as pairs:
+            monkeypatch.setattr(Model, "decide", lambda *_: 1 / 0)
+            for protocol, _ in pairs:
+                protocol.data_received(request)
+            return [(await reply(reader))[0][9:12] for _, reader in pairs]
+
+    assert asyncio.run(fail()) == [b"500", b"500"]

@@ -1,9 +1,9 @@
-"""Answer a small prediction inside the socket read that brought it, with no asyncio task.
+"""Answer a small prediction with no asyncio task.
 
-A small prediction never waits for anything, yet uvicorn would give it a task, an event and two ASGI
-messages. Here its coroutine is stepped directly. One that does wait, for a model to load or for a
-thread, is handed to uvicorn from the point that it has reached.
-`benchmarks/serving/predictions.py` measures the gain.
+uvicorn would give it a task, an event and two ASGI messages. Here its coroutine is stepped by hand:
+in the socket read that brought it, and again when its micro-batch is done. One that waits for
+anything else, such as a model to load or a thread, is handed to uvicorn from the point that it has
+reached. `benchmarks/serving/predictions.py` measures the gain.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE
 from tutti.api.messages import RawRequest, RawResponse
 from tutti.api.middleware import Middleware, RouteMatch, send_response
 from tutti.api.server.http_protocol import LimitedHttpProtocol
+from tutti.serving.micro_batches import BatchedDecision
 from tutti.settings import Limits
 
 T = TypeVar("T")
@@ -43,6 +44,17 @@ def protocol_for(middleware: Middleware, limits: Limits) -> type["FastPathProtoc
 
     shared = {"middleware": middleware, "limits": limits, "find": staticmethod(find)}
     return type(FastPathProtocol.__name__, (FastPathProtocol,), shared)
+
+
+class _BatchedCycle:
+    """Stands in for uvicorn's record of a request while that waits for its micro-batch.
+
+    uvicorn then queues the connection's next request, and lets this one finish before a shutdown.
+    """
+
+    response_complete = response_started = more_body = False
+    keep_alive = True
+    message_event = asyncio.Event()
 
 
 class FastPathProtocol(LimitedHttpProtocol):
@@ -84,9 +96,10 @@ class FastPathProtocol(LimitedHttpProtocol):
         try:
             awaited = pending.send(None)
         except StopIteration as finished:
-            if request.reservation is not None:
-                request.release()
-            return self._write(*finished.value)
+            return self._write(request, *finished.value)
+        if type(awaited) is BatchedDecision:
+            self.cycle = cycle = _BatchedCycle()  # type: ignore[assignment]
+            return awaited.add_done_callback(partial(self._resume, pending, request, cycle))
         app, self.app = self.app, partial(_finish, pending, awaited, request)
         super().begin_request()
         self.app = app
@@ -99,7 +112,26 @@ class FastPathProtocol(LimitedHttpProtocol):
             if self._body:
                 super().on_body(self._body)
 
-    def _write(self, response: RawResponse, request_id: bytes) -> None:
+    def _resume(
+        self, pending: PendingResponse, request: RawRequest, cycle: _BatchedCycle, _: object
+    ) -> None:
+        """Answer a request whose micro-batch is done."""
+        try:
+            pending.send(None)
+        except StopIteration as finished:
+            self._write(request, *finished.value)
+        else:
+            raise RuntimeError("A request must not wait again after its micro-batch.")
+        cycle.response_complete = True
+        if not cycle.keep_alive:
+            self.transport.close()
+        self.on_response_complete()
+
+    def _write(self, request: RawRequest, response: RawResponse, request_id: bytes) -> None:
+        if request.reservation is not None:
+            request.release()
+        if self.transport.is_closing():
+            return
         body, media_type, status, headers = response
         head = HEAD % (STATUS_LINE[status], media_type, len(body), request_id)
         for header in (*self.server_state.default_headers, *headers):
