@@ -7,7 +7,8 @@ set -eu
 # read-only root and, unlike the volume, private to this container: the cache holds code.
 if [ -z "${NUMBA_CACHE_DIR:-}" ]; then
   export NUMBA_CACHE_DIR=/dev/shm/tutti-kernels
-  [ -d "$NUMBA_CACHE_DIR" ] || cp -R /opt/tutti/kernels "$NUMBA_CACHE_DIR"
+  # A health check can start at the same moment, and neither may see half a copy.
+  flock /dev/shm sh -c '[ -d "$NUMBA_CACHE_DIR" ] || cp -R /opt/tutti/kernels "$NUMBA_CACHE_DIR"'
 fi
 # With a read-only root, the volume is the only place with room.
 [ -w /tmp ] || { export TMPDIR=/data/tmp && mkdir -p "$TMPDIR"; }
