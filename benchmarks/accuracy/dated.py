@@ -157,9 +157,11 @@ def retrains(service: Service, arguments: argparse.Namespace, sources: list[Sour
 def main() -> None:
     parser = data_arguments(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--time-limit", type=float, default=60, help="of each job, in seconds")
+    parser.add_argument("--time-limit", type=float, default=15, help="of each job, in seconds")
     parser.add_argument("--rows", type=int, help="the most rows to keep of a dated table")
-    parser.add_argument("--retrained", default="auto", help="the kind that is retrained weekly")
+    parser.add_argument(
+        "--retrained", default="gradient_boosting", help="the kind retrained weekly"
+    )
     arguments = parser.parse_args()
     sources = [s for s in TABLES if any(name in s.name for name in arguments.only or [""])]
     with warm_service() as service:
