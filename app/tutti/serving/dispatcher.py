@@ -83,7 +83,8 @@ class Dispatcher:
             and self.ready
             and not (options.explain or options.members)
         ):
-            batched = len(encoded.x) <= micro_batches.MAX_ROWS and not overridden
+            few = len(encoded.x) <= micro_batches.MAX_ROWS
+            batched = few and request.may_batch and not overridden
             decision = await self._batcher.decide(model, encoded.x) if batched else None
             result = predict(model, encoded, options, decision=decision)
             rendered = render(result)

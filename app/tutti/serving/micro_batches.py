@@ -1,11 +1,11 @@
 """Predict the small requests that arrive in one turn of the event loop as one matrix.
 
 Much of an ensemble's time for one row goes on calls that cost the same for many. No request waits
-for another to arrive, and a row's result does not depend on its batch.
+for another to arrive, and its result does not depend on its batch. A batch holds the event loop no
+longer than its requests would have, one after another.
 """
 
 import asyncio
-from itertools import filterfalse
 
 import numpy as np
 
@@ -46,11 +46,18 @@ class MicroBatcher:
         try:
             parts = slices(np.concatenate([*batch.values()]), MAX_ROWS)
             outputs, labels = Decision.concatenate([model.decide(x) for x in parts])
-        except Exception as error:
-            for future in filterfalse(BatchedDecision.cancelled, batch):
-                future.set_exception(error)
-            return
+        except Exception:
+            return _decide_apart(model, batch)
         for future, x in batch.items():
             own, start = slice(start, start + len(x)), start + len(x)
-            if not future.cancelled():
-                future.set_result(Decision(outputs[own], labels[own]))
+            future.set_result(Decision(outputs[own], labels[own]))
+        return None
+
+
+def _decide_apart(model: Model, batch: dict[BatchedDecision, Matrix]) -> None:
+    """Predict each request by itself, so that a row that the model refuses fails only its own."""
+    for future, x in batch.items():
+        try:
+            future.set_result(model.decide(x))
+        except Exception as error:
+            future.set_exception(error)

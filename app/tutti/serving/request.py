@@ -24,6 +24,8 @@ class RequestContext:
     """The id of its API key. None where the service has no keys."""
     reservation: Reservation | None = field(default=None, init=False)
     """None until it holds memory, which a small prediction never does."""
+    may_batch: bool = field(default=False, init=False)
+    """Whether its connection waits for a micro-batch, even once the client stops sending."""
 
     @property
     def client(self) -> str:

@@ -10,6 +10,7 @@ from io import BytesIO
 
 import pytest
 import uvicorn
+import uvloop
 from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
 from uvicorn.server import ServerState
 
@@ -33,7 +34,7 @@ def services(service):
 
 @asynccontextmanager
 async def connections(services, model, count):
-    """Yield the server's protocol and the client's reader for each of so many connections."""
+    """Yield the server's protocol, and the client's reader and writer, for each connection."""
     state = create_state(services, SharedCounters(allocate_pages(1), 0))
     state.dispatcher.ready = True
     # The measured latency decides this, and on a busy machine it could be 0.
@@ -41,15 +42,15 @@ async def connections(services, model, count):
     app = create_app(state, exposed=False, dashboard=create_dashboard())
     config = uvicorn.Config(app, ws="none", interface="asgi3", log_config=None, proxy_headers=False)
     create = partial(protocol_for(app, services.settings), config, ServerState(), {})
-    loop, pairs = asyncio.get_running_loop(), []
+    loop, ends = asyncio.get_running_loop(), []
     with socket.create_server(("127.0.0.1", 0)) as listener, ExitStack() as stack:
         for _ in range(count):
             reader, writer = await asyncio.open_connection(*listener.getsockname())
             transport, protocol = await loop.connect_accepted_socket(create, listener.accept()[0])
             stack.callback(writer.close)
             stack.callback(transport.close)
-            pairs.append((protocol, reader))
-        yield pairs
+            ends.append((protocol, reader, writer))
+        yield ends
     await asyncio.sleep(0)
 
 
@@ -67,7 +68,7 @@ def request_of(path, body):
 
 async def send(services, model, request):
     """Return whether uvicorn never saw the request, and the response."""
-    async with connections(services, model, 1) as [(protocol, reader)]:
+    async with connections(services, model, 1) as [(protocol, reader, _)]:
         protocol.data_received(request)
         response = await reply(reader)
     return not isinstance(protocol.cycle, RequestResponseCycle), response
@@ -101,15 +102,15 @@ def test_requests_that_arrive_together_share_calls_and_get_their_own_answers(
     decide, calls = Model.decide, []
 
     async def alone_and_together():
-        async with connections(services, churn, len(requests)) as pairs:
+        async with connections(services, churn, len(requests)) as ends:
             alone = []
-            for request, (protocol, reader) in zip(requests, pairs, strict=True):
+            for request, (protocol, reader, _) in zip(requests, ends, strict=True):
                 protocol.data_received(request)
                 alone.append(await reply(reader))
             monkeypatch.setattr(Model, "decide", lambda m, x: calls.append(len(x)) or decide(m, x))
-            for request, (protocol, _) in zip(requests, pairs, strict=True):
+            for request, (protocol, *_) in zip(requests, ends, strict=True):
                 protocol.data_received(request)
-            return alone, [await reply(reader) for _, reader in pairs]
+            return alone, [await reply(reader) for _, reader, _ in ends]
 
     alone, together = asyncio.run(alone_and_together())
     assert together == alone
@@ -121,24 +122,43 @@ def test_a_batch_outlasts_a_lost_client_and_a_shutdown(services, churn):
     request = request_of(f"/v1/models/{churn}/predict", {"rows": [ROW]})
 
     async def interrupt():
-        async with connections(services, churn, 2) as [(lost, _), (closing_down, reader)]:
+        async with connections(services, churn, 2) as [(lost, *_), (closing_down, reader, _)]:
             lost.data_received(request)
             closing_down.data_received(request)
             lost.transport.abort()
             closing_down.shutdown()
-            return (await reply(reader))[0], await reader.read()
+            return await reader.read()
 
-    assert asyncio.run(interrupt()) == (b"HTTP/1.1 200 OK\r\n", b"")
+    response = asyncio.run(interrupt())
+    assert response.startswith(b"HTTP/1.1 200")
+    assert b"connection: close" in response
 
 
-def test_a_failed_batch_gives_each_of_its_requests_an_error(services, churn, monkeypatch):
+def test_a_row_that_the_model_refuses_fails_only_its_own_request(service, services):
+    dataset = service.upload("theirs,y\n" + "0.2,no\n0.9,yes\n" * 20)
+    vote = {"kind": "voting", "members": [{"kind": "column", "column": "theirs"}]}
+    model = service.train(dataset, "y", vote)["model"]
+    path = f"/v1/models/{model}/predict"
+
+    async def together():
+        async with connections(services, model, 3) as ends:
+            for (protocol, *_), value in zip(ends, (0.25, 1.7, 0.75), strict=True):
+                protocol.data_received(request_of(path, {"rows": [{"theirs": value}]}))
+            return [json.loads((await reply(reader))[2]) for _, reader, _ in ends]
+
+    low, refused, high = asyncio.run(together())
+    assert (low["probabilities"], high["probabilities"]) == ([[0.75, 0.25]], [[0.25, 0.75]])
+    assert "it holds 1.7" in refused["detail"]
+
+
+@pytest.mark.parametrize("header", [b"", b"connection: close\r\n"])
+def test_a_client_that_has_stopped_sending_gets_its_answer(services, churn, header):
     request = request_of(f"/v1/models/{churn}/predict", {"rows": [ROW]})
 
-    async def fail():
-        async with connections(services, churn, 2) as pairs:
-            monkeypatch.setattr(Model, "decide", lambda *_: 1 / 0)
-            for protocol, _ in pairs:
-                protocol.data_received(request)
-            return [(await reply(reader))[0][9:12] for _, reader in pairs]
+    async def half_close():
+        async with connections(services, churn, 1) as [(_, reader, writer)]:
+            writer.write(request.replace(b"\r\n", b"\r\n" + header, 1))
+            writer.write_eof()
+            return await reader.read()
 
-    assert asyncio.run(fail()) == [b"500", b"500"]
+    assert uvloop.run(half_close()).startswith(b"HTTP/1.1 200")

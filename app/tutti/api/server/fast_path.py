@@ -92,6 +92,7 @@ class FastPathProtocol(LimitedHttpProtocol):
         request = RawRequest(
             middleware.memory, self.peer, query, dict(self.headers), _receive_disconnect, self._body
         )
+        request.may_batch = True
         pending = middleware.answer(match, request)
         try:
             awaited = pending.send(None)
@@ -100,6 +101,7 @@ class FastPathProtocol(LimitedHttpProtocol):
         if type(awaited) is BatchedDecision:
             self.cycle = cycle = _BatchedCycle()  # type: ignore[assignment]
             return awaited.add_done_callback(partial(self._resume, pending, request, cycle))
+        request.may_batch = False
         app, self.app = self.app, partial(_finish, pending, awaited, request)
         super().begin_request()
         self.app = app
@@ -112,6 +114,13 @@ class FastPathProtocol(LimitedHttpProtocol):
             if self._body:
                 super().on_body(self._body)
 
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """Return whether to stay open, for a client that has stopped sending but awaits a batch."""
+        if isinstance(cycle := self.cycle, _BatchedCycle) and not cycle.response_complete:
+            cycle.keep_alive = False
+            return True
+        return False
+
     def _resume(
         self, pending: PendingResponse, request: RawRequest, cycle: _BatchedCycle, _: object
     ) -> None:
@@ -119,7 +128,10 @@ class FastPathProtocol(LimitedHttpProtocol):
         try:
             pending.send(None)
         except StopIteration as finished:
-            self._write(request, *finished.value)
+            response, request_id = finished.value
+            if not cycle.keep_alive:
+                response = response._replace(headers=[*response.headers, (b"connection", b"close")])
+            self._write(request, response, request_id)
         else:
             raise RuntimeError("A request must not wait again after its micro-batch.")
         cycle.response_complete = True

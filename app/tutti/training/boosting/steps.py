@@ -90,8 +90,8 @@ def work_on_features(
 ) -> None:
     """Do a thread's part of building the new nodes' histograms, or of seeking their splits."""
     sums, gains, best = scratch.accumulators[part], scratch.gains[part], scratch.best[part]
-    shared, searching = shares_rows(tree, rules, now), now.step == SEARCH
-    segments = range(part if shared else 0, len(rows.spans), rules.threads if shared else 1)
+    by_rows, searching = shares_rows(tree, rules, now), now.step == SEARCH
+    segments = range(part if by_rows else 0, len(rows.spans), rules.threads if by_rows else 1)
     best[0].gain = best[1].gain = 0
     # Features with many codes stand last. They tend to win, and so rule out the others.
     for index in range(now.panels - 1, -1, -1):
@@ -99,11 +99,11 @@ def work_on_features(
         first, stop = panel.first, panel.stop
         if searching:
             first, stop = max(first, layout.shares[part]), min(stop, layout.shares[part + 1])
-        if first < stop and not (shared and searching):
+        if first < stop and not (by_rows and searching):
             accumulate(codes, rows, layout, panel, range(first, stop), now.smaller, segments, sums)
         for at in range(stop - 1 if searching else -1, first - 1, -1):
             bundle = layout.bundles[at]
-            if shared:
+            if by_rows:
                 merge(scratch.accumulators, bundle, part)
             if store(codes.features, layout.chosen, bundle, sums, tree, now):
                 _search_bundle(codes.features, layout.chosen, bundle, tree, rules, now, gains, best)
