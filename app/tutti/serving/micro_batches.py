@@ -1,11 +1,11 @@
 """Predict the small requests that arrive in one turn of the event loop as one matrix.
 
 Much of an ensemble's time for one row goes on calls that cost the same for many. No request waits
-for another to arrive, and its result does not depend on its batch. A batch holds the event loop no
-longer than its requests would have, one after another.
+for another to arrive, and its result does not depend on its batch.
 """
 
 import asyncio
+from contextlib import suppress
 
 import numpy as np
 
@@ -42,22 +42,22 @@ class MicroBatcher:
         return future
 
     def _close(self, model: Model) -> None:
-        batch, start = self._open.pop(model), 0
-        try:
-            parts = slices(np.concatenate([*batch.values()]), MAX_ROWS)
-            outputs, labels = Decision.concatenate([model.decide(x) for x in parts])
-        except Exception:
-            return _decide_apart(model, batch)
+        batch = self._open.pop(model)
+        with suppress(Exception):
+            _decide_together(model, batch)
+            return
+        # The model may have refused a row, which must fail only the request that sent it.
         for future, x in batch.items():
-            own, start = slice(start, start + len(x)), start + len(x)
-            future.set_result(Decision(outputs[own], labels[own]))
-        return None
+            try:
+                future.set_result(model.decide(x))
+            except Exception as error:
+                future.set_exception(error)
 
 
-def _decide_apart(model: Model, batch: dict[BatchedDecision, Matrix]) -> None:
-    """Predict each request by itself, so that a row that the model refuses fails only its own."""
+def _decide_together(model: Model, batch: dict[BatchedDecision, Matrix]) -> None:
+    parts = slices(np.concatenate([*batch.values()]), MAX_ROWS)
+    outputs, labels = Decision.concatenate([model.decide(x) for x in parts])
+    start = 0
     for future, x in batch.items():
-        try:
-            future.set_result(model.decide(x))
-        except Exception as error:
-            future.set_exception(error)
+        own, start = slice(start, start + len(x)), start + len(x)
+        future.set_result(Decision(outputs[own], labels[own]))

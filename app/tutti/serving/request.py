@@ -25,7 +25,7 @@ class RequestContext:
     reservation: Reservation | None = field(default=None, init=False)
     """None until it holds memory, which a small prediction never does."""
     may_batch: bool = field(default=False, init=False)
-    """Whether its connection waits for a micro-batch, even once the client stops sending."""
+    """Whether it may join a micro-batch. Only the fast path allows that: nothing cancels it."""
 
     @property
     def client(self) -> str:

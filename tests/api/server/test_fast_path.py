@@ -151,6 +151,19 @@ def test_a_row_that_the_model_refuses_fails_only_its_own_request(service, servic
     assert "it holds 1.7" in refused["detail"]
 
 
+def test_a_fault_in_the_model_gives_each_request_of_a_batch_an_error(services, churn, monkeypatch):
+    request = request_of(f"/v1/models/{churn}/predict", {"rows": [ROW]})
+
+    async def fail():
+        async with connections(services, churn, 2) as ends:
+            monkeypatch.setattr(Model, "decide", lambda *_: 1 / 0)
+            for protocol, *_ in ends:
+                protocol.data_received(request)
+            return [(await reply(reader))[0][9:12] for _, reader, _ in ends]
+
+    assert asyncio.run(fail()) == [b"500", b"500"]
+
+
 @pytest.mark.parametrize("header", [b"", b"connection: close\r\n"])
 def test_a_client_that_has_stopped_sending_gets_its_answer(services, churn, header):
     request = request_of(f"/v1/models/{churn}/predict", {"rows": [ROW]})
