@@ -147,15 +147,17 @@ class Service:
         params = {"name": name or unique("table"), **options}
         return ok(self.http.post("/v1/datasets", params=params, content=content), 201)
 
-    def wait(self, job):
+    def wait(self, job, time_limit=None):
         """The job once it has ended, however it did."""
-        ended = ok(self.http.get(f"/v1/jobs/{job['id']}", params={"wait": PATIENCE - 10}))
+        seconds = PATIENCE - 10
+        for _ in range(1 + int((time_limit or 0) // seconds)):
+            ended = ok(self.http.get(f"/v1/jobs/{job['id']}", params={"wait": seconds}))
         assert ended["status"] not in ("queued", "running"), self.log[-3000:]
         return ended
 
     def run(self, path, request):
         """Submit a job, and give it once it has succeeded."""
-        job = self.wait(ok(self.http.post(path, json=request), 202))
+        job = self.wait(ok(self.http.post(path, json=request), 202), request.get("time_limit"))
         assert job["status"] == "succeeded", (job["error"], self.log[-3000:])
         return job
 
