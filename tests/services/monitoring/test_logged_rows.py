@@ -15,7 +15,9 @@ from tutti.metrics.live.training_rows import with_outcomes
 from tutti.schemas.datasets import ReadOptions
 from tutti.schemas.outcomes import LoggingRequest
 from tutti.schemas.training import LearningTask
+from tutti.serving.memory import MemoryPool
 from tutti.serving.monitoring.shared_counters import SharedCounters, allocate_pages
+from tutti.serving.request import Peer, RequestContext
 
 pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
@@ -34,7 +36,8 @@ def serve(services, *rows, version="1", **options):
         resolved, sent = await dispatcher.resolve("churn", version), RowsInput(list(rows))
         dispatcher.ready, resolved.loaded.inline_rows = True, len(rows)
         asked = {"rows": sent.iter_rows, "size": 1, "options": PredictOptions(**options)}
-        await dispatcher.predict(None, resolved, sent.encode, id, **asked)
+        request = RequestContext(MemoryPool(0), Peer())
+        await dispatcher.predict(request, resolved, sent.encode, id, **asked)
         await dispatcher.logger.flush()
 
     asyncio.run(answer())
