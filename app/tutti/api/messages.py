@@ -88,7 +88,8 @@ class FastRoute(NamedTuple):
     pattern: re.Pattern[str]
     """Matched against the whole path. Its groups are the endpoint's arguments after the request."""
     endpoint: Callable[..., Awaitable[RawResponse]]
-    """Until it first waits it may run outside any task, so it cannot use `asyncio.timeout`."""
+    """It may run outside any task, so it cannot use `asyncio.timeout`. Once it has waited for a
+    micro-batch it must not wait again."""
 
     @classmethod
     def at(cls, template: str, endpoint: Callable[..., Awaitable[RawResponse]]) -> "FastRoute":

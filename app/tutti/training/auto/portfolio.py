@@ -58,16 +58,20 @@ def _svm(budget: MemberBudget) -> Spec | None:
     costs = budget.costs
     if costs.kernel_seconds() > budget.seconds or costs.rows > 20_000 or costs.outputs > 50:
         return None
-    if costs.rows * costs.width * DISTANCE_US > DISTANCE_SHARE * budget.serving.latency_us:
-        return None
-    return Svm(C=1.0 if budget.noisy else 10.0)
+    return Svm(C=1.0 if budget.noisy else 10.0) if _distances_are_quick(budget) else None
 
 
 def _knn(budget: MemberBudget) -> Spec | None:
     costs = budget.costs
     cheap = costs.rows**2 * costs.width * 1e-10 < budget.seconds and costs.width <= 30
-    quick = costs.rows * costs.width * DISTANCE_US < DISTANCE_SHARE * budget.serving.latency_us
-    return Knn(n_neighbors=10, weights="distance") if cheap and quick else None
+    suits = cheap and _distances_are_quick(budget)
+    return Knn(n_neighbors=10, weights="distance") if suits else None
+
+
+def _distances_are_quick(budget: MemberBudget) -> bool:
+    """Return whether a row can be compared with all the training rows in the time to serve it."""
+    cells = budget.costs.rows * budget.costs.width
+    return cells * DISTANCE_US < DISTANCE_SHARE * budget.serving.latency_us
 
 
 def _in_time(
